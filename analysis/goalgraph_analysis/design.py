@@ -1,0 +1,88 @@
+"""What a plan promises to test. Study files import this, so it loads no heavy library."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+from goalgraph_analysis.conditions import Condition
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """Predicts that `metric`, an outcome of each session, is larger in arm `higher` than in arm `lower`."""
+
+    test: ClassVar[str]
+
+    metric: str
+    _: KW_ONLY
+    higher: str
+    lower: str
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(name, str) for name in (self.metric, self.higher, self.lower)):
+            raise ValueError(f"{self} must name its metric and its arms in quotes.")
+        if self.higher == self.lower:
+            raise ValueError(f"{self} compares an arm with itself.")
+
+
+class Fisher(Hypothesis):
+    """Fisher's exact test of a yes-or-no outcome. The effect is the difference in rates."""
+
+    test = "fisher"
+
+
+class MannWhitney(Hypothesis):
+    """The Mann-Whitney test of a numeric outcome. The effect is the probability of superiority."""
+
+    test = "mann_whitney"
+
+
+def hypothesis_class(test: str) -> type[Hypothesis]:
+    return {kind.test: kind for kind in (Fisher, MannWhitney)}[test]
+
+
+@dataclass(frozen=True)
+class Tripwire:
+    """A condition that must hold in some share of an arm's sessions, or the arm's results are invalid.
+
+    Args:
+        condition: Such as `recall_chars > 0`. It reads a session's outcomes; one that names a turn column
+            holds for a session if it holds in any of its turns.
+        arm: The arm to watch. Without it, every arm is watched, each by itself.
+        at_least: The smallest acceptable share. With neither bound, every session must meet the condition.
+        at_most: The largest acceptable share.
+    """
+
+    condition: str
+    _: KW_ONLY
+    arm: str | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def __post_init__(self) -> None:
+        Condition(self.condition)
+        for bound in (self.at_least, self.at_most):
+            if bound is not None and not (isinstance(bound, int | float) and 0 <= bound <= 1):
+                raise ValueError(f"Tripwire '{self.condition}' takes shares from 0 to 1, not {bound!r}.")
+        least, most = self.bounds
+        if least > most:
+            raise ValueError(f"Tripwire '{self.condition}' can never hold: at_least is above at_most.")
+        if (least, most) == (0, 1):
+            raise ValueError(f"Tripwire '{self.condition}' can never trip. Give at_least above 0.")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        if self.at_least is None and self.at_most is None:
+            return 1.0, 1.0
+        return float(self.at_least or 0), 1.0 if self.at_most is None else float(self.at_most)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The part of a plan that governs its analysis."""
+
+    arms: tuple[str, ...]
+    hypotheses: tuple[Hypothesis, ...] = ()
+    tripwires: tuple[Tripwire, ...] = ()
+    alpha: float = 0.05
+    seed: int = 0
+    exploratory: bool = False

@@ -1,0 +1,85 @@
+"""The Mann-Whitney test, with a p that is exact under ties. scipy's exact method ignores them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, stats
+
+from goalgraph_analysis.results import Comparison, Interval
+
+MOST_FOR_EXACT = 200
+PERMUTATIONS = 50_000
+_DRAWS_AT_ONCE = 2_000_000
+
+
+def mann_whitney_test(
+    first: Sequence[float], second: Sequence[float], confidence_level: float = 0.95, seed: int = 0
+) -> Comparison:
+    """The effect is the chance that a value of `first` exceeds one of `second`, a tie counting half.
+
+    p is the share of all relabellings whose sum of midranks lies at least as far from its mean. Past
+    MOST_FOR_EXACT values in all, it is estimated from PERMUTATIONS relabellings drawn with `seed`.
+    """
+    m, n = len(first), len(second)
+    if not m or not n:
+        raise ValueError("The Mann-Whitney test needs a value on each side.")
+    if np.isnan([*first, *second]).any():
+        raise ValueError("The Mann-Whitney test cannot rank NaN; leave missing values out.")
+    # Doubled, midranks are whole numbers, so sums compare exactly.
+    ranks = np.rint(2 * stats.rankdata([*first, *second])).astype(np.int64)
+    rank_sum = int(ranks[:m].sum())
+    distance = abs(rank_sum - m * (m + n + 1))
+    effect = (rank_sum - m * (m + 1)) / (2 * m * n)
+    ci = _superiority_interval(effect, m, n, confidence_level)
+    if m + n <= MOST_FOR_EXACT:
+        return Comparison(effect, ci, _exact_p(ranks, min(m, n), distance), no_effect=0.5)
+    p = _permutation_p(ranks, min(m, n), distance, seed)
+    return Comparison(effect, ci, p, no_effect=0.5, method="permutation")
+
+
+def _exact_p(ranks: NDArray[np.int64], size: int, distance: int) -> float:
+    """ways[k, s] counts the subsets of k of the ranks so far whose sum is s."""
+    ways = np.zeros((size + 1, int(np.sort(ranks)[-size:].sum()) + 1))
+    ways[0, 0] = 1
+    reached = 1
+    for rank in np.sort(ranks):
+        width = min(reached, ways.shape[1] - rank)
+        ways[1:, rank : rank + width] += ways[:-1, :width]
+        reached += rank
+    as_far = np.abs(np.arange(ways.shape[1]) - size * (len(ranks) + 1)) >= distance
+    return min(1.0, float(ways[size, as_far].sum() / ways[size].sum()))
+
+
+def _permutation_p(ranks: NDArray[np.int64], size: int, distance: int, seed: int) -> float:
+    """The observed labelling counts as one of the draws, which keeps the test valid and p above 0."""
+    rng = np.random.default_rng(seed)
+    values, counts = np.unique(ranks, return_counts=True)
+    batch = max(1, _DRAWS_AT_ONCE // len(values))
+    as_far = 0
+    for start in range(0, PERMUTATIONS, batch):
+        chosen = rng.multivariate_hypergeometric(
+            counts, size, min(batch, PERMUTATIONS - start), "marginals" if len(values) < 50 else "count"
+        )
+        as_far += int((np.abs(chosen @ values - size * (len(ranks) + 1)) >= distance).sum())
+    return (as_far + 1) / (PERMUTATIONS + 1)
+
+
+def _superiority_interval(effect: float, m: int, n: int, confidence_level: float) -> Interval:
+    """Every true value within z standard errors of `effect`, the error being taken at that true value.
+
+    The variance is Hanley and McNeil's, made symmetric in the two sizes. Like Wilson's interval, this one
+    keeps its width when the arms do not overlap at all. Ties make it conservative.
+    """
+    z = stats.norm.isf((1 - confidence_level) / 2)
+
+    def beyond(true: float) -> float:
+        shape = (1 - true) / (2 - true) + true / (1 + true)
+        variance = true * (1 - true) * (1 + ((m + n) / 2 - 1) * shape) / (m * n)
+        return float((effect - true) ** 2 - z**2 * variance)
+
+    inside = min(max(effect, 1e-12), 1 - 1e-12)
+    return Interval(
+        0.0 if effect == 0 else float(optimize.brentq(beyond, 0, inside)),
+        1.0 if effect == 1 else float(optimize.brentq(beyond, inside, 1)),
+    )

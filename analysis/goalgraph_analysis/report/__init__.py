@@ -1,0 +1,1 @@
+"""Shows an analysis: in a terminal, as JSON, and as one self-contained page."""

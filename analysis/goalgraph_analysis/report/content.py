@@ -1,0 +1,51 @@
+"""What a report says besides the analysis itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from goalgraph_analysis.results import Analysis
+
+Kind = Literal["registered", "pilot", "sweep"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of plain text. Each renderer does its own escaping."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Report:
+    """
+    Attributes:
+        preregistration: The plan in prose; its first paragraph is the question.
+        simulated: Scripted stand-ins played some role.
+        facts: Short labelled facts about the plan: when it was frozen, its seed, and so on.
+        differences: The settings that differ between arms.
+        shared_settings: The settings that do not.
+        spending: Calls, tokens, cost and odd replies, by arm.
+        sessions: A row for each assigned session.
+        cautions: What a reader must know before trusting the verdicts.
+        related: The study's pilots and other registrations.
+    """
+
+    study: str
+    name: str
+    kind: Kind
+    fingerprint: str
+    preregistration: str
+    simulated: bool
+    analysis: Analysis
+    facts: dict[str, str]
+    differences: Table
+    shared_settings: Table
+    spending: Table
+    sessions: Table
+    cautions: list[str]
+    related: list[str]
+
+    @property
+    def question(self) -> str:
+        return " ".join(self.preregistration.partition("\n\n")[0].split())

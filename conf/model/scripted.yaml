@@ -1,0 +1,3 @@
+# A stand-in for trying a study out in seconds. Its results are marked simulated.
+actor:
+  model: scripted/random

@@ -1,0 +1,3 @@
+# Runs on this machine, with no key or server.
+actor:
+  model: local/HuggingFaceTB/SmolLM2-360M-Instruct

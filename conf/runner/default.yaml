@@ -1,0 +1,4 @@
+concurrency: 16
+timeout: 600
+retries: 4
+mlflow: true

@@ -1,0 +1,2 @@
+task: constraints
+keeper_rule: five_constraints

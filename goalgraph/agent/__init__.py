@@ -1,0 +1,1 @@
+"""The goal-graph agent: aim, respond, judge, verdict."""

@@ -1,0 +1,50 @@
+"""What a session of the agent comes to. docs/columns.md describes each outcome."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from types import MappingProxyType
+
+from goalgraph.agent.rows import TurnRow
+from goalgraph.session import Json
+from goalgraph.tasks.sentences import jaccard, tokens
+
+OUTCOMES = MappingProxyType(
+    {
+        **dict.fromkeys(["solved"], bool),
+        **dict.fromkeys(["near_dup_rate", "judge_usable_rate"], float),
+        **dict.fromkeys(["distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"], int),
+        **dict.fromkeys(
+            ["turns_with_aim", "aims_ruled_out", "recall_chars", "graph_contribution_chars"], int
+        ),
+    }
+)
+_NEAR_DUPLICATE = 0.6
+
+
+def measure(rows: Sequence[TurnRow]) -> Json:
+    # Moves, not whole messages: a new preamble does not make an old move new.
+    repeats = near_duplicates([row.keeper_move or row.message for row in rows])
+    judged = [row.judge_usable for row in rows if row.judge_usable is not None]
+    return {
+        "near_dup_rate": round(sum(repeats) / (len(rows) - 1), 3) if len(rows) > 1 else 0.0,
+        "longest_streak": max((len(list(run)) for repeat, run in groupby(repeats) if repeat), default=0),
+        "turns_with_aim": sum(row.aim is not None for row in rows),
+        "aims_ruled_out": sum(row.verdict == "NoGo" for row in rows),
+        "judge_usable_rate": sum(judged) / len(judged) if judged else None,
+        "recall_chars": sum(row.recall_chars for row in rows),
+        "graph_contribution_chars": sum(row.graph_contribution_chars for row in rows),
+    }
+
+
+def near_duplicates(texts: Sequence[str]) -> list[bool]:
+    """For each text, whether it shares most of its word trigrams with an earlier one."""
+    grams = [_trigrams(text) for text in texts]
+    return [
+        any(jaccard(own, earlier) >= _NEAR_DUPLICATE for earlier in grams[:index])
+        for index, own in enumerate(grams)
+    ]
+
+
+def _trigrams(text: str) -> set[tuple[str, ...]]:
+    words = tokens(text)
+    return {tuple(words[start : start + 3]) for start in range(max(1, len(words) - 2))}

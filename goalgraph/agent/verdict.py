@@ -1,0 +1,73 @@
+"""From a review of one turn to Go, Progress, NoGo or no verdict yet."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.graph.confidence import MIDDLE_RATING, Source, Verdict
+from goalgraph.tasks.task import Answer
+
+Status = Literal["continue", "progress", "achieved", "abandon"]
+
+
+@dataclass(frozen=True)
+class Review:
+    """`rating` is None when the judge's reply was unusable: missing, never low."""
+
+    rating: int | None = None
+    status: Status = "continue"
+    justification: str = ""
+    suggestion: str = ""
+    next_aim: str = ""
+    source: Source = "judge"
+
+    @property
+    def is_bad(self) -> bool:
+        return self.status == "abandon" or (self.rating is not None and self.rating <= 2)
+
+
+@dataclass(frozen=True)
+class Aim:
+    """The aim in hand. `turns` counts the turns played under it, the present one included."""
+
+    text: str
+    chosen_by: Literal["planner", "graph_path", "carried"]
+    suggestion: str = ""
+    turns: int = 0
+    last_rating: int = MIDDLE_RATING
+
+
+def settle(review: Review, answer: Answer, aim: Aim) -> Review:
+    """Evidence outranks opinion. Where a keeper measures progress, the judge cannot declare any."""
+    checked = replace(review, source="evidence", justification=answer.text)
+    if answer.solved:
+        return replace(checked, status="achieved", rating=7)
+    if answer.advanced:
+        next_aim = review.next_aim if is_new(review.next_aim, aim) else answer.next_aim
+        return replace(checked, status="progress", rating=5, next_aim=next_aim)
+    if answer.refuted:
+        return replace(checked, status="abandon", rating=1)
+    return replace(
+        review,
+        status="abandon" if review.status == "abandon" else "continue",
+        rating=None if review.rating is None else min(review.rating, 5),
+    )
+
+
+def decide(review: Review, aim: Aim, settings: AgentSettings) -> Verdict | None:
+    rating = review.rating
+    if review.status == "achieved" or (rating is not None and rating >= 6):
+        return "Go"
+    if review.status == "progress" and (is_new(review.next_aim, aim) or review.source == "evidence"):
+        return "Progress"
+    mature = aim.turns >= settings.persistence
+    if review.is_bad and (mature or review.source == "evidence" or settings.nogo_ungated):
+        return "NoGo"
+    regressed = rating is not None and rating <= 4 and aim.last_rating - rating > 1
+    if mature and (regressed or aim.turns > settings.patience):
+        return "NoGo"
+    return None
+
+
+def is_new(proposal: str, aim: Aim) -> bool:
+    return bool(proposal) and proposal.casefold() != aim.text.casefold()

@@ -1,0 +1,1 @@
+"""The `goalgraph` command: parse, call, show."""

@@ -1,0 +1,99 @@
+"""Parses the command line. It imports nothing heavy, so that --help answers at once."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.version import __version__
+
+_STATUSES = (
+    "exit status: 0 done, whatever the verdicts; 1 incomplete or failed; "
+    "2 bad input, nothing spent; 3 a tripwire tripped"
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    from goalgraph.cli import commands
+
+    try:
+        status: int = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+    except BadInputError as error:
+        return _fail(str(error), 2)
+    except BrokenPipeError:  # piped into `head`, say
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (RunError, OSError) as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted. The same command carries on from here.", 1)
+    return status
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"goalgraph: {message}", file=sys.stderr)
+    return status
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    # argparse takes positional words only up to the first flag; overrides may come after one.
+    arguments, rest = parser.parse_known_args(argv)
+    if flags := [word for word in rest if word.startswith("-")]:
+        parser.error(f"there is no option {flags[0].partition('=')[0]}; settings are written KEY=VALUE")
+    arguments.overrides += rest
+    return arguments
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="goalgraph", description="Pre-registered experiments on LLM agents.", epilog=_STATUSES
+    )
+    parser.add_argument("--version", action="version", version=f"goalgraph {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary.capitalize()}.",
+            epilog=f"example: {example}",
+            allow_abbrev=False,
+        )
+
+    run = command("run", "register a study if new, run or resume it, and report", "goalgraph run demo")
+    _add_study(
+        run, "start or pick another registration", "an exploratory run on other seeds, which binds nothing"
+    )
+    sweep = command(
+        "sweep",
+        "explore every combination of some settings",
+        "goalgraph sweep arm=off,full context_window=3,24",
+    )
+    sweep.add_argument(
+        "overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax"
+    )
+    for each in (run, sweep):
+        each.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    export = command(
+        "export", "print a study's sessions or turns as CSV", "goalgraph export demo --turns > turns.csv"
+    )
+    _add_study(export, "pick a registration", "pick the latest pilot")
+    export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
+    return parser
+
+
+def _add_study(parser: argparse.ArgumentParser, name_help: str, pilot_help: str) -> None:
+    parser.add_argument("study", metavar="STUDY", help="a name in studies/, or a path")
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER"
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--name", help=f"{name_help} (default: the latest)")
+    which.add_argument("--pilot", action="store_true", help=pilot_help)

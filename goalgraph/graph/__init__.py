@@ -1,0 +1,1 @@
+"""The aim graph: verdicts, confidence, routes and GraphML."""

@@ -1,0 +1,56 @@
+"""How far a verdict is trusted, and what that makes an edge cost."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Verdict = Literal["Go", "Progress", "NoGo"]
+Source = Literal["evidence", "judge"]
+
+MIDDLE_RATING = 4
+_LEAST_CONFIDENCE = 0.05
+
+
+def first_confidence(source: Source, rating: int | None) -> float:
+    """1 for a checked verdict. An opinion gets 0.3, and more the further its rating is from the middle."""
+    if source == "evidence":
+        return 1.0
+    distance = 0 if rating is None else abs(rating - MIDDLE_RATING)
+    return min(0.6, 0.3 + 0.075 * distance)
+
+
+@dataclass(frozen=True)
+class Edge:
+    """`weight` is confidence, from 0 to 1. `contested` counts the visits that contradicted the label."""
+
+    label: Verdict
+    weight: float
+    verdict_source: Source
+    visits: int = 1
+    contested: int = 0
+
+    @property
+    def cost(self) -> float:
+        """Never zero, or a free edge would win every search."""
+        return 1 + 10 * self.weight if self.label == "NoGo" else 1.1 - self.weight
+
+    def outranks(self, source: Source) -> bool:
+        return self.verdict_source == "evidence" and source == "judge"
+
+    def confirmed(self, label: Verdict, source: Source) -> "Edge":
+        """After a visit that agrees. Go and Progress agree, since both say that the aim led somewhere."""
+        visits = self.visits + 1
+        if source == "evidence" and self.verdict_source == "judge":
+            return replace(self, label=label, weight=1.0, verdict_source=source, visits=visits)
+        if label == "Go" and not self.outranks(source):
+            return replace(self, label=label, weight=self._towards(1), visits=visits)
+        return replace(self, weight=self._towards(1), visits=visits)
+
+    def contradicted(self, source: Source) -> "Edge":
+        """After a visit that disagrees: doubted, not relabelled. No opinion dents what was checked."""
+        if self.outranks(source):
+            return self
+        weight = max(_LEAST_CONFIDENCE, self._towards(0))
+        return replace(self, weight=weight, visits=self.visits + 1, contested=self.contested + 1)
+
+    def _towards(self, target: float) -> float:
+        return self.weight + (target - self.weight) / (self.visits + 1)

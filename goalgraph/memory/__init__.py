@@ -1,0 +1,1 @@
+"""What comes back into a prompt."""

@@ -1,0 +1,52 @@
+"""Reminds the agent of the aims that it has ruled out."""
+
+from collections.abc import Sequence
+
+from goalgraph.graph.aim_graph import RuledOut
+from goalgraph.graph.routes import Nearest
+
+_HEADING = "Ruled out, so do not try again:"
+_LONGEST_INLINE_REASON = 160
+_SHORTEST_USEFUL_LINE = 20
+
+
+def inline_note(refuted: RuledOut) -> str:
+    """`inline`: said once in the conversation, and left to scroll away."""
+    return f"(Ruled out: {refuted.aim} Why: {_cut(refuted.reason, _LONGEST_INLINE_REASON)})"
+
+
+def full_list(ruled_out: Sequence[RuledOut]) -> str:
+    """`description`: every aim, with no reasons and no limit."""
+    return "\n".join([_HEADING, *(f"- {each.aim}" for each in ruled_out)]) if ruled_out else ""
+
+
+def recall_nearest(ruled_out: Sequence[RuledOut], query: str, nearest: Nearest, k: int, budget: int) -> str:
+    """`graph`: the `k` aims most like `query`, each with its reason, in at most `budget` characters."""
+    if len(ruled_out) > 1:
+        by_aim = {each.aim: each for each in ruled_out}
+        chosen = [by_aim[match.text] for match in nearest(query, list(by_aim), k)]
+    else:
+        chosen = list(ruled_out)
+    return _fit([f"- {each.aim} (why: {each.reason})" for each in chosen], len(ruled_out), budget)
+
+
+def _fit(lines: list[str], total: int, budget: int) -> str:
+    """The heading and the count of what is left out are paid for from the budget too."""
+    if not lines:
+        return ""
+    for count in range(len(lines), 0, -1):
+        block = _block(lines[:count], total)
+        if len(block) <= budget:
+            return block
+    # A part of the nearest aim is worth more than nothing.
+    room = budget - len(_block([""], total))
+    return _block([_cut(lines[0], room)], total) if room >= _SHORTEST_USEFUL_LINE else ""
+
+
+def _block(lines: list[str], total: int) -> str:
+    left_out = total - len(lines)
+    return "\n".join([_HEADING, *lines, *([f"({left_out} more left out)"] if left_out else [])])
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."

@@ -1,0 +1,51 @@
+"""Reading JSON out of a model's reply."""
+
+import json
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+# Bounds the work on a long reply that is full of braces and holds no JSON.
+_MOST_STARTS = 20
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def find_json(text: str) -> Any:
+    """The JSON value that `text` is, else the first object or array in it (in a fence, say), else None."""
+    decoder = json.JSONDecoder(strict=False, parse_constant=_refuse_constant)
+    try:
+        return decoder.decode(text)
+    except (ValueError, RecursionError):
+        pass
+    # After an opening fence comes the answer; before it may come prose with brackets of its own.
+    body = text.partition("```")[2] or text
+    starts = (index for index, character in enumerate(body) if character in "{[")
+    for start in islice(starts, _MOST_STARTS):
+        try:
+            return decoder.raw_decode(body, start)[0]
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+def parse_against(text: str, schema: Mapping[str, Any]) -> Any:
+    """The JSON in `text` if it fits `schema`, else None."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    value = find_json(text)
+    # An empty registry keeps a remote $ref from being fetched.
+    return value if Draft202012Validator(schema, registry=Registry()).is_valid(value) else None
+
+
+def split_reasoning(content: str) -> tuple[str, str]:
+    """Separate a leading <think> block from the answer: (reasoning, answer)."""
+    content = content.strip()
+    thought, closed, answer = content.partition("</think>")
+    # Some chat templates put the opening tag in the prompt, so the closing one is enough.
+    if closed or content.startswith("<think>"):
+        return thought.removeprefix("<think>").strip(), answer.strip()
+    return "", content

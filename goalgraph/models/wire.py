@@ -1,0 +1,96 @@
+"""OpenAI's chat format, which both the direct client and litellm speak."""
+
+import json
+import math
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from goalgraph.models.client import CallError, Fault, Request, text_of
+from goalgraph.models.structured import find_json, split_reasoning
+from goalgraph.session import Json, Reply, ToolCall
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+def request_body(request: Request) -> Json:
+    """Everything that is sent but the model's name."""
+    body: Json = {"messages": request.messages, **request.settings.parameters()}
+    if request.settings.send_seed:
+        body["seed"] = request.seed % 2**31  # some servers take only 32 bits
+    if request.schema is not None:
+        json_schema = {"name": "reply", "schema": request.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": json_schema}
+    if request.tools:
+        body["tools"] = request.tools
+    return body
+
+
+def estimate_tokens(*texts: str) -> int:
+    return math.ceil(sum(map(len, texts)) / _CHARACTERS_PER_TOKEN)
+
+
+def read_completion(completion: Any, request: Request) -> Reply:
+    try:
+        return _read_completion(completion, request)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise CallError(f"the answer is not a chat completion: {completion!r}", Fault.PASSING) from None
+
+
+def _read_completion(completion: Json, request: Request) -> Reply:
+    choice = completion["choices"][0]
+    message = choice["message"]
+    thought, text = split_reasoning(text_of(message))
+    reasoning = str(message.get("reasoning_content") or message.get("reasoning") or thought).strip()
+    usage = completion.get("usage") or {}
+    counted = bool(usage.get("prompt_tokens"))
+    if counted:
+        input_tokens, output_tokens = int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0)
+    else:
+        input_tokens = estimate_tokens(*map(text_of, request.messages))
+        output_tokens = estimate_tokens(reasoning, text)
+    return Reply(
+        text=text,
+        reasoning=reasoning,
+        tool_calls=tuple(map(_read_tool_call, message.get("tool_calls") or ())),
+        finish_reason=str(choice.get("finish_reason") or "stop"),
+        model=str(completion.get("model") or request.settings.name),
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        tokens_estimated=not counted,
+    )
+
+
+def _read_tool_call(call: Json) -> ToolCall:
+    given = call["function"].get("arguments") or "{}"
+    arguments = find_json(given if isinstance(given, str) else json.dumps(given))
+    return ToolCall(
+        id=str(call.get("id") or ""),
+        name=str(call["function"]["name"]),
+        arguments=arguments if isinstance(arguments, dict) else None,
+    )
+
+
+def http_error(status: int, text: str, retry_after: str | None) -> CallError:
+    """The CallError for an HTTP error status."""
+    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or "insufficient_quota" in text:
+        fault = Fault.FATAL
+    elif status in (408, 409, 429) or status >= 500:
+        fault = Fault.PASSING
+    else:
+        fault = Fault.REJECTED
+    return CallError(f"HTTP {status}: {text}", fault, _seconds_to_wait(retry_after))
+
+
+def _seconds_to_wait(retry_after: str | None) -> float | None:
+    """Retry-After holds a number of seconds or a date."""
+    if not retry_after:
+        return None
+    try:
+        return max(0.0, float(retry_after))
+    except ValueError:
+        pass
+    try:
+        return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+    except (TypeError, ValueError):
+        return None

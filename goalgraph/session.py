@@ -1,0 +1,194 @@
+"""All that a subject sees: the `Session` protocol, and the values that pass through it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from goalgraph.errors import hint
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A model's request to run a tool. `arguments` is None when they were not a JSON object."""
+
+    id: str
+    name: str
+    arguments: Json | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model answered. An empty or cut-off reply is data, not an error.
+
+    Attributes:
+        text: The answer, without any reasoning that came before it.
+        reasoning: What the model thought first, where it showed that.
+        data: With `schema=`, the parsed answer; None when it does not fit the schema.
+        tool_calls: With `tools=`, the tools that the model wants run.
+        finish_reason: `stop`, `length` (cut off), `tool_calls`, or the provider's own word.
+        model: The model that answered, as its server names it.
+        tokens_estimated: The server gave no counts, so they are characters divided by four.
+        cost: US dollars, or None when the price is unknown.
+    """
+
+    text: str
+    reasoning: str = ""
+    data: Any = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str = "stop"
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    tokens_estimated: bool = False
+    cost: float | None = None
+
+    @property
+    def message(self) -> Json:
+        """This reply as an assistant message, to append to the conversation."""
+        message: Json = {"role": "assistant", "content": self.text}
+        if self.tool_calls:
+            message["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})},
+                }
+                for call in self.tool_calls
+            ]
+        return message
+
+
+@dataclass(frozen=True)
+class Match:
+    """A candidate text, and its cosine similarity to the text that was searched for."""
+
+    text: str
+    similarity: float
+
+
+class Config:
+    """An arm's settings, read-only: `config.actor.model`, or `config["actor"]["model"]`.
+
+    It has no methods of its own, so that any name can be a setting. `vars(config)` gives a dict.
+    """
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        for name, value in settings.items():
+            vars(self)[name] = Config(value) if isinstance(value, Mapping) else value
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"There is no setting '{name}'. {hint(name, vars(self))}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Settings are frozen, so '{name}' cannot be changed.")
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
+
+    def __repr__(self) -> str:
+        return f"Config({vars(self)})"
+
+
+class Session(Protocol):
+    """One arm, played once. What it learns from outside is journalled, and replayed on resuming."""
+
+    @property
+    def config(self) -> Config:
+        """The arm's settings."""
+
+    @property
+    def arm(self) -> str:
+        """The arm's name."""
+
+    @property
+    def replicate(self) -> int:
+        """Which repeat this is, from 0."""
+
+    @property
+    def item(self) -> Any:
+        """This session's entry of the study's `items`, or None."""
+
+    @property
+    def rng(self) -> Random:
+        """This session's own randomness."""
+
+    @property
+    def block_rng(self) -> Random:
+        """Randomness that every arm of this block draws alike: use it to pick the task instance."""
+
+    def ask(
+        self,
+        role: str,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+    ) -> Reply:
+        """Call a model.
+
+        Args:
+            role: `actor`, `judge`, or the name of any other model block in the settings.
+            messages: The conversation, in OpenAI's chat format.
+            schema: A JSON Schema for the answer; see `Reply.data`.
+            tools: Tools on offer, in OpenAI's format; see `Reply.tool_calls`.
+        """
+
+    def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
+        """The `k` candidates closest in meaning to `text`, best first."""
+
+    def step(self, name: str, function: Callable[[], T]) -> T:
+        """Run `function` once and journal its JSON result: a tool, a clock, another SDK."""
+
+    def record(self, **row: Any) -> None:
+        """Write one turn row. Its `turn`, and the tokens spent since the last row, are added."""
+
+    def attach(self, name: str, data: Any) -> None:
+        """Keep text, bytes or a JSON value as an artifact with this file name."""
+
+
+Subject = Callable[[Session], Mapping[str, Any] | None]
+S = TypeVar("S", bound=Subject)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a subject says of itself. Without `outcomes`, its names are known only once it has run."""
+
+    outcomes: Mapping[str, type] | None = None
+    columns: Sequence[str] = field(default_factory=tuple)
+    settings: type[BaseModel] | None = None
+
+
+def declare(
+    *, outcomes: Mapping[str, type], columns: Sequence[str] = (), settings: type[BaseModel] | None = None
+) -> Callable[[S], S]:
+    """Decorate a subject, so that a mistyped metric or setting is refused before any spend.
+
+    Args:
+        outcomes: The name and type (`bool`, `int`, `float`, `str`) of each value that it returns.
+        columns: The names in its turn rows, which tripwires may read.
+        settings: A pydantic model of its settings, with their defaults.
+    """
+
+    def decorate(subject: S) -> S:
+        vars(subject)["declaration"] = Declaration(outcomes, columns, settings)
+        return subject
+
+    return decorate
+
+
+def declaration_of(subject: Subject) -> Declaration:
+    return getattr(subject, "declaration", Declaration())

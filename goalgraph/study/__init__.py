@@ -1,0 +1,1 @@
+"""Plans, registrations, the runner, the journal and its MLflow view."""

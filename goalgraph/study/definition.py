@@ -1,0 +1,73 @@
+"""`Study`, as a study file writes it."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from goalgraph.errors import BadInputError
+from goalgraph.session import Subject
+from goalgraph_analysis.design import Hypothesis, Tripwire
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """An experiment's design. The docstring of the file that holds it is its pre-registration.
+
+    Args:
+        arms: Each arm's name, and the settings that make it what it is. `{"arm": NAME}` takes them from
+            `conf/arm/NAME.yaml`.
+        base: Settings that all arms start from.
+        replicates: How many times each arm is played; with `items`, how many times it meets each.
+        seed: Decides every task instance and every sampling seed.
+        hypotheses: What is tested, as one family.
+        tripwires: What must hold for an arm to count.
+        alpha: The chance of a false finding that is accepted for the whole family.
+        subject: A function that plays one `Session` and returns its outcomes. By default, the goal-graph agent.
+        items: JSON values, such as questions. Every arm meets every item.
+    """
+
+    arms: Mapping[str, Mapping[str, Any]]
+    base: Mapping[str, Any] = field(default_factory=dict)
+    replicates: int = 1
+    seed: int = 0
+    hypotheses: Sequence[Hypothesis] = ()
+    tripwires: Sequence[Tripwire] = ()
+    alpha: float = 0.05
+    subject: Subject | None = None
+    items: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        _require(
+            isinstance(self.arms, Mapping)
+            and bool(self.arms)
+            and all(isinstance(name, str) and name.strip() for name in self.arms)
+            and all(isinstance(settings, Mapping) for settings in self.arms.values()),
+            'arms must map each name to its settings, such as {"off": {"aim_system": False}}',
+        )
+        _require(isinstance(self.base, Mapping), 'base must be settings, such as {"max_turns": 20}')
+        _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
+        _require(type(self.seed) is int, "seed must be a whole number")
+        _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
+        _require(
+            _is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of Fisher or MannWhitney"
+        )
+        _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
+        _require(
+            self.subject is None
+            or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
+            "subject must be an ordinary function (not async) that takes a session",
+        )
+        _require(
+            self.items is None or (_is_list_of(self.items, object) and len(self.items) > 0),
+            'items must be a list with something in it; for a DataFrame, pass frame.to_dict("records")',
+        )
+
+
+def _is_list_of(values: object, kind: type) -> bool:
+    return isinstance(values, list | tuple | range) and all(isinstance(value, kind) for value in values)
+
+
+def _require(condition: bool, rule: str) -> None:
+    if not condition:
+        raise BadInputError(f"Study: {rule}.")

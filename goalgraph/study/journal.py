@@ -1,0 +1,70 @@
+"""A session's journal: JSON Lines, only ever appended to. docs/storage.md lists the entries."""
+
+import json
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from goalgraph.errors import RunError
+from goalgraph.session import Json, Reply, ToolCall
+from goalgraph.version import __version__
+
+JOURNAL_FORMAT = 1
+
+
+class JournalWriter:
+    """Each entry reaches the operating system before `write` returns, so it outlives the process."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("a+b", buffering=0)
+        self._file.seek(0)
+        # A line without its end was being written when a run died. It was never read, so it may go.
+        self._file.truncate(self._file.readall().rfind(b"\n") + 1)
+
+    def start(self, **details: object) -> None:
+        """Open an attempt. Each names its format and version, since a later release may carry a file on."""
+        self.write("start", format=JOURNAL_FORMAT, version=__version__, **details)
+
+    def write(self, kind: str, **fields: object) -> None:
+        entry = {"kind": kind, "time": round(time.time(), 3), **fields}
+        line = json.dumps(entry, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        while line:
+            line = line[self._file.write(line) :]
+
+    def close(self) -> None:
+        try:
+            os.fsync(self._file.fileno())
+        finally:
+            self._file.close()
+
+
+def read_journal(path: Path) -> list[Json]:
+    """Its whole lines. A session that never started has none."""
+    try:
+        *lines, _unfinished = path.read_bytes().split(b"\n")
+    except FileNotFoundError:
+        return []
+    return [_read_entry(line, path, number) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _read_entry(line: bytes, path: Path, number: int) -> Json:
+    try:
+        entry: Json = json.loads(line)
+        kind = entry["kind"]
+    except (KeyError, TypeError, ValueError):
+        raise RunError(f"Line {number} of {path} is damaged. Restore the file from a copy.") from None
+    if kind == "start" and entry["format"] > JOURNAL_FORMAT:
+        raise RunError(
+            f"{path} was written by GoalGraph {entry['version']}, in a newer format. Upgrade to read it."
+        )
+    return entry
+
+
+def reply_to_json(reply: Reply) -> Json:
+    """`data` is left out: it is parsed from the text again."""
+    return {name: value for name, value in asdict(reply).items() if name != "data"}
+
+
+def reply_from_json(fields: Json) -> Reply:
+    return Reply(**{**fields, "tool_calls": tuple(ToolCall(**call) for call in fields["tool_calls"])})

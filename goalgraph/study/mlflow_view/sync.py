@@ -1,0 +1,209 @@
+"""Copies one registration into MLflow. Every write can be repeated without leaving a duplicate."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from goalgraph.session import Json
+from goalgraph.study.arguments import attachment_bytes
+from goalgraph.study.echo import shared_settings
+from goalgraph.study.journal import read_journal
+from goalgraph.study.mlflow_view.process import tracking_uri
+from goalgraph.study.plan import Assignment
+from goalgraph.study.records import SessionRecord, summarise
+from goalgraph.study.registration import read_registration
+from goalgraph.study.store import Folder
+from goalgraph.study.tables import Tables, column_names
+from goalgraph.study.transcript import format_transcript
+from goalgraph.study.values import show
+
+_REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.journal_bytes"
+_TURN_TABLE = "turns.json"
+_LONGEST_PARAM = 6000
+
+
+class View:
+    """An experiment for the study, a parent run for the registration, and a child run for each session."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._registration = read_registration(folder)
+        self._plan = self._registration.plan
+        self._assignments = self._plan.assignments()
+        self._tables = Tables(self._plan)
+        self._client = MlflowClient(tracking_uri(folder.store), tracking_uri(folder.store))
+        self._experiment_id = self._open_experiment()
+        self._tags = {
+            _REGISTRATION: f"{self._registration.registered_at:%Y%m%dT%H%M%S.%f}",
+            "fingerprint": self._registration.fingerprint,
+            "simulated": show(self._plan.simulated),
+            "exploratory": show(self._plan.kind != "registered"),
+        }
+        # The parent has no session tag, so it is found under None.
+        runs = {run.data.tags.get(_SESSION): run for run in self._search_runs()}
+        self._run_ids = {session_id: run.info.run_id for session_id, run in runs.items()}
+        self._synced = {session_id: int(run.data.tags.get(_SYNCED, 0)) for session_id, run in runs.items()}
+        self._seen: dict[str, int] = {}
+        self._parent_id = self._open_parent()
+
+    def sync_sessions(self, *, ended_only: bool) -> None:
+        for assignment in self._assignments:
+            session_id = assignment.session_id
+            path = self._folder.journal(session_id)
+            size = path.stat().st_size if path.exists() else 0
+            if size in (0, self._synced.get(session_id)) or (
+                ended_only and size == self._seen.get(session_id)
+            ):
+                continue
+            self._seen[session_id] = size
+            entries = read_journal(path)
+            if entries and (entries[-1]["kind"] in ("end", "lost") or not ended_only):
+                self._sync_session(assignment, entries, size)
+
+    def sync_results(self) -> None:
+        if not self._folder.results.exists():
+            self._client.set_terminated(self._parent_id, "KILLED")
+            return
+        results = json.loads(self._folder.results.read_bytes())
+        tags = {"status": results["status"]}
+        figures = {}
+        for number, each in enumerate(results["hypotheses"], 1):
+            key = f"H{number}.{each['metric']}"
+            tags[key] = f"{each['verdict'] or 'no verdict'} ({each['higher']} > {each['lower']})"
+            figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
+        self._log(
+            self._parent_id,
+            metrics=_metrics(figures, self._registration.registered_at.timestamp()),
+            tags=tags,
+        )
+        for path in (self._folder.results, self._folder.report):
+            self._client.log_artifact(self._parent_id, str(path))
+        states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
+        self._client.set_terminated(self._parent_id, states[results["status"]])
+
+    def _open_experiment(self) -> str:
+        name = self._plan.study
+        experiment = self._client.get_experiment_by_name(name)
+        if experiment is None:
+            location = (self._folder.store / "artifacts" / name).as_uri()
+            # The tag opens MLflow's UI on runs and metrics, instead of on traces.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return str(self._client.create_experiment(name, location, tags))
+        if experiment.lifecycle_stage == "deleted":
+            self._client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
+
+    def _search_runs(self) -> Iterator[Any]:
+        query, token = f"tags.`{_REGISTRATION}` = '{self._tags[_REGISTRATION]}'", None
+        while True:
+            page = self._client.search_runs([self._experiment_id], query, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _open_parent(self) -> str:
+        plan = self._plan
+        tags = {"mlflow.note.content": plan.preregistration[:5000]}
+        run_id = self._open_run(None, self._folder.name, self._registration.registered_at.timestamp(), tags)
+        params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
+        self._log(run_id, params=shared_settings(plan.arms) | params)
+        self._client.log_artifact(run_id, str(self._folder.registration))
+        return run_id
+
+    def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> str:
+        if session_id not in self._run_ids:
+            label = f"{name} (simulated)" if self._plan.simulated else name
+            run = self._client.create_run(
+                self._experiment_id, _milliseconds(started), self._tags | dict(tags), label
+            )
+            self._run_ids[session_id] = run.info.run_id
+        return str(self._run_ids[session_id])
+
+    def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
+        record = summarise(assignment, entries)
+        session_id = assignment.session_id
+        tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id}
+        run_id = self._open_run(session_id, session_id, entries[0]["time"], tags)
+        place = {
+            "arm": assignment.arm,
+            "replicate": assignment.replicate,
+            "item_index": assignment.item_index,
+        }
+        params = self._plan.arms[assignment.arm] | {
+            name: value for name, value in place.items() if value is not None
+        }
+        self._log(run_id, params=params, metrics=_session_metrics(record, entries))
+        self._log_artifacts(run_id, record, entries)
+        state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
+        self._client.set_terminated(run_id, state, _milliseconds(entries[-1]["time"]))
+        # Last, so that a writer killed midway leaves the session to be copied again.
+        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
+        self._log(run_id, tags={"mlflow.loggedArtifacts": listed, _SYNCED: str(size)})
+        self._synced[session_id] = size
+
+    def _log_artifacts(self, run_id: str, record: SessionRecord, entries: list[Json]) -> None:
+        rows = self._tables.turn_rows([record])
+        columns = column_names(rows)
+        # The layout of MLflow's log_table, which would append to the table on a second copy.
+        table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
+        files = {
+            _TURN_TABLE: json.dumps(table).encode(),
+            "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
+        }
+        for name, content in {
+            each["name"]: each["content"] for each in entries if each["kind"] == "attachment"
+        }.items():
+            files[f"attached-{name}" if name.lower() in files else name] = attachment_bytes(content)
+        with TemporaryDirectory() as scratch:
+            for name, data in files.items():
+                Path(scratch, name).write_bytes(data)
+            self._client.log_artifacts(run_id, scratch)
+
+    def _log(
+        self,
+        run_id: str,
+        params: Json | None = None,
+        metrics: list[Any] | None = None,
+        tags: Json | None = None,
+    ) -> None:
+        by_key = {_key(name): show(value)[:_LONGEST_PARAM] for name, value in (params or {}).items()}
+        self._client.log_batch(
+            run_id,
+            metrics=metrics or [],
+            params=[Param(key, value) for key, value in by_key.items()],
+            tags=[RunTag(_key(name), value) for name, value in (tags or {}).items()],
+        )
+
+
+def _session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
+    """Stamped with the journal's times, because MLflow drops a point that it has exactly."""
+    metrics = []
+    for entry in entries:
+        if entry["kind"] == "row":
+            row = {name: value for name, value in entry["row"].items() if name != "turn"}
+            metrics += _metrics(row, entry["time"], step=entry["row"]["turn"])
+        elif entry["kind"] == "end":
+            metrics += _metrics(
+                {f"outcome.{name}": value for name, value in record.results().items()}, entry["time"]
+            )
+    return metrics
+
+
+def _metrics(values: Json, time: float, step: int = 0) -> list[Any]:
+    numbers = {_key(name): value for name, value in values.items() if isinstance(value, int | float)}
+    return [Metric(key, float(value), _milliseconds(time), step) for key, value in numbers.items()]
+
+
+def _key(name: str) -> str:
+    """MLflow refuses other characters, and names that could be read as paths."""
+    return re.sub(r"[^\w .-]|^\.+", "_", name)[:250] or "_"
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

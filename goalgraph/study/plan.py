@@ -1,0 +1,168 @@
+"""The plan: all that is frozen before the first model call, and the sessions that it assigns."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.seeds import derive_seed, digest
+from goalgraph.session import Json
+from goalgraph.study.settings import is_model_block
+from goalgraph.study.values import flatten, show
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.design import Design, Tripwire, hypothesis_class
+from goalgraph_analysis.report.content import Kind
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One session to play. A block is one replicate of one item: its arms share `block_seed`."""
+
+    session_id: str
+    arm: str
+    replicate: int
+    item_index: int | None
+    seed: int
+    block_seed: int
+
+
+class Plan(BaseModel):
+    """Stored in the registration as it stands here.
+
+    Attributes:
+        arms: Each arm's complete settings, by dotted name.
+        items_sha256: The hash of the study's `item_count` items.
+        attempts: How many runs may try a session before it stays lost.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    study: str
+    kind: Kind
+    preregistration: str
+    subject: str
+    arms: dict[str, Json]
+    replicates: int
+    seed: int
+    item_count: int | None
+    items_sha256: str | None
+    hypotheses: list[Json]
+    tripwires: list[Json]
+    alpha: float
+    attempts: int
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.terms())
+
+    @property
+    def simulated(self) -> bool:
+        return any(map(self.is_simulated, self.arms))
+
+    def is_simulated(self, arm: str) -> bool:
+        return any(
+            name.endswith(".model") and str(value).startswith("scripted/")
+            for name, value in self.arms[arm].items()
+        )
+
+    def terms(self) -> Json:
+        """Everything that binds, by name. Rewrapping the prose changes nothing; reordering the arms does."""
+        return {
+            **self.model_dump(exclude={"arms"}),
+            "preregistration": " ".join(self.preregistration.split()),
+            "arms": list(self.arms),
+            **{
+                f"arm {arm}: {name}": value for arm, each in self.arms.items() for name, value in each.items()
+            },
+        }
+
+    def design(self) -> Design:
+        return Design(
+            arms=tuple(self.arms),
+            hypotheses=tuple(
+                hypothesis_class(each["test"])(each["metric"], higher=each["higher"], lower=each["lower"])
+                for each in self.hypotheses
+            ),
+            tripwires=tuple(Tripwire(**each) for each in self.tripwires),
+            alpha=self.alpha,
+            seed=derive_seed(self.seed, "analysis"),
+            exploratory=self.kind != "registered",
+        )
+
+    def columns_read(self) -> set[str]:
+        """The outcomes and turn columns that verdicts depend on."""
+        watched = (name for each in self.tripwires for name in Condition(each["condition"]).names)
+        return {*(each["metric"] for each in self.hypotheses), *watched}
+
+    def assignments(self) -> list[Assignment]:
+        """In playing order: block by block, with the arm that goes first rotating."""
+        arms = list(self.arms)
+        items = [None] if self.item_count is None else range(self.item_count)
+        blocks = [(replicate, item) for replicate in range(self.replicates) for item in items]
+        return [
+            self._assign(arms[(number + place) % len(arms)], replicate, item)
+            for number, (replicate, item) in enumerate(blocks)
+            for place in range(len(arms))
+        ]
+
+    def _assign(self, arm: str, replicate: int, item: int | None) -> Assignment:
+        # The kind is in the seed, so no pilot or sweep previews a registered run's draws.
+        block_seed = derive_seed(self.seed, self.kind, replicate, item)
+        session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
+        return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
+
+
+def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
+    """Each arm's settings by dotted name, without unset parameters and without where its models are reached.
+
+    An address that differs between arms is kept, since it may be what they compare.
+    """
+    flat = {arm: flatten(settings) for arm, settings in arms.items()}
+    differing = differing_settings(flat)
+
+    def binds(arm: str, name: str, value: Any) -> bool:
+        role, _, field = name.partition(".")
+        if not is_model_block(role, arms[arm].get(role)):
+            return True
+        if field in CONNECTION_SETTINGS:
+            return field == "api_base" and name in differing
+        return value is not None
+
+    return {
+        arm: {name: value for name, value in settings.items() if binds(arm, name, value)}
+        for arm, settings in flat.items()
+    }
+
+
+def differing_settings(arms: dict[str, Json]) -> list[str]:
+    names = dict.fromkeys(name for settings in arms.values() for name in settings)
+    return [name for name in names if len({digest(settings.get(name)) for settings in arms.values()}) > 1]
+
+
+def plan_changes(old: Plan, new: Plan) -> list[str]:
+    """A line for each term that differs. A setting that changed alike in every arm gets one line."""
+    before, after = old.terms(), new.terms()
+    lines = []
+    for name in before | after:
+        if digest(before.get(name)) == digest(after.get(name)):
+            continue
+        if name == "preregistration":
+            lines.append("the docstring's wording")
+        elif name == "items_sha256":
+            lines.append("the items")
+        else:
+            lines.append(f"{name}: {show(before.get(name))} -> {show(after.get(name))}")
+    for change in [line.split(": ", 1)[1] for line in lines if line.startswith("arm ")]:
+        in_each_arm = [f"arm {arm}: {change}" for arm in new.arms]
+        if all(line in lines for line in in_each_arm):
+            lines = [line for line in lines if line not in in_each_arm] + [change]
+    return lines
+
+
+def _file_safe(arm: str) -> str:
+    """A name that differs from every other arm's on any file system, case-blind ones included."""
+    if re.fullmatch(r"[a-z0-9_]{1,40}", arm):
+        return arm
+    return f"{re.sub(r'[^a-z0-9]+', '_', arm.lower())[:40].strip('_') or 'arm'}-{digest(arm)[:8]}"

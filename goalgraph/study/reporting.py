@@ -1,0 +1,149 @@
+"""Builds a registration's report from its frozen plan and its journals, and from nothing else."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from goalgraph.study.echo import count_of, difference_table, shared_settings, size_in_words
+from goalgraph.study.plan import Plan
+from goalgraph.study.records import SessionRecord, read_records
+from goalgraph.study.registration import Registration, read_registration, registrations_of
+from goalgraph.study.run_log import deviations
+from goalgraph.study.store import Folder, write_whole
+from goalgraph.study.tables import column_names
+from goalgraph.study.usage import Usage
+from goalgraph.study.values import show
+from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.page import render_page
+from goalgraph_analysis.report.wording import number
+from goalgraph_analysis.results import Analysis
+
+_MOST_REASONS = 5
+
+
+def write_report(folder: Folder) -> Report:
+    registration = read_registration(folder)
+    plan = registration.plan
+    records = read_records(folder, plan)
+    analysis = _analyse(plan, records)
+    report = Report(
+        study=plan.study,
+        name=folder.name,
+        kind=plan.kind,
+        fingerprint=registration.fingerprint,
+        preregistration=plan.preregistration,
+        simulated=plan.simulated,
+        analysis=analysis,
+        facts=_facts(registration, records),
+        differences=difference_table(plan.arms),
+        shared_settings=Table(
+            ["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]
+        ),
+        spending=_spending(plan, records),
+        sessions=_session_table(records, list(analysis.outcomes)),
+        cautions=_loss_cautions(plan, records) + deviations(folder) + _design_cautions(plan),
+        related=_related(folder),
+    )
+    write_whole(folder.report, render_page(report))
+    write_whole(folder.results, json.dumps(report_as_json(report), indent=2) + "\n")
+    return report
+
+
+def _analyse(plan: Plan, records: Sequence[SessionRecord]) -> Analysis:
+    results = [record.results() for record in records]
+    sessions = [
+        {**vars(record.assignment), **result, "finished": record.finished, "lost": record.lost}
+        for record, result in zip(records, results, strict=True)
+    ]
+    read = plan.columns_read()
+    turns = [
+        {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
+        for record in records
+        for row in record.rows
+    ]
+    outcomes = column_names([*(record.outcomes or {} for record in records), *results])
+    return analyse(
+        plan.design(),
+        pd.DataFrame(sessions),
+        pd.DataFrame(turns),
+        outcomes=[name for name in outcomes if name != "tokens_estimated"],
+        ended=not any(record.is_due(plan) for record in records),
+    )
+
+
+def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict[str, str]:
+    plan = registration.plan
+    facts = {
+        "Frozen": f"{registration.registered_at:%Y-%m-%d %H:%M:%S} UTC, by GoalGraph {registration.version}",
+        "Fingerprint": registration.fingerprint,
+        "Subject": plan.subject,
+        "Size": size_in_words(plan),
+        "Seed": str(plan.seed),
+        "Lost sessions": f"tried in up to {plan.attempts} runs, then counted and left out",
+    }
+    if plan.items_sha256:
+        facts["Items' SHA-256"] = plan.items_sha256
+    answered = sorted({pair for record in records for pair in record.answered_by})
+    for role in dict.fromkeys(role for role, _ in answered):
+        facts[f"Answered as {role}"] = "; ".join(model for each, model in answered if each == role)
+    return facts
+
+
+def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
+    rows = []
+    for arm in plan.arms:
+        own = [record for record in records if record.assignment.arm == arm]
+        usage = sum((record.usage for record in own), Usage())
+        about = "about " if usage.estimated_calls else ""
+        odd = (usage.empty_replies, usage.cut_off_replies, sum(record.failed_calls for record in own))
+        tokens = (f"{about}{usage.input_tokens:,}", f"{about}{usage.output_tokens:,}")
+        rows.append([arm, f"{usage.calls:,}", *tokens, usage.cost_in_words(), *map(str, odd)])
+    return Table(
+        ["arm", "replies", "tokens in", "tokens out", "cost", "empty", "cut off", "failed attempts"], rows
+    )
+
+
+def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
+    rows = []
+    for record in records:
+        state = "analysed" if record.finished else "lost" if record.lost else "unfinished"
+        values = map(record.results().get, outcomes)
+        cells = [show(value) if isinstance(value, bool) else number(value) for value in values]
+        rows.append([record.assignment.session_id, record.assignment.arm, state, *cells])
+    return Table(["session", "arm", "state", *outcomes], rows)
+
+
+def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
+    reasons = Counter((record.assignment.arm, record.losses[-1]) for record in records if record.lost)
+    cautions = [
+        f"Arm {arm} lost {count_of(count, 'session')} to {reason}"
+        for (arm, reason), count in reasons.most_common(_MOST_REASONS)
+    ]
+    if len(reasons) > _MOST_REASONS:
+        cautions.append("There were other reasons for losses: see lost_reason in the export.")
+    if again := sum(record.lost and record.is_due(plan) for record in records):
+        cautions.append(
+            f"The same command will try {count_of(again, 'lost session')} again, in up to {plan.attempts} runs in all."
+        )
+    return cautions
+
+
+def _design_cautions(plan: Plan) -> list[str]:
+    if plan.item_count and plan.replicates > 1 and plan.hypotheses:
+        return [
+            "Each item is repeated, and the tests count every session: they speak of these items, not of new ones."
+        ]
+    return []
+
+
+def _related(folder: Folder) -> list[str]:
+    return [
+        f"{other.name}: {'registered' if each.plan.kind == 'registered' else f'exploratory {each.plan.kind}'} on "
+        f"{each.registered_at:%Y-%m-%d %H:%M} UTC, plan {each.fingerprint[:12]}, {size_in_words(each.plan)}"
+        for other, each in registrations_of(folder.store, folder.study).items()
+        if other != folder
+    ]

@@ -1,0 +1,148 @@
+"""Plays a plan's sessions in parallel. It knows a subject only as a function."""
+
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from goalgraph.errors import RunError
+from goalgraph.models.client import CallError
+from goalgraph.models.gateway import Gateway, StoppedError
+from goalgraph.models.keys import redact
+from goalgraph.study.experiment import Experiment
+from goalgraph.study.journal import JournalWriter, read_journal
+from goalgraph.study.journalled_session import Halt, JournalledSession, Live
+from goalgraph.study.plan import Assignment
+from goalgraph.study.progress import Progress
+from goalgraph.study.records import SessionRecord
+from goalgraph.study.replay import DivergedError
+from goalgraph.study.store import Folder
+
+# So many losses with no session finishing between them mean an outage, not bad luck.
+_LOSSES_IN_A_ROW = 5
+
+
+def check_replay(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> None:
+    """Replay every journal with no model, so that changed code stops a run before it spends anything."""
+    for record in records:
+        if record.started:
+            assignment = record.assignment
+            entries = read_journal(folder.journal(assignment.session_id))
+            failure = _play(JournalledSession(experiment, assignment, entries, live=None), assignment)
+            if isinstance(failure, RunError):
+                raise failure
+
+
+def play_sessions(
+    experiment: Experiment, folder: Folder, records: Sequence[SessionRecord], gateway: Gateway
+) -> str | None:
+    """Play each session that is due. Returns why the run stopped early, if it did."""
+    due = [record.assignment for record in records if record.is_due(experiment.plan)]
+    with closing(Progress(experiment.plan, records)) as progress:
+        runner = _Runner(experiment, folder, gateway, progress)
+        with _stopping_on_ctrl_c(runner):
+            workers = min(experiment.runner.concurrency, len(due))
+            Parallel(n_jobs=workers, backend="threading")(delayed(runner.play)(each) for each in due)
+    return runner.stop_reason
+
+
+class _Runner:
+    def __init__(self, experiment: Experiment, folder: Folder, gateway: Gateway, progress: Progress) -> None:
+        self.stop_reason: str | None = None
+        self.progress = progress
+        self._experiment = experiment
+        self._folder = folder
+        self._gateway = gateway
+        self._losses_in_a_row = 0
+
+    def stop(self, reason: str) -> None:
+        """Start no more calls. Those in flight are paid for, so they are awaited and journalled."""
+        if self.stop_reason is None:
+            self.stop_reason = reason
+            self._gateway.stopping.set()
+
+    def play(self, assignment: Assignment) -> None:
+        if self.stop_reason is not None:
+            return
+        try:
+            failure = self._attempt(assignment)
+        except OSError as error:
+            failure = RunError(f"Cannot write to the journal: {error}.")
+        finally:
+            self._gateway.release(assignment.session_id)
+        if failure is None:
+            self._losses_in_a_row = 0
+            self.progress.end_session(assignment.session_id)
+        elif isinstance(failure, CallError):
+            self._lose(assignment, failure)
+        elif isinstance(failure, RunError):
+            self.stop(str(failure))
+
+    def _attempt(self, assignment: Assignment) -> Exception | None:
+        path = self._folder.journal(assignment.session_id)
+        entries = read_journal(path)
+        with closing(JournalWriter(path)) as journal:
+            journal.start(**asdict(assignment))
+            live = Live(self._gateway, journal, self.progress)
+            failure = _play(JournalledSession(self._experiment, assignment, entries, live), assignment)
+            if isinstance(failure, CallError):
+                journal.write("lost", reason=str(failure))
+        return failure
+
+    def _lose(self, assignment: Assignment, failure: CallError) -> None:
+        self.progress.say(f"Lost {assignment.session_id}: {failure}")
+        self.progress.end_session(assignment.session_id)
+        self._losses_in_a_row += 1
+        if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
+            self.stop(f"{_LOSSES_IN_A_ROW} sessions in a row were lost. The last: {failure}")
+
+
+def _play(session: JournalledSession, assignment: Assignment) -> CallError | RunError | StoppedError | None:
+    """What kept the session from finishing, if anything did."""
+    try:
+        session.play()
+    except Halt as halt:
+        if isinstance(halt.cause, DivergedError):
+            return RunError(
+                f"Session {assignment.session_id} cannot be replayed: {halt.cause}.\n"
+                "Restore the code that wrote it, or start afresh with --name NEW_NAME. "
+                "Whatever differs from run to run, such as a clock or a tool, belongs in session.step."
+            )
+        assert isinstance(halt.cause, CallError | RunError | StoppedError)
+        return halt.cause
+    except (Exception, SystemExit) as error:
+        return RunError(f"The subject failed in session {assignment.session_id}:\n{_show_bug(error)}")
+    return None
+
+
+def _show_bug(error: BaseException) -> str:
+    """The traceback, without the frames of the runner itself."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
+    ]
+    return redact("".join(report.format()).rstrip())
+
+
+@contextmanager
+def _stopping_on_ctrl_c(runner: _Runner) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(1))
+        runner.progress.say("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
+        runner.stop("Interrupted.")
+
+    previous = signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,116 @@
+"""Checks one arm's composed settings against their typed classes, and fills in the defaults."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from goalgraph.errors import BadInputError, hint
+from goalgraph.models.settings import ModelSettings
+from goalgraph.session import Json
+
+M = TypeVar("M", bound=BaseModel)
+ROLES = ("actor", "judge")
+RUN_SETTINGS = ("store", "runner")
+
+
+class RunnerSettings(BaseModel):
+    """How fast, not what. conf/runner/default.yaml holds the defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    concurrency: int = Field(ge=1, le=1024)
+    timeout: float = Field(gt=0)
+    retries: int = Field(ge=0, le=20)
+    mlflow: bool
+
+
+def is_model_block(name: str, value: Any) -> bool:
+    return name in ROLES or (isinstance(value, Mapping) and "model" in value)
+
+
+def models_of(settings: Json) -> dict[str, ModelSettings]:
+    """The model of each role in checked settings."""
+    return {role: ModelSettings(**block) for role, block in settings.items() if is_model_block(role, block)}
+
+
+def check_arm(settings: Json, declared: type[BaseModel] | None) -> Json:
+    """An arm's complete settings. Without a `declared` class, the subject may have any of its own."""
+    blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
+    own = {name: value for name, value in settings.items() if name not in blocks}
+    if declared is not None:
+        refuse_unknown(own, declared.model_fields)
+        own = check(declared, own).model_dump(mode="json")
+    else:
+        _refuse_misplaced(own)
+    for role, block in blocks.items():
+        _check_role(role, block)
+    judge = blocks.get("judge", {})
+    # A judge with a model of its own inherits nothing, or it would be sent to the actor's server.
+    blocks["judge"] = (
+        judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
+    )
+    models = {role: check(ModelSettings, block, f"{role}.") for role, block in blocks.items()}
+    return own | {role: model.model_dump() for role, model in models.items()}
+
+
+def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
+    """Refuse any of `names` that is not among the subject's `own_names`."""
+    known = set(own_names)
+    for name in names:
+        if name not in known:
+            _refuse_misplaced([name])
+            valid = [*known, *ROLES, *RUN_SETTINGS, "model", "replicates", "seed"]
+            raise BadInputError(f"There is no setting '{name}'. {hint(name, valid)}")
+
+
+def check(kind: type[M], settings: Any, prefix: str = "") -> M:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        raise BadInputError(_explain(error.errors()[0], kind, prefix)) from None
+
+
+def _refuse_misplaced(names: Iterable[str]) -> None:
+    """A bare `temperature` would reach no model, and leave an arm dead."""
+    for name in names:
+        if name == "api_key":
+            raise _key_refused(name)
+        if name in ("temperature", "top_p", "max_tokens", "api_base"):
+            raise BadInputError(f"'{name}' belongs to a model. Write actor.{name} or judge.{name}.")
+
+
+def _check_role(role: str, block: Any) -> None:
+    if not isinstance(block, Mapping):
+        raise BadInputError(
+            f"'{role}' is a block of settings. To name its model, write {role}.model={block}."
+        )
+    close = get_close_matches(role.lower(), ROLES, n=1, cutoff=0.8)
+    if role not in ROLES and close and not (len(role) > len(close[0]) and role.startswith(close[0])):
+        raise BadInputError(f"There is no role '{role}'. Did you mean '{close[0]}'?")
+
+
+def _key_refused(name: str) -> BadInputError:
+    return BadInputError(
+        f"'{name}' is refused, because settings are recorded. Keys come from the environment only: "
+        "use the provider's usual variable, or name another with actor.api_key_env."
+    )
+
+
+def _explain(error: ErrorDetails, kind: type[BaseModel], prefix: str) -> str:
+    field = ".".join(map(str, error["loc"]))
+    name = f"{prefix}{field}".rstrip(".")
+    if error["type"] == "extra_forbidden":
+        if field == "api_key":
+            return str(_key_refused(name))
+        return f"There is no setting '{name}'. {hint(field, kind.model_fields)}"
+    if error["type"] == "value_error":
+        return f"{name}: {error['ctx']['error']}." if name else f"{error['ctx']['error']}."
+    if error["type"] == "missing":
+        return f"The setting '{name}' needs a value."
+    if error["type"] == "literal_error":
+        choices = [each.strip("' ") for each in error["ctx"]["expected"].replace(" or ", ",").split(",")]
+        return f"{name} cannot be '{error['input']}'. {hint(str(error['input']), choices)}"
+    return f"{name} cannot be {error['input']!r}. {error['msg']}."

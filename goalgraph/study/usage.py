@@ -1,0 +1,64 @@
+"""What model calls have used."""
+
+from dataclasses import dataclass
+from types import MappingProxyType
+
+from goalgraph.session import Json, Reply
+
+# Every session has these outcomes, whatever its subject.
+MEASURED_OUTCOMES = MappingProxyType(
+    {
+        "turns": int,
+        "llm_calls": int,
+        "input_tokens": int,
+        "output_tokens": int,
+        "tokens_estimated": bool,
+        "cost": float,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated_calls: int = 0
+    known_cost: float = 0.0
+    unpriced_calls: int = 0
+    empty_replies: int = 0
+    cut_off_replies: int = 0
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Usage":
+        return cls(
+            calls=1,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            estimated_calls=int(reply.tokens_estimated),
+            known_cost=reply.cost or 0.0,
+            unpriced_calls=int(reply.cost is None),
+            empty_replies=int(not reply.text and not reply.tool_calls),
+            cut_off_replies=int(reply.finish_reason == "length"),
+        )
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def columns(self) -> Json:
+        """One unpriced call makes the cost unknown, not smaller."""
+        return {
+            "llm_calls": self.calls,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "tokens_estimated": self.estimated_calls > 0,
+            "cost": None if self.unpriced_calls else round(self.known_cost, 10),
+        }
+
+    def cost_in_words(self) -> str:
+        dollars = f"${self.known_cost:.4f}" if 0 < self.known_cost < 1 else f"${self.known_cost:,.2f}"
+        if not self.unpriced_calls:
+            return dollars
+        return f"{dollars} + unknown" if self.known_cost else "unknown"

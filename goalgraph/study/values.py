@@ -1,0 +1,68 @@
+"""Plain JSON values, and settings as nested or dotted dicts."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from goalgraph.session import Config, Json
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value` as it reads back from a journal. Raises TypeError for what JSON cannot hold."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Config):
+        return plain(vars(value))
+    if isinstance(value, Mapping):
+        return {_key(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(each) for each in value]
+    if isinstance(value, str | int):  # an enum, say
+        return json.loads(json.dumps(value))
+    if isinstance(value, PurePath):
+        return str(value)
+    if hasattr(value, "tolist"):  # numpy and torch
+        return plain(value.tolist())
+    raise TypeError(
+        f"a {type(value).__name__} cannot be recorded; use text, numbers, booleans, None, lists and dicts"
+    )
+
+
+def _key(key: object) -> str:
+    return key if type(key) is str else str(plain(key))
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Json:
+    """{"actor": {"model": m}} becomes {"actor.model": m}."""
+    flat: Json = {}
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat
+
+
+def nest(dotted: str, value: Any) -> Json:
+    """The reverse of `flatten`, for one setting."""
+    name, dot, rest = dotted.partition(".")
+    return {name: nest(rest, value) if dot else value}
+
+
+def overlay(*layers: Mapping[str, Any]) -> Json:
+    """Later layers win; dicts within them are merged."""
+    merged: Json = {}
+    for layer in layers:
+        for name, value in layer.items():
+            both_dicts = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping)
+            merged[name] = overlay(merged[name], value) if both_dicts else value
+    return merged
+
+
+def show(value: Any) -> str:
+    """A value as one would type it in an override."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,36 @@
+"""Finding a proposed sentence in a message, and comparing sentences."""
+
+import re
+from collections.abc import Hashable, Set
+
+_QUOTED = re.compile(r'["“]([^"“”]*)["”]')
+_ONE_SENTENCE = re.compile(r"[^.?!\n]+[.?!]")
+
+
+def find_sentence(message: str) -> str | None:
+    """The last quoted span of 6 to 300 characters; or the whole message, if it is one short sentence."""
+    spans = [span.strip() for span in _QUOTED.findall(message)]
+    if quoted := [span for span in spans if 6 <= len(span) <= 300]:
+        return str(quoted[-1])
+    whole = message.strip()
+    return whole if _ONE_SENTENCE.fullmatch(whole) and 4 <= len(whole.split()) <= 25 else None
+
+
+def words(sentence: str) -> list[str]:
+    """Runs of letters, with the apostrophes inside them: "red's" is not "red"."""
+    return re.findall(r"[a-z]+(?:'[a-z]+)*", sentence.lower().replace("\u2019", "'"))
+
+
+def tokens(text: str) -> list[str]:
+    """Runs of letters and digits in any script, for telling how alike two texts are."""
+    return re.findall(r"[^\W_]+", text.lower())
+
+
+def jaccard(first: Set[Hashable], second: Set[Hashable]) -> float:
+    union = len(first | second)
+    return len(first & second) / union if union else 1.0
+
+
+def overlap(first: str, second: str) -> float:
+    """The share of the two texts' words that both have."""
+    return jaccard(set(tokens(first)), set(tokens(second)))
