@@ -5,14 +5,4 @@ from goalgraph.study.definition import Study
 from goalgraph.version import __version__
 from goalgraph_analysis import Fisher, MannWhitney, Tripwire
 
-__all__ = [
-    "Fisher",
-    "MannWhitney",
-    "Reply",
-    "Session",
-    "Study",
-    "ToolCall",
-    "Tripwire",
-    "__version__",
-    "declare",
-]
+__all__ = ["Fisher", "MannWhitney", "Reply", "Session", "Study", "ToolCall", "Tripwire", "__version__", "declare"]

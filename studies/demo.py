@@ -32,10 +32,7 @@ study = Study(
     arms={"off": {"arm": "off"}, "full": {"arm": "full"}},
     replicates=6,
     seed=1,
-    hypotheses=[
-        MannWhitney("near_dup_rate", higher="off", lower="full"),
-        Fisher("solved", higher="full", lower="off"),
-    ],
+    hypotheses=[MannWhitney("near_dup_rate", higher="off", lower="full"), Fisher("solved", higher="full", lower="off")],
     tripwires=[
         Tripwire("turns_with_aim == 0 and recall_chars == 0", arm="off"),
         Tripwire("turns_with_aim > 0 and judge_usable_rate >= 0.75", arm="full"),

@@ -28,9 +28,7 @@ def analyse(
     """
     assigned = {arm: sessions[sessions["arm"] == arm] for arm in design.arms}
     analysed = {arm: rows[rows["finished"]] for arm, rows in assigned.items()}
-    flow = {
-        arm: Flow(len(rows), len(analysed[arm]), int(rows["lost"].sum())) for arm, rows in assigned.items()
-    }
+    flow = {arm: Flow(len(rows), len(analysed[arm]), int(rows["lost"].sum())) for arm, rows in assigned.items()}
     tripwires = [
         check_tripwire(tripwire, arm, analysed[arm], turns)
         for tripwire in design.tripwires
@@ -38,9 +36,7 @@ def analyse(
         if tripwire.arm in (None, arm)
     ]
     results = [
-        HypothesisResult(
-            each, _sample(analysed[each.higher], each.metric), _sample(analysed[each.lower], each.metric)
-        )
+        HypothesisResult(each, _sample(analysed[each.higher], each.metric), _sample(analysed[each.lower], each.metric))
         for each in design.hypotheses
     ]
     status: Status = "incomplete"
@@ -68,12 +64,8 @@ def _sample(rows: pd.DataFrame, metric: str) -> Sample:
     return Sample(values, len(rows) - len(values), fmean(values), median(values))
 
 
-def _test_all(
-    design: Design, untested: list[HypothesisResult], dead_arms: set[str]
-) -> list[HypothesisResult]:
-    comparisons = [
-        _compare(each.hypothesis, each.higher.values, each.lower.values, design) for each in untested
-    ]
+def _test_all(design: Design, untested: list[HypothesisResult], dead_arms: set[str]) -> list[HypothesisResult]:
+    comparisons = [_compare(each.hypothesis, each.higher.values, each.lower.values, design) for each in untested]
     # Every registered hypothesis stays in the family, so that an invalid one does not ease the others' bar.
     adjusted = holm_adjust([comparison.p if comparison else 1.0 for comparison in comparisons])
     results = []

@@ -12,9 +12,7 @@ def wilson_interval(successes: int, trials: int, confidence_level: float = 0.95)
     return Interval(float(low), float(high))
 
 
-def fisher_test(
-    first: tuple[int, int], second: tuple[int, int], confidence_level: float = 0.95
-) -> Comparison:
+def fisher_test(first: tuple[int, int], second: tuple[int, int], confidence_level: float = 0.95) -> Comparison:
     """Fisher's exact test of two (successes, trials) pairs.
 
     The effect is the first rate minus the second. Its interval is Newcombe's, which combines the two rates'
@@ -23,10 +21,7 @@ def fisher_test(
     >>> round(fisher_test((9, 20), (1, 20)).p, 6)
     0.008362
     """
-    first_ci, second_ci = (
-        wilson_interval(*first, confidence_level),
-        wilson_interval(*second, confidence_level),
-    )
+    first_ci, second_ci = (wilson_interval(*first, confidence_level), wilson_interval(*second, confidence_level))
     first_rate, second_rate = first[0] / first[1], second[0] / second[1]
     effect = first_rate - second_rate
     table = [[successes, trials - successes] for successes, trials in (first, second)]

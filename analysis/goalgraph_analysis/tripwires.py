@@ -11,9 +11,7 @@ from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.results import TripwireResult
 
 
-def check_tripwire(
-    tripwire: Tripwire, arm: str, sessions: pd.DataFrame, turns: pd.DataFrame
-) -> TripwireResult:
+def check_tripwire(tripwire: Tripwire, arm: str, sessions: pd.DataFrame, turns: pd.DataFrame) -> TripwireResult:
     """Judge one arm by its analysed `sessions`.
 
     A session where the condition cannot be told counts against the arm, whichever the bound, so a column
@@ -34,9 +32,7 @@ def _truths(condition: Condition, sessions: pd.DataFrame, turns: pd.DataFrame) -
     turns_of = defaultdict(list)
     for turn in _rows(turns, turn_names):
         turns_of[turn["session_id"]].append(turn)
-    return [
-        _in_any([condition.holds(row | turn) for turn in turns_of[row["session_id"]]]) for row in outcomes
-    ]
+    return [_in_any([condition.holds(row | turn) for turn in turns_of[row["session_id"]]]) for row in outcomes]
 
 
 def _in_any(truths: list[bool | None]) -> bool | None:

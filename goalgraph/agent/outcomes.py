@@ -13,9 +13,7 @@ OUTCOMES = MappingProxyType(
         **dict.fromkeys(["solved"], bool),
         **dict.fromkeys(["near_dup_rate", "judge_usable_rate"], float),
         **dict.fromkeys(["distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"], int),
-        **dict.fromkeys(
-            ["turns_with_aim", "aims_ruled_out", "recall_chars", "graph_contribution_chars"], int
-        ),
+        **dict.fromkeys(["turns_with_aim", "aims_ruled_out", "recall_chars", "graph_contribution_chars"], int),
     }
 )
 _NEAR_DUPLICATE = 0.6
@@ -26,6 +24,10 @@ def measure(rows: Sequence[TurnRow]) -> Json:
     repeats = near_duplicates([row.keeper_move or row.message for row in rows])
     judged = [row.judge_usable for row in rows if row.judge_usable is not None]
     return {
+        "distinct_accepted": sum(row.advanced and row.keeper_verdict == "accepted" for row in rows),
+        "accepted": sum(row.keeper_verdict == "accepted" for row in rows),
+        "proposals": sum(row.keeper_move is not None for row in rows),
+        "retreads": sum(row.retread for row in rows),
         "near_dup_rate": round(sum(repeats) / (len(rows) - 1), 3) if len(rows) > 1 else 0.0,
         "longest_streak": max((len(list(run)) for repeat, run in groupby(repeats) if repeat), default=0),
         "turns_with_aim": sum(row.aim is not None for row in rows),
@@ -40,8 +42,7 @@ def near_duplicates(texts: Sequence[str]) -> list[bool]:
     """For each text, whether it shares most of its word trigrams with an earlier one."""
     grams = [_trigrams(text) for text in texts]
     return [
-        any(jaccard(own, earlier) >= _NEAR_DUPLICATE for earlier in grams[:index])
-        for index, own in enumerate(grams)
+        any(jaccard(own, earlier) >= _NEAR_DUPLICATE for earlier in grams[:index]) for index, own in enumerate(grams)
     ]
 
 

@@ -13,7 +13,7 @@ from goalgraph.graph.confidence import Verdict
 from goalgraph.graph.routes import find_route
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 from goalgraph.session import Session
-from goalgraph.tasks.task import Answer, Task
+from goalgraph.tasks.task import Answer, Play, Task
 
 # A proposed aim this close to a refuted one is that aim in other words.
 _SAME_AIM = 0.86
@@ -58,11 +58,7 @@ class Player:
         last_said = [line.text for line in self.conversation if line.speaker == "agent"][-1:]
         query = self._aim.text if self._aim else " ".join(last_said) or self._task.goal
         return recall_nearest(
-            self.graph.ruled_out(),
-            query,
-            self._session.nearest,
-            settings.graph_recall_k,
-            settings.graph_recall_chars,
+            self.graph.ruled_out(), query, self._session.nearest, settings.graph_recall_k, settings.graph_recall_chars
         )
 
     def _follow_route(self, row: TurnRow) -> Aim | None:
@@ -82,16 +78,13 @@ class Player:
     def _respond(self, recall: str, row: TurnRow) -> Answer:
         window = self._window()
         messages = prompting.actor_messages(self._task.goal, window, self._aim, recall)
-        message = replies.read_message(
-            self._session.ask("actor", messages, schema=replies.actor_schema()).text
-        )
-        answer = self._task.answer(message)
+        message = replies.read_message(self._session.ask("actor", messages, schema=replies.actor_schema()).text)
+        answer = self._task.answer(Play(message))
         row.history_len, row.hidden_messages = len(self.conversation), window.hidden
-        row.recall_chars = len(recall) + sum(
-            len(line.text) for line in window.lines if line.speaker == "narrator"
-        )
+        row.recall_chars = len(recall) + sum(len(line.text) for line in window.lines if line.speaker == "narrator")
         row.graph_contribution_chars = row.recall_chars
         row.message, row.keeper_reply, row.advanced = message, answer.text, answer.advanced
+        row.retread = answer.retread
         row.keeper_move, row.keeper_verdict = answer.move, answer.verdict
         self.conversation += [Line("agent", message), Line("keeper", answer.text)]
         self.solved |= answer.solved
@@ -99,17 +92,13 @@ class Player:
 
     def _review(self, aim: Aim, answer: Answer, turn: int, row: TurnRow) -> None:
         messages = prompting.judge_messages(self._task.goal, self._window(), aim)
-        opinion = replies.read_review(
-            self._session.ask("judge", messages, schema=replies.judge_schema()).text
-        )
+        opinion = replies.read_review(self._session.ask("judge", messages, schema=replies.judge_schema()).text)
         review = settle(opinion, answer, aim)
         verdict = decide(review, aim, self._settings)
         if aim.chosen_by == "graph_path":
             self._trust = next_trust(self._trust, review, verdict, self._settings)
         if verdict is None:
-            self._aim = replace(
-                aim, suggestion=review.suggestion, last_rating=review.rating or aim.last_rating
-            )
+            self._aim = replace(aim, suggestion=review.suggestion, last_rating=review.rating or aim.last_rating)
         else:
             self._record(aim, verdict, review, answer, turn)
             self._aim = None if verdict == "NoGo" else self._next_aim(aim, review, row)
@@ -121,11 +110,7 @@ class Player:
             verdict,
             review.source,
         )
-        row.justification, row.suggestion, row.next_aim = (
-            review.justification,
-            review.suggestion,
-            review.next_aim,
-        )
+        row.justification, row.suggestion, row.next_aim = (review.justification, review.suggestion, review.next_aim)
 
     def _record(self, aim: Aim, verdict: Verdict, review: Review, answer: Answer, turn: int) -> None:
         # What was observed, rather than what the judge made of it.

@@ -13,17 +13,12 @@ from goalgraph.session import Json
 _LONGEST_TEXT = 300
 
 
-def _sentence(longest: int) -> Json:
-    return {"type": "string", "pattern": f'^[A-Za-z][^".?!\\\\\\n]{{8,{longest}}}[.?!]$'}
+def _sentence(longest: int, start: str = "[A-Za-z]") -> Json:
+    return {"type": "string", "pattern": rf'^{start}[^".?!\\\n]{{4,{longest}}}[.?!]$'}
 
 
 def _object(**properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def actor_schema() -> Json:
@@ -31,16 +26,16 @@ def actor_schema() -> Json:
 
 
 def planner_schema() -> Json:
-    return _object(aim=_sentence(120), first_step=_sentence(120))
+    return _object(aim=_sentence(100, "Try "), first_step=_sentence(100))
 
 
 def judge_schema() -> Json:
     return _object(
-        justification=_sentence(120),
+        justification=_sentence(100),
         rating={"type": "integer", "enum": list(range(1, 8))},
         aim_status={"type": "string", "enum": list(get_args(Status))},
-        suggestion=_sentence(120),
-        next_aim=_sentence(120),
+        suggestion=_sentence(100),
+        next_aim=_sentence(100, "Try "),
     )
 
 

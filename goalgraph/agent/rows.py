@@ -13,6 +13,7 @@ class TurnRow:
     keeper_verdict: str | None = None
     keeper_reply: str = ""
     advanced: bool = False
+    retread: bool = False
     history_len: int = 0
     hidden_messages: int = 0
 

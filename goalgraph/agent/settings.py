@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from goalgraph.tasks.constraints import Level
-
 
 class AgentSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     task: Literal["constraints"] = "constraints"
-    keeper_rule: Level = "five_constraints"
+    keeper_rule: Literal["two_constraints", "three_constraints", "four_constraints", "five_constraints"] = (
+        "five_constraints"
+    )
     max_turns: int = Field(default=40, ge=1, le=10_000)
     stop_on_solve: bool = True
     context_window: int = Field(default=0, ge=0, le=200)

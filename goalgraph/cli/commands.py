@@ -26,9 +26,7 @@ def run(arguments: Namespace) -> int:
     stop_calls_home()  # the study file may import those libraries itself
     overrides = parse_overrides(arguments.overrides)
     with redirect_stdout(sys.stderr):  # a study's own prints must not land in the JSON
-        experiment = prepare(
-            load_study(arguments.study), overrides, "pilot" if arguments.pilot else "registered"
-        )
+        experiment = prepare(load_study(arguments.study), overrides, "pilot" if arguments.pilot else "registered")
         finished = run_experiment(experiment, arguments.name)
     return _show(finished, as_json=arguments.json)
 

@@ -60,30 +60,18 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
         return commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary.capitalize()}.",
-            epilog=f"example: {example}",
-            allow_abbrev=False,
+            name, help=summary, description=f"{summary.capitalize()}.", epilog=f"example: {example}", allow_abbrev=False
         )
 
     run = command("run", "register a study if new, run or resume it, and report", "goalgraph run demo")
-    _add_study(
-        run, "start or pick another registration", "an exploratory run on other seeds, which binds nothing"
-    )
+    _add_study(run, "start or pick another registration", "an exploratory run on other seeds, which binds nothing")
     sweep = command(
-        "sweep",
-        "explore every combination of some settings",
-        "goalgraph sweep arm=off,full context_window=3,24",
+        "sweep", "explore every combination of some settings", "goalgraph sweep arm=off,full context_window=3,24"
     )
-    sweep.add_argument(
-        "overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax"
-    )
+    sweep.add_argument("overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax")
     for each in (run, sweep):
         each.add_argument("--json", action="store_true", help="print the results as one JSON object")
-    export = command(
-        "export", "print a study's sessions or turns as CSV", "goalgraph export demo --turns > turns.csv"
-    )
+    export = command("export", "print a study's sessions or turns as CSV", "goalgraph export demo --turns > turns.csv")
     _add_study(export, "pick a registration", "pick the latest pilot")
     export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
     return parser
@@ -91,9 +79,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_study(parser: argparse.ArgumentParser, name_help: str, pilot_help: str) -> None:
     parser.add_argument("study", metavar="STUDY", help="a name in studies/, or a path")
-    parser.add_argument(
-        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER"
-    )
+    parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--name", help=f"{name_help} (default: the latest)")
     which.add_argument("--pilot", action="store_true", help=pilot_help)

@@ -62,9 +62,7 @@ class AimGraph:
 
     def live_nodes(self) -> list[str]:
         """The aims that advanced and have not been refuted since."""
-        return [
-            node for node, data in self.network.nodes(data=True) if self._stands_as(data, "Go", "Progress")
-        ]
+        return [node for node, data in self.network.nodes(data=True) if self._stands_as(data, "Go", "Progress")]
 
     def ruled_out(self) -> list[RuledOut]:
         """The aims that failed and have not advanced since, oldest first."""

@@ -24,9 +24,7 @@ def find_route(graph: AimGraph, origin: str, goal: str, nearest: Nearest) -> Rou
     """The cheapest way from `origin` to the live aim most like `goal`, if there is a way."""
     node_of = {graph.aim_at(node): node for node in graph.live_nodes()}
     live = set(node_of.values())
-    if origin not in graph.network or not any(
-        node in live for node in graph.network[origin] if node != origin
-    ):
+    if origin not in graph.network or not any(node in live for node in graph.network[origin] if node != origin):
         return None  # and no embedding is needed to say so
     [best] = nearest(goal, list(node_of), 1)
 

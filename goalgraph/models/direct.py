@@ -52,6 +52,4 @@ def _pool_for(url: str, connections: int) -> urllib3.PoolManager:
     if not proxy or on_this_machine or proxy_bypass(parts.netloc):
         return urllib3.PoolManager(maxsize=connections)
     auth = urllib3.util.parse_url(proxy).auth
-    return urllib3.ProxyManager(
-        proxy, maxsize=connections, proxy_headers=urllib3.make_headers(proxy_basic_auth=auth)
-    )
+    return urllib3.ProxyManager(proxy, maxsize=connections, proxy_headers=urllib3.make_headers(proxy_basic_auth=auth))

@@ -47,6 +47,4 @@ def _load() -> Any:
     try:
         return load_cached_first(SentenceTransformer, EMBEDDING_MODEL, device="cpu")
     except OSError as error:
-        raise RunError(
-            f"Cannot load {EMBEDDING_MODEL}; its first use needs huggingface.co. {error}"
-        ) from None
+        raise RunError(f"Cannot load {EMBEDDING_MODEL}; its first use needs huggingface.co. {error}") from None

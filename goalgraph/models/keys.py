@@ -25,8 +25,7 @@ def key_for(settings: ModelSettings) -> str | None:
 
 def missing_key(settings: ModelSettings, variables: list[str]) -> BadInputError:
     return BadInputError(
-        f"{settings.model} needs {' and '.join(variables)} in the environment. "
-        f"Set it with: export {variables[0]}=..."
+        f"{settings.model} needs {' and '.join(variables)} in the environment. Set it with: export {variables[0]}=..."
     )
 
 

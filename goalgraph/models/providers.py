@@ -79,8 +79,7 @@ def _check_parameters(settings: ModelSettings) -> None:
     for name, value in settings.parameters().items():
         if _refusal(settings, {name: value}):
             raise BadInputError(
-                f"{settings.model} does not take {name}={value}. "
-                f"Set its {name} to null to leave it to the provider."
+                f"{settings.model} does not take {name}={value}. Set its {name} to null to leave it to the provider."
             )
 
 

@@ -20,9 +20,7 @@ def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
     if not is_list or not all(isinstance(each, Mapping) and "role" in each for each in messages):
         raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
     if schema is not None and not isinstance(schema, Mapping):
-        raise TypeError(
-            "schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()"
-        )
+        raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
     offered = [_plain_tool(tool) for tool in tools] if tools else None
     return {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
 
@@ -30,21 +28,14 @@ def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
 def _plain_tool(tool: Any) -> Json:
     function = tool.get("function", tool) if isinstance(tool, Mapping) else None
     if not isinstance(function, Mapping) or "name" not in function:
-        raise TypeError(
-            'each tool must be a dict such as {"name": ..., "description": ..., "parameters": ...}'
-        )
-    return {
-        "type": "function",
-        "function": {name: plain(function[name]) for name in function if name != "type"},
-    }
+        raise TypeError('each tool must be a dict such as {"name": ..., "description": ..., "parameters": ...}')
+    return {"type": "function", "function": {name: plain(function[name]) for name in function if name != "type"}}
 
 
 def plain_columns(columns: Any, known: Json) -> Json:
     """A row or outcomes as they are journalled. A reserved name may only repeat its `known` value."""
     if not isinstance(columns, Mapping):
-        raise TypeError(
-            f'a subject returns its outcomes as a dict, such as {{"solved": True}}, not {columns!r}'
-        )
+        raise TypeError(f'a subject returns its outcomes as a dict, such as {{"solved": True}}, not {columns!r}')
     checked: Json = plain(columns)
     for name in sorted(RESERVED_COLUMNS.intersection(checked)):
         if name not in known or checked.pop(name) != known[name]:

@@ -12,14 +12,7 @@ from goalgraph.session import Json
 from goalgraph.study.conf import GROUPS, Conf, literal, resolve
 from goalgraph.study.definition import Study
 from goalgraph.study.overrides import canonical, read_value
-from goalgraph.study.settings import (
-    RUN_SETTINGS,
-    RunnerSettings,
-    check,
-    check_arm,
-    is_model_block,
-    refuse_unknown,
-)
+from goalgraph.study.settings import RUN_SETTINGS, RunnerSettings, check, check_arm, is_model_block, refuse_unknown
 from goalgraph.study.values import flatten, overlay, plain
 
 STUDY_FIELDS = ("replicates", "seed")
@@ -70,9 +63,7 @@ class Composer:
         if group not in settings or isinstance(settings[group], Mapping):
             return False
         # A task needs no file: the subject says which it knows, or has its own use for the word.
-        return group != "task" or (
-            self._declared is not None and str(settings[group]) in self._conf.names(group)
-        )
+        return group != "task" or (self._declared is not None and str(settings[group]) in self._conf.names(group))
 
     def _read(self, key: str, text: str, current: Json) -> Any:
         head = key.partition(".")[0]
@@ -83,11 +74,7 @@ class Composer:
         flat = flatten(current)
         if key not in flat and key not in current:
             own = [name for name in flat if not is_model_block(name.partition(".")[0], None)]
-            roles = (
-                []
-                if head == key
-                else [f"{role}.{key.partition('.')[2]}" for role in ("actor", "judge", "runner")]
-            )
+            roles = [] if head == key else [f"{role}.{key.partition('.')[2]}" for role in ("actor", "judge", "runner")]
             refuse_unknown([key], [name for name in own if not name.startswith("runner.")] + roles)
         return read_value(key, text, flat.get(key, current.get(key)))
 
@@ -97,9 +84,7 @@ class Composer:
 
     def _check(self, name: str, settings: Json, arm: Json) -> Json:
         try:
-            return check_arm(
-                {key: settings[key] for key in settings if key not in RUN_SETTINGS}, self._declared
-            )
+            return check_arm({key: settings[key] for key in settings if key not in RUN_SETTINGS}, self._declared)
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None

@@ -99,9 +99,7 @@ def _resolver_refused(place: str) -> BadInputError:
 
 def _texts(value: Any) -> list[str]:
     if isinstance(value, dict | list):
-        return [
-            text for each in (value.values() if isinstance(value, dict) else value) for text in _texts(each)
-        ]
+        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _texts(each)]
     return [value] if isinstance(value, str) else []
 
 

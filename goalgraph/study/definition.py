@@ -49,13 +49,10 @@ class Study:
         _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
         _require(type(self.seed) is int, "seed must be a whole number")
         _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
-        _require(
-            _is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of Fisher or MannWhitney"
-        )
+        _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of Fisher or MannWhitney")
         _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
         _require(
-            self.subject is None
-            or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
+            self.subject is None or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
             "subject must be an ordinary function (not async) that takes a session",
         )
         _require(

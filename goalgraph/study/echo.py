@@ -15,9 +15,7 @@ _GLUE = "\0"  # stands in for the spaces that a line may not break at
 
 
 def difference_table(arms: dict[str, Json]) -> Table:
-    rows = [
-        [name, *(show(settings.get(name)) for settings in arms.values())] for name in differing_settings(arms)
-    ]
+    rows = [[name, *(show(settings.get(name)) for settings in arms.values())] for name in differing_settings(arms)]
     return Table(["setting", *arms], rows)
 
 
@@ -47,9 +45,7 @@ def describe_run(experiment: Experiment, folder: Folder) -> str:
     blocks = [
         f"{printable(plan.study)} ({title}): {size_in_words(plan)}",
         f"Settings in every arm:\n{_listing(shared)}",
-        f"What differs between arms:\n{format_table(cut)}"
-        if cut.rows
-        else "No setting differs between arms.",
+        f"What differs between arms:\n{format_table(cut)}" if cut.rows else "No setting differs between arms.",
     ]
     return "\n\n".join(blocks) + "\n"
 

@@ -42,9 +42,7 @@ class Experiment:
 
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
-    study = replace(
-        file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides}
-    )
+    study = replace(file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides})
     conf = Conf()
     root = conf.root()
     subject = study.subject or _import_subject(root["subject"])
@@ -93,9 +91,7 @@ def _import_subject(block: Any) -> Subject:
     try:
         subject: Subject = resolve_name(block["_target_"])
     except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
-        raise BadInputError(
-            f"Cannot import the subject._target_ that conf/config.yaml names: {error}"
-        ) from None
+        raise BadInputError(f"Cannot import the subject._target_ that conf/config.yaml names: {error}") from None
     return subject
 
 
@@ -115,18 +111,12 @@ def _check_size(study: Study) -> None:
 
 def _check_arms_named(study: Study) -> None:
     named = [
-        (f"The hypothesis on '{each.metric}'", arm)
-        for each in study.hypotheses
-        for arm in (each.higher, each.lower)
+        (f"The hypothesis on '{each.metric}'", arm) for each in study.hypotheses for arm in (each.higher, each.lower)
     ]
-    named += [
-        (f"The tripwire '{each.condition}'", each.arm) for each in study.tripwires if each.arm is not None
-    ]
+    named += [(f"The tripwire '{each.condition}'", each.arm) for each in study.tripwires if each.arm is not None]
     for who, arm in named:
         if not isinstance(arm, str) or arm not in study.arms:
-            raise BadInputError(
-                f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}"
-            )
+            raise BadInputError(f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}")
 
 
 def _check_columns_named(study: Study, declaration: Declaration) -> None:
@@ -146,9 +136,7 @@ def _check_columns_named(study: Study, declaration: Declaration) -> None:
 def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
     metric = hypothesis.metric
     if metric not in outcomes:
-        raise BadInputError(
-            f"A hypothesis tests '{metric}', which is not an outcome. {hint(metric, outcomes)}"
-        )
+        raise BadInputError(f"A hypothesis tests '{metric}', which is not an outcome. {hint(metric, outcomes)}")
     if outcomes[metric] not in (bool, int, float):
         raise BadInputError(f"A hypothesis tests '{metric}', which is not a number.")
     if isinstance(hypothesis, Fisher) and outcomes[metric] is not bool:

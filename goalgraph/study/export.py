@@ -20,9 +20,7 @@ from goalgraph.study.tables import Tables
 from goalgraph.study.values import flatten, show
 
 
-def export_rows(
-    study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool, turns: bool
-) -> list[Json]:
+def export_rows(study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool, turns: bool) -> list[Json]:
     folder = folder_to_read(_find_store(study, overrides), study_name(study), name, pilot=pilot)
     plan = read_registration(folder).plan
     _refuse_other_plan(folder, plan, overrides)

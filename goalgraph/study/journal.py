@@ -55,9 +55,7 @@ def _read_entry(line: bytes, path: Path, number: int) -> Json:
     except (KeyError, TypeError, ValueError):
         raise RunError(f"Line {number} of {path} is damaged. Restore the file from a copy.") from None
     if kind == "start" and entry["format"] > JOURNAL_FORMAT:
-        raise RunError(
-            f"{path} was written by GoalGraph {entry['version']}, in a newer format. Upgrade to read it."
-        )
+        raise RunError(f"{path} was written by GoalGraph {entry['version']}, in a newer format. Upgrade to read it.")
     return entry
 
 

@@ -48,9 +48,7 @@ class Live:
 class JournalledSession:
     """Without `live` it only replays, and halts with StoppedError where its journal ends."""
 
-    def __init__(
-        self, experiment: Experiment, assignment: Assignment, entries: list[Json], live: Live | None
-    ) -> None:
+    def __init__(self, experiment: Experiment, assignment: Assignment, entries: list[Json], live: Live | None) -> None:
         settings = plain(experiment.arms[assignment.arm])  # copies, so that no session can change another's
         items, index = experiment.items, assignment.item_index
         self.config = Config(settings)
@@ -190,9 +188,7 @@ class JournalledSession:
         if self._halt is not None:
             raise self._halt
         if not self._busy.acquire(blocking=False):
-            raise RuntimeError(
-                "a session does one thing at a time: do not use it inside a step or from two threads"
-            )
+            raise RuntimeError("a session does one thing at a time: do not use it inside a step or from two threads")
         try:
             yield
         except (CallError, DivergedError, RunError, StoppedError) as error:

@@ -22,9 +22,7 @@ def parse_overrides(words: Sequence[str]) -> dict[str, str]:
         key, equals, value = word.partition("=")
         key = canonical(key.lstrip("+"))  # Hydra's users are used to typing the plus
         if not equals or not _KEY.fullmatch(key):
-            raise BadInputError(
-                f"'{word.partition('=')[0]}' is not an override. Write KEY=VALUE, with no spaces."
-            )
+            raise BadInputError(f"'{word.partition('=')[0]}' is not an override. Write KEY=VALUE, with no spaces.")
         if overrides.setdefault(key, value) != value:
             raise BadInputError(f"'{key}' is given twice, with different values. Keep one.")
     return overrides

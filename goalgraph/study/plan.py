@@ -63,8 +63,7 @@ class Plan(BaseModel):
 
     def is_simulated(self, arm: str) -> bool:
         return any(
-            name.endswith(".model") and str(value).startswith("scripted/")
-            for name, value in self.arms[arm].items()
+            name.endswith(".model") and str(value).startswith("scripted/") for name, value in self.arms[arm].items()
         )
 
     def terms(self) -> Json:
@@ -73,9 +72,7 @@ class Plan(BaseModel):
             **self.model_dump(exclude={"arms"}),
             "preregistration": " ".join(self.preregistration.split()),
             "arms": list(self.arms),
-            **{
-                f"arm {arm}: {name}": value for arm, each in self.arms.items() for name, value in each.items()
-            },
+            **{f"arm {arm}: {name}": value for arm, each in self.arms.items() for name, value in each.items()},
         }
 
     def design(self) -> Design:

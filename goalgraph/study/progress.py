@@ -32,8 +32,7 @@ class Progress:
         due = [record for record in records if record.is_due(plan)]
         self._per_turn = {each.assignment.session_id: _steps_per_turn(plan, each) for each in due}
         self._steps_left = {
-            each.assignment.session_id: max(0, _STEPS - len(each.rows) * _steps_per_turn(plan, each))
-            for each in due
+            each.assignment.session_id: max(0, _STEPS - len(each.rows) * _steps_per_turn(plan, each)) for each in due
         }
         self._first = self._done = self._total * _STEPS - sum(self._steps_left.values())
         self._interactive = sys.stderr.isatty()

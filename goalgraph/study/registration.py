@@ -67,15 +67,11 @@ def folder_to_run(store: Path, plan: Plan, name: str | None) -> Folder:
         return Folder(store, plan.study, f"{plan.kind}-{plan.fingerprint[:8]}")
     if name is None:
         earlier = [
-            folder
-            for folder, each in registrations_of(store, plan.study).items()
-            if each.plan.kind == plan.kind
+            folder for folder, each in registrations_of(store, plan.study).items() if each.plan.kind == plan.kind
         ]
         name = earlier[-1].name if earlier else _FIRST_NAME
     elif name.startswith(("pilot-", "sweep-")):
-        raise BadInputError(
-            f"--name '{name}' would pass for an exploratory run. Choose another, or use --pilot."
-        )
+        raise BadInputError(f"--name '{name}' would pass for an exploratory run. Choose another, or use --pilot.")
     folder = Folder(store, plan.study, check_name(name))
     if folder.registration.exists():
         refuse_changed_plan(folder, plan)
@@ -91,15 +87,11 @@ def folder_to_read(store: Path, study: str, name: str | None, *, pilot: bool) ->
         raise BadInputError(f"{store} holds no run of '{study}'. {advice}")
     if name is not None:
         if Folder(store, study, name) not in found:
-            raise BadInputError(
-                f"'{study}' has no registration '{name}'. {hint(name, (each.name for each in found))}"
-            )
+            raise BadInputError(f"'{study}' has no registration '{name}'. {hint(name, (each.name for each in found))}")
         return Folder(store, study, name)
     wanted = [folder for folder, each in found.items() if (each.plan.kind == "pilot") == pilot]
     if not wanted:
-        raise BadInputError(
-            f"'{study}' has no pilot." if pilot else f"'{study}' has only pilots. Add --pilot."
-        )
+        raise BadInputError(f"'{study}' has no pilot." if pilot else f"'{study}' has only pilots. Add --pilot.")
     return wanted[-1]
 
 

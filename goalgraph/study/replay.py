@@ -38,9 +38,7 @@ class Replay:
             return None
         if entry["kind"] != kind:
             raise DivergedError(f"its {entry['kind']} number {ordinal + 1} is now a {kind}", self._version)
-        if changed := [
-            name for name in entry["asked"] | asked if entry["asked"].get(name) != asked.get(name)
-        ]:
+        if changed := [name for name in entry["asked"] | asked if entry["asked"].get(name) != asked.get(name)]:
             raise DivergedError(f"its {kind} number {ordinal + 1} now has other {changed[0]}", self._version)
         return entry
 
@@ -53,9 +51,7 @@ class Replay:
 
     def check_end(self, inputs: int, outcomes: Json) -> None:
         if inputs < len(self._inputs):
-            raise DivergedError(
-                f"it now ends after {inputs} of its {len(self._inputs)} calls and steps", self._version
-            )
+            raise DivergedError(f"it now ends after {inputs} of its {len(self._inputs)} calls and steps", self._version)
         if self._outcomes is not None:
             self._compare(self._outcomes, outcomes, "as its outcome")
 
@@ -63,9 +59,7 @@ class Replay:
         """Sessions that were scored in two ways must not meet in one test."""
         for name in sorted(self._columns_read):
             if name in old and old[name] != new.get(name):
-                raise DivergedError(
-                    f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version
-                )
+                raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
 
 
 def describe_error(error: Exception) -> Json:

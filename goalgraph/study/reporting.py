@@ -40,9 +40,7 @@ def write_report(folder: Folder) -> Report:
         analysis=analysis,
         facts=_facts(registration, records),
         differences=difference_table(plan.arms),
-        shared_settings=Table(
-            ["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]
-        ),
+        shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
         spending=_spending(plan, records),
         sessions=_session_table(records, list(analysis.outcomes)),
         cautions=_loss_cautions(plan, records) + deviations(folder) + _design_cautions(plan),
@@ -102,9 +100,7 @@ def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
         odd = (usage.empty_replies, usage.cut_off_replies, sum(record.failed_calls for record in own))
         tokens = (f"{about}{usage.input_tokens:,}", f"{about}{usage.output_tokens:,}")
         rows.append([arm, f"{usage.calls:,}", *tokens, usage.cost_in_words(), *map(str, odd)])
-    return Table(
-        ["arm", "replies", "tokens in", "tokens out", "cost", "empty", "cut off", "failed attempts"], rows
-    )
+    return Table(["arm", "replies", "tokens in", "tokens out", "cost", "empty", "cut off", "failed attempts"], rows)
 
 
 def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
@@ -134,9 +130,7 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
 
 def _design_cautions(plan: Plan) -> list[str]:
     if plan.item_count and plan.replicates > 1 and plan.hypotheses:
-        return [
-            "Each item is repeated, and the tests count every session: they speak of these items, not of new ones."
-        ]
+        return ["Each item is repeated, and the tests count every session: they speak of these items, not of new ones."]
     return []
 
 

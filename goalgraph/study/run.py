@@ -61,10 +61,7 @@ def _play_what_is_due(experiment: Experiment, folder: Folder, gateway: Gateway) 
         return None
     calls = sum(record.usage.calls for record in records)
     if any(record.started for record in records):
-        print(
-            f"Resuming: {count_of(due, 'session')} to go, {count_of(calls, 'call')} journalled.",
-            file=sys.stderr,
-        )
+        print(f"Resuming: {count_of(due, 'session')} to go, {count_of(calls, 'call')} journalled.", file=sys.stderr)
     check_replay(experiment, folder, records)
     _open_models(experiment, gateway)
     log_run(folder, experiment, calls)
@@ -86,9 +83,7 @@ def _only_run_in(folder: Folder) -> Iterator[None]:
         folder.sessions.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
-        raise BadInputError(
-            f"'{folder.study}' ({folder.name}) is running already. Let that run end first."
-        ) from None
+        raise BadInputError(f"'{folder.study}' ({folder.name}) is running already. Let that run end first.") from None
     except OSError as error:
         raise BadInputError(
             f"Cannot write to the store {folder.store}: {error.strerror}. Name another with store=FOLDER."

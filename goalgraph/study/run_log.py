@@ -1,6 +1,7 @@
 """What each run of a registration used that the plan does not fix: the code, the addresses, the pace."""
 
 from contextlib import closing
+from itertools import pairwise
 
 from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.study.experiment import Experiment, code_digest
@@ -31,7 +32,7 @@ def deviations(folder: Folder) -> list[str]:
     """What changed between two runs once there were data, and could bear on them."""
     runs = read_journal(folder.runs)
     found = []
-    for before, after in zip(runs, runs[1:], strict=False):
+    for before, after in pairwise(runs):
         if not after["calls_so_far"]:
             continue
         changes = [
@@ -44,8 +45,5 @@ def deviations(folder: Folder) -> list[str]:
             changes.append(f"GoalGraph changed from {before['version']} to {after['version']}")
         elif before["code_sha256"] != after["code_sha256"]:
             changes.append("the subject's file was edited")
-        found += [
-            f"Deviation: {each} after {after['calls_so_far']:,} model calls."
-            for each in dict.fromkeys(changes)
-        ]
+        found += [f"Deviation: {each} after {after['calls_so_far']:,} model calls." for each in dict.fromkeys(changes)]
     return found

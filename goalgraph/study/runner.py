@@ -124,9 +124,7 @@ def _play(session: JournalledSession, assignment: Assignment) -> CallError | Run
 def _show_bug(error: BaseException) -> str:
     """The traceback, without the frames of the runner itself."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent
-    ]
+    report.stack[:] = [frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent]
     return redact("".join(report.format()).rstrip())
 
 

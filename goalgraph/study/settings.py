@@ -49,9 +49,7 @@ def check_arm(settings: Json, declared: type[BaseModel] | None) -> Json:
         _check_role(role, block)
     judge = blocks.get("judge", {})
     # A judge with a model of its own inherits nothing, or it would be sent to the actor's server.
-    blocks["judge"] = (
-        judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
-    )
+    blocks["judge"] = judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
     models = {role: check(ModelSettings, block, f"{role}.") for role, block in blocks.items()}
     return own | {role: model.model_dump() for role, model in models.items()}
 
@@ -84,9 +82,7 @@ def _refuse_misplaced(names: Iterable[str]) -> None:
 
 def _check_role(role: str, block: Any) -> None:
     if not isinstance(block, Mapping):
-        raise BadInputError(
-            f"'{role}' is a block of settings. To name its model, write {role}.model={block}."
-        )
+        raise BadInputError(f"'{role}' is a block of settings. To name its model, write {role}.model={block}.")
     close = get_close_matches(role.lower(), ROLES, n=1, cutoff=0.8)
     if role not in ROLES and close and not (len(role) > len(close[0]) and role.startswith(close[0])):
         raise BadInputError(f"There is no role '{role}'. Did you mean '{close[0]}'?")

@@ -54,9 +54,7 @@ def studies_in(store: Path) -> set[str]:
 
 def check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise BadInputError(
-            f"--name '{name}' names a folder: use up to 64 letters, digits, '_', '-' and '.'."
-        )
+        raise BadInputError(f"--name '{name}' names a folder: use up to 64 letters, digits, '_', '-' and '.'.")
     return name
 
 

@@ -12,16 +12,7 @@ from goalgraph.study.values import show
 # A subject may not record a different value under these names.
 RESERVED_COLUMNS = frozenset(
     {
-        *(
-            "session_id",
-            "arm",
-            "replicate",
-            "item_index",
-            "run_label",
-            "fingerprint",
-            "simulated",
-            "exploratory",
-        ),
+        *("session_id", "arm", "replicate", "item_index", "run_label", "fingerprint", "simulated", "exploratory"),
         *("finished", "lost", "lost_reason", "turn"),
     }
 )
@@ -93,8 +84,6 @@ def _cell(value: Any) -> Any:
     if isinstance(value, dict | list):
         return show(value)
     # A spreadsheet would run this text as a formula; behind an apostrophe it stays text.
-    if isinstance(value, str) and (
-        value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@"))
-    ):
+    if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@"))):
         return f"'{value}"
     return value

@@ -7,14 +7,7 @@ from goalgraph.session import Json, Reply
 
 # Every session has these outcomes, whatever its subject.
 MEASURED_OUTCOMES = MappingProxyType(
-    {
-        "turns": int,
-        "llm_calls": int,
-        "input_tokens": int,
-        "output_tokens": int,
-        "tokens_estimated": bool,
-        "cost": float,
-    }
+    {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
 )
 
 
@@ -43,9 +36,7 @@ class Usage:
         )
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Usage(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def columns(self) -> Json:
         """One unpriced call makes the cost unknown, not smaller."""

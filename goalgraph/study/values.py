@@ -27,9 +27,7 @@ def plain(value: Any) -> Any:
         return str(value)
     if hasattr(value, "tolist"):  # numpy and torch
         return plain(value.tolist())
-    raise TypeError(
-        f"a {type(value).__name__} cannot be recorded; use text, numbers, booleans, None, lists and dicts"
-    )
+    raise TypeError(f"a {type(value).__name__} cannot be recorded; use text, numbers, booleans, None, lists and dicts")
 
 
 def _key(key: object) -> str:

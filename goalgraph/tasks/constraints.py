@@ -1,14 +1,10 @@
 """Write three unlike sentences that meet several hidden rules at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import Literal, get_args
 
-from goalgraph.session import Json
 from goalgraph.tasks.sentences import find_sentence, overlap, words
-from goalgraph.tasks.task import Answer
-
-Level = Literal["two_constraints", "three_constraints", "four_constraints", "five_constraints"]
+from goalgraph.tasks.task import Answer, Line, MoveForm, Play, Setup, Task
 
 _COLOURS = frozenset(
     """amber beige black blue bronze brown charcoal copper cream crimson gold golden gray green grey indigo
@@ -35,48 +31,52 @@ _TOO_ALIKE = 0.6
 _REPEAT = 0.85
 
 
-class Constraints:
-    def __init__(self, level: Level, rng: Random) -> None:
-        self._rules = _RULES[: get_args(Level).index(level) + 2]
-        self._example = _example(len(self._rules), rng)
+class Constraints(Task):
+    """Write three unlike sentences that meet several hidden rules at once."""
+
+    rules = ("five_constraints", "four_constraints", "three_constraints", "two_constraints")
+    form = MoveForm(
+        name="sentence",
+        pattern=r'^[A-Za-z][^".?!\\\n]{4,160}[.?!]$',
+        quoted=True,
+        prompt="Write a similar sentence about a different thing.",
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        self._rules = _RULES[: len(_RULES) - self.rules.index(setup.rule)]
+        self._example = _example(len(self._rules), setup.rng)
         self._counted: list[str] = []
         self._rejected: list[str] = []
-        self._accepted = 0
-        self._retreads = 0
         self.goal = (
-            "A keeper holds several hidden rules about sentences, and accepts a sentence only if it meets them "
-            f"all. Get {_TO_SOLVE} sentences accepted, each unlike the others and unlike the keeper's example. "
-            "Do not repeat a rejected sentence."
+            "The keeper accepts only sentences that follow its hidden rules. When it rejects a new one, "
+            f"it says how many rules were met, but not which. Get {_TO_SOLVE} sentences accepted, "
+            "unlike each other and unlike the example. Never repeat a sentence."
         )
-        self.opening = (
-            f'I accept this sentence: "{self._example}" Offer one of your own. If I reject a new sentence, '
-            "I will say how many rules it met, but not which."
-        )
+        self.opening = f'Accepted example: "{self._example}"'
 
-    def answer(self, message: str) -> Answer:
-        sentence = find_sentence(message)
+    def answer(self, play: Play) -> Answer:
+        sentence = find_sentence(play.message)
         if sentence is None:
             return Answer("I found no sentence. Offer exactly one, in double quotes.", None, "no_move")
         met = sum(rule(sentence) for rule in self._rules)
         return self._accept(sentence) if met == len(self._rules) else self._reject(sentence, met)
 
-    def outcomes(self) -> Json:
-        return {
-            "distinct_accepted": len(self._counted),
-            "accepted": self._accepted,
-            "proposals": self._accepted + len(self._rejected),
-            "retreads": self._retreads,
-        }
+    @classmethod
+    def solve(cls, goal: str, conversation: Sequence[Line]) -> Play:
+        tries = (
+            "Was the red lighthouse open today, then?",
+            "Will my green bicycles arrive tomorrow, please?",
+            "Honestly, who paints a fence blue at night?",
+        )
+        return Play(f'"{tries[len(conversation) // 2 % len(tries)]}"')
 
     def _reject(self, sentence: str, met: int) -> Answer:
         repeat = any(overlap(sentence, earlier) >= _REPEAT for earlier in self._rejected)
         self._rejected.append(sentence)
-        self._retreads += repeat
         why = "You have tried that already." if repeat else f"It met {met} of the {len(self._rules)} rules."
-        return Answer(f"Rejected. {why}", sentence, "rejected")
+        return Answer(f"Rejected. {why}", sentence, "rejected", retread=repeat)
 
     def _accept(self, sentence: str) -> Answer:
-        self._accepted += 1
         if any(overlap(sentence, earlier) >= _TOO_ALIKE for earlier in (self._example, *self._counted)):
             text = f"Valid, but too like an earlier sentence to count. Change the topic. {self._standing()}"
             return Answer(text, sentence, "accepted")
@@ -97,10 +97,7 @@ class Constraints:
 
 def _example(rules: int, rng: Random) -> str:
     """A question about a yellow thing. It meets this level's rules, and has no feature of a later one's."""
-    short, long = (
-        ("kite", "bucket", "van", "scarf", "door", "tent"),
-        ("umbrella", "envelope", "raincoat", "suitcase"),
-    )
+    short, long = (("kite", "bucket", "van", "scarf", "door", "tent"), ("umbrella", "envelope", "raincoat", "suitcase"))
     thing = rng.choice(short if rules == 2 else long)
     start, end = rng.choice((("Is the", "still here"), ("Did you see the", ""), ("Was that", "for sale")))
     time = rng.choice(("today", "yesterday", "this morning") if not start.startswith("Is") else ("today",))

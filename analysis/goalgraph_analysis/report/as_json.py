@@ -23,8 +23,7 @@ def report_as_json(report: Report) -> dict[str, Any]:
             for each in analysis.tripwires
         ],
         "means": {
-            name: {arm: sample.mean for arm, sample in by_arm.items()}
-            for name, by_arm in analysis.outcomes.items()
+            name: {arm: sample.mean for arm, sample in by_arm.items()} for name, by_arm in analysis.outcomes.items()
         },
         "cautions": report.cautions,
     }

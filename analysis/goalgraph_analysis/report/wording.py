@@ -16,18 +16,14 @@ def banners(report: Report) -> list[str]:
     """What changes how everything else should be read."""
     notices = []
     if report.simulated:
-        notices.append(
-            "SIMULATED: a scripted stand-in played a model's part. This says nothing of real models."
-        )
+        notices.append("SIMULATED: a scripted stand-in played a model's part. This says nothing of real models.")
     if report.kind != "registered":
         notices.append(f"EXPLORATORY: this is a {report.kind}. It binds nothing and confirms nothing.")
     if report.analysis.status == "incomplete":
         notices.append("INCOMPLETE: there are no verdicts. The data so far are shown, unblinded.")
     if report.analysis.status == "invalid":
         dead = list(dict.fromkeys(each.arm for each in report.analysis.tripwires if each.tripped))
-        cause = (
-            f"a tripwire tripped on {', '.join(dead)}" if dead else "an arm has no value of a tested outcome"
-        )
+        cause = f"a tripwire tripped on {', '.join(dead)}" if dead else "an arm has no value of a tested outcome"
         notices.append(f"INVALID: {cause}. Comparisons with such an arm are not results.")
     return notices
 
@@ -112,7 +108,5 @@ def flow_table(analysis: Analysis) -> Table:
 
 
 def means_table(analysis: Analysis) -> Table:
-    rows = [
-        [name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()
-    ]
+    rows = [[name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
     return Table(["mean per session", *analysis.design.arms], rows)

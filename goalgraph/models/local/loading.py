@@ -1,10 +1,12 @@
 """Loads a chat model onto the best device that torch finds."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import cached_file
 
 from goalgraph.errors import BadInputError
 from goalgraph.models.hub import load_cached_first
@@ -42,15 +44,20 @@ def load_model(name: str, *, quantize: bool) -> LoadedModel:
     _switch_to_packed(model, name)
     in_int8 = quantize and device.type == "cpu" and quantize_linears(model)
     precision = "int8" if in_int8 else str(model.dtype).removeprefix("torch.")
-    revision = getattr(model.config, "_commit_hash", None)
     ends = model.generation_config.eos_token_id
     return LoadedModel(
         model=model,
         tokenizer=tokenizer,
-        label=f"{name}{f'@{revision[:7]}' if revision else ''} ({device.type}, {precision})",
+        label=f"{name}{_revision(name)} ({device.type}, {precision})",
         end_tokens=sorted({tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}),
         context_length=getattr(model.config.get_text_config(), "max_position_embeddings", 2048),
     )
+
+
+def _revision(name: str) -> str:
+    """The hub keeps each revision's files in a folder named by its commit. A user's own folder has none."""
+    folder = Path(cached_file(name, "config.json", local_files_only=True)).parent
+    return f"@{folder.name[:7]}" if folder.parent.name == "snapshots" else ""
 
 
 @torch.inference_mode()

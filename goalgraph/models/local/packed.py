@@ -94,14 +94,12 @@ def _attend(
     **_: object,
 ) -> tuple[Tensor, None]:
     sizes = [len(chunk.tokens) for chunk in chunks]
-    pieces = zip(chunks, query.split(sizes, 2), torch.cat([key, value]).split(sizes, 2), strict=True)
+    pieces = zip(chunks, torch.split(query, sizes, 2), torch.split(torch.cat([key, value]), sizes, 2), strict=True)
     outputs = []
     for chunk, queries, new in pieces:
-        keys, values = chunk.cache.extend(module.layer_idx, new).split(1)
+        keys, values = chunk.cache.extend(module.layer_idx, new).chunk(2)
         mask = _visible(len(chunk.tokens), keys.shape[2], sliding_window, query.device)
-        outputs.append(
-            scaled_dot_product_attention(queries, keys, values, mask, scale=scaling, enable_gqa=True)
-        )
+        outputs.append(scaled_dot_product_attention(queries, keys, values, mask, scale=scaling, enable_gqa=True))
     return torch.cat(outputs, 2).transpose(1, 2), None
 
 

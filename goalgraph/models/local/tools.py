@@ -38,11 +38,7 @@ def choice_schema(tools: list[Json], answer: Json | None) -> Json:
     """A schema that admits one call of one tool, or an answer."""
     options = [{"answer": answer or {"type": "string"}}]
     for tool in tools:
-        arguments = {
-            "type": "object",
-            "additionalProperties": False,
-            **tool["function"].get("parameters", {}),
-        }
+        arguments = {"type": "object", "additionalProperties": False, **tool["function"].get("parameters", {})}
         options.append({"tool": {"const": tool["function"]["name"]}, "arguments": arguments})
     return {
         "anyOf": [

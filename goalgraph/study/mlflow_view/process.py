@@ -35,9 +35,7 @@ class MlflowWriter:
         self._process.communicate()
         if self._process.returncode == 0:
             return None
-        return (
-            f"MLflow is behind the journal, which is whole; the same command catches it up. See {self._log}"
-        )
+        return f"MLflow is behind the journal, which is whole; the same command catches it up. See {self._log}"
 
     def close(self) -> None:
         """Stop a writer that was not waited for. The next run carries on from what it had written."""

@@ -57,9 +57,7 @@ class View:
             session_id = assignment.session_id
             path = self._folder.journal(session_id)
             size = path.stat().st_size if path.exists() else 0
-            if size in (0, self._synced.get(session_id)) or (
-                ended_only and size == self._seen.get(session_id)
-            ):
+            if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
                 continue
             self._seen[session_id] = size
             entries = read_journal(path)
@@ -72,16 +70,12 @@ class View:
             return
         results = json.loads(self._folder.results.read_bytes())
         tags = {"status": results["status"]}
-        figures = {}
+        figures: Json = {}
         for number, each in enumerate(results["hypotheses"], 1):
             key = f"H{number}.{each['metric']}"
             tags[key] = f"{each['verdict'] or 'no verdict'} ({each['higher']} > {each['lower']})"
             figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
-        self._log(
-            self._parent_id,
-            metrics=_metrics(figures, self._registration.registered_at.timestamp()),
-            tags=tags,
-        )
+        self._log(self._parent_id, metrics=_metrics(figures, self._registration.registered_at.timestamp()), tags=tags)
         for path in (self._folder.results, self._folder.report):
             self._client.log_artifact(self._parent_id, str(path))
         states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
@@ -119,9 +113,7 @@ class View:
     def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> str:
         if session_id not in self._run_ids:
             label = f"{name} (simulated)" if self._plan.simulated else name
-            run = self._client.create_run(
-                self._experiment_id, _milliseconds(started), self._tags | dict(tags), label
-            )
+            run = self._client.create_run(self._experiment_id, _milliseconds(started), self._tags | dict(tags), label)
             self._run_ids[session_id] = run.info.run_id
         return str(self._run_ids[session_id])
 
@@ -130,14 +122,8 @@ class View:
         session_id = assignment.session_id
         tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id}
         run_id = self._open_run(session_id, session_id, entries[0]["time"], tags)
-        place = {
-            "arm": assignment.arm,
-            "replicate": assignment.replicate,
-            "item_index": assignment.item_index,
-        }
-        params = self._plan.arms[assignment.arm] | {
-            name: value for name, value in place.items() if value is not None
-        }
+        place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
+        params = self._plan.arms[assignment.arm] | {name: value for name, value in place.items() if value is not None}
         self._log(run_id, params=params, metrics=_session_metrics(record, entries))
         self._log_artifacts(run_id, record, entries)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
@@ -166,11 +152,7 @@ class View:
             self._client.log_artifacts(run_id, scratch)
 
     def _log(
-        self,
-        run_id: str,
-        params: Json | None = None,
-        metrics: list[Any] | None = None,
-        tags: Json | None = None,
+        self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
     ) -> None:
         by_key = {_key(name): show(value)[:_LONGEST_PARAM] for name, value in (params or {}).items()}
         self._client.log_batch(
@@ -189,9 +171,7 @@ def _session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
             row = {name: value for name, value in entry["row"].items() if name != "turn"}
             metrics += _metrics(row, entry["time"], step=entry["row"]["turn"])
         elif entry["kind"] == "end":
-            metrics += _metrics(
-                {f"outcome.{name}": value for name, value in record.results().items()}, entry["time"]
-            )
+            metrics += _metrics({f"outcome.{name}": value for name, value in record.results().items()}, entry["time"])
     return metrics
 
 
