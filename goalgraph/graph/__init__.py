@@ -1,1 +1,1 @@
-"""The aim graph: verdicts, confidence, routes and GraphML."""
+"""The aim graph: verdicts, confidence, routes, merging, GraphML and pictures."""

@@ -1,100 +1,213 @@
 """The record of which aims advanced and which were refuted."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import Literal
 
 import networkx as nx
 
-from goalgraph.graph.confidence import Edge, Source, Verdict, first_confidence
+from goalgraph.graph.confidence import ADVANCES, Attributes, Edge, Source, Verdict, dent, first_confidence
+from goalgraph.graph.names import START, aim_key, dead_node, live_node, unused
 
-START = "start"
-_DEAD_END = "_NoGo"
+__all__ = ["SAME_AIM", "START", "AimGraph", "AimInfo", "RuledOut", "Ruling", "live_node"]
+
+# Two aims this similar are one aim in other words.
+SAME_AIM = 0.86
 _LONGEST_REASON = 300
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """A verdict on an aim, and why."""
+    """A verdict on an aim, and why. A NoGo with the scope `run` holds for one game only."""
 
     verdict: Verdict
     source: Source
     rating: int | None
     reason: str
+    proof_move: str | None = None
+    scope: Literal["structural", "run"] = "structural"
 
 
 @dataclass(frozen=True)
 class RuledOut:
+    """`unverified`: it came from a donor that is not trusted, and this run has not refuted it again."""
+
     aim: str
     reason: str
+    unverified: bool = False
+
+
+@dataclass(frozen=True)
+class AimInfo:
+    """`groove` sums confidence times visits over the checked advances to this aim."""
+
+    text: str
+    inherited: bool
+    proof_move: str | None
+    groove: float
 
 
 class AimGraph:
-    """An aim that advanced is a node named by its text. One that failed is a dead end, `AIM_NoGo`."""
+    """An aim that advanced is a node named by its text. One that failed is a dead end, `AIM_NoGo`.
 
-    def __init__(self) -> None:
-        self.network = nx.DiGraph()
-        self.network.add_node(START, kind="start")
+    `network` is for reading. `record` keeps indexes beside it, so that a turn never has to scan a large graph.
+    """
+
+    def __init__(self, network: nx.DiGraph | None = None) -> None:
+        if network is None:
+            network = nx.DiGraph()
+            network.add_node(START, kind="start")
+        self.network = network
+        self._by_key: dict[str, list[str]] = {}
+        # None keeps a node's place while it does not stand, so the order is always the network's.
+        self._live: dict[str, str | None] = {}
+        self._dead: dict[str, RuledOut | None] = {}
+        aims = [node for node, kind in network.nodes(data="kind") if kind != "start"]
+        for node in aims:
+            self._by_key.setdefault(aim_key(self.aim_at(node)), []).append(node)
+        for node in aims:
+            self._index(node)
 
     def record(self, origin: str, aim: str, ruling: Ruling, turn: int) -> str:
         """Write a verdict on `aim`, which was taken up at `origin`. Returns where the agent stands now."""
-        live, dead = live_node(aim), f"{live_node(aim)}{_DEAD_END}"
-        node, opposite = (dead, live) if ruling.verdict == "NoGo" else (live, dead)
-        stands = self._contest(opposite, ruling.source)
-        if not self._was_checked(node) or ruling.source == "evidence":
-            self.network.add_node(
-                node,
-                kind="aim",
-                full_text=aim,
-                status=ruling.verdict,
-                reason=ruling.reason[:_LONGEST_REASON],
-                verified=ruling.source == "evidence",
-                turn=turn,
-            )
-        self.network.nodes[node]["overruled"] = not stands
+        refuted = ruling.verdict == "NoGo"
+        if origin == START and START not in self.network:
+            self.network.add_node(START, kind="start")
+        opposed = [self._contest(node, ruling) for node in self.nodes_of(aim, dead=not refuted)]
+        node = next(iter(self.nodes_of(aim, dead=refuted)), None)
+        if node is None:
+            node = self._add(aim, dead=refuted)
+        _stamp(self.network.nodes[node], ruling, turn)
+        self.network.nodes[node]["overruled"] = not all(opposed)
         self._visit(origin, node, ruling)
-        return origin if ruling.verdict == "NoGo" else node
+        for each in self._by_key[aim_key(aim)]:
+            for changed in (each, *self._paraphrases(each)):
+                self._index(changed)
+        return origin if refuted else node
 
     def edge(self, origin: str, target: str) -> Edge:
-        attributes = self.network.edges[origin, target]
-        return Edge(**{field.name: attributes[field.name] for field in fields(Edge)})
+        return Edge.of(self.network.edges[origin, target])
 
     def aim_at(self, node: str) -> str:
-        return str(self.network.nodes[node]["full_text"])
+        return str(self.network.nodes[node].get("full_text", node))
+
+    def nodes_of(self, aim: str, *, dead: bool = False) -> list[str]:
+        """The aim's nodes, or its dead ends, however it was spelt. Only a file or a namespace gives it several."""
+        nodes = self._by_key.get(aim_key(aim), ())
+        return [node for node in nodes if (self.network.nodes[node].get("status") == "NoGo") == dead]
+
+    def info(self, node: str) -> AimInfo:
+        if node not in self.network:  # `live_node` of a spelling other than the first one recorded
+            node = next(iter(self.nodes_of(node)), node)
+        data = self.network.nodes[node]
+        arrivals = map(Edge.of, self.network.pred[node].values())
+        proven = [edge for edge in arrivals if edge.label in ADVANCES and edge.verdict_source == "evidence"]
+        groove = sum((edge.weight * edge.visits for edge in proven), 0.0)
+        return AimInfo(self.aim_at(node), data.get("origin") == "inherited", data.get("proof_move"), groove)
+
+    def is_live(self, node: str) -> bool:
+        return self._live.get(node) is not None
 
     def live_nodes(self) -> list[str]:
         """The aims that advanced and have not been refuted since."""
-        return [node for node, data in self.network.nodes(data=True) if self._stands_as(data, "Go", "Progress")]
+        return [node for node, aim in self._live.items() if aim is not None]
+
+    def live_aims(self) -> list[str]:
+        """The texts of the live nodes."""
+        return [aim for aim in self._live.values() if aim is not None]
+
+    def reached_from(self, node: str) -> list[str]:
+        """The live aims that an advance from `node` has led to."""
+        edges = self.network.succ.get(node, {}).items()
+        return [to for to, data in edges if to != node and data["label"] in ADVANCES and self.is_live(to)]
 
     def ruled_out(self) -> list[RuledOut]:
         """The aims that failed and have not advanced since, oldest first."""
-        dead_ends = (data for _, data in self.network.nodes(data=True) if self._stands_as(data, "NoGo"))
-        return [RuledOut(data["full_text"], data["reason"]) for data in dead_ends]
+        return [each for each in self._dead.values() if each is not None]
 
-    @staticmethod
-    def _stands_as(data: dict[str, object], *verdicts: Verdict) -> bool:
-        return data.get("status") in verdicts and not data["overruled"]
+    def is_ruled_out(self, aim_text: str) -> bool:
+        """Whether the aim stands refuted, itself or through a paraphrase that it is linked to."""
+        return bool(self._refutations(aim_text)) or any(map(self._refuted_in_other_words, self.nodes_of(aim_text)))
 
-    def _was_checked(self, node: str) -> bool:
-        return node in self.network and bool(self.network.nodes[node]["verified"])
+    def _add(self, aim: str, *, dead: bool) -> str:
+        node = unused(dead_node(aim) if dead else live_node(aim), self.network)
+        self.network.add_node(node, kind="aim", full_text=aim)
+        self._by_key.setdefault(aim_key(aim), []).append(node)
+        return node
 
-    def _contest(self, node: str, source: Source) -> bool:
-        """Doubt the aim's earlier, opposite verdict. False if that one was checked, and so prevails."""
-        if node not in self.network:
-            return True
-        for origin in self.network.predecessors(node):
-            self.network.add_edge(origin, node, **vars(self.edge(origin, node).contradicted(source)))
-        if source == "judge" and self._was_checked(node) and not self.network.nodes[node]["overruled"]:
+    def _index(self, node: str) -> None:
+        data = self.network.nodes[node]
+        stands = "status" in data and not data["overruled"]
+        if data.get("status") == "NoGo":
+            refuted = RuledOut(data["full_text"], data["reason"], data.get("unconfirmed", False))
+            self._dead[node] = refuted if stands else None
+        elif data["kind"] != "start":
+            self._live[node] = data["full_text"] if stands and not self._refuted_in_other_words(node) else None
+
+    def _paraphrases(self, node: str) -> list[str]:
+        return [other for other, data in self.network.succ[node].items() if data.get("similarity", 0) >= SAME_AIM]
+
+    def _refutations(self, aim: str) -> list[Attributes]:
+        dead_ends = (self.network.nodes[node] for node in self.nodes_of(aim, dead=True))
+        return [data for data in dead_ends if not data["overruled"]]
+
+    def _refuted_in_other_words(self, node: str) -> bool:
+        """Embeddings also put opposites close together, so likeness never overturns a checked advance."""
+        data = self.network.nodes[node]
+        if data["verified"]:
             return False
-        self.network.nodes[node]["overruled"] = True
+        refutations = (each for other in self._paraphrases(node) for each in self._refutations(self.aim_at(other)))
+        return any(_authority(each) >= _authority(data) for each in refutations)
+
+    def _contest(self, node: str, ruling: Ruling) -> bool:
+        """Doubt the aim's earlier, opposite verdict. False if that one was checked, and so prevails."""
+        for edge in self.network.pred[node].values():
+            dent(edge, ruling.source, for_one_run=ruling.verdict == "NoGo" and ruling.scope == "run")
+        data = self.network.nodes[node]
+        if ruling.source == "judge" and data["verified"] and not data["overruled"]:
+            return False
+        data["overruled"] = True
+        _forget(data, "lasting_reason", "lasting_verified")
         return True
 
     def _visit(self, origin: str, node: str, ruling: Ruling) -> None:
-        if self.network.has_edge(origin, node):
+        if self.network.has_edge(origin, node) and self.edge(origin, node).label != "Similar":
             edge = self.edge(origin, node).confirmed(ruling.verdict, ruling.source)
         else:
             edge = Edge(ruling.verdict, first_confidence(ruling.source, ruling.rating), ruling.source)
         self.network.add_edge(origin, node, **vars(edge))
 
 
-def live_node(aim: str) -> str:
-    """An aim's node. A model may well write an aim that looks like one of our own names."""
-    return f"{aim} (aim)" if aim == START or aim.endswith((_DEAD_END, " (aim)")) else aim
+def _authority(data: Attributes) -> tuple[bool, bool]:
+    return data["verified"], data.get("origin") != "inherited"
+
+
+def _stamp(data: Attributes, ruling: Ruling, turn: int) -> None:
+    """Write a ruling on its node, which makes the node this run's own. An opinion leaves checked facts alone."""
+    checked, reason = ruling.source == "evidence", ruling.reason[:_LONGEST_REASON]
+    overwrites = checked or not data.get("verified")
+    _forget(data, "origin", "unconfirmed")
+    if ruling.verdict == "NoGo":
+        _note_scope(data, ruling, overwrites=overwrites)
+    elif checked and ruling.proof_move is not None:
+        data["proof_move"] = ruling.proof_move
+    if overwrites:
+        data.update(status=ruling.verdict, reason=reason, verified=checked, turn=turn)
+
+
+def _note_scope(data: Attributes, ruling: Ruling, *, overwrites: bool) -> None:
+    """Where a refutation for one game covers a lasting one, `lasting_*` keeps that one for later runs."""
+    lasts = data.get("status") == "NoGo" and data.get("scope") != "run" and not data["overruled"]
+    if ruling.scope == "run":
+        if overwrites and lasts:
+            data.update(lasting_reason=data["reason"], lasting_verified=data["verified"])
+    elif overwrites:
+        _forget(data, "lasting_reason", "lasting_verified")
+    elif data.get("scope") == "run" and not data.get("lasting_verified"):
+        data.update(lasting_reason=ruling.reason[:_LONGEST_REASON], lasting_verified=False)
+    if overwrites:
+        data["scope"] = ruling.scope
+
+
+def _forget(data: Attributes, *names: str) -> None:
+    for name in names:
+        data.pop(name, None)

@@ -1,12 +1,19 @@
 """How far a verdict is trusted, and what that makes an edge cost."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
+Attributes = dict[str, Any]
 Verdict = Literal["Go", "Progress", "NoGo"]
+Label = Literal["Go", "Progress", "NoGo", "Similar"]
 Source = Literal["evidence", "judge"]
 
+ADVANCES = ("Go", "Progress")
+LABELS = (*ADVANCES, "NoGo", "Similar")
+
 MIDDLE_RATING = 4
+SIMILAR_WEIGHT = 0.1
+FIRMEST_OPINION = 0.6
 _LEAST_CONFIDENCE = 0.05
 
 
@@ -15,23 +22,31 @@ def first_confidence(source: Source, rating: int | None) -> float:
     if source == "evidence":
         return 1.0
     distance = 0 if rating is None else abs(rating - MIDDLE_RATING)
-    return min(0.6, 0.3 + 0.075 * distance)
+    return min(FIRMEST_OPINION, 0.3 + 0.075 * distance)
+
+
+def cost(label: Label, weight: float) -> float:
+    """Never zero, or a free edge would win every search."""
+    return 1 + 10 * weight if label == "NoGo" else 1.1 - weight
 
 
 @dataclass(frozen=True)
 class Edge:
     """`weight` is confidence, from 0 to 1. `contested` counts the visits that contradicted the label."""
 
-    label: Verdict
+    label: Label
     weight: float
     verdict_source: Source
     visits: int = 1
     contested: int = 0
 
+    @classmethod
+    def of(cls, data: Attributes) -> "Edge":
+        return cls(data["label"], data["weight"], data["verdict_source"], data["visits"], data["contested"])
+
     @property
     def cost(self) -> float:
-        """Never zero, or a free edge would win every search."""
-        return 1 + 10 * self.weight if self.label == "NoGo" else 1.1 - self.weight
+        return cost(self.label, self.weight)
 
     def outranks(self, source: Source) -> bool:
         return self.verdict_source == "evidence" and source == "judge"
@@ -52,5 +67,20 @@ class Edge:
         weight = max(_LEAST_CONFIDENCE, self._towards(0))
         return replace(self, weight=weight, visits=self.visits + 1, contested=self.contested + 1)
 
+    def cleared(self, dents: int) -> "Edge":
+        """Without some contradictions. The weight is a mean over visits, to which each of them added a zero."""
+        dents = min(dents, self.contested, self.visits - 1)
+        weight = min(1.0, self.weight * self.visits / (self.visits - dents))
+        return replace(self, weight=weight, visits=self.visits - dents, contested=self.contested - dents)
+
     def _towards(self, target: float) -> float:
         return self.weight + (target - self.weight) / (self.visits + 1)
+
+
+def dent(data: Attributes, source: Source, *, for_one_run: bool) -> None:
+    """Contradict an edge in place. `run_contested` counts the dents that a later run should not inherit."""
+    edge = Edge.of(data)
+    if edge.label != "Similar" and not edge.outranks(source):
+        data.update(vars(edge.contradicted(source)))
+        if for_one_run:
+            data["run_contested"] = data.get("run_contested", 0) + 1

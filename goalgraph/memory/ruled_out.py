@@ -6,18 +6,20 @@ from goalgraph.graph.aim_graph import RuledOut
 from goalgraph.graph.routes import Nearest
 
 _HEADING = "Ruled out, so do not try again:"
+# It leads the line, so that a line cut to fit the budget keeps it.
+_UNVERIFIED = "[unverified: from another run] "
 _LONGEST_INLINE_REASON = 160
 _SHORTEST_USEFUL_LINE = 20
 
 
 def inline_note(refuted: RuledOut) -> str:
     """`inline`: said once in the conversation, and left to scroll away."""
-    return f"(Ruled out: {refuted.aim} Why: {_cut(refuted.reason, _LONGEST_INLINE_REASON)})"
+    return f"(Ruled out: {_named(refuted)} Why: {_cut(refuted.reason, _LONGEST_INLINE_REASON)})"
 
 
 def full_list(ruled_out: Sequence[RuledOut]) -> str:
     """`description`: every aim, with no reasons and no limit."""
-    return "\n".join([_HEADING, *(f"- {each.aim}" for each in ruled_out)]) if ruled_out else ""
+    return "\n".join([_HEADING, *(f"- {_named(each)}" for each in ruled_out)]) if ruled_out else ""
 
 
 def recall_nearest(ruled_out: Sequence[RuledOut], query: str, nearest: Nearest, k: int, budget: int) -> str:
@@ -27,11 +29,20 @@ def recall_nearest(ruled_out: Sequence[RuledOut], query: str, nearest: Nearest, 
         chosen = [by_aim[match.text] for match in nearest(query, list(by_aim), k)]
     else:
         chosen = list(ruled_out)
-    return _fit([f"- {each.aim} (why: {each.reason})" for each in chosen], len(ruled_out), budget)
+    return _fit(chosen, len(ruled_out), budget)
 
 
-def _fit(lines: list[str], total: int, budget: int) -> str:
+def _named(refuted: RuledOut) -> str:
+    return f"{_mark(refuted)}{refuted.aim}"
+
+
+def _mark(refuted: RuledOut) -> str:
+    return _UNVERIFIED if refuted.unverified else ""
+
+
+def _fit(chosen: list[RuledOut], total: int, budget: int) -> str:
     """The heading and the count of what is left out are paid for from the budget too."""
+    lines = [f"- {_named(each)} (why: {each.reason})" if each.reason else f"- {_named(each)}" for each in chosen]
     if not lines:
         return ""
     for count in range(len(lines), 0, -1):
@@ -40,7 +51,7 @@ def _fit(lines: list[str], total: int, budget: int) -> str:
             return block
     # A part of the nearest aim is worth more than nothing.
     room = budget - len(_block([""], total))
-    return _block([_cut(lines[0], room)], total) if room >= _SHORTEST_USEFUL_LINE else ""
+    return _block([_cut(lines[0], room)], total) if room >= _SHORTEST_USEFUL_LINE + len(_mark(chosen[0])) else ""
 
 
 def _block(lines: list[str], total: int) -> str:

@@ -1,0 +1,52 @@
+"""Any Python string as XML text, and untrusted XML as a tree."""
+
+import re
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from goalgraph.errors import BadInputError
+
+MOST_ELEMENTS = 2_000_000
+
+# XML cannot hold these at all, even as references, so they are spelt _xHHHH_, as in Office files.
+_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-F]{4})")
+_SPELT = re.compile("_x(00[01][0-9A-F]|D[89A-F][0-9A-F]{2}|FFF[EF]|005F)_")
+# A parser turns a bare CR into LF, and any of the three into a space inside an attribute.
+_REFERENCES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), *((c, f"&#{ord(c)};") for c in "\t\n\r"))
+
+
+def escape(text: str) -> str:
+    text = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+    for character, reference in _REFERENCES:
+        text = text.replace(character, reference)
+    return text
+
+
+def restore(text: str) -> str:
+    """Undo what is left of `escape` after parsing."""
+    return _SPELT.sub(lambda match: chr(int(match[1], 16)), text) if "_x" in text else text
+
+
+def parse(data: bytes) -> Element:
+    """Tags lose their namespace. Parsing stops at a DOCTYPE, before any entity is expanded or fetched."""
+    builder, elements = TreeBuilder(), 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal elements
+        elements += 1
+        if elements > MOST_ELEMENTS:
+            raise BadInputError(f"it has more than {MOST_ELEMENTS:,} XML elements, which is the limit.")
+        builder.start(tag.rpartition(":")[2], attributes)
+
+    def refuse_doctype(*_: object) -> None:
+        raise BadInputError("it has a DOCTYPE, which can declare entities. GraphML needs none: remove it.")
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse_doctype
+    try:
+        parser.Parse(data, True)
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an encoding that expat lacks
+        raise BadInputError(f"it is not well-formed XML ({error}).") from None
+    return builder.close()
