@@ -14,9 +14,9 @@ class RunError(Exception):
 
 def hint(wrong: str, valid: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the nearest valid one, or lists them all."""
-    names = sorted(valid)
+    names = sorted(set(valid))
     by_lower_case = {name.lower(): name for name in names}
-    close = difflib.get_close_matches(wrong.lower(), by_lower_case, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(wrong.lower(), by_lower_case, n=1, cutoff=0.65)
     if close:
         return f"Did you mean '{by_lower_case[close[0]]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."

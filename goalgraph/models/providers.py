@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ class LitellmClient:
         litellm.disable_hf_tokenizer_download = True
         # Its log lines can quote a provider's error, key included.
         logging.getLogger("LiteLLM").disabled = True
+        warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's own types
         _check_provider(settings)
         self._key = key_for(settings)
         _check_key(settings, self._key)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -31,14 +32,29 @@ def find_json(text: str) -> Any:
     return None
 
 
-def parse_against(text: str, schema: Mapping[str, Any]) -> Any:
-    """The JSON in `text` if it fits `schema`, else None."""
-    from jsonschema import Draft202012Validator
+def check_schema(schema: Mapping[str, Any]) -> None:
+    """Raise ValueError for a schema that no reply could be checked against."""
+    _validator(json.dumps(schema))
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_text: str) -> Any:
+    from jsonschema import Draft202012Validator, SchemaError
     from referencing import Registry
 
-    value = find_json(text)
+    schema = json.loads(schema_text)
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"schema is not a valid JSON Schema: {error.message}") from None
     # An empty registry keeps a remote $ref from being fetched.
-    return value if Draft202012Validator(schema, registry=Registry()).is_valid(value) else None
+    return Draft202012Validator(schema, registry=Registry())
+
+
+def parse_against(text: str, schema: Mapping[str, Any]) -> Any:
+    """The JSON in `text` if it fits `schema`, else None."""
+    value = find_json(text)
+    return value if _validator(json.dumps(schema)).is_valid(value) else None
 
 
 def split_reasoning(content: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from goalgraph.errors import hint
+from goalgraph.models.structured import check_schema
 from goalgraph.session import Json
 from goalgraph.study.plan import Plan
 from goalgraph.study.tables import RESERVED_COLUMNS
@@ -21,6 +22,8 @@ def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
         raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
     if schema is not None and not isinstance(schema, Mapping):
         raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
+    if schema is not None:
+        check_schema(plain(schema))
     offered = [_plain_tool(tool) for tool in tools] if tools else None
     return {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
 

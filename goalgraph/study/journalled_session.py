@@ -96,7 +96,7 @@ class JournalledSession:
         asked = arguments.plain_call(role, messages, schema, tools)
         reply = reply_from_json(self._input("call", asked, lambda live: self._call(asked, live))["reply"])
         self._turn_usage += Usage.of(reply)
-        return reply if schema is None else replace(reply, data=parse_against(reply.text, schema))
+        return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
         if not candidates:

@@ -1,0 +1,88 @@
+"""Tests and intervals, against known values and against brute force."""
+
+import csv
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from goalgraph_analysis import ranks
+from goalgraph_analysis.holm import holm_adjust
+from goalgraph_analysis.ranks import mann_whitney_test
+from goalgraph_analysis.rates import fisher_test, wilson_interval
+
+PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "published"
+quick = settings(derandomize=True, deadline=None, max_examples=60)
+tied_values = st.lists(st.integers(0, 3), min_size=1, max_size=6)
+
+
+def test_fisher():
+    assert fisher_test((9, 20), (1, 20)).p == pytest.approx(0.008362, abs=5e-7)
+    assert fisher_test((3, 20), (0, 19)).p == pytest.approx(0.230769, abs=5e-7)
+
+
+def test_wilson_and_newcombe_intervals():
+    assert wilson_interval(1, 20) == pytest.approx((0.008881, 0.236131), abs=1e-6)
+    assert wilson_interval(0, 19) == pytest.approx((0, 0.168179), abs=1e-6)
+    assert fisher_test((56, 70), (48, 80)).ci == pytest.approx((0.0524, 0.3339), abs=1e-4)
+    assert fisher_test((9, 20), (1, 20)).ci == pytest.approx((0.132731, 0.611942), abs=1e-6)
+
+
+@quick
+@given(tied_values, tied_values)
+def test_mann_whitney_equals_trying_every_relabelling(first, second):
+    midranks = stats.rankdata(first + second)
+    centre = len(first) * midranks.mean()
+    distances = [abs(sum(subset) - centre) for subset in combinations(midranks, len(first))]
+    result = mann_whitney_test(first, second)
+    assert result.p == pytest.approx(np.mean(np.array(distances) >= distances[0] - 1e-9))
+    assert result.effect == pytest.approx(np.mean([(a > b) + (a == b) / 2 for a in first for b in second]))
+    assert 0 <= result.ci.low <= result.effect <= result.ci.high <= 1
+    assert result.ci.low == pytest.approx(1 - mann_whitney_test(second, first).ci.high, abs=1e-9)
+
+
+def test_without_ties_it_equals_scipys_exact_test():
+    first, second = np.random.default_rng(0).normal([[0.5], [0]], size=(2, 40))
+    assert mann_whitney_test(first, second).p == pytest.approx(stats.mannwhitneyu(first, second, method="exact").pvalue)
+
+
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_past_the_stated_size_seeded_permutations_agree_with_the_exact_p(monkeypatch, decimals):
+    rng = np.random.default_rng(1)
+    first, second = rng.normal(0.2, size=101).round(decimals), rng.normal(size=100).round(decimals)
+    sampled = mann_whitney_test(first, second, seed=3)
+    assert sampled.method == "permutation"
+    assert sampled == mann_whitney_test(first, second, seed=3)
+    monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 201)
+    assert sampled.p == pytest.approx(mann_whitney_test(first, second).p, abs=0.005)
+
+
+@pytest.mark.parametrize(("size", "shift"), [(6, 0), (6, 1.8), (20, 0.75)])
+def test_the_interval_covers_the_true_probability_of_superiority(size, shift):
+    rng, true = np.random.default_rng(2), stats.norm.cdf(shift / 2**0.5)
+    intervals = [mann_whitney_test(rng.normal(shift, size=size), rng.normal(size=size)).ci for _ in range(500)]
+    assert 0.93 <= np.mean([low <= true <= high for low, high in intervals]) < 0.995
+
+
+@pytest.mark.parametrize(("first", "second"), [([], [1]), ([1, float("nan")], [2])])
+def test_mann_whitney_refuses_what_it_cannot_rank(first, second):
+    with pytest.raises(ValueError, match="Mann-Whitney"):
+        mann_whitney_test(first, second)
+
+
+@pytest.mark.skipif(not PUBLISHED.is_dir(), reason="the published tables are not here")
+def test_exact_p_on_the_original_floorlift_data():
+    rows = [row for row in csv.DictReader((PUBLISHED / "floorlift.csv").read_text().splitlines()) if row["lost"] == "0"]
+    first, second = (
+        [float(row["distinct_accepted"]) for row in rows if row["arm"] == arm] for arm in ("concrete", "fresh")
+    )
+    assert mann_whitney_test(first, second).p == pytest.approx(0.003276, abs=1e-6)
+
+
+def test_holm():
+    assert holm_adjust([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert holm_adjust([0.6, 0.7]) == [1, 1]

@@ -1,0 +1,69 @@
+"""MLflow is a view of the journal: complete, rebuildable, and unable to harm a run."""
+
+import json
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import networkx as nx
+from mlflow import MlflowClient
+
+from support.lab import ASKS_THREE_TIMES
+
+
+def count(store, table):
+    with closing(sqlite3.connect(store / "mlflow.db")) as database:
+        return database.execute(f"select count(*) from {table}").fetchone()[0]
+
+
+def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
+    words = ["model=scripted", "replicates=2", "max_turns=5", "runner.mlflow=on", "store=caf\u00e9 100%"]
+    result = lab.command("run", "demo", *words)
+    assert result.status == 0, result.err
+    report_line, mlflow_line = result.out.splitlines()[-2:]
+    assert "report.html" in report_line
+    client = MlflowClient(shlex.split(mlflow_line)[-1])
+    runs = client.search_runs([client.get_experiment_by_name("demo").experiment_id])
+    [parent] = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
+    assert parent.data.tags["H2.solved"] == "inconclusive (full > off)"
+    assert parent.data.tags["simulated"] == "true"
+    files = {each.path for each in client.list_artifacts(parent.info.run_id)}
+    assert files == {"registration.json", "results.json", "report.html"}
+
+    exported = lab.export("--turns", words[-1], study="demo")
+    children = {run.data.tags["goalgraph.session_id"]: run for run in runs if run is not parent}
+    assert set(children) == {row["session_id"] for row in exported}
+    for session_id, run in children.items():
+        rows = [row for row in exported if row["session_id"] == session_id]
+        assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
+        assert run.data.params["graph_memory_mode"] == rows[0]["graph_memory_mode"]
+        history = client.get_metric_history(run.info.run_id, "input_tokens")
+        assert sorted((each.step, each.value) for each in history) == [
+            (int(row["turn"]), int(row["input_tokens"])) for row in rows
+        ]
+        folder = Path(client.download_artifacts(run.info.run_id, ""))
+        table = json.loads((folder / "turns.json").read_text())
+        cells = [["" if cell is None else str(cell) for cell in row] for row in table["data"]]
+        assert [dict(zip(table["columns"], row, strict=True)) for row in cells] == rows
+        assert rows[0]["keeper_move"] in (folder / "transcript.txt").read_text()
+        assert nx.read_graphml(folder / "graph.graphml").number_of_edges() == int(rows[-1]["graph_edges"])
+
+
+def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
+    store = lab.path / "mlruns"
+    odd_names = ASKS_THREE_TIMES.replace("draw=session.rng.random()", '**{"../pass@1": 1}')
+    lab.study(odd_names.replace("    return", "    assert session.replicate == 0\n    return"))
+    lab.run("runner.mlflow=on", "runner=serial", expect=1)
+    assert count(store, "runs") == 1 + 3
+    lab.study(odd_names)
+    lab.run("runner.mlflow=on")
+    whole = [count(store, table) for table in ("runs", "metrics", "params")]
+    assert whole[0] == 1 + 4
+
+    (store / "mlflow.db").unlink()
+    (store / "mlflow.db").write_text("not a database" * 100)
+    assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
+    (store / "mlflow.db").unlink()
+    lab.run("runner.mlflow=on")
+    assert [count(store, table) for table in ("runs", "metrics", "params")] == whole
