@@ -144,7 +144,8 @@ class AimGraph:
             self._live[node] = data["full_text"] if stands and not self._refuted_in_other_words(node) else None
 
     def _paraphrases(self, node: str) -> list[str]:
-        return [other for other, data in self.network.succ[node].items() if data.get("similarity", 0) >= SAME_AIM]
+        links = (*self.network.succ[node].items(), *self.network.pred[node].items())  # a verdict may take one way
+        return [other for other, data in links if data.get("similarity", 0) >= SAME_AIM]
 
     def _refutations(self, aim: str) -> list[Attributes]:
         dead_ends = (self.network.nodes[node] for node in self.nodes_of(aim, dead=True))

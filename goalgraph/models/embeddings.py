@@ -10,6 +10,9 @@ from goalgraph.session import Match
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _MOST_CACHED = 100_000  # about 150 MB
+_DECIMALS = 5  # rounded, so that the last bits of a float do not decide between equals
+_SLACK = 1e-4  # more than single precision and that rounding can move a score
+_ROWS_AT_ONCE = 500
 
 
 class Embedder:
@@ -18,27 +21,71 @@ class Embedder:
     def __init__(self) -> None:
         self._lock = Lock()
         self._model: Any = None
-        self._vectors: dict[str, Any] = {}
+        self._matrix: Any = None  # one row a text, with room to grow
+        self._rows: dict[str, int] = {}
 
     def nearest(self, text: str, candidates: Sequence[str], k: int) -> list[Match]:
+        if not candidates or k < 1:
+            return []
+        matrix, rows = self._embed([text, *candidates])
+        query, rows = matrix[rows[0]], rows[1:]
+        # Picking rows out costs several times more than multiplying them.
+        scores = (matrix @ query)[rows] if 4 * len(rows) > len(matrix) else matrix[rows] @ query
+        return [Match(candidates[index], score) for index, score in _best(scores, matrix, rows, query, k)]
+
+    def similar_pairs(self, texts: Sequence[str], above: float, most: int) -> list[tuple[int, int, float]]:
+        """Each text's `most` nearest others that score more than `above`, as two indexes and a similarity."""
         import numpy as np
 
-        vectors = np.stack(self._embed([text, *candidates]))
-        # Rounded, so that the last bits of a float do not decide between equals.
-        scores = np.round((vectors[1:] @ vectors[0]).astype(float), 5)
-        best = np.argsort(-scores, kind="stable")[:k]
-        return [Match(candidates[index], float(scores[index])) for index in best]
+        if len(texts) < 2:
+            return []
+        matrix, rows = self._embed(list(texts))
+        vectors, pairs = matrix[rows], []
+        for first in range(0, len(texts), _ROWS_AT_ONCE):  # the whole table of scores might not fit in memory
+            for one, scores in enumerate(vectors[first : first + _ROWS_AT_ONCE] @ vectors.T, first):
+                scores[one] = -np.inf
+                if len(close := np.flatnonzero(scores > above - _SLACK)):
+                    best = _best(scores[close], vectors, close, vectors[one], most)
+                    pairs += [(one, int(close[index]), score) for index, score in best if score > above]
+        return pairs
 
-    def _embed(self, texts: list[str]) -> list[Any]:
+    def _embed(self, texts: list[str]) -> tuple[Any, Any]:
+        """The matrix, and each text's row in it. A row is never rewritten, so both stay good outside the lock."""
+        import numpy as np
+
         with self._lock:
-            if len(self._vectors) > _MOST_CACHED:
-                self._vectors.clear()
-            new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-            if new:
-                self._model = self._model or _load()
-                vectors = self._model.encode(new, normalize_embeddings=True, show_progress_bar=False)
-                self._vectors.update(zip(new, vectors, strict=True))
-            return [self._vectors[text] for text in texts]
+            if len(self._rows) > _MOST_CACHED:
+                self._matrix, self._rows = None, {}
+            rows = list(map(self._rows.get, texts))
+            if None in rows:
+                self._add(list(dict.fromkeys(text for text, row in zip(texts, rows, strict=True) if row is None)))
+                rows = list(map(self._rows.get, texts))
+            return self._matrix[: len(self._rows)], np.fromiter(rows, np.intp, len(rows))
+
+    def _add(self, texts: list[str]) -> None:
+        import numpy as np
+
+        self._model = self._model or _load()
+        encodable = [text.encode(errors="replace").decode() for text in texts]  # a lone surrogate stops the tokenizer
+        vectors = self._model.encode(encodable, normalize_embeddings=True, show_progress_bar=False)
+        used, needed = len(self._rows), len(self._rows) + len(texts)
+        if self._matrix is None or needed > len(self._matrix):
+            larger = np.empty((2 * needed, vectors.shape[1]), np.float32)
+            if used:
+                larger[:used] = self._matrix[:used]
+            self._matrix = larger
+        self._matrix[used:needed] = vectors
+        self._rows.update(zip(texts, range(used, needed), strict=True))
+
+
+def _best(rough: Any, matrix: Any, rows: Any, query: Any, k: int) -> list[tuple[int, float]]:
+    """The top `k` by index and score. The front runners are scored again exactly, whatever else is cached."""
+    import numpy as np
+
+    cut = np.partition(rough, -k)[-k] if k < len(rough) else -np.inf
+    front = np.flatnonzero(rough >= cut - _SLACK)
+    scores = np.round(matrix[rows[front]].astype(float) @ query.astype(float), _DECIMALS)
+    return [(int(front[index]), float(scores[index])) for index in np.argsort(-scores, kind="stable")[:k]]
 
 
 def _load() -> Any:

@@ -1,0 +1,133 @@
+"""`goalgraph graph`. Each handler imports what it needs, so that --help answers at once."""
+
+import argparse
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from goalgraph.errors import BadInputError
+
+_PICTURES = (".html", ".svg", ".png")
+
+
+def add_graph_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    graph = commands.add_parser("graph", help="describe, merge or draw aim graphs", allow_abbrev=False)
+    actions = graph.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+    def action(handler: Callable[[Namespace], int], summary: str, example: str) -> argparse.ArgumentParser:
+        name = handler.__name__
+        parser = actions.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example: goalgraph graph {name} {example}",
+            allow_abbrev=False,
+        )
+        parser.set_defaults(handler=handler)
+        return parser
+
+    describing = action(info, "count a graph's nodes, edges and verdicts", "run.graphml --json")
+    merging = action(merge, "pool graphs into one, and link similar aims", "a.graphml b.graphml -o both.graphml")
+    showing = action(show, "draw a graph as an offline page, an SVG or a PNG", "run.graphml -o run.svg")
+    for each in (describing, showing):
+        each.add_argument("file", type=Path, metavar="FILE", help="a GraphML file")
+    merging.add_argument("files", type=Path, nargs="+", metavar="FILE", help="GraphML files")
+    merging.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the GraphML file to write")
+    merging.add_argument("--namespace", action="store_true", help="keep each file's aims apart, as FILE_NAME::aim")
+    merging.add_argument("--no-links", action="store_true", help="add no Similar links, and so load no model")
+    for each in (describing, merging):
+        each.add_argument("--json", action="store_true", help="print the counts as one JSON object")
+    showing.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help=".html, .svg or .png (default: FILE_NAME.html, here)"
+    )
+    showing.add_argument("--hide-ruled-out", action="store_true", help="leave the dead ends out")
+
+
+def info(arguments: Namespace) -> int:
+    from goalgraph.graph.graphml import read_graph
+    from goalgraph.graph.summary import format_summary, summarise
+
+    summary = summarise(read_graph(arguments.file))
+    print(json.dumps(summary) if arguments.json else format_summary(summary))
+    return 0
+
+
+def merge(arguments: Namespace) -> int:
+    from goalgraph.graph import graphml, merging
+    from goalgraph.graph.summary import format_summary, summarise
+    from goalgraph.models.embeddings import Embedder
+    from goalgraph.quiet import stop_calls_home
+
+    files, output = arguments.files, arguments.output
+    _check_output(output, files)
+    for one, other in combinations(files, 2):
+        if _same_file(one, other):
+            raise BadInputError(f"{other} is given twice, which would count its evidence twice.")
+    graphs = {name: graphml.read_graph(file) for name, file in zip(_short_names(files), files, strict=True)}
+    if arguments.namespace:
+        graphs = {name: merging.namespaced(each, name.removesuffix(".graphml")) for name, each in graphs.items()}
+    graph = merging.merge(graphs)
+    if not arguments.no_links:
+        stop_calls_home()
+        graph = merging.link_similar(graph, Embedder().similar_pairs)
+    content = graphml.to_graphml(graph).encode()
+    if len(content) > graphml.MOST_BYTES:
+        raise BadInputError(f"The merged graph is over {graphml.MOST_BYTES // 1_000_000} MB, too large to read again.")
+    _write(output, content)
+    summary = summarise(graph)
+    print(json.dumps(summary) if arguments.json else format_summary(summary))
+    return 0
+
+
+def show(arguments: Namespace) -> int:
+    from goalgraph.graph.drawing import to_svg
+    from goalgraph.graph.graphml import read_graph
+    from goalgraph.graph.page import to_page
+
+    output = arguments.output or Path(f"{arguments.file.stem}.html")
+    suffix, hide = output.suffix.lower(), arguments.hide_ruled_out
+    _check_output(output, [arguments.file])
+    if suffix not in _PICTURES:
+        raise BadInputError(f"Cannot tell what to draw from the name {output}. End it in {', '.join(_PICTURES)}.")
+    graph = read_graph(arguments.file)
+    if suffix == ".png":
+        from goalgraph.graph.raster import to_png
+
+        _write(output, to_png(graph, hide_ruled_out=hide))
+    elif suffix == ".svg":
+        _write(output, to_svg(graph, hide_ruled_out=hide).encode())
+    else:
+        _write(output, to_page(graph, arguments.file.name, hide_ruled_out=hide).encode())
+    return 0
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
+
+
+def _check_output(output: Path, inputs: Sequence[Path]) -> None:
+    if any(_same_file(output, each) for each in inputs):
+        raise BadInputError(f"{output} is an input, and an input is never overwritten. Choose another output.")
+    if output.is_dir():
+        raise BadInputError(f"{output} is a folder. Name a file to write.")
+    if not output.parent.is_dir():
+        raise BadInputError(f"There is no folder {output.parent} to write {output.name} in.")
+
+
+def _short_names(files: Sequence[Path]) -> list[str]:
+    """File names, with folders where they are needed: every session's graph has the same name."""
+    names = [file.name for file in files]
+    if len(set(names)) == len(names):
+        return names
+    paths = [file.resolve() for file in files]
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(shared).as_posix() for path in paths]
+
+
+def _write(output: Path, content: bytes) -> None:
+    output.write_bytes(content)
+    print(f"Wrote {output}", file=sys.stderr)
