@@ -1,0 +1,1 @@
+"""Consultations: the player questions a patient and names the condition."""
