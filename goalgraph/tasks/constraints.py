@@ -1,30 +1,25 @@
 """Write three unlike sentences that meet several hidden rules at once."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from random import Random
 
-from goalgraph.tasks.sentences import find_sentence, overlap, words
-from goalgraph.tasks.task import Answer, Line, MoveForm, Play, Setup, Task
+from goalgraph.tasks.claims.evidence import Evidence
+from goalgraph.tasks.claims.family import Family
+from goalgraph.tasks.sentence_rules import SENTENCE_RULES
+from goalgraph.tasks.sentences import find_sentence, overlap, plain, words
+from goalgraph.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 
-_COLOURS = frozenset(
-    """amber beige black blue bronze brown charcoal copper cream crimson gold golden gray green grey indigo
-    ivory lavender lilac maroon navy ochre olive orange pink purple red scarlet silver teal turquoise violet
-    white yellow""".split()  # noqa: SIM905
-)
-# May is left out, since it is far more often a verb.
-_TIME_WORDS = frozenset(
-    """monday tuesday wednesday thursday friday saturday sunday january february march april june july august
-    september october november december spring summer autumn winter afternoon daily dawn dusk earlier evening
-    hour later midnight minute month monthly morning night noon recently second soon today tomorrow week
-    weekend weekly year yesterday""".split()  # noqa: SIM905
-)
 # The first level has two of these, and each level adds the next.
-_RULES: tuple[Callable[[str], bool], ...] = (
-    lambda sentence: sentence.endswith("?"),
-    lambda sentence: not _COLOURS.isdisjoint(words(sentence)),
-    lambda sentence: any(len(word) >= 8 for word in words(sentence)),
-    lambda sentence: not _TIME_WORDS.isdisjoint(words(sentence)),
-    lambda sentence: "," in sentence,
+_PARTS = ("is_question", "contains_colour", "contains_long_word", "mentions_time", "contains_comma")
+_LEVELS = {"five_constraints": 5, "four_constraints": 4, "three_constraints": 3, "two_constraints": 2}
+_RULES = {level: " and ".join(SENTENCE_RULES.rules[part] for part in _PARTS[:size]) for level, size in _LEVELS.items()}
+# Each level with one part left out, or with a long word of the wrong length.
+_SLIPS = (*((SENTENCE_RULES.rules[part], "True") for part in _PARTS), (">= 8", ">= 7"), (">= 8", ">= 9"))
+_FAMILY = Family(
+    SENTENCE_RULES.vocabulary,
+    _RULES,
+    tuple(dict.fromkeys(rule.replace(right, wrong) for rule in _RULES.values() for right, wrong in _SLIPS)),
 )
 _TO_SOLVE = 3
 _TOO_ALIKE = 0.6
@@ -34,17 +29,19 @@ _REPEAT = 0.85
 class Constraints(Task):
     """Write three unlike sentences that meet several hidden rules at once."""
 
-    rules = ("five_constraints", "four_constraints", "three_constraints", "two_constraints")
+    rules = tuple(_LEVELS)
     form = MoveForm(
         name="sentence",
         pattern=r'^[A-Za-z][^".?!\\\n]{4,160}[.?!]$',
         quoted=True,
         prompt="Write a similar sentence about a different thing.",
     )
+    claim_help = _FAMILY.vocabulary.help
 
     def __init__(self, setup: Setup) -> None:
-        self._rules = _RULES[: len(_RULES) - self.rules.index(setup.rule)]
+        self._rules = [SENTENCE_RULES.rule(part) for part in _PARTS[: _LEVELS[setup.rule]]]
         self._example = _example(len(self._rules), setup.rng)
+        self._evidence = Evidence(_FAMILY, setup.rule, [self._example])
         self._counted: list[str] = []
         self._rejected: list[str] = []
         self.goal = (
@@ -58,8 +55,17 @@ class Constraints(Task):
         sentence = find_sentence(play.message)
         if sentence is None:
             return Answer("I found no sentence. Offer exactly one, in double quotes.", None, "no_move")
-        met = sum(rule(sentence) for rule in self._rules)
-        return self._accept(sentence) if met == len(self._rules) else self._reject(sentence, met)
+        return self._accept(sentence) if self._evidence.show(sentence) else self._reject(sentence)
+
+    def check_claim(self, claim: str) -> ClaimCheck | None:
+        return self._evidence.check(claim)
+
+    def refutation_of(self, message: str) -> str | None:
+        sentence = find_sentence(message)
+        for earlier in reversed(self._rejected):
+            if sentence and overlap(sentence, earlier) >= _REPEAT and _adds_nothing(sentence, earlier):
+                return f'"{earlier}" was rejected already, and this adds nothing to it.'
+        return None
 
     @classmethod
     def solve(cls, goal: str, conversation: Sequence[Line]) -> Play:
@@ -70,7 +76,9 @@ class Constraints(Task):
         )
         return Play(f'"{tries[len(conversation) // 2 % len(tries)]}"')
 
-    def _reject(self, sentence: str, met: int) -> Answer:
+    def _reject(self, sentence: str) -> Answer:
+        facts = _FAMILY.vocabulary.facts(sentence)
+        met = sum(bool(rule(facts)) for rule in self._rules)
         repeat = any(overlap(sentence, earlier) >= _REPEAT for earlier in self._rejected)
         self._rejected.append(sentence)
         why = "You have tried that already." if repeat else f"It met {met} of the {len(self._rules)} rules."
@@ -93,6 +101,15 @@ class Constraints(Task):
     def _standing(self) -> str:
         left = _TO_SOLVE - len(self._counted)
         return f"{left} more to go." if left > 0 else "You have enough; any more are a bonus."
+
+
+def _adds_nothing(sentence: str, earlier: str) -> bool:
+    """No new word, no new mark and the same ending. Anything more might be the repair that was needed."""
+
+    def parts(text: str) -> set[str]:
+        return {*words(text), *re.findall("[^a-z ]", plain(text))}
+
+    return parts(sentence) <= parts(earlier) and plain(sentence)[-1] == plain(earlier)[-1]
 
 
 def _example(rules: int, rng: Random) -> str:

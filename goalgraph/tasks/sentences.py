@@ -5,20 +5,27 @@ from collections.abc import Hashable, Set
 
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 _ONE_SENTENCE = re.compile(r"[^.?!\n]+[.?!]")
+_LONGEST = 300
 
 
 def find_sentence(message: str) -> str | None:
     """The last quoted span of 6 to 300 characters; or the whole message, if it is one short sentence."""
     spans = [span.strip() for span in _QUOTED.findall(message)]
-    if quoted := [span for span in spans if 6 <= len(span) <= 300]:
+    if quoted := [span for span in spans if 6 <= len(span) <= _LONGEST]:
         return str(quoted[-1])
     whole = message.strip()
-    return whole if _ONE_SENTENCE.fullmatch(whole) and 4 <= len(whole.split()) <= 25 else None
+    is_short = len(whole) <= _LONGEST and 4 <= len(whole.split()) <= 25
+    return whole if is_short and _ONE_SENTENCE.fullmatch(whole) else None
+
+
+def plain(text: str) -> str:
+    """The text without the differences that no rule can see: case, spacing and the shape of an apostrophe."""
+    return " ".join(text.lower().replace("\u2019", "'").split())
 
 
 def words(sentence: str) -> list[str]:
     """Runs of letters, with the apostrophes inside them: "red's" is not "red"."""
-    return re.findall(r"[a-z]+(?:'[a-z]+)*", sentence.lower().replace("\u2019", "'"))
+    return re.findall(r"[a-z]+(?:'[a-z]+)*", plain(sentence))
 
 
 def tokens(text: str) -> list[str]:

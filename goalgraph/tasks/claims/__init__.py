@@ -1,0 +1,1 @@
+"""Stated rules: the language they are written in, and how they are checked."""

@@ -1,0 +1,13 @@
+"""Reading a conversation as a scripted player does."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from goalgraph.tasks.task import KEEPER, NARRATOR, Line
+
+
+def exchanges(conversation: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    """Each of the player's messages with the keeper's reply, whatever the narrator said in between."""
+    for said, reply in pairwise(line for line in conversation if line.speaker != NARRATOR):
+        if said.speaker != KEEPER and reply.speaker == KEEPER:
+            yield said.text, reply.text
