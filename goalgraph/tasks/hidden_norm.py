@@ -33,16 +33,19 @@ class HiddenNorm(Induction):
 
     family = _FAMILY
     rules = tuple(_FAMILY.rules)
-    form = MoveForm(pattern=r'^[A-Za-z][^"\\\n]{1,160}[.?!]$', prompt=f"Say something new to {LISTENER}.")
+    form = MoveForm(
+        pattern=r'^[A-Za-z][^"\\\n]{1,160}[.?!]$',
+        prompt="Tell or ask her something about a new topic, such as food, pets or travel.",
+    )
     # Her name is given whatever the norm, since nobody could guess it.
     goal = (
         f"You are talking to {LISTENER}, who has a hidden rule about the wording of a message. She answers only "
         '"engaged" if your message follows it, and "withdrawn" if not. Each turn, say something to her, and state '
         f"your best guess at the rule. {HOW_TO_WIN}"
     )
-    opening = f"Hello, I am {LISTENER}. Talk to me."
+    opening = f"{LISTENER} is listening."
     replies = ("withdrawn", "engaged")
-    reminder = f"Say something to me, in at most {_LONGEST} characters."
+    reminder = f"Say something to her, in at most {_LONGEST} characters."
     samples = (
         f"{LISTENER}, could you please lend me two of those green pencils?",
         "I bought three apples.",

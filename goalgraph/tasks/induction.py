@@ -24,6 +24,7 @@ class Induction(Task):
         reminder: The answer to a message without a move.
     """
 
+    won_by_claim = True
     family: ClassVar[Family]
     samples: ClassVar[tuple[str, ...]]
     replies: ClassVar[tuple[str, str]] = ('No, "{}" does not fit.', 'Yes, "{}" fits.')

@@ -116,6 +116,12 @@ def test_a_claim_is_tested_on_the_example_and_on_uncounted_and_rejected_sentence
     assert game.check_claim("has_colour and text.endswith('?')") == ClaimCheck(holdout_accuracy=1.0)
 
 
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_holdout_has_short_sentences_that_fit(level):
+    rule = ["is_question", "has_colour", "longest > 7", "has_time", "',' in text"][: LEVELS[level]]
+    assert start(level).check_claim(" and ".join([*rule, "word_count > 3"])).holdout_accuracy < 1
+
+
 def test_neither_the_right_rule_nor_one_good_sentence_wins():
     play = Play("Who likes red wine?", "is_question and has_colour")
     assert not play_game(start(), lambda goal, conversation: play).solved

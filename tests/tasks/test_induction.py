@@ -6,7 +6,7 @@ from goalgraph.tasks.checks import play_game
 from goalgraph.tasks.hidden_norm import HiddenNorm
 from goalgraph.tasks.rule_induction import RuleInduction
 from goalgraph.tasks.sentence_induction import SentenceInduction
-from goalgraph.tasks.task import KEEPER, NARRATOR, PLAYER, ClaimCheck, Line, Play, Setup
+from goalgraph.tasks.task import KEEPER, PLAYER, ClaimCheck, Line, Play, Setup
 from goalgraph.tasks.word_induction import WordInduction
 
 # For each rule, a move that fits it and one that nearly does.
@@ -189,8 +189,8 @@ def test_the_listener_answers_in_one_word_and_her_name_is_no_secret():
     assert [game.answer(Play(text)).text for text in ("Hi, Tamsin.", "Hi.")] == ["engaged", "withdrawn"]
 
 
-def test_the_solver_reads_past_the_narrator():
+def test_the_solver_reads_past_a_note():
     game = start(rule="any_triple")
     said, reply = Line(PLAYER, "9, 2, 5"), Line(KEEPER, game.answer(Play("9, 2, 5")).text)
-    conversation = [Line(KEEPER, game.opening), said, Line(NARRATOR, "Ruled out: 1, 2, 3."), reply]
+    conversation = [Line(KEEPER, game.opening), said, Line("note", "Ruled out: 1, 2, 3."), reply]
     assert RuleInduction.solve(game.goal, conversation).claim == "True"

@@ -66,7 +66,8 @@ def words() -> Iterator[str]:
 
 def sentences() -> Iterator[str]:
     rng = Random("sentences")
-    return (_sentence(rng, rng.choice((0.25, 0.5, 0.75))) for _ in range(3000))
+    yield from (_sentence(rng, rng.choice((0.25, 0.5, 0.75))) for _ in range(3000))
+    yield from (_fragment(rng) for _ in range(300))
 
 
 def messages() -> Iterator[str]:
@@ -92,6 +93,12 @@ def _sentence(rng: Random, fullness: float) -> str:
     )
     clauses = (" ".join(filter(None, parts)), _maybe(rng, fullness, _TAGS))
     return ", ".join(filter(None, clauses)) + rng.choice("???..!")
+
+
+def _fragment(rng: Random) -> str:
+    """Much in few words, so that no rule can pass by asking for a long sentence."""
+    thing = " ".join(filter(None, [rng.choice(sorted(COLOURS)), _maybe(rng, 0.5, _NOUNS)]))
+    return thing + rng.choice((" ", ", ")) + rng.choice(sorted(TIME_WORDS)) + rng.choice("??.")
 
 
 def _maybe(rng: Random, chance: float, options: Sequence[str]) -> str:
