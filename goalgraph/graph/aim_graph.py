@@ -167,7 +167,7 @@ class AimGraph:
         if ruling.source == "judge" and data["verified"] and not data["overruled"]:
             return False
         data["overruled"] = True
-        _forget(data, "lasting_reason", "lasting_verified")
+        _forget(data, "lasting_reason", "lasting_source")
         return True
 
     def _visit(self, origin: str, node: str, ruling: Ruling) -> None:
@@ -189,7 +189,7 @@ def _stamp(data: Attributes, ruling: Ruling, turn: int) -> None:
     _forget(data, "origin", "unconfirmed")
     if ruling.verdict == "NoGo":
         _note_scope(data, ruling, overwrites=overwrites)
-    elif checked and ruling.proof_move is not None:
+    elif checked and ruling.proof_move:
         data["proof_move"] = ruling.proof_move
     if overwrites:
         data.update(status=ruling.verdict, reason=reason, verified=checked, turn=turn)
@@ -200,11 +200,11 @@ def _note_scope(data: Attributes, ruling: Ruling, *, overwrites: bool) -> None:
     lasts = data.get("status") == "NoGo" and data.get("scope") != "run" and not data["overruled"]
     if ruling.scope == "run":
         if overwrites and lasts:
-            data.update(lasting_reason=data["reason"], lasting_verified=data["verified"])
+            data.update(lasting_reason=data["reason"], lasting_source="evidence" if data["verified"] else "judge")
     elif overwrites:
-        _forget(data, "lasting_reason", "lasting_verified")
-    elif data.get("scope") == "run" and not data.get("lasting_verified"):
-        data.update(lasting_reason=ruling.reason[:_LONGEST_REASON], lasting_verified=False)
+        _forget(data, "lasting_reason", "lasting_source")
+    elif data.get("scope") == "run" and data.get("lasting_source") != "evidence":
+        data.update(lasting_reason=ruling.reason[:_LONGEST_REASON], lasting_source="judge")
     if overwrites:
         data["scope"] = ruling.scope
 

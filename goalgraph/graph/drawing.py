@@ -27,7 +27,7 @@ def legend_markup(scene: Scene) -> str:
 
 def graph_markup(scene: Scene) -> str:
     """A group for each edge and then for each node, in the scene's order, by which the page finds them."""
-    edges = (f'<g class="edge">{_curve(curve)}</g>' for curve in scene.edges.values())
+    edges = (f'<g class="edge" opacity="{curve.opacity}">{_curve(curve)}</g>' for curve in scene.edges.values())
     nodes = (f'<g class="node">{_dot(dot)}{_words(words)}</g>' for dot, words in scene.nodes.values())
     return "\n".join([*edges, f"<g {_RIM}>", *nodes, "</g>"])
 

@@ -7,17 +7,17 @@ import networkx as nx
 
 Point = tuple[float, float]
 
-ROW, INDENT = 30, 58  # an outline's
-COLUMN, LANE = 150, 64  # a map's
+ROW, INDENT = 34, 70  # an outline's
+COLUMN, LANE = 175, 66  # a map's
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Each node under the one that first led to it. `order` has parents before their children."""
+    """Each node under the one that first led to it. `size` counts a node and all that hangs from it."""
 
     roots: list[str]
     children: dict[str, list[str]]
-    order: list[str]
+    size: dict[str, int]
 
 
 def spanning_forest(network: nx.DiGraph, nodes: list[str]) -> Forest:
@@ -38,7 +38,7 @@ def spanning_forest(network: nx.DiGraph, nodes: list[str]) -> Forest:
     for node in reversed(children):
         size[node] = 1 + sum(size[child] for child in children[node])
         children[node].sort(key=lambda child: (size[child], network.nodes[child].get("status") != "NoGo"))
-    return Forest(roots, children, list(children))
+    return Forest(roots, children, size)
 
 
 def outline(forest: Forest) -> dict[str, Point]:
@@ -49,7 +49,7 @@ def outline(forest: Forest) -> dict[str, Point]:
         node, depth = stack.pop()
         places[node] = (depth * INDENT, len(places) * ROW)
         for index, child in enumerate(reversed(forest.children[node])):
-            goes_on = index == 0 and bool(forest.children[child] or len(forest.children[node]) == 1)
+            goes_on = index == 0 and forest.size[child] > 1
             stack.append((child, depth if goes_on else depth + 1))
     return places
 
@@ -83,7 +83,7 @@ def _lanes(root: str, forest: Forest) -> dict[str, tuple[int, float]]:
     column, depth = [root], 0
     while wishes := [(child, lanes[node][1]) for node in column for child in _centred(forest.children[node])]:
         column, depth = [child for child, _ in wishes], depth + 1
-        spread = _spread([lane for _, lane in wishes])
+        spread = _spread([(lane, forest.size[child]) for child, lane in wishes])
         lanes |= {child: (depth, lane) for child, lane in zip(column, spread, strict=True)}
     return lanes
 
@@ -93,14 +93,14 @@ def _centred(children: list[str]) -> list[str]:
     return children[::2] + children[1::2][::-1]
 
 
-def _spread(wishes: list[float]) -> list[float]:
-    """The nearest lanes to these ascending ones that are a whole lane apart: crowded neighbours move as a block."""
-    blocks: list[tuple[float, int]] = []
-    for index, wish in enumerate(wishes):
-        total, count = wish - index, 1
-        while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
+def _spread(wishes: list[tuple[float, int]]) -> list[float]:
+    """Lanes a whole lane apart for these ascending wishes. Crowded neighbours move together, the heavy ones least."""
+    blocks: list[tuple[float, int, int]] = []  # moment, mass, members
+    for index, (wish, mass) in enumerate(wishes):
+        moment, members = (wish - index) * mass, 1
+        while blocks and blocks[-1][0] / blocks[-1][1] > moment / mass:
             earlier = blocks.pop()
-            total, count = total + earlier[0], count + earlier[1]
-        blocks.append((total, count))
-    offsets = [total / count for total, count in blocks for _ in range(count)]
+            moment, mass, members = moment + earlier[0], mass + earlier[1], members + earlier[2]
+        blocks.append((moment, mass, members))
+    offsets = [round(2 * moment / mass) / 2 for moment, mass, members in blocks for _ in range(members)]
     return [offset + index for index, offset in enumerate(offsets)]

@@ -122,6 +122,7 @@ picture.onkeydown = (event) => {
   if (step) moveTo(view.x + step[0], view.y + step[1], view.scale);
 };
 byId("fit").onclick = fit;
+new ResizeObserver(() => chosen || fit()).observe(picture);
 byId("in").onclick = () => zoom(1.4);
 byId("out").onclick = () => zoom(1 / 1.4);
 byId("hide").onchange = applyHiding;

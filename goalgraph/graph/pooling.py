@@ -79,14 +79,15 @@ def _pool_nodes(parts: list[Attributes]) -> Attributes:
         return _union(sorted(parts, key=_tie_break))
     parts = sorted(parts, key=_node_rank)
     pooled, best = _union(parts), parts[-1]
-    for name in ("origin", "unconfirmed", "scope", "lasting_reason", "lasting_verified"):
+    for name in ("origin", "unconfirmed", "scope", "lasting_reason", "lasting_source"):
         if name not in best:  # these describe one verdict, so they cannot be borrowed from another
             pooled.pop(name, None)
     standing = [data for data in parts if "status" in data and not data["overruled"]]
     if "status" in pooled:
         pooled["overruled"] = not standing
     if pooled.get("scope") == "run" and (lasting := [each for data in standing if (each := _lasting(data))]):
-        pooled["lasting_verified"], pooled["lasting_reason"] = max(lasting)
+        checked, pooled["lasting_reason"] = max(lasting)
+        pooled["lasting_source"] = "evidence" if checked else "judge"
     return pooled
 
 
@@ -108,7 +109,7 @@ def _force(data: Attributes) -> tuple[bool, bool, bool]:
 def _lasting(data: Attributes) -> tuple[bool, str] | None:
     if data.get("scope") != "run":
         return data["verified"], data["reason"]
-    return (data.get("lasting_verified", False), data["lasting_reason"]) if "lasting_reason" in data else None
+    return (data["lasting_source"] == "evidence", data.get("lasting_reason", "")) if "lasting_source" in data else None
 
 
 def _node_rank(data: Attributes) -> tuple[object, ...]:

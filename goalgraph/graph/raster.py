@@ -50,7 +50,10 @@ def _curve(curve: Curve) -> list[Artist]:
     path = Path(curve.points, [Path.MOVETO, *[Path.CURVE4] * 3])
     style = (0, tuple(dash / curve.width for dash in curve.dashes)) if curve.dashes else "solid"
     line = PathPatch(path, fill=False, edgecolor=curve.colour, linewidth=curve.width, linestyle=style)
-    return [line, Polygon(curve.head, facecolor=curve.colour, linewidth=0)] if curve.head else [line]
+    line.set_alpha(curve.opacity)
+    return (
+        [line, Polygon(curve.head, facecolor=curve.colour, linewidth=0, alpha=curve.opacity)] if curve.head else [line]
+    )
 
 
 def _write(axes: Axes, words: Words) -> None:

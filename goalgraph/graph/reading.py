@@ -18,6 +18,7 @@ _NAMESPACED_START = re.compile(r"(.+)(::|/)start")
 _NAMESPACE = re.compile(r"(.+?)(::|/)")
 _DEAD_END_MARKS = (DEAD_END, " (NoGo)")
 _LONGEST_QUOTE = 60
+_BARE_OPINION = first_confidence("judge", None)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _one_of(*words: str) -> Callable[[object], str]:
 
 
 def _verdict(value: object) -> str:
-    """The first GoalGraph wrote the judge's word for it."""
+    """A status may be given in the judge's words."""
     word = str(value).strip().lower()
     return {"achieved": "Go", "abandon": "NoGo"}.get(word) or _one_of(*ADVANCES, "NoGo")(word)
 
@@ -91,9 +92,10 @@ Types = tuple[tuple[Callable[[object], object], tuple[str, ...]], ...]
 
 _NODE_TYPES: Types = (
     (str, ("kind", "full_text", "reason", "lasting_reason", "proof_move", "namespace", "origin")),
-    (as_boolean, ("verified", "overruled", "unconfirmed", "lasting_verified")),
+    (as_boolean, ("verified", "overruled", "unconfirmed")),
     (_count, ("turn", "twin")),
     (_verdict, ("status",)),
+    (_one_of("evidence", "judge"), ("lasting_source",)),
     (_one_of("structural", "run"), ("scope",)),
 )
 _EDGE_TYPES: Types = (
@@ -137,9 +139,6 @@ def _complete_edge(edge: FileEdge, *, marked: bool) -> Attributes:
         # In older files a weight is the turns that an aim took, which says nothing of how sure the verdict is.
         data.update(turns_spent=weight, weight=1.0 if data.get("verdict_source") == "evidence" else _BARE_OPINION)
     return {"verdict_source": "judge", "contested": 0} | data | {"visits": max(1, data.get("visits", 1))}
-
-
-_BARE_OPINION = first_confidence("judge", None)
 
 
 def _written_name(node: str, data: Attributes) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from goalgraph.graph import layout
 from goalgraph.graph.aim_graph import AimGraph
@@ -10,11 +10,13 @@ from goalgraph.graph.confidence import Edge
 from goalgraph.graph.layout import Point
 
 INK, AMBER, GREY = "#1f2430", "#e0b000", "#c9ced6"
-_COLOURS = (("Progress", "#2e9e5b"), ("Go", "#2f6fde"), ("NoGo", "#e8641b"), ("Similar", "#9b8fc4"))
+_COLOURS = (("Progress", "#2e9e5b"), ("Go", "#2f6fde"), ("NoGo", "#e8641b"), ("Similar", "#8672c9"))
 
 FONT_SIZE, LINE_HEIGHT = 12, 13
 _LETTER_WIDTH = 6.9
+_CROSSING_OPACITY = 0.5  # edges that rejoin the graph would otherwise hide its shape
 _LONGEST_OUTLINE = 45  # nodes; more rows than this do not fit on a page
+_SPINE = 100  # where the first column stands when edges or labels need room to its left
 _MARGIN, _LEGEND_WIDTH, _LEGEND_HEIGHT = 26, 720, 62
 
 
@@ -37,6 +39,7 @@ class Curve:
     colour: str
     width: float
     dashes: tuple[float, ...]
+    opacity: float = 1
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,15 @@ def compose(graph: AimGraph, *, hide_ruled_out: bool = False) -> Scene:
     places = layout.outline(forest) if is_outline else layout.layered(forest)
     pairs = [(a, b) for a, b in network.edges if a in places and b in places and not _is_echo(graph, a, b)]
     branches = {(node, child) for node, children in forest.children.items() for child in children}
-    left = _MARGIN + (60 if not is_outline or len(pairs) > len(branches) else 0)
+    left = _MARGIN if is_outline and len(pairs) == len(branches) else _SPINE
     top = _LEGEND_HEIGHT + _MARGIN + (0 if is_outline else 20)
     dots = {node: _dot(graph, node, (places[node][0] + left, places[node][1] + top)) for node in shown}
-    nodes = {node: (dot, _label(graph.aim_at(node), dot, beside=is_outline)) for node, dot in dots.items()}
+    nodes = {node: (dot, _label(_caption(graph, node), dot, beside=is_outline)) for node, dot in dots.items()}
     edges = {}
-    for a, b in pairs:
-        bends = _outline_bends if is_outline else _map_bends
-        edges[a, b] = _curve(graph.edge(a, b), dots[a], dots[b], bends(dots[a], dots[b], (a, b) in branches))
+    bends = _outline_bends if is_outline else _map_bends
+    for a, b in sorted(pairs, key=branches.__contains__):  # the branches go on top
+        curve = _curve(graph.edge(a, b), dots[a], dots[b], bends(dots[a], dots[b], (a, b) in branches))
+        edges[a, b] = curve if (a, b) in branches or not curve.head else replace(curve, opacity=_CROSSING_OPACITY)
     width = max([_LEGEND_WIDTH, *(_right_edge(words) + _MARGIN for _, words in nodes.values())])
     height = max([top, *(dot.centre[1] for dot in dots.values())]) + _MARGIN + (0 if is_outline else 30)
     return Scene(math.ceil(width), math.ceil(height), nodes, edges, _legend())
@@ -103,6 +107,12 @@ def _dot(graph: AimGraph, node: str, centre: Point) -> Dot:
     radius = min(12, 3.5 + 2 * math.sqrt(graph.network.degree[node]))
     colour = INK if data["kind"] == "start" else _colour(data.get("status"))
     return Dot(centre, radius, colour, data["kind"] != "start" and data["overruled"])
+
+
+def _caption(graph: AimGraph, node: str) -> str:
+    data = graph.network.nodes[node]
+    is_namespaced_start = data["kind"] == "start" and "namespace" in data
+    return f"start: {data['namespace'].replace('_', ' ')}" if is_namespaced_start else graph.aim_at(node)
 
 
 def _label(text: str, dot: Dot, *, beside: bool) -> Words:
@@ -138,10 +148,12 @@ def _outline_bends(source: Dot, target: Dot, is_branch: bool) -> tuple[Point, Po
     """Labels are on the right, so every edge that is not a branch swings out to the left."""
     (x1, y1), (x2, y2) = source.centre, target.centre
     if is_branch:
-        return ((x1, y1 + 14), (x2, y2 - 14)) if x1 == x2 else ((x1, y2), (x1, y2))
+        return (
+            ((x1, y1 + 14), (x2, y2 - 14)) if x1 == x2 else ((x1 + 14, y1 + 26), (x1 + 6 + min(20, (y2 - y1) / 12), y2))
+        )
     if source is target:
         return (x1 - 40, y1 - 22), (x1 - 40, y1 + 22)
-    swing = min(x1, x2) - min(95, 30 + abs(y2 - y1) / 5) - 8 * (y2 < y1)
+    swing = _SPINE - min(110, 30 + abs(y2 - y1) / 5 + abs(x2 - x1) / 3) - 8 * (y2 < y1)
     return (swing, y1), (swing, y2)
 
 

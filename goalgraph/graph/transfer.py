@@ -38,7 +38,7 @@ def _undo_run_scoped(network: nx.DiGraph) -> None:
     for node, data in list(network.nodes(data=True)):
         if data.get("status") == "NoGo" and data.get("scope") == "run":
             freed.add(aim_key(data["full_text"]))
-            if "lasting_reason" in data:
+            if "lasting_source" in data:
                 _restore_lasting(network, node)
             else:
                 network.remove_node(node)
@@ -53,8 +53,9 @@ def _undo_run_scoped(network: nx.DiGraph) -> None:
 
 def _restore_lasting(network: nx.DiGraph, node: str) -> None:
     data = network.nodes[node]
-    data.update(scope="structural", reason=data.pop("lasting_reason"), verified=data.pop("lasting_verified", False))
-    if not data["verified"]:
+    checked = data.pop("lasting_source") == "evidence"
+    data.update(scope="structural", reason=data.pop("lasting_reason", ""), verified=checked)
+    if not checked:
         for edge in network.pred[node].values():
             _demote(edge)
 

@@ -1,0 +1,112 @@
+import html
+import json
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+
+from goalgraph.graph.aim_graph import START
+from goalgraph.graph.drawing import to_svg
+from goalgraph.graph.page import to_page
+from goalgraph.graph.scene import AMBER, compose
+
+from .building import AWKWARD, any_text, checked, graph_of, graphs, judged, quick
+
+MARKUP = next(aim for aim in AWKWARD if "script" in aim)
+
+
+def sample():
+    return graph_of(
+        (START, "doubted", checked("Progress")),
+        (START, "doubted", checked("NoGo")),
+        (START, MARKUP, judged("Go", 7)),
+        (MARKUP, "onward", checked("Progress")),
+    )
+
+
+def test_lines_show_verdict_confidence_source_and_doubt():
+    groups = ElementTree.fromstring(to_svg(sample())).iterfind(".//*[@class='edge']/{*}path")
+    drawn = {
+        (path.get("stroke"), float(path.get("stroke-width")), "stroke-dasharray" in path.attrib) for path in groups
+    }
+    assert drawn == {(AMBER, 3, False), ("#e8641b", 5, False), ("#2f6fde", 3.1, True), ("#2e9e5b", 5, False)}
+
+
+def test_ruled_out_aims_can_be_hidden():
+    assert set(compose(sample(), hide_ruled_out=True).nodes) == {START, "doubted", MARKUP, "onward"}
+
+
+@quick
+@given(graphs(aims=any_text))
+def test_any_aim_stays_text_in_an_svg(graph):
+    tags = {element.tag.rpartition("}")[2] for element in ElementTree.fromstring(to_svg(graph).encode()).iter()}
+    assert tags <= {"svg", "rect", "g", "circle", "path", "polygon", "text"}
+
+
+@pytest.mark.parametrize("size", [20, 1500])
+def test_nodes_stay_apart_and_inside_the_picture(size):
+    steps = [(str(n - n % 3 - 1) if n > 2 else START, str(n), judged("Go")) for n in range(size)]
+    scene = compose(graph_of(*steps))
+    centres = [dot.centre for dot, _ in scene.nodes.values()]
+    assert len(set(centres)) == size + 1
+    assert all(0 < x < scene.width and 0 < y < scene.height for x, y in centres)
+
+
+def test_an_svg_is_the_same_in_every_process_and_needs_no_heavy_library():
+    code = (
+        "import sys; from goalgraph.graph import aim_graph as a, drawing; g = a.AimGraph()\n"
+        "for aim in 'abcdef': g.record('start', aim, a.Ruling('Go', 'judge', 6, ''), 1)\n"
+        "print(drawing.to_svg(g)); assert not {'numpy', 'matplotlib'} & set(sys.modules)"
+    )
+    first, second = (subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": n}) for n in "12")
+    assert first == second
+
+
+DRIVER = """
+const $ = (selector) => document.querySelector(selector);
+const isVisible = (each) => each.getBoundingClientRect().width > 0;
+const visible = (selector) => [...document.querySelectorAll(selector)].filter(isVisible).length;
+const position = () => { const { a, e } = $("#view").transform.baseVal.consolidate().matrix; return [a, e]; };
+const seen = { nodes: visible(".node circle"), fitted: position() };
+$("#hide").click();
+seen.unhidden = [visible(".node circle"), visible(".edge polygon")];
+$("#picture").dispatchEvent(new WheelEvent("wheel", { deltaY: -200 }));
+seen.zoomed = position();
+$("#picture").dispatchEvent(new PointerEvent("pointerdown", { clientX: 400 }));
+window.dispatchEvent(new PointerEvent("pointermove", { clientX: 450 }));
+seen.panned = position();
+$("#labels").click();
+seen.labels = visible(".node text");
+$(".edge").dispatchEvent(new PointerEvent("pointerenter"));
+seen.edge = $("#details").textContent;
+$("#find").value = "ONERROR";
+$("#find").dispatchEvent(new Event("input"));
+$("#matches button").click();
+seen.found = $("#details h2").textContent;
+seen.images = document.images.length;
+document.title = JSON.stringify(seen);
+"""
+
+
+def test_the_page_in_a_browser(tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if browser is None:
+        pytest.skip("no chromium")
+    # The page's policy admits only its own script, so it stays in force and gains a nonce for the driver.
+    page = to_page(sample(), "<b>title</b>").replace("script-src ", "script-src 'nonce-test' ")
+    path = tmp_path / "page.html"
+    path.write_text(page.replace("</body>", f'<script nonce="test">{{{DRIVER}}}</script></body>'), encoding="utf-8")
+    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
+    flags += " disable-component-update window-size=1200,800 dump-dom"
+    command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/profile", path.as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
+    assert (seen["nodes"], seen["unhidden"], seen["labels"]) == (5, [4, 3], 0)
+    assert seen["zoomed"][0] > seen["fitted"][0]
+    assert seen["panned"][1] == pytest.approx(seen["zoomed"][1] + 50, abs=0.01)
+    assert "Confidence0.50Basischecked against evidenceVisits2Contradicted1" in seen["edge"]
+    assert (seen["found"], seen["images"]) == (MARKUP, 0)
