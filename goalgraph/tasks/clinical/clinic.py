@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from goalgraph.tasks.clinical.consultation import Casebook, Consultation, Reply, noted
+from goalgraph.tasks.clinical.consultation import Casebook, Consultation, Reply, move_form, noted
 from goalgraph.tasks.clinical.criteria import Condition, Guard, Known, fitting, names
 from goalgraph.tasks.clinical.topics import Topic, topic
 from goalgraph.tasks.task import Line, Play, Setup
@@ -51,13 +51,14 @@ _ONSET = topic(
     "onset",
     "It has all been going on for months.",
     "",
-    "when start, when begin, when began, how long, since when, when first, duration",
+    "when did, when start, when begin, when began, how long, since when, when first, duration",
 )
 _ONSET_QUESTION = "When did all this start?"
 _GUARDS = (
     Guard("heavy drinking", 3, ("morning shakes", "memory blanks", "poor sleep")),
     Guard("panic attacks", 3, ("racing heart", "dizzy spells", "avoiding places")),
 )
+_OPEN = tuple(each.name for each in _FEATURES if all(each.name != guard.finding for guard in _GUARDS))
 # Red herrings. None excludes a disorder or is a sign, so discounting one never undoes an earlier conclusion.
 _PASSING = {
     "loss of interest": "I only lost interest in things for a few days, while we moved house.",
@@ -135,6 +136,7 @@ class Clinic(Consultation):
     """Match a reserved patient to the criteria of one of seven disorders."""
 
     rules = tuple(disorder.rule for disorder in _DISORDERS)
+    form = move_form(f"a new one of these: {', '.join(_OPEN)}", _DISORDERS, "When did")
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, Casebook((*_FEATURES, _ONSET), _DISORDERS, _GUARDS, _ADVICE))
@@ -148,7 +150,7 @@ class Clinic(Consultation):
         return Play(_ONSET_QUESTION) if len(conversation) == 1 else super().solve(goal, conversation)
 
     def _draw_findings(self, rng: Random) -> frozenset[str]:
-        others = [each.name for each in _FEATURES if each.name not in {*self._truth.findings, *self._guarded}]
+        others = [name for name in _OPEN if name not in self._truth.findings]
         signs = [sign for guard in _GUARDS if guard.finding in self._truth.required for sign in guard.signs]
         while True:
             optional = rng.sample(self._truth.optional, self._truth.at_least)

@@ -40,6 +40,18 @@ class Reply(NamedTuple):
     note: str = ""
 
 
+def move_form(what: str, conditions: Sequence[Condition] = (), *starts: str) -> MoveForm:
+    """Left free, a small model asks open questions that no case table can answer, so the first words are fixed."""
+    words = r'[^".?!\\\n]'
+    start = "|".join(["Do you", "Are you", "Have you", *starts])
+    label = "|".join(sorted(condition.label for condition in conditions)) or f"{words}{{2,45}}"
+    return MoveForm(
+        name="question_or_diagnosis",
+        pattern=rf"^(({start}) {words}{{3,120}}\?|My diagnosis is ({label})\.)$",
+        prompt=f'To finish, say "My diagnosis is" and one condition. Until then, ask a short question about {what}.',
+    )
+
+
 class Consultation(Task):
     """A subclass gives the casebook, and draws the findings of one patient.
 
@@ -48,11 +60,7 @@ class Consultation(Task):
     """
 
     variants = ("stateful_patient", "scripted_patient")
-    form = MoveForm(
-        name="question_or_diagnosis",
-        pattern=r'^((Do|Does|Did|Are|Is|Have|When|How|What) [^".?!\\\n]{3,140}\?|My diagnosis is [^".?!\\\n]{3,60}\.)$',
-        prompt='Ask the patient about one new symptom from the list. When you are sure, say "My diagnosis is" instead.',
-    )
+    form = move_form("one finding from the list that you have not asked about")
     hints: ClassVar[bool] = True
 
     def __init__(self, setup: Setup, book: Casebook) -> None:

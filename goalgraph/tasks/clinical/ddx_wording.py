@@ -26,6 +26,11 @@ _FILLER = stems(
     suddenly symptom take than that the them then there these they this time to unable up use using usual very was
     were what when where which while who with you your"""
 )
+# These help to pick out a topic, but not alone: "loss of smell" does not ask about a loss of appetite.
+_VAGUE = stems(
+    """activities chronic clear contact dark develop difficulty diffuse family frequency infection loss produces
+    quickly reaction severe short sore sound"""
+)
 _RARE_WORD_LETTERS = 5
 _LONG_NAME = 30
 
@@ -67,6 +72,7 @@ def _cues(question: str, rare: set[str]) -> tuple[frozenset[str], ...]:
     words = key_words(question)
     alternatives = [stems(part) - _FILLER for part in re.split(r" (?:or|and) ", short_name(question))]
     alone = (words & rare).union(*(part for part in alternatives if len(part) <= 2))
+    alone = alone - _VAGUE if len(words) > 1 else words
     return tuple(map(frozenset, [*combinations(sorted(alone), 1), *combinations(sorted(words), 2)]))
 
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from goalgraph.tasks.clinical.consultation import Casebook, Consultation
+from goalgraph.tasks.clinical.consultation import Casebook, Consultation, move_form
 from goalgraph.tasks.clinical.criteria import Condition, Known, names
 from goalgraph.tasks.clinical.topics import topic
 from goalgraph.tasks.task import Setup
@@ -57,6 +57,7 @@ class Diagnosis(Consultation):
     """Question a patient to tell which of eleven conditions they have."""
 
     rules = tuple(condition.rule for condition in _CONDITIONS)
+    form = move_form(f"a new one of these: {', '.join(each.name for each in _TOPICS)}", _CONDITIONS)
     hints = False
 
     def __init__(self, setup: Setup) -> None:

@@ -16,7 +16,7 @@ def next_message(goal: str, conversation: Sequence[Line], findings_needed: int) 
     unsettled = sorted({name for each in conditions for name in each.findings + each.excluded} - set(known))
     best = min(unsettled, key=lambda name: _expected_left(name, live, known))
     signs = [sign for guard in guards if guard.finding == best for sign in guard.signs if sign not in known]
-    return f"What about {signs[0] if signs else best}?"
+    return f"Do you have this: {signs[0] if signs else best}?"
 
 
 def _known(conversation: Sequence[Line]) -> dict[str, bool]:
@@ -27,7 +27,7 @@ def _known(conversation: Sequence[Line]) -> dict[str, bool]:
             known[asked[1]] = line.text.startswith("Yes,")
         for state, name in re.findall(r"Noted as (present|absent): ([^.]+)\.", line.text):
             known[name] = state == "present"
-        asked = re.fullmatch(r"What about (.+)\?", line.text)
+        asked = re.fullmatch(r"Do you have this: (.+)\?", line.text)
     return known
 
 

@@ -12,8 +12,10 @@ _SAME_AS = {
     word: meaning
     for meaning, words in {
         "breath": "breathless breathlessness",
+        "congestion": "congested stuffy",
         "diarrhea": "diarrhoea",
         "dizzy": "lightheaded giddy",
+        "eat": "ate eaten",
         "feel": "felt",
         "fever": "feverish temperature",
         "lose": "lost",
@@ -61,7 +63,7 @@ def stems(text: str) -> frozenset[str]:
 def find_topics(message: str, topics: Sequence[Topic]) -> list[Topic]:
     """The topics that a message asks about. Beside a question, statements are taken for a recap."""
     said = sentences(message)
-    questions = [sentence for sentence in said if _REQUEST.search(sentence)] or said
+    questions = [each for each in said if _REQUEST.search(each)] or [each for each in said if "diagnos" not in each]
     return list(dict.fromkeys(each for question in questions for each in _raised_by(stems(question), topics)))
 
 
