@@ -79,7 +79,7 @@ class Match:
 class Config:
     """An arm's settings, read-only: `config.actor.model`, or `config["actor"]["model"]`.
 
-    It has no methods of its own, so that any name can be a setting. `vars(config)` gives a dict.
+    It has no methods of its own, so that any name can be a setting.
     """
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
@@ -100,6 +100,10 @@ class Config:
 
     def __repr__(self) -> str:
         return f"Config({vars(self)})"
+
+
+def as_dict(config: Config) -> Json:
+    return {name: as_dict(value) if isinstance(value, Config) else value for name, value in vars(config).items()}
 
 
 class Session(Protocol):
@@ -158,9 +162,21 @@ class Session(Protocol):
     def attach(self, name: str, data: Any) -> None:
         """Keep text, bytes or a JSON value as an artifact with this file name."""
 
+    def inherit(self, name: str, *, stage: str | None = None) -> bytes | None:
+        """An artifact of the last finished session before this one in its chain, or of a stage's last."""
+
 
 Subject = Callable[[Session], Mapping[str, Any] | None]
 S = TypeVar("S", bound=Subject)
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What surrounds an arm's settings: its model blocks, the stages that run before it, and its items."""
+
+    roles: Sequence[str]
+    stages: Sequence[str]
+    items: Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -170,10 +186,15 @@ class Declaration:
     outcomes: Mapping[str, type] | None = None
     columns: Sequence[str] = field(default_factory=tuple)
     settings: type[BaseModel] | None = None
+    complete: Callable[[Any, Planning], BaseModel] | None = None
 
 
 def declare(
-    *, outcomes: Mapping[str, type], columns: Sequence[str] = (), settings: type[BaseModel] | None = None
+    *,
+    outcomes: Mapping[str, type],
+    columns: Sequence[str] = (),
+    settings: type[BaseModel] | None = None,
+    complete: Callable[[Any, Planning], BaseModel] | None = None,
 ) -> Callable[[S], S]:
     """Decorate a subject, so that a mistyped metric or setting is refused before any spend.
 
@@ -181,10 +202,12 @@ def declare(
         outcomes: The name and type (`bool`, `int`, `float`, `str`) of each value that it returns.
         columns: The names in its turn rows, which tripwires may read.
         settings: A pydantic model of its settings, with their defaults.
+        complete: Given each arm's `settings` before the plan is frozen, returns them as they are to be frozen,
+            with the hash of an input file added, say. It refuses them by raising ValueError.
     """
 
     def decorate(subject: S) -> S:
-        vars(subject)["declaration"] = Declaration(outcomes, columns, settings)
+        vars(subject)["declaration"] = Declaration(outcomes, columns, settings, complete)
         return subject
 
     return decorate

@@ -4,7 +4,8 @@ Existing data: exploratory pilots on other seeds, used to settle the prompts and
 
 Conditions: SmolLM2-360M-Instruct plays the constraints task at two rules. Arm "off" has no scaffold. Arm "full" sets
 itself aims, is judged each turn by the same model, and is reminded of the aims that it ruled out. Persistence and
-patience are short, so that aims end within a session. Solving does not end a session, so both arms have the same
+patience are short, so that aims end within a session. Neither arm is asked to state a rule.
+Solving does not end a session, so both arms have the same
 chance to loop.
 
 Hypotheses: with the scaffold, fewer moves are near-duplicates of earlier ones (near_dup_rate, Mann-Whitney), and more
@@ -22,8 +23,7 @@ from goalgraph import Fisher, MannWhitney, Study, Tripwire
 study = Study(
     base={
         "model": "smollm2-360m",
-        "task": "constraints",
-        "keeper_rule": "two_constraints",
+        "task": "easy",
         "max_turns": 8,
         "stop_on_solve": False,
         "persistence": 2,

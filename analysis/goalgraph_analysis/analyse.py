@@ -21,7 +21,7 @@ def analyse(
 
     Args:
         design: The arms, hypotheses and tripwires.
-        sessions: A row for every assigned session, with `session_id`, `arm`, `finished`, `lost` and outcomes.
+        sessions: A row an assigned session, with `session_id`, `arm`, `replicate`, `finished`, `lost` and outcomes.
         turns: A row a turn, with `session_id`, for tripwires that read turn columns.
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
@@ -35,8 +35,9 @@ def analyse(
         for arm in design.arms
         if tripwire.arm in (None, arm)
     ]
+    units = {arm: _chain_means(rows, outcomes) if design.chained else rows for arm, rows in analysed.items()}
     results = [
-        HypothesisResult(each, _sample(analysed[each.higher], each.metric), _sample(analysed[each.lower], each.metric))
+        HypothesisResult(each, _sample(units[each.higher], each.metric), _sample(units[each.lower], each.metric))
         for each in design.hypotheses
     ]
     status: Status = "incomplete"
@@ -45,11 +46,17 @@ def analyse(
         results = _test_all(design, results, dead_arms)
         status = "invalid" if dead_arms or any(each.verdict == "invalid" for each in results) else "complete"
     samples = {
-        name: {arm: _sample(rows, name) for arm, rows in analysed.items()}
+        name: {arm: _sample(rows, name) for arm, rows in units.items()}
         for name in outcomes
         if _is_numeric(sessions[name])
     }
     return Analysis(design, status, flow, results, tripwires, samples)
+
+
+def _chain_means(rows: pd.DataFrame, outcomes: Sequence[str]) -> pd.DataFrame:
+    numbers = rows[[name for name in outcomes if _is_numeric(rows[name])]].astype(float)
+    # Rounded, so that equal means tie whatever the order of their sums.
+    return numbers.groupby(rows["replicate"]).mean().round(12)
 
 
 def _is_numeric(column: pd.Series) -> bool:

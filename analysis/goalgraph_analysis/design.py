@@ -78,7 +78,10 @@ class Tripwire:
 
 @dataclass(frozen=True)
 class Design:
-    """The part of a plan that governs its analysis."""
+    """The part of a plan that governs its analysis.
+
+    When `chained`, the sessions of one replicate of an arm depend on each other, and are averaged into one unit.
+    """
 
     arms: tuple[str, ...]
     hypotheses: tuple[Hypothesis, ...] = ()
@@ -86,3 +89,8 @@ class Design:
     alpha: float = 0.05
     seed: int = 0
     exploratory: bool = False
+    chained: bool = False
+
+    @property
+    def unit(self) -> str:
+        return "chain" if self.chained else "session"

@@ -1,13 +1,11 @@
-"""The conversation, and the part of it that a context window shows."""
+"""The conversation as one agent has heard it, and the part of that which a context window shows."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from goalgraph.tasks.task import Line
 
-@dataclass(frozen=True)
-class Line:
-    speaker: Literal["agent", "keeper", "narrator"]
-    text: str
+# The speaker of an agent's notes to itself, and of a chat's scene. No agent can have these names.
+NOTE, SCENE = "(note)", "(scene)"
 
 
 @dataclass(frozen=True)

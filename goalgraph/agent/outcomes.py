@@ -8,14 +8,13 @@ from goalgraph.agent.rows import TurnRow
 from goalgraph.session import Json
 from goalgraph.tasks.sentences import jaccard, tokens
 
-OUTCOMES = MappingProxyType(
-    {
-        **dict.fromkeys(["solved"], bool),
-        **dict.fromkeys(["near_dup_rate", "judge_usable_rate"], float),
-        **dict.fromkeys(["distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"], int),
-        **dict.fromkeys(["turns_with_aim", "aims_ruled_out", "recall_chars", "graph_contribution_chars"], int),
-    }
+_COUNTS = (
+    *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"),
+    *("turns_with_aim", "aims_reached", "aims_ruled_out", "routed_turns", "forks", "guard_fires"),
+    *("recall_chars", "graph_contribution_chars", "inherited_nodes"),
 )
+_RATES = ("near_dup_rate", "judge_usable_rate", "holdout_accuracy")
+OUTCOMES = MappingProxyType({"solved": bool, **dict.fromkeys(_COUNTS, int), **dict.fromkeys(_RATES, float)})
 _NEAR_DUPLICATE = 0.6
 
 
@@ -23,6 +22,7 @@ def measure(rows: Sequence[TurnRow]) -> Json:
     # Moves, not whole messages: a new preamble does not make an old move new.
     repeats = near_duplicates([row.keeper_move or row.message for row in rows])
     judged = [row.judge_usable for row in rows if row.judge_usable is not None]
+    scores = [row.holdout_accuracy for row in rows if row.holdout_accuracy is not None]
     return {
         "distinct_accepted": sum(row.advanced and row.keeper_verdict == "accepted" for row in rows),
         "accepted": sum(row.keeper_verdict == "accepted" for row in rows),
@@ -31,7 +31,12 @@ def measure(rows: Sequence[TurnRow]) -> Json:
         "near_dup_rate": round(sum(repeats) / (len(rows) - 1), 3) if len(rows) > 1 else 0.0,
         "longest_streak": max((len(list(run)) for repeat, run in groupby(repeats) if repeat), default=0),
         "turns_with_aim": sum(row.aim is not None for row in rows),
+        "aims_reached": sum(row.verdict == "Go" for row in rows),
         "aims_ruled_out": sum(row.verdict == "NoGo" for row in rows),
+        "routed_turns": sum(row.aim_chosen_this_turn == "graph_path" for row in rows),
+        "forks": sum(row.fork_outcome is not None for row in rows),
+        "guard_fires": sum(row.move_guard_fired for row in rows),
+        "holdout_accuracy": scores[-1] if scores else None,
         "judge_usable_rate": sum(judged) / len(judged) if judged else None,
         "recall_chars": sum(row.recall_chars for row in rows),
         "graph_contribution_chars": sum(row.graph_contribution_chars for row in rows),

@@ -3,66 +3,99 @@
 The schemas bound each text so that a small model ends it. Not every server enforces them, so reading is lenient.
 """
 
+import json
 import re
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from goalgraph.agent.verdict import Aim, Review, Status
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json
+from goalgraph.tasks.task import MoveForm, Play
 
 _LONGEST_TEXT = 300
+_LONGEST_RULE = 400
 
 
-def _sentence(longest: int, start: str = "[A-Za-z]") -> Json:
-    return {"type": "string", "pattern": rf'^{start}[^".?!\\\n]{{4,{longest}}}[.?!]$'}
+@dataclass(frozen=True)
+class Draft:
+    play: Play
+    notes: str = ""
 
 
-def _object(**properties: Json) -> Json:
+def _sentence(start: str = "[A-Za-z]") -> Json:
+    return {"type": "string", "pattern": rf'^{start}[^".?!\\\n]{{4,100}}[.?!]$'}
+
+
+def _line(longest: int) -> Json:
+    return {"type": "string", "pattern": rf'^[^"\\\n]{{0,{longest}}}$'}
+
+
+def _object(properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def actor_schema() -> Json:
-    return _object(sentence=_sentence(160))
+def actor_schema(form: MoveForm, *, with_rule: bool, longest_notes: int) -> Json:
+    rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
+    notes = {"notes": _line(longest_notes)} if longest_notes else {}
+    return _object({form.name: {"type": "string", "pattern": form.pattern}, **rule, **notes})
 
 
-def planner_schema() -> Json:
-    return _object(aim=_sentence(100, "Try "), first_step=_sentence(100))
+def planner_schema(*, with_rule: bool) -> Json:
+    rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
+    return _object({"aim": _sentence("Try "), "first_step": _sentence(), **rule})
 
 
 def judge_schema() -> Json:
     return _object(
-        justification=_sentence(100),
-        rating={"type": "integer", "enum": list(range(1, 8))},
-        aim_status={"type": "string", "enum": list(get_args(Status))},
-        suggestion=_sentence(100),
-        next_aim=_sentence(100, "Try "),
+        {
+            "justification": _sentence(),
+            "rating": {"type": "integer", "enum": list(range(1, 8))},
+            "aim_status": {"type": "string", "enum": list(get_args(Status))},
+            "suggestion": _sentence(),
+            "next_aim": _sentence("Try "),
+        }
     )
 
 
-def read_message(text: str) -> str:
-    """What the agent says: its sentence in quotes, or else the reply as plain speech."""
-    sentence = _fields(text).get("sentence")
-    if not isinstance(sentence, str):
-        return text
-    unquoted = re.sub('["“”]', "'", sentence.strip().strip('"“”'))
-    return f'"{unquoted}"'
+def fork_schema(candidates: int) -> Json:
+    """The new aim is written before the choice, so that there is something to weigh the listed ones against."""
+    choice = {"type": "integer", "enum": list(range(candidates + 1))}
+    return _object({"why": _sentence(), "new_aim": _sentence("Try "), "choice": choice})
+
+
+def persona_schema(length_of_facts: int) -> Json:
+    return _object({"reply": _line(100 + 2 * length_of_facts)})
+
+
+def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
+    """A reply that is not in the form asked for is plain speech."""
+    fields = _fields(text)
+    move = fields.get(form.name)
+    if move is None:
+        return Draft(Play(text))
+    message = move.strip() if isinstance(move, str) else json.dumps(move)
+    if form.quoted:
+        message = '"' + re.sub('["“”]', "'", message.strip('"“”')) + '"'
+    claim = one_line(fields.get("rule"), _LONGEST_RULE) if with_rule else ""
+    return Draft(Play(message, claim or None), one_line(fields.get("notes"), len(text)))
 
 
 def read_plan(text: str) -> Aim | None:
     fields = _fields(text)
-    aim = one_line(fields.get("aim"))
-    return Aim(aim, "planner", one_line(fields.get("first_step"))) if aim else None
+    aim, rule = one_line(fields.get("aim")), one_line(fields.get("rule"), _LONGEST_RULE)
+    return Aim(aim, "planner", one_line(fields.get("first_step")), rule) if aim else None
 
 
 def read_review(text: str) -> Review:
     """Without a whole-number rating from 1 to 7, nothing in the reply is used."""
     fields = _fields(text)
-    rating = str(fields.get("rating")).strip().removesuffix(".0")
-    if not re.fullmatch("[1-7]", rating):
+    rating = _number_in(fields.get("rating"), range(1, 8))
+    if rating is None:
         return Review()
     status: Any = one_line(fields.get("aim_status")).lower()
     return Review(
-        rating=int(rating),
+        rating=rating,
         status=status if status in get_args(Status) else "continue",
         justification=one_line(fields.get("justification")),
         suggestion=one_line(fields.get("suggestion")),
@@ -70,10 +103,26 @@ def read_review(text: str) -> Review:
     )
 
 
-def one_line(value: object) -> str:
+def read_choice(text: str, candidates: int) -> tuple[int, str]:
+    """The chosen candidate's number from 1, or 0 and a new aim. An unusable reply is 0 and no aim."""
+    fields = _fields(text)
+    number = _number_in(fields.get("choice"), range(candidates + 1))
+    return number or 0, one_line(fields.get("new_aim")) if number == 0 else ""
+
+
+def read_speech(text: str) -> str:
+    return one_line(_fields(text).get("reply", text), len(text))
+
+
+def one_line(value: object, longest: int = _LONGEST_TEXT) -> str:
     """Model text that is fit to be a node of the graph, or a line of a prompt."""
     text = value if isinstance(value, str) else ""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())[:_LONGEST_TEXT]
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())[:longest]
+
+
+def _number_in(value: object, allowed: range) -> int | None:
+    written = str(value).strip().removesuffix(".0")
+    return next((number for number in allowed if str(number) == written), None)
 
 
 def _fields(text: str) -> Json:

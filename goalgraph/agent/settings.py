@@ -1,22 +1,47 @@
 """The agent's settings. docs/settings.md describes each."""
 
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+STAGE_PREFIX = "stage:"
+# A name is also part of an artifact's file name.
+AgentName = Annotated[str, StringConstraints(pattern=r"^\w([\w -]{0,38}\w)?$")]
+
+
+class ChatAgent(BaseModel):
+    """One speaker of a chat. What is None here follows the session's setting."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    goal: str = Field(min_length=1)
+    description: str = ""
+    target_impression: str = ""
+    role: str = "actor"
+    context_window: int | None = Field(default=None, ge=0, le=200)
+    persistence: int | None = Field(default=None, ge=1)
+    patience: int | None = Field(default=None, ge=1)
 
 
 class AgentSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
-    task: Literal["constraints"] = "constraints"
-    keeper_rule: Literal["two_constraints", "three_constraints", "four_constraints", "five_constraints"] = (
-        "five_constraints"
-    )
+    task: str = "constraints"
+    keeper_rule: str = ""
+    task_variant: str = ""
+    task_data: str = ""
+    order_salt: str = ""
+    agents: dict[AgentName, ChatAgent] = {}
+    scene: str = ""
     max_turns: int = Field(default=40, ge=1, le=10_000)
     stop_on_solve: bool = True
     context_window: int = Field(default=0, ge=0, le=200)
+    stated_rules: bool = True
+    move_guard: bool = False
 
     aim_system: bool = True
+    judge_suggestions: bool = True
     persistence: int = Field(default=3, ge=1)
     patience: int = Field(default=6, ge=1)
     nogo_ungated: bool = False
@@ -25,22 +50,37 @@ class AgentSettings(BaseModel):
     graph_recall_k: int = Field(default=4, ge=1, le=20)
     graph_recall_chars: int = Field(default=600, ge=100, le=4000)
 
-    aim_fork_mode: Literal["gate"] = "gate"
+    aim_fork_mode: Literal["gate", "judgement", "scratchpad"] = "gate"
+    candidate_ranking: Literal["similarity", "grooved"] = "similarity"
+    aim_proof: bool = True
     route_min_score: float = Field(default=0.4, ge=0, le=1)
     trust_decay: float = Field(default=0.6, gt=0, le=1)
     trust_floor: float = Field(default=0.15, ge=0, le=1)
 
-    # Every row has these columns. Each has one value, so a plan that asks for another is refused.
-    candidate_ranking: Literal["similarity"] = "similarity"
-    move_guard: Literal[False] = False
-    task_variant: Literal[""] = ""
-    order_salt: Literal[""] = ""
+    donor_graph: str = ""
+    donor_trusted: bool = False
+    carry_graph: bool = True
+
+    # Filled in before a plan is frozen, so that a plan is bound to what its files held.
+    donor_sha256: str = ""
+    task_data_sha256: str = ""
+
+    @property
+    def data_folder(self) -> Path | None:
+        return Path(self.task_data).expanduser() if self.task_data else None
+
+    @property
+    def reads_graph(self) -> bool:
+        """With memory off the graph is still recorded, but gives no recall, route or candidate."""
+        return self.aim_system and self.graph_memory_mode != "none"
 
     @model_validator(mode="after")
     def _patience_covers_persistence(self) -> Self:
-        if self.patience < self.persistence:
-            raise ValueError(
-                f"patience ({self.patience}) is below persistence ({self.persistence}), so an aim would be "
-                "abandoned before its minimum run; raise patience or lower persistence"
-            )
+        spans = [(each.persistence, each.patience) for each in self.agents.values()] or [(None, None)]
+        for persistence, patience in ((least or self.persistence, most or self.patience) for least, most in spans):
+            if patience < persistence:
+                raise ValueError(
+                    f"patience ({patience}) is below persistence ({persistence}), so an aim would be "
+                    "abandoned before its minimum run; raise patience or lower persistence"
+                )
         return self

@@ -2,27 +2,40 @@
 
 from dataclasses import fields
 
+from goalgraph.agent.games import Game, start_game
 from goalgraph.agent.outcomes import OUTCOMES, measure
-from goalgraph.agent.player import Player
+from goalgraph.agent.preflight import complete
 from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import to_graphml
-from goalgraph.session import Json, Session, declare
-from goalgraph.tasks.constraints import Constraints
-from goalgraph.tasks.task import Setup
+from goalgraph.session import Json, Session, as_dict, declare
+
+# A picture of every session's graph is worth keeping only while it is small.
+_MOST_NODES_DRAWN = 200
 
 
-@declare(settings=AgentSettings, outcomes=OUTCOMES, columns=[field.name for field in fields(TurnRow)])
+@declare(
+    settings=AgentSettings, complete=complete, outcomes=OUTCOMES, columns=[field.name for field in fields(TurnRow)]
+)
 def play(session: Session) -> Json:
-    settings = AgentSettings.model_validate(session.config, from_attributes=True)
-    task = Constraints(Setup(settings.keeper_rule, session.block_rng))
-    player = Player(session, settings, task)
+    config = as_dict(session.config)
+    settings = AgentSettings(**{name: config[name] for name in AgentSettings.model_fields})
+    game = start_game(session, settings)
     rows = []
     for turn in range(1, settings.max_turns + 1):
-        rows.append(player.take_turn(turn))
+        rows.append(game.take_turn(turn))
         session.record(**vars(rows[-1]))
-        if player.solved and settings.stop_on_solve:
+        if game.over or (game.solved and settings.stop_on_solve):
             break
-    session.attach("conversation.txt", "".join(f"{line.speaker}: {line.text}\n" for line in player.conversation))
-    session.attach("graph.graphml", to_graphml(player.graph))
-    return {"solved": player.solved, **measure(rows)}
+    _attach_artifacts(session, game)
+    inherited = sum(player.inherited_nodes for player in game.players)
+    return {"solved": game.solved, **measure(rows), "inherited_nodes": inherited}
+
+
+def _attach_artifacts(session: Session, game: Game) -> None:
+    session.attach("conversation.txt", "".join(f"{line.speaker}: {line.text}\n" for line in game.conversation))
+    for player in game.players:
+        session.attach(player.character.file_name(".graphml"), to_graphml(player.graph))
+        if 1 < len(player.graph.network) <= _MOST_NODES_DRAWN:
+            session.attach(player.character.file_name(".svg"), to_svg(player.graph))

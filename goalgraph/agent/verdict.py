@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from goalgraph.agent.settings import AgentSettings
 from goalgraph.graph.confidence import MIDDLE_RATING, Source, Verdict
 from goalgraph.tasks.task import Answer
 
@@ -28,25 +27,36 @@ class Review:
 
 @dataclass(frozen=True)
 class Aim:
-    """The aim in hand. `turns` counts the turns played under it, the present one included."""
+    """The aim in hand.
+
+    Attributes:
+        rule: The checkable claim that the aim stands for. Only this claim's failure refutes the aim.
+        proof: The move that once proved it.
+        turns: The turns played under it, the present one included.
+    """
 
     text: str
     chosen_by: Literal["planner", "graph_path", "carried"]
     suggestion: str = ""
+    rule: str = ""
+    proof: str | None = None
     turns: int = 0
     last_rating: int = MIDDLE_RATING
 
 
-def settle(review: Review, answer: Answer, aim: Aim) -> Review:
-    """Evidence outranks opinion. Where a keeper measures progress, the judge cannot declare any."""
-    checked = replace(review, source="evidence", justification=answer.text)
+def settle(review: Review, answer: Answer, aim: Aim, contradiction: str | None) -> Review:
+    """Evidence outranks opinion. Where a keeper measures progress, the judge cannot declare any.
+
+    `contradiction` is an observation that the aim's own rule gets wrong.
+    """
+    checked = replace(review, source="evidence", justification=f"{answer.spoken} {answer.text}".strip())
     if answer.solved:
         return replace(checked, status="achieved", rating=7)
     if answer.advanced:
         next_aim = review.next_aim if is_new(review.next_aim, aim) else answer.next_aim
         return replace(checked, status="progress", rating=5, next_aim=next_aim)
-    if answer.refuted:
-        return replace(checked, status="abandon", rating=1)
+    if contradiction or answer.refuted:
+        return replace(checked, status="abandon", rating=1, justification=contradiction or checked.justification)
     return replace(
         review,
         status="abandon" if review.status == "abandon" else "continue",
@@ -54,17 +64,17 @@ def settle(review: Review, answer: Answer, aim: Aim) -> Review:
     )
 
 
-def decide(review: Review, aim: Aim, settings: AgentSettings) -> Verdict | None:
+def decide(review: Review, aim: Aim, *, persistence: int, patience: int, ungated: bool) -> Verdict | None:
     rating = review.rating
     if review.status == "achieved" or (rating is not None and rating >= 6):
         return "Go"
     if review.status == "progress" and (is_new(review.next_aim, aim) or review.source == "evidence"):
         return "Progress"
-    mature = aim.turns >= settings.persistence
-    if review.is_bad and (mature or review.source == "evidence" or settings.nogo_ungated):
+    mature = aim.turns >= persistence
+    if review.is_bad and (mature or review.source == "evidence" or ungated):
         return "NoGo"
     regressed = rating is not None and rating <= 4 and aim.last_rating - rating > 1
-    if mature and (regressed or aim.turns > settings.patience):
+    if mature and (regressed or aim.turns > patience):
         return "NoGo"
     return None
 

@@ -9,6 +9,7 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from goalgraph.errors import BadInputError
 from goalgraph.quiet import stop_calls_home
 from goalgraph.study.experiment import prepare
 from goalgraph.study.export import export_rows
@@ -18,6 +19,7 @@ from goalgraph.study.run import Run, run_experiment
 from goalgraph.study.study_file import load_study
 from goalgraph.study.sweep import plan_sweep
 from goalgraph.study.tables import write_csv
+from goalgraph.tasks.registry import describe_task, task_names
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.terminal import format_summary
 
@@ -48,6 +50,15 @@ def export(arguments: Namespace) -> int:
     write_csv(rows, sys.stdout)
     if not rows:
         print("No turn has been recorded. A subject writes one with session.record(...).", file=sys.stderr)
+    return 0
+
+
+def tasks(arguments: Namespace) -> int:
+    overrides = parse_overrides(arguments.overrides)
+    data = overrides.pop("task_data", None)
+    if overrides:
+        raise BadInputError("`goalgraph tasks` takes no setting but task_data=FOLDER.")
+    print("\n\n".join(describe_task(name, Path(data).expanduser() if data else None) for name in task_names()))
     return 0
 
 

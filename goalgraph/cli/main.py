@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from goalgraph.cli.graph import add_graph_command
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.version import __version__
 
@@ -19,10 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    from goalgraph.cli import commands
-
     try:
-        status: int = getattr(commands, arguments.command)(arguments)
+        status: int = arguments.handler(arguments)
         sys.stdout.flush()
     except BadInputError as error:
         return _fail(str(error), 2)
@@ -33,6 +32,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), 1)
     except KeyboardInterrupt:
         return _fail("Interrupted. The same command carries on from here.", 1)
+    return status
+
+
+def _dispatch(arguments: argparse.Namespace) -> int:
+    from goalgraph.cli import commands
+
+    status: int = getattr(commands, arguments.command)(arguments)
     return status
 
 
@@ -47,7 +53,10 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     arguments, rest = parser.parse_known_args(argv)
     if flags := [word for word in rest if word.startswith("-")]:
         parser.error(f"there is no option {flags[0].partition('=')[0]}; settings are written KEY=VALUE")
-    arguments.overrides += rest
+    if rest and "overrides" not in arguments:
+        parser.error(f"unexpected: {' '.join(rest)}")
+    if rest:
+        arguments.overrides += rest
     return arguments
 
 
@@ -56,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="goalgraph", description="Pre-registered experiments on LLM agents.", epilog=_STATUSES
     )
     parser.add_argument("--version", action="version", version=f"goalgraph {__version__}")
+    parser.set_defaults(handler=_dispatch)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
@@ -74,6 +84,11 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", "print a study's sessions or turns as CSV", "goalgraph export demo --turns > turns.csv")
     _add_study(export, "pick a registration", "pick the latest pilot")
     export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
+    tasks = command("tasks", "list the tasks, with their hidden rules and variants", "goalgraph tasks")
+    tasks.add_argument(
+        "overrides", nargs="*", default=[], metavar="task_data=FOLDER", help="for a task that needs data"
+    )
+    add_graph_command(commands)
     return parser
 
 

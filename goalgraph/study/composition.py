@@ -1,14 +1,12 @@
 """Composes each arm's settings from conf/, the study's base, the arm, and the overrides, in that order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from goalgraph.errors import BadInputError
-from goalgraph.session import Json
+from goalgraph.session import Declaration, Json
 from goalgraph.study.conf import GROUPS, Conf, literal, resolve
 from goalgraph.study.definition import Study
 from goalgraph.study.overrides import canonical, read_value
@@ -20,30 +18,42 @@ STUDY_FIELDS = ("replicates", "seed")
 
 @dataclass(frozen=True)
 class Composition:
-    arms: dict[str, Json]
+    """`settings` has the stages, then the arms."""
+
+    settings: dict[str, Json]
     store: Path
     runner: RunnerSettings
 
 
 class Composer:
-    def __init__(self, conf: Conf, root: Json, declared: type[BaseModel] | None) -> None:
+    def __init__(self, conf: Conf, root: Json, declaration: Declaration) -> None:
         self._conf = conf
         self._root = {name: value for name, value in root.items() if name != "subject"}
-        self._declared = declared
+        self._declaration = declaration
+        self._declared = declaration.settings
 
     def compose(self, study: Study, overrides: Mapping[str, str]) -> Composition:
         shared = overlay(self._root, self._layer(study.base))
         arms = {name: self._layer(settings) for name, settings in study.arms.items()}
         current = overlay(self._declared_defaults(), shared, *arms.values())
+        if self._declaration.complete:  # the subject checks its roles, so an override may bring a new one
+            current |= {key.removesuffix(".model"): {"model": ""} for key in overrides if key.endswith(".model")}
         given = self._layer({key: self._read(key, text, current) for key, text in overrides.items()})
         for name, arm in arms.items():
             _refuse_clash(name, arm, given)
         resolved = {name: resolve(shared, arm, given) for name, arm in arms.items()}
         first = next(iter(resolved.values()))
         runner = check(RunnerSettings, first["runner"], "runner.")
-        checked = {name: self._check(name, settings, arms[name]) for name, settings in resolved.items()}
+        stages: dict[str, Json] = {}
+        for name, stage in study.stages.items():
+            # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
+            layer = self._layer(stage.settings)
+            _refuse_clash(name, layer, {})
+            stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), ())
+        items = study.items or ()
+        checked = {name: self._check(name, resolved[name], arms[name], list(stages), items) for name in arms}
         _refuse_lone_settings(checked)
-        return Composition(checked, store_path(first["store"]), runner)
+        return Composition(stages | checked, store_path(first["store"]), runner)
 
     def _layer(self, settings: Mapping[str, Any]) -> Json:
         """The files that `settings` picks from conf/, with its other values laid over them."""
@@ -82,9 +92,10 @@ class Composer:
         fields = self._declared.model_fields if self._declared else {}
         return {name: None if field.is_required() else field.default for name, field in fields.items()}
 
-    def _check(self, name: str, settings: Json, arm: Json) -> Json:
+    def _check(self, name: str, settings: Json, arm: Json, stages: Sequence[str], items: Sequence[Any]) -> Json:
         try:
-            return check_arm({key: settings[key] for key in settings if key not in RUN_SETTINGS}, self._declared)
+            own = {key: value for key, value in settings.items() if key not in RUN_SETTINGS}
+            return check_arm(own, self._declaration, stages, items)
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None

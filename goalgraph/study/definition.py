@@ -7,7 +7,22 @@ from typing import Any
 
 from goalgraph.errors import BadInputError
 from goalgraph.session import Subject
-from goalgraph_analysis.design import Hypothesis, Tripwire
+from goalgraph_analysis.design import Fisher, Hypothesis, Tripwire
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Sessions that are played one after another before the arms, to make something that the arms inherit.
+
+    They are journalled like any others, and never analysed. `settings` are laid over the study's base.
+    """
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    sessions: int = 1
+
+    def __post_init__(self) -> None:
+        _require(isinstance(self.settings, Mapping), "a Stage takes settings, as an arm does")
+        _require(type(self.sessions) is int and self.sessions > 0, "a Stage has 1 or more sessions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +40,9 @@ class Study:
         alpha: The chance of a false finding that is accepted for the whole family.
         subject: A function that plays one `Session` and returns its outcomes. By default, the goal-graph agent.
         items: JSON values, such as questions. Every arm meets every item.
+        chain: Each replicate of an arm plays the items in order, and each session can inherit from the one before.
+            Tests then count chains, not sessions.
+        stages: Each `Stage` by name, in the order that they are played.
     """
 
     arms: Mapping[str, Mapping[str, Any]]
@@ -36,6 +54,8 @@ class Study:
     alpha: float = 0.05
     subject: Subject | None = None
     items: Sequence[Any] | None = None
+    chain: bool = False
+    stages: Mapping[str, Stage] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require(
@@ -58,6 +78,17 @@ class Study:
         _require(
             self.items is None or (_is_list_of(self.items, object) and len(self.items) > 0),
             'items must be a list with something in it; for a DataFrame, pass frame.to_dict("records")',
+        )
+        _require(not self.chain or self.items is not None, "a chain runs through items, such as items=range(8)")
+        _require(
+            not self.chain or not any(isinstance(each, Fisher) for each in self.hypotheses),
+            "a chain's sessions are not independent, as Fisher needs; MannWhitney compares each chain's rate",
+        )
+        _require(
+            isinstance(self.stages, Mapping)
+            and all(isinstance(name, str) and name not in self.arms for name in self.stages)
+            and all(isinstance(stage, Stage) for stage in self.stages.values()),
+            'stages must map names that no arm has to a Stage, such as {"pave": Stage({...}, sessions=3)}',
         )
 
 

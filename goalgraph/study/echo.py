@@ -27,7 +27,9 @@ def shared_settings(arms: dict[str, Json]) -> Json:
 def size_in_words(plan: Plan) -> str:
     factors = {"arm": len(plan.arms), "replicate": plan.replicates, "item": plan.item_count}
     product = " x ".join(count_of(count, noun) for noun, count in factors.items() if count is not None)
-    return f"{product} = {count_of(len(plan.arms) * plan.replicates * (plan.item_count or 1), 'session')}"
+    sessions = count_of(len(plan.arms) * plan.replicates * (plan.item_count or 1), "session")
+    staged = sum(stage.sessions for stage in plan.stages.values())
+    return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
 
 
 def count_of(count: int, noun: str) -> str:
@@ -36,17 +38,24 @@ def count_of(count: int, noun: str) -> str:
 
 def describe_run(experiment: Experiment, folder: Folder) -> str:
     plan = experiment.plan
-    arms = {arm: flatten(settings) for arm, settings in experiment.arms.items()}
+    arms = {arm: flatten(experiment.settings[arm]) for arm in plan.arms}
     labels = ["simulated"] * plan.simulated + ["exploratory"] * (plan.kind != "registered")
     title = ", ".join([folder.name, f"plan {plan.fingerprint[:12]}", *labels])
     differences = difference_table(arms)
     cut = Table(differences.header, [[_shorten(cell) for cell in row] for row in differences.rows])
-    shared = {name: value for name, value in shared_settings(arms).items() if value is not None}
+    shared = {name: value for name, value in shared_settings(arms).items() if value not in (None, "", {})}
     blocks = [
         f"{printable(plan.study)} ({title}): {size_in_words(plan)}",
         f"Settings in every arm:\n{_listing(shared)}",
         f"What differs between arms:\n{format_table(cut)}" if cut.rows else "No setting differs between arms.",
     ]
+    for name in plan.stages:
+        own = {
+            key: value
+            for key, value in flatten(experiment.settings[name]).items()
+            if value not in (shared.get(key), None, "", {})
+        }
+        blocks.append(f"Stage {printable(name)} is played first, with:\n{_listing(own) or '  the same settings'}")
     return "\n\n".join(blocks) + "\n"
 
 

@@ -16,7 +16,7 @@ from goalgraph.study.composition import STUDY_FIELDS, Composer
 from goalgraph.study.conf import Conf
 from goalgraph.study.definition import Study
 from goalgraph.study.overrides import read_value
-from goalgraph.study.plan import Plan, binding_settings
+from goalgraph.study.plan import FrozenStage, Plan, binding_settings
 from goalgraph.study.settings import RunnerSettings
 from goalgraph.study.study_file import StudyFile
 from goalgraph.study.usage import MEASURED_OUTCOMES
@@ -31,11 +31,11 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Experiment:
-    """A plan, with what playing it takes. `arms` holds the nested settings, addresses included."""
+    """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included."""
 
     plan: Plan
     subject: Subject
-    arms: dict[str, Json]
+    settings: dict[str, Json]
     items: list[Any] | None
     store: Path
     runner: RunnerSettings
@@ -48,7 +48,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     subject = study.subject or _import_subject(root["subject"])
     declaration = declaration_of(subject)
     _check_size(study)
-    composition = Composer(conf, root, declaration.settings).compose(
+    composition = Composer(conf, root, declaration).compose(
         study, {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
     )
     _check_arms_named(study)
@@ -59,7 +59,14 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
         kind=kind,
         preregistration=file.docstring,
         subject=_function_of(subject).__qualname__ if study.subject else root["subject"]["_target_"],
-        arms=binding_settings(composition.arms),
+        arms=binding_settings({arm: composition.settings[arm] for arm in study.arms}),
+        stages={
+            name: FrozenStage(
+                sessions=stage.sessions, settings=binding_settings({name: composition.settings[name]})[name]
+            )
+            for name, stage in study.stages.items()
+        },
+        chain=bool(study.chain),
         replicates=study.replicates,
         seed=study.seed,
         item_count=None if items is None else len(items),
@@ -69,7 +76,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
         alpha=study.alpha,
         attempts=_ATTEMPTS,
     )
-    return Experiment(plan, subject, composition.arms, items, composition.store, composition.runner)
+    return Experiment(plan, subject, composition.settings, items, composition.store, composition.runner)
 
 
 def code_digest(subject: Subject) -> str | None:
@@ -105,6 +112,7 @@ def _plain_items(study: Study) -> list[Any] | None:
 
 def _check_size(study: Study) -> None:
     sessions = len(study.arms) * study.replicates * len(study.items or [None])
+    sessions += sum(stage.sessions for stage in study.stages.values())
     if sessions > MOST_SESSIONS:
         raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MOST_SESSIONS:,}.")
 

@@ -53,7 +53,8 @@ def _refuse_other_plan(folder: Folder, plan: Plan, overrides: Mapping[str, str])
 
 
 def _expand(overrides: Mapping[str, str]) -> dict[str, str]:
-    """A `model=` pick stands for the settings in its file."""
-    picked = flatten(Conf().option("model", overrides["model"])) if "model" in overrides else {}
-    others = {key: text for key, text in overrides.items() if key == "task" or key not in GROUPS}
-    return {key: show(value) for key, value in picked.items()} | others
+    """A pick from conf/ stands for the settings in its file."""
+    conf = Conf()
+    picks = {group: overrides[group] for group in GROUPS if overrides.get(group) in conf.names(group)}
+    picked = {key: show(value) for group in picks for key, value in flatten(conf.option(group, picks[group])).items()}
+    return picked | {key: text for key, text in overrides.items() if key not in picks}

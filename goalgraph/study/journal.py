@@ -66,3 +66,8 @@ def reply_to_json(reply: Reply) -> Json:
 
 def reply_from_json(fields: Json) -> Reply:
     return Reply(**{**fields, "tool_calls": tuple(ToolCall(**call) for call in fields["tool_calls"])})
+
+
+def attachments_in(entries: list[Json]) -> dict[str, Json]:
+    """The latest content under each name."""
+    return {entry["name"]: entry["content"] for entry in entries if entry["kind"] == "attachment"}

@@ -18,8 +18,8 @@ from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Config, Json, Match, Reply
 from goalgraph.study import arguments
 from goalgraph.study.experiment import Experiment
+from goalgraph.study.inheritance import Link
 from goalgraph.study.journal import JournalWriter, reply_from_json, reply_to_json
-from goalgraph.study.plan import Assignment
 from goalgraph.study.progress import Progress
 from goalgraph.study.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.study.settings import models_of
@@ -48,8 +48,9 @@ class Live:
 class JournalledSession:
     """Without `live` it only replays, and halts with StoppedError where its journal ends."""
 
-    def __init__(self, experiment: Experiment, assignment: Assignment, entries: list[Json], live: Live | None) -> None:
-        settings = plain(experiment.arms[assignment.arm])  # copies, so that no session can change another's
+    def __init__(self, experiment: Experiment, link: Link, entries: list[Json], live: Live | None) -> None:
+        assignment, self._inheritance = link
+        settings = plain(experiment.settings[assignment.arm])  # copies, so that no session can change another's
         items, index = experiment.items, assignment.item_index
         self.config = Config(settings)
         self.arm = assignment.arm
@@ -147,6 +148,9 @@ class JournalledSession:
             if self._replay.attachments.get(name) != content:
                 self._write("attachment", name=name, content=content)
                 self._replay.attachments[name] = content
+
+    def inherit(self, name: str, *, stage: str | None = None) -> bytes | None:
+        return self._inheritance.artifact(name, stage)
 
     def _input(self, kind: str, asked: Json, obtain: Callable[[Live], Json]) -> Json:
         """The next thing learnt from outside: from the journal if it is there, else obtained and journalled."""

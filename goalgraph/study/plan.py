@@ -18,7 +18,10 @@ from goalgraph_analysis.report.content import Kind
 
 @dataclass(frozen=True)
 class Assignment:
-    """One session to play. A block is one replicate of one item: its arms share `block_seed`."""
+    """One session to play. A block is one replicate of one item: its arms share `block_seed`.
+
+    In a stage, `arm` is the stage's name and `replicate` the session's place in it.
+    """
 
     session_id: str
     arm: str
@@ -26,6 +29,11 @@ class Assignment:
     item_index: int | None
     seed: int
     block_seed: int
+
+
+class FrozenStage(BaseModel):
+    sessions: int
+    settings: Json
 
 
 class Plan(BaseModel):
@@ -44,6 +52,8 @@ class Plan(BaseModel):
     preregistration: str
     subject: str
     arms: dict[str, Json]
+    stages: dict[str, FrozenStage]
+    chain: bool
     replicates: int
     seed: int
     item_count: int | None
@@ -61,18 +71,24 @@ class Plan(BaseModel):
     def simulated(self) -> bool:
         return any(map(self.is_simulated, self.arms))
 
+    def settings_of(self, arm_or_stage: str) -> Json:
+        return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
+
     def is_simulated(self, arm: str) -> bool:
-        return any(
-            name.endswith(".model") and str(value).startswith("scripted/") for name, value in self.arms[arm].items()
-        )
+        """Whether a scripted model plays in it, or in a stage that it may inherit from."""
+        settings = [each for owner in (arm, *self.stages) for each in self.settings_of(owner).items()]
+        return any(name.endswith(".model") and str(value).startswith("scripted/") for name, value in settings)
 
     def terms(self) -> Json:
         """Everything that binds, by name. Rewrapping the prose changes nothing; reordering the arms does."""
+        owners = {f"arm {arm}": settings for arm, settings in self.arms.items()}
+        owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
         return {
-            **self.model_dump(exclude={"arms"}),
+            **self.model_dump(exclude={"arms", "stages"}),
             "preregistration": " ".join(self.preregistration.split()),
             "arms": list(self.arms),
-            **{f"arm {arm}: {name}": value for arm, each in self.arms.items() for name, value in each.items()},
+            "stages": [[name, stage.sessions] for name, stage in self.stages.items()],
+            **{f"{owner}: {name}": value for owner, each in owners.items() for name, value in each.items()},
         }
 
     def design(self) -> Design:
@@ -86,6 +102,7 @@ class Plan(BaseModel):
             alpha=self.alpha,
             seed=derive_seed(self.seed, "analysis"),
             exploratory=self.kind != "registered",
+            chained=self.chain,
         )
 
     def columns_read(self) -> set[str]:
@@ -94,19 +111,32 @@ class Plan(BaseModel):
         return {*(each["metric"] for each in self.hypotheses), *watched}
 
     def assignments(self) -> list[Assignment]:
-        """In playing order: block by block, with the arm that goes first rotating."""
+        return [assignment for phase in self.phases() for chain in phase for assignment in chain]
+
+    def phases(self) -> list[list[list[Assignment]]]:
+        """Each stage in turn, then the arms. A phase's chains may run at once; a chain's sessions run in order."""
+        staged = [
+            [[self._assign(name, place, None, stage=name) for place in range(stage.sessions)]]
+            for name, stage in self.stages.items()
+        ]
+        return [*staged, self._arm_chains()]
+
+    def _arm_chains(self) -> list[list[Assignment]]:
+        """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
         arms = list(self.arms)
-        items = [None] if self.item_count is None else range(self.item_count)
-        blocks = [(replicate, item) for replicate in range(self.replicates) for item in items]
+        items: list[int | None] = [None] if self.item_count is None else list(range(self.item_count))
+        runs = [items] if self.chain else [[item] for item in items]
+        blocks = [(replicate, run) for replicate in range(self.replicates) for run in runs]
         return [
-            self._assign(arms[(number + place) % len(arms)], replicate, item)
-            for number, (replicate, item) in enumerate(blocks)
+            [self._assign(arms[(number + place) % len(arms)], replicate, item) for item in run]
+            for number, (replicate, run) in enumerate(blocks)
             for place in range(len(arms))
         ]
 
-    def _assign(self, arm: str, replicate: int, item: int | None) -> Assignment:
+    def _assign(self, arm: str, replicate: int, item: int | None, stage: str = "") -> Assignment:
         # The kind is in the seed, so no pilot or sweep previews a registered run's draws.
-        block_seed = derive_seed(self.seed, self.kind, replicate, item)
+        # So is the stage, so that it does not practise on the very instances that the arms will meet.
+        block_seed = derive_seed(self.seed, self.kind, stage, replicate, item)
         session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
         return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
 

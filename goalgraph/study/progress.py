@@ -89,5 +89,5 @@ class Progress:
 
 
 def _steps_per_turn(plan: Plan, record: SessionRecord) -> int:
-    turns = plan.arms[record.assignment.arm].get("max_turns")
+    turns = plan.settings_of(record.assignment.arm).get("max_turns")
     return _STEPS // turns if isinstance(turns, int) and turns > 0 else 0

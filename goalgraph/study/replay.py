@@ -4,6 +4,7 @@ import sys
 from collections.abc import Set
 
 from goalgraph.session import Json
+from goalgraph.study.journal import attachments_in
 
 _INPUTS = ("call", "step", "nearest")
 
@@ -24,7 +25,7 @@ class Replay:
         self._inputs = {each["ordinal"]: each for each in entries if each["kind"] in _INPUTS}
         self._rows = [each["row"] for each in entries if each["kind"] == "row"]
         self._outcomes = next((each["outcomes"] for each in entries if each["kind"] == "end"), None)
-        self.attachments = {each["name"]: each["content"] for each in entries if each["kind"] == "attachment"}
+        self.attachments = attachments_in(entries)
         # A step whose exception ended the session is run again; one that the subject got past is replayed.
         if self._outcomes is None and "error" in self._inputs.get(len(self._inputs) - 1, {}):
             del self._inputs[len(self._inputs) - 1]

@@ -3,10 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import pandas as pd
 
+from goalgraph.study.arguments import attachment_bytes
 from goalgraph.study.echo import count_of, difference_table, shared_settings, size_in_words
+from goalgraph.study.journal import attachments_in, read_journal
 from goalgraph.study.plan import Plan
 from goalgraph.study.records import SessionRecord, read_records
 from goalgraph.study.registration import Registration, read_registration, registrations_of
@@ -23,6 +26,7 @@ from goalgraph_analysis.report.wording import number
 from goalgraph_analysis.results import Analysis
 
 _MOST_REASONS = 5
+_MOST_PICTURES = 8
 
 
 def write_report(folder: Folder) -> Report:
@@ -45,6 +49,7 @@ def write_report(folder: Folder) -> Report:
         sessions=_session_table(records, list(analysis.outcomes)),
         cautions=_loss_cautions(plan, records) + deviations(folder) + _design_cautions(plan),
         related=_related(folder),
+        pictures=_pictures(folder, plan, records),
     )
     write_whole(folder.report, render_page(report))
     write_whole(folder.results, json.dumps(report_as_json(report), indent=2) + "\n")
@@ -83,6 +88,10 @@ def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict
         "Seed": str(plan.seed),
         "Lost sessions": f"tried in up to {plan.attempts} runs, then counted and left out",
     }
+    for name, stage in plan.stages.items():
+        shared = shared_settings(plan.arms)
+        own = [f"{key}={show(value)}" for key, value in stage.settings.items() if value != shared.get(key, "")]
+        facts[f"Stage {name}"] = ", ".join([f"{count_of(stage.sessions, 'session')} before the arms", *own])
     if plan.items_sha256:
         facts["Items' SHA-256"] = plan.items_sha256
     answered = sorted({pair for record in records for pair in record.answered_by})
@@ -93,7 +102,7 @@ def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict
 
 def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
     rows = []
-    for arm in plan.arms:
+    for arm in (*plan.stages, *plan.arms):
         own = [record for record in records if record.assignment.arm == arm]
         usage = sum((record.usage for record in own), Usage())
         about = "about " if usage.estimated_calls else ""
@@ -106,7 +115,7 @@ def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
 def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
     rows = []
     for record in records:
-        state = "analysed" if record.finished else "lost" if record.lost else "unfinished"
+        state = "finished" if record.finished else "lost" if record.lost else "unfinished"
         values = map(record.results().get, outcomes)
         cells = [show(value) if isinstance(value, bool) else number(value) for value in values]
         rows.append([record.assignment.session_id, record.assignment.arm, state, *cells])
@@ -129,9 +138,21 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
 
 
 def _design_cautions(plan: Plan) -> list[str]:
-    if plan.item_count and plan.replicates > 1 and plan.hypotheses:
+    if plan.item_count and plan.replicates > 1 and plan.hypotheses and not plan.chain:
         return ["Each item is repeated, and the tests count every session: they speak of these items, not of new ones."]
     return []
+
+
+def _pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, bytes]:
+    """The SVG artifacts of each arm's first finished session: picked by place, never by how they look."""
+    pictures = {}
+    for arm in plan.arms:
+        for record in [each for each in records if each.assignment.arm == arm and each.finished][:1]:
+            session_id = record.assignment.session_id
+            for name, content in attachments_in(read_journal(folder.journal(session_id))).items():
+                if name.endswith(".svg"):
+                    pictures[f"{arm}: {name} of {session_id}"] = attachment_bytes(content)
+    return dict(islice(pictures.items(), _MOST_PICTURES))
 
 
 def _related(folder: Folder) -> list[str]:

@@ -69,7 +69,7 @@ def _play_what_is_due(experiment: Experiment, folder: Folder, gateway: Gateway) 
 
 
 def _open_models(experiment: Experiment, gateway: Gateway) -> None:
-    models = [model for settings in experiment.arms.values() for model in models_of(settings).values()]
+    models = [model for settings in experiment.settings.values() for model in models_of(settings).values()]
     # Embedded models last: a missing key should not wait for a download.
     for model in sorted(dict.fromkeys(models), key=lambda model: model.provider == "local"):
         gateway.open(model, lambda note: print(note, file=sys.stderr))

@@ -17,7 +17,7 @@ def log_run(folder: Folder, experiment: Experiment, calls_so_far: int) -> None:
             for role, model in models_of(settings).items()
             for name in sorted(CONNECTION_SETTINGS)
         }
-        for arm, settings in experiment.arms.items()
+        for arm, settings in experiment.settings.items()
     }
     with closing(JournalWriter(folder.runs)) as log:
         log.start(

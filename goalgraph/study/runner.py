@@ -16,6 +16,7 @@ from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway, StoppedError
 from goalgraph.models.keys import redact
 from goalgraph.study.experiment import Experiment
+from goalgraph.study.inheritance import Link, linked_phases
 from goalgraph.study.journal import JournalWriter, read_journal
 from goalgraph.study.journalled_session import Halt, JournalledSession, Live
 from goalgraph.study.plan import Assignment
@@ -30,11 +31,13 @@ _LOSSES_IN_A_ROW = 5
 
 def check_replay(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> None:
     """Replay every journal with no model, so that changed code stops a run before it spends anything."""
-    for record in records:
-        if record.started:
-            assignment = record.assignment
-            entries = read_journal(folder.journal(assignment.session_id))
-            failure = _play(JournalledSession(experiment, assignment, entries, live=None), assignment)
+    started = {record.assignment for record in records if record.started}
+    for link in (
+        link for phase in linked_phases(folder, experiment.plan.phases()) for chain in phase for link in chain
+    ):
+        if link[0] in started:
+            entries = read_journal(folder.journal(link[0].session_id))
+            failure = _play(JournalledSession(experiment, link, entries, live=None), link[0])
             if isinstance(failure, RunError):
                 raise failure
 
@@ -43,21 +46,30 @@ def play_sessions(
     experiment: Experiment, folder: Folder, records: Sequence[SessionRecord], gateway: Gateway
 ) -> str | None:
     """Play each session that is due. Returns why the run stopped early, if it did."""
-    due = [record.assignment for record in records if record.is_due(experiment.plan)]
     with closing(Progress(experiment.plan, records)) as progress:
-        runner = _Runner(experiment, folder, gateway, progress)
+        runner = _Runner(experiment, folder, records, gateway, progress)
         with _stopping_on_ctrl_c(runner):
-            workers = min(experiment.runner.concurrency, len(due))
-            Parallel(n_jobs=workers, backend="threading")(delayed(runner.play)(each) for each in due)
+            for phase in linked_phases(folder, experiment.plan.phases()):
+                parallel = Parallel(n_jobs=min(experiment.runner.concurrency, len(phase)), backend="threading")
+                if not all(parallel(delayed(runner.play_chain)(chain) for chain in phase)):
+                    break
     return runner.stop_reason
 
 
 class _Runner:
-    def __init__(self, experiment: Experiment, folder: Folder, gateway: Gateway, progress: Progress) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        folder: Folder,
+        records: Sequence[SessionRecord],
+        gateway: Gateway,
+        progress: Progress,
+    ) -> None:
         self.stop_reason: str | None = None
         self.progress = progress
         self._experiment = experiment
         self._folder = folder
+        self._records = {record.assignment: record for record in records}
         self._gateway = gateway
         self._losses_in_a_row = 0
 
@@ -67,11 +79,16 @@ class _Runner:
             self.stop_reason = reason
             self._gateway.stopping.set()
 
-    def play(self, assignment: Assignment) -> None:
+    def play_chain(self, chain: list[Link]) -> bool:
+        """Whether all of it has ended for good. What follows a session that will be tried again waits for it."""
+        return all(not self._records[link[0]].is_due(self._experiment.plan) or self._play(link) for link in chain)
+
+    def _play(self, link: Link) -> bool:
+        assignment = link[0]
         if self.stop_reason is not None:
-            return
+            return False
         try:
-            failure = self._attempt(assignment)
+            failure = self._attempt(link)
         except OSError as error:
             failure = RunError(f"Cannot write to the journal: {error}.")
         finally:
@@ -81,16 +98,19 @@ class _Runner:
             self.progress.end_session(assignment.session_id)
         elif isinstance(failure, CallError):
             self._lose(assignment, failure)
+            return len(self._records[assignment].losses) + 1 >= self._experiment.plan.attempts
         elif isinstance(failure, RunError):
             self.stop(str(failure))
+        return failure is None
 
-    def _attempt(self, assignment: Assignment) -> Exception | None:
+    def _attempt(self, link: Link) -> Exception | None:
+        assignment = link[0]
         path = self._folder.journal(assignment.session_id)
         entries = read_journal(path)
         with closing(JournalWriter(path)) as journal:
             journal.start(**asdict(assignment))
             live = Live(self._gateway, journal, self.progress)
-            failure = _play(JournalledSession(self._experiment, assignment, entries, live), assignment)
+            failure = _play(JournalledSession(self._experiment, link, entries, live), assignment)
             if isinstance(failure, CallError):
                 journal.write("lost", reason=str(failure))
         return failure
@@ -116,6 +136,8 @@ def _play(session: JournalledSession, assignment: Assignment) -> CallError | Run
             )
         assert isinstance(halt.cause, CallError | RunError | StoppedError)
         return halt.cause
+    except RunError as error:
+        return error
     except (Exception, SystemExit) as error:
         return RunError(f"The subject failed in session {assignment.session_id}:\n{_show_bug(error)}")
     return None

@@ -1,6 +1,6 @@
 """Checks one arm's composed settings against their typed classes, and fills in the defaults."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Json
+from goalgraph.session import Declaration, Json, Planning
 
 M = TypeVar("M", bound=BaseModel)
 ROLES = ("actor", "judge")
@@ -36,17 +36,22 @@ def models_of(settings: Json) -> dict[str, ModelSettings]:
     return {role: ModelSettings(**block) for role, block in settings.items() if is_model_block(role, block)}
 
 
-def check_arm(settings: Json, declared: type[BaseModel] | None) -> Json:
-    """An arm's complete settings. Without a `declared` class, the subject may have any of its own."""
+def check_arm(settings: Json, declaration: Declaration, stages: Sequence[str], items: Sequence[Any]) -> Json:
+    """An arm's complete settings. A subject that declares no class of settings may have any of its own."""
     blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
     own = {name: value for name, value in settings.items() if name not in blocks}
-    if declared is not None:
-        refuse_unknown(own, declared.model_fields)
-        own = check(declared, own).model_dump(mode="json")
-    else:
-        _refuse_misplaced(own)
     for role, block in blocks.items():
         _check_role(role, block)
+    if declaration.settings is None:
+        _refuse_misplaced(own)
+    else:
+        refuse_unknown(own, declaration.settings.model_fields)
+        typed = check(declaration.settings, own)
+        try:
+            planning = Planning(list(dict.fromkeys([*ROLES, *blocks])), stages, items)
+            own = (declaration.complete(typed, planning) if declaration.complete else typed).model_dump(mode="json")
+        except ValueError as error:
+            raise BadInputError(str(error)) from None
     judge = blocks.get("judge", {})
     # A judge with a model of its own inherits nothing, or it would be sent to the actor's server.
     blocks["judge"] = judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
@@ -101,7 +106,7 @@ def _explain(error: ErrorDetails, kind: type[BaseModel], prefix: str) -> str:
     if error["type"] == "extra_forbidden":
         if field == "api_key":
             return str(_key_refused(name))
-        return f"There is no setting '{name}'. {hint(field, kind.model_fields)}"
+        return f"There is no setting '{name}'. {hint(field, kind.model_fields) if '.' not in field else ''}".strip()
     if error["type"] == "value_error":
         return f"{name}: {error['ctx']['error']}." if name else f"{error['ctx']['error']}."
     if error["type"] == "missing":

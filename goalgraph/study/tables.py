@@ -23,7 +23,8 @@ class Tables:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._fingerprint = plan.fingerprint[:12]
-        self._settings = {arm: _setting_columns(settings) for arm, settings in plan.arms.items()}
+        self._settings = {arm: _setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
+        self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
 
     def session_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
         return self._label([(record, _state(record) | record.results()) for record in records])
@@ -49,7 +50,7 @@ class Tables:
             **({} if assignment.item_index is None else {"item_index": assignment.item_index}),
             "run_label": assignment.arm,
             "fingerprint": self._fingerprint,
-            "simulated": self._plan.is_simulated(assignment.arm),
+            "simulated": self._simulated[assignment.arm],
             "exploratory": self._plan.kind != "registered",
         }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import ClassVar, Literal
 
-PLAYER, KEEPER, NARRATOR = "player", "keeper", "narrator"
+PLAYER, KEEPER = "player", "keeper"
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,7 @@ class Task(ABC):
 
     Attributes:
         rules: The hidden rules to choose from. The first is the default.
+        won_by_claim: The game cannot be won without stating a rule.
         goal: The player's standing brief, in view whatever the context window. It tells the truth about the
             feedback that the keeper gives.
         opening: The keeper's first message.
@@ -123,6 +124,7 @@ class Task(ABC):
     rules: ClassVar[tuple[str, ...]]
     variants: ClassVar[tuple[str, ...]] = ()
     form: ClassVar[MoveForm] = MoveForm()
+    won_by_claim: ClassVar[bool] = False
 
     goal: str
     opening: str
@@ -146,6 +148,11 @@ class Task(ABC):
     def rules_in(cls, data: Path | None) -> tuple[str, ...]:
         """The rules on offer, for a task that reads them from `task_data`. Raises ValueError if it cannot."""
         return cls.rules
+
+    @classmethod
+    def data_digest(cls, data: Path) -> str:
+        """A hash of what the task reads from `task_data`. It is frozen into the plan."""
+        return ""
 
     def check_claim(self, claim: str) -> ClaimCheck | None:
         """Test a stated rule against all that has been shown so far; None if it cannot be read. Changes nothing."""

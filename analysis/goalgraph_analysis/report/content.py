@@ -29,6 +29,7 @@ class Report:
         sessions: A row for each assigned session.
         cautions: What a reader must know before trusting the verdicts.
         related: The study's pilots and other registrations.
+        pictures: SVG images from sample sessions, by caption.
     """
 
     study: str
@@ -45,6 +46,7 @@ class Report:
     sessions: Table
     cautions: list[str]
     related: list[str]
+    pictures: dict[str, bytes]
 
     @property
     def question(self) -> str:

@@ -20,7 +20,7 @@ def render_page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    analysis = report.analysis
+    analysis, unit = report.analysis, report.analysis.design.unit
     # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
     outcomes = [] if analysis.hypotheses else list(analysis.outcomes.items())[:_MOST_OUTCOME_PLOTS]
     return environment.get_template("page.html").render(
@@ -28,13 +28,17 @@ def render_page(report: Report) -> str:
         analysis=analysis,
         wording=wording,
         ranks=ranks,
-        hypothesis_plots=[_embed(plots.hypothesis_plot(result)) for result in analysis.hypotheses],
+        pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
+        hypothesis_plots=[_embed(plots.hypothesis_plot(result, unit).encode()) for result in analysis.hypotheses],
         outcome_plots={
-            name: _embed(plots.outcome_plot(name, {arm: sample.values for arm, sample in by_arm.items()}))
+            name: _embed(
+                plots.outcome_plot(name, {arm: sample.values for arm, sample in by_arm.items()}, unit).encode()
+            )
             for name, by_arm in outcomes
         },
     )
 
 
-def _embed(svg: str) -> str:
-    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+def _embed(svg: bytes) -> str:
+    """As an image, an SVG runs no script and loads nothing."""
+    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"

@@ -31,14 +31,14 @@ _STYLE = {
 }
 
 
-def hypothesis_plot(result: HypothesisResult) -> str:
+def hypothesis_plot(result: HypothesisResult, unit: str) -> str:
     """Every session's value in both arms, beside the effect and its interval."""
     hypothesis = result.hypothesis
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(8, 2.1), layout="constrained")
         points, effect = figure.subplots(1, 2, width_ratios=[3, 2])
         samples = {hypothesis.higher: result.higher.values, hypothesis.lower: result.lower.values}
-        _draw_points(points, hypothesis.metric, samples)
+        _draw_points(points, hypothesis.metric, samples, unit)
         if isinstance(hypothesis, Fisher):
             points.set_xticks([0, 1], ["no", "yes"])
             points.set_xlim(-0.1, 1.1)
@@ -49,15 +49,15 @@ def hypothesis_plot(result: HypothesisResult) -> str:
         return _as_svg(figure)
 
 
-def outcome_plot(metric: str, samples: Mapping[str, Sequence[float]]) -> str:
+def outcome_plot(metric: str, samples: Mapping[str, Sequence[float]], unit: str) -> str:
     """Every session's value in every arm."""
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(8, 0.7 + 0.45 * len(samples)), layout="constrained")
-        _draw_points(figure.subplots(), metric, samples)
+        _draw_points(figure.subplots(), metric, samples, unit)
         return _as_svg(figure)
 
 
-def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]]) -> None:
+def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str) -> None:
     for row, values in enumerate(samples.values()):
         if values:
             axes.plot(sorted(values), row + _spread(values), "o", color=_POINT, alpha=0.6, ms=5, mew=0)
@@ -65,7 +65,7 @@ def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]]
     labels = [textwrap.fill(printable(arm), 34, max_lines=3, placeholder="…") for arm in samples]
     axes.set_yticks(range(len(samples)), labels)
     axes.set_ylim(len(samples) - 0.5, -0.5)
-    axes.set_xlabel(f"{printable(metric)} (a point a session; the bar is the mean)")
+    axes.set_xlabel(f"{printable(metric)} (a point a {unit}; the bar is the mean)")
     if all(value.is_integer() for values in samples.values() for value in values):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 

@@ -48,8 +48,8 @@ def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
     """A line for each arm, then the effect and the p value."""
     hypothesis, comparison = result.hypothesis, result.comparison
     lines = [
-        f"{hypothesis.higher}: {_describe(result.higher, hypothesis)}",
-        f"{hypothesis.lower}: {_describe(result.lower, hypothesis)}",
+        f"{hypothesis.higher}: {_describe(result.higher, hypothesis, analysis.design.unit)}",
+        f"{hypothesis.lower}: {_describe(result.lower, hypothesis, analysis.design.unit)}",
     ]
     if comparison is not None:
         low, high = comparison.ci
@@ -62,14 +62,16 @@ def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
     return lines
 
 
-def _describe(sample: Sample, hypothesis: Hypothesis) -> str:
+def _describe(sample: Sample, hypothesis: Hypothesis, unit: str) -> str:
     count = len(sample.values)
     missing = f" ({sample.missing} more gave no value)" if sample.missing else ""
     if not count:
         return "no values"
     if isinstance(hypothesis, Fisher):
         return f"{sum(sample.values):.0f} of {count}{missing}"
-    return f"mean {number(sample.mean)}, median {number(sample.median)}, n = {count}{missing}"
+    return (
+        f"mean {number(sample.mean)}, median {number(sample.median)} over {count} {unit}{'s' * (count != 1)}{missing}"
+    )
 
 
 def requirement(tripwire: Tripwire) -> str:

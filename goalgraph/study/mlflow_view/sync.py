@@ -13,7 +13,7 @@ from mlflow.entities import Metric, Param, RunTag
 from goalgraph.session import Json
 from goalgraph.study.arguments import attachment_bytes
 from goalgraph.study.echo import shared_settings
-from goalgraph.study.journal import read_journal
+from goalgraph.study.journal import attachments_in, read_journal
 from goalgraph.study.mlflow_view.process import tracking_uri
 from goalgraph.study.plan import Assignment
 from goalgraph.study.records import SessionRecord, summarise
@@ -123,7 +123,9 @@ class View:
         tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id}
         run_id = self._open_run(session_id, session_id, entries[0]["time"], tags)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
-        params = self._plan.arms[assignment.arm] | {name: value for name, value in place.items() if value is not None}
+        params = self._plan.settings_of(assignment.arm) | {
+            name: value for name, value in place.items() if value is not None
+        }
         self._log(run_id, params=params, metrics=_session_metrics(record, entries))
         self._log_artifacts(run_id, record, entries)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
@@ -142,9 +144,7 @@ class View:
             _TURN_TABLE: json.dumps(table).encode(),
             "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
         }
-        for name, content in {
-            each["name"]: each["content"] for each in entries if each["kind"] == "attachment"
-        }.items():
+        for name, content in attachments_in(entries).items():
             files[f"attached-{name}" if name.lower() in files else name] = attachment_bytes(content)
         with TemporaryDirectory() as scratch:
             for name, data in files.items():

@@ -1,2 +1,0 @@
-task: constraints
-keeper_rule: five_constraints

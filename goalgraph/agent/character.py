@@ -1,0 +1,58 @@
+"""Who an agent is: all that differs between the player of a task and the speakers of a chat."""
+
+from dataclasses import dataclass
+
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.tasks.task import PLAYER, MoveForm, Task
+
+
+@dataclass(frozen=True)
+class Character:
+    """`task` is None in a chat. `role` is the model block that speaks, and `window` its own context window."""
+
+    name: str
+    goal: str
+    role: str
+    window: int
+    persistence: int
+    patience: int
+    task: Task | None = None
+    claim_help: str = ""
+    description: str = ""
+    target_impression: str = ""
+
+    @property
+    def form(self) -> MoveForm:
+        return self.task.form if self.task else MoveForm(prompt=f"Say {self.name}'s next line.")
+
+    def file_name(self, suffix: str) -> str:
+        return f"graph{suffix}" if self.task else f"graph-{self.name}{suffix}"
+
+
+def player_of(task: Task, settings: AgentSettings) -> Character:
+    return Character(
+        name=PLAYER,
+        goal=task.goal,
+        role="actor",
+        window=settings.context_window,
+        persistence=settings.persistence,
+        patience=settings.patience,
+        task=task,
+        claim_help=task.claim_help if settings.stated_rules else "",
+    )
+
+
+def speakers_of(settings: AgentSettings) -> list[Character]:
+    return [
+        Character(
+            name=name,
+            goal=agent.goal,
+            role=agent.role,
+            window=settings.context_window if agent.context_window is None else agent.context_window,
+            persistence=agent.persistence or settings.persistence,
+            patience=agent.patience or settings.patience,
+            description=agent.description,
+            target_impression=agent.target_impression,
+        )
+        for name, agent in settings.agents.items()
+    ]

@@ -1,0 +1,44 @@
+"""The graph that an agent starts from: the one before it in a chain, a donor, or an empty one."""
+
+import hashlib
+from pathlib import Path
+
+from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.graph.aim_graph import AimGraph
+from goalgraph.graph.graphml import from_graphml, read_graph
+from goalgraph.graph.transfer import as_donor
+from goalgraph.session import Session
+
+
+def file_sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def starting_graph(session: Session, settings: AgentSettings, file_name: str) -> AimGraph:
+    """`file_name` is the artifact that this agent's graph is kept as."""
+    if not settings.aim_system:
+        return AimGraph()
+    carried = session.inherit(file_name) if settings.carry_graph else None
+    try:
+        graph = _donor(session, settings, file_name) if carried is None else from_graphml(carried, file_name)
+    except BadInputError as error:
+        raise RunError(str(error)) from None
+    return AimGraph() if graph is None else as_donor(graph, trusted=settings.donor_trusted)
+
+
+def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGraph | None:
+    donor = settings.donor_graph
+    if donor.startswith(STAGE_PREFIX):
+        paved = session.inherit(file_name, stage=donor.removeprefix(STAGE_PREFIX))
+        graph = AimGraph() if paved is None else from_graphml(paved, donor)
+        if not graph.live_nodes() and not graph.ruled_out():
+            raise RunError(f"The {donor} left no aim to start from. Register a new plan with a longer stage.")
+        return graph
+    if not donor:
+        return None
+    path = Path(donor).expanduser()
+    graph = read_graph(path)
+    if file_sha256(path) != settings.donor_sha256:
+        raise RunError(f"The donor graph {donor} has changed since the plan was frozen. Restore it.")
+    return graph

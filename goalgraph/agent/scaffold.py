@@ -1,0 +1,118 @@
+"""The aim scaffold: holds an aim, has each turn judged, and writes the verdicts into the graph."""
+
+from dataclasses import replace
+
+from goalgraph.agent import prompting, replies
+from goalgraph.agent.character import Character
+from goalgraph.agent.conversation import Window
+from goalgraph.agent.fork import Fork, Situation
+from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.verdict import Aim, Review, decide, is_new, settle
+from goalgraph.graph.aim_graph import SAME_AIM, START, AimGraph, RuledOut, Ruling
+from goalgraph.graph.confidence import Verdict
+from goalgraph.session import Session
+from goalgraph.tasks.task import Answer
+
+
+class Scaffold:
+    def __init__(self, session: Session, settings: AgentSettings, character: Character, graph: AimGraph) -> None:
+        self.aim: Aim | None = None
+        self._session = session
+        self._settings = settings
+        self._character = character
+        self._graph = graph
+        self._fork = Fork(session, settings, character, graph)
+        self._position = START
+        self._proposal: Aim | None = None
+        self._just_advanced = False
+        self._aim_source: str | None = None
+        # An opinion cannot rule out an aim that was once proved. Offering it again would still be a rut.
+        self._abandoned: set[str] = set()
+
+    def take_aim(self, window: Window, recall: str, notes: str, row: TurnRow) -> None:
+        """Find an aim, unless one is in hand. An unusable plan leaves this turn without one."""
+        if self.aim is not None:
+            return
+        proposal = self._proposal
+        if self._settings.reads_graph:
+            proposal = proposal if proposal and not self._is_refuted(proposal.text) else None
+            spent = {*self._abandoned, self._graph.aim_at(self._position)}
+            self.aim = self._fork.choose(self._position, spent, Situation(window, recall, notes, proposal), row)
+        self.aim = self.aim or proposal or self._plan(window, recall)
+        if self.aim and self._just_advanced:
+            self._aim_source = "graph_path" if self.aim.chosen_by == "graph_path" else "carried"
+        self._proposal, self._just_advanced = None, False
+
+    def review(self, window: Window, answer: Answer | None, turn: int, row: TurnRow) -> RuledOut | None:
+        """Judge the turn just played. Returns the aim, if that ruled it out."""
+        if self.aim is None:
+            return None
+        aim = replace(self.aim, turns=self.aim.turns + 1)
+        messages = prompting.judge_messages(self._character, window, aim)
+        opinion = replies.read_review(self._session.ask("judge", messages, schema=replies.judge_schema()).text)
+        contradiction = self._contradiction_of(aim)
+        review = opinion if answer is None else settle(opinion, answer, aim, contradiction)
+        persistence, patience = self._character.persistence, self._character.patience
+        verdict = decide(review, aim, persistence=persistence, patience=patience, ungated=self._settings.nogo_ungated)
+        row.note_review(aim, opinion, review, verdict)
+        if aim.chosen_by == "graph_path":
+            self._fork.learn(review, verdict)
+        if verdict is None:
+            self.aim = replace(aim, suggestion=review.suggestion, last_rating=review.rating or aim.last_rating)
+            return None
+        return self._end_aim(aim, review, _ruling(verdict, review, answer, contradiction), turn)
+
+    def refute_claim(self, claim: str, contradiction: str, turn: int) -> RuledOut | None:
+        """A wrong stated rule is a dead end of its own. It proves nothing about the aim in hand."""
+        refuted = RuledOut(f"The rule {claim}", replies.one_line(contradiction))
+        if self._graph.is_ruled_out(refuted.aim):
+            return None
+        self._graph.record(self._position, refuted.aim, Ruling("NoGo", "evidence", 1, refuted.reason), turn)
+        return refuted
+
+    def note_state(self, row: TurnRow) -> None:
+        row.aim_source, row.graph_trust = self._aim_source, round(self._fork.trust, 6)
+        row.graph_nodes, row.graph_edges = len(self._graph.network), self._graph.network.number_of_edges()
+
+    def _plan(self, window: Window, recall: str) -> Aim | None:
+        messages = prompting.planner_messages(self._character, window, recall)
+        schema = replies.planner_schema(with_rule=bool(self._character.claim_help))
+        return replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
+
+    def _is_refuted(self, proposal: str) -> bool:
+        matches = self._session.nearest(proposal, [each.aim for each in self._graph.ruled_out()])
+        return any(match.similarity >= SAME_AIM for match in matches)
+
+    def _contradiction_of(self, aim: Aim) -> str | None:
+        task = self._character.task
+        check = task.check_claim(aim.rule) if task and aim.rule and self._character.claim_help else None
+        return check.contradiction if check else None
+
+    def _end_aim(self, aim: Aim, review: Review, ruling: Ruling, turn: int) -> RuledOut | None:
+        self._position = self._graph.record(self._position, aim.text, ruling, turn)
+        self.aim = None
+        if ruling.verdict == "NoGo":
+            self._abandoned.add(aim.text)
+            return RuledOut(aim.text, ruling.reason) if self._graph.is_ruled_out(aim.text) else None
+        self._just_advanced = True
+        if is_new(review.next_aim, aim):
+            self._proposal = Aim(review.next_aim, "carried", review.suggestion)
+        return None
+
+
+def _ruling(verdict: Verdict, review: Review, answer: Answer | None, contradiction: str | None) -> Ruling:
+    """Where there is a keeper, the reason is what was observed, not what the judge made of it."""
+    if answer is None:
+        return Ruling(verdict, review.source, review.rating, review.justification)
+    if verdict == "NoGo" and contradiction:
+        return Ruling(verdict, review.source, review.rating, replies.one_line(contradiction))
+    move = f'"{answer.move}"' if answer.move else ""
+    return Ruling(
+        verdict,
+        review.source,
+        review.rating,
+        reason=replies.one_line(f"{move} {answer.spoken} {answer.text}"),
+        proof_move=None if verdict == "NoGo" else answer.move,
+        scope="run" if answer.refuted else "structural",
+    )

@@ -1,0 +1,100 @@
+"""Finds a task by name: in the working folder's tasks/, among ours, or in an installed package."""
+
+import inspect
+import textwrap
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from types import MappingProxyType
+
+from goalgraph.errors import BadInputError, hint
+from goalgraph.tasks.task import Task
+from goalgraph.user_files import run_file
+
+# Chat has no keeper, so it is a name and no class.
+CHAT = "chat"
+_ENTRY_POINTS = "goalgraph.tasks"
+_BUILT_IN = MappingProxyType(
+    {
+        "rule_induction": "rule_induction:RuleInduction",
+        "word_induction": "word_induction:WordInduction",
+        "sentence_induction": "sentence_induction:SentenceInduction",
+        "transformation": "transformation:Transformation",
+        "constraints": "constraints:Constraints",
+        "troubleshoot": "troubleshoot:Troubleshoot",
+        "diagnosis": "clinical.diagnosis:Diagnosis",
+        "clinic": "clinical.clinic:Clinic",
+        "ddx_clinic": "clinical.ddx_clinic:DdxClinic",
+        "hidden_norm": "hidden_norm:HiddenNorm",
+    }
+)
+
+
+def task_names() -> list[str]:
+    return list(dict.fromkeys([CHAT, *_BUILT_IN, *_own_files(), *sorted(entry_points(group=_ENTRY_POINTS).names)]))
+
+
+def find_task(name: str) -> type[Task]:
+    if path := _own_files().get(name):
+        return _from_file(path, path.read_bytes())
+    if name in _BUILT_IN:
+        return _checked(resolve_name(f"goalgraph.tasks.{_BUILT_IN[name]}"), name)
+    for entry in entry_points(group=_ENTRY_POINTS, name=name):
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise BadInputError(f"Cannot load the task '{name}' from {entry.value}: {error}") from None
+        return _checked(loaded, entry.value)
+    raise BadInputError(f"There is no task '{name}'. {hint(name, task_names())}")
+
+
+def describe_task(name: str, data: Path | None) -> str:
+    """Its summary, rules and variants; or why it cannot be used, so that one broken task does not hide the rest."""
+    if name == CHAT:
+        return f"{name}: Two or more agents talk, each after its own goal. There is no keeper."
+    heading = f"{name}:"
+    try:
+        task = find_task(name)
+        heading += " " + (inspect.getdoc(task) or "").partition("\n")[0]
+        first, *others = task.rules_in(data)
+        details = [f"rules: {', '.join([f'{first} (default)', *others])}"]
+        details += [f"variants: {', '.join(task.variants)}"] * bool(task.variants)
+    except (BadInputError, ValueError) as error:
+        details = [str(error)]
+    return "\n".join(
+        [heading, *(textwrap.fill(each, 110, initial_indent="  ", subsequent_indent="    ") for each in details)]
+    )
+
+
+def _own_files() -> dict[str, Path]:
+    return {path.stem: path.resolve() for path in sorted(Path("tasks").glob("*.py")) if not path.stem.startswith("_")}
+
+
+@cache
+def _from_file(path: Path, source: bytes) -> type[Task]:
+    """Run once for each `source`, not once a session."""
+    module = run_file(path, f"goalgraph_task_{path.stem}")
+    defined = [
+        value
+        for name, value in vars(module).items()
+        if _is_task(value) and value.__module__ == module.__name__ and not name.startswith("_")
+    ]
+    if len(defined) != 1:
+        raise BadInputError(f"{path} must define one public subclass of goalgraph.Task, and it has {len(defined)}.")
+    return _checked(defined[0], str(path))
+
+
+def _is_task(value: object) -> bool:
+    return inspect.isclass(value) and issubclass(value, Task)
+
+
+def _checked(task: type[Task], place: str) -> type[Task]:
+    if not _is_task(task):
+        raise BadInputError(f"{place} is not a subclass of goalgraph.Task.")
+    missing = sorted(task.__abstractmethods__)
+    if not hasattr(task, "rules") and "rules_in" not in vars(task):
+        missing.append("rules")
+    if missing:
+        raise BadInputError(f"The task in {place} lacks {', '.join(missing)}.")
+    return task

@@ -1,0 +1,34 @@
+"""Runs a Python file of the user's, such as a study or a task, and explains what goes wrong in it."""
+
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from goalgraph.errors import BadInputError
+
+
+def run_file(path: Path, module_name: str) -> ModuleType:
+    module = ModuleType(module_name)
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
+    # Last, so that the file can import its neighbours without their hiding a library.
+    if str(path.resolve().parent) not in sys.path:
+        sys.path.append(str(path.resolve().parent))
+    try:
+        # Compiled afresh: cached bytecode could be of an earlier plan.
+        exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        raise BadInputError(_explain(error, path)) from None
+    return module
+
+
+def _explain(error: BaseException, path: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path.resolve())]
+    if isinstance(error, SyntaxError) and not lines:
+        advice = " Save the file as UTF-8." if "codec" in error.msg or "null bytes" in error.msg else ""
+        return f"{path}, line {error.lineno or 1}: {error.msg}.{advice}"
+    place = f"{path}, line {lines[-1]}" if lines else str(path)
+    kind = "" if isinstance(error, BadInputError | ValueError) else f"{type(error).__name__}: "
+    return f"{place}: {kind}{error}"
