@@ -10,12 +10,19 @@ from goalgraph_analysis.design import Design, Fisher, Hypothesis
 from goalgraph_analysis.holm import holm_adjust
 from goalgraph_analysis.ranks import mann_whitney_test
 from goalgraph_analysis.rates import fisher_test
-from goalgraph_analysis.results import Analysis, Comparison, Flow, HypothesisResult, Sample, Status, Verdict
+from goalgraph_analysis.results import Analysis, Check, Comparison, Flow, HypothesisResult, Sample, Status, Verdict
 from goalgraph_analysis.tripwires import check_tripwire
 
 
 def analyse(
-    design: Design, sessions: pd.DataFrame, turns: pd.DataFrame, *, outcomes: Sequence[str], ended: bool
+    design: Design,
+    sessions: pd.DataFrame,
+    turns: pd.DataFrame,
+    *,
+    outcomes: Sequence[str],
+    ended: bool,
+    checks: Sequence[Check] = (),
+    stopped_dead: bool = False,
 ) -> Analysis:
     """Apply a design to its data.
 
@@ -25,6 +32,8 @@ def analyse(
         turns: A row a turn, with `session_id`, for tripwires that read turn columns.
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
+        checks: What the automatic tripwires found.
+        stopped_dead: The run was stopped early because an arm was dead, so it is invalid though unfinished.
     """
     assigned = {arm: sessions[sessions["arm"] == arm] for arm in design.arms}
     analysed = {arm: rows[rows["finished"]] for arm, rows in assigned.items()}
@@ -40,9 +49,10 @@ def analyse(
         HypothesisResult(each, _sample(units[each.higher], each.metric), _sample(units[each.lower], each.metric))
         for each in design.hypotheses
     ]
-    status: Status = "incomplete"
+    status: Status = "invalid" if stopped_dead else "incomplete"
     if ended and all(each.analysed for each in flow.values()):
         dead_arms = {result.arm for result in tripwires if result.tripped}
+        dead_arms |= {check.arm for check in checks if check.state == "tripped"}
         results = _test_all(design, results, dead_arms)
         status = "invalid" if dead_arms or any(each.verdict == "invalid" for each in results) else "complete"
     samples = {
@@ -50,7 +60,7 @@ def analyse(
         for name in outcomes
         if _is_numeric(sessions[name])
     }
-    return Analysis(design, status, flow, results, tripwires, samples)
+    return Analysis(design, status, flow, results, tripwires, samples, list(checks))
 
 
 def _chain_means(rows: pd.DataFrame, outcomes: Sequence[str]) -> pd.DataFrame:

@@ -64,6 +64,30 @@ class TripwireResult:
 
 
 @dataclass(frozen=True)
+class Check:
+    """An automatic tripwire's finding on one arm, made by whoever ran the sessions.
+
+    Attributes:
+        expects: What it looks for, in words.
+        held: In how many of the arm's `sessions` that was so.
+        state: `weak` held in few sessions; `reported` is never required; `waived` would not count if it tripped.
+        note: A waiver's reason, or what was found.
+    """
+
+    name: str
+    arm: str
+    expects: str
+    sessions: int
+    held: int
+    state: Literal["held", "weak", "tripped", "waived", "reported"]
+    note: str = ""
+
+    @property
+    def share(self) -> float | None:
+        return self.held / self.sessions if self.sessions else None
+
+
+@dataclass(frozen=True)
 class Flow:
     """What became of an arm's sessions."""
 
@@ -86,3 +110,4 @@ class Analysis:
     hypotheses: list[HypothesisResult]
     tripwires: list[TripwireResult]
     outcomes: dict[str, dict[str, Sample]]
+    checks: list[Check]

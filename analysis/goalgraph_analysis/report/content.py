@@ -1,6 +1,6 @@
 """What a report says besides the analysis itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from goalgraph_analysis.results import Analysis
@@ -30,6 +30,9 @@ class Report:
         cautions: What a reader must know before trusting the verdicts.
         related: The study's pilots and other registrations.
         pictures: SVG images from sample sessions, by caption.
+        deviations: Each departure from the registration, with how much data existed by then.
+        transcripts: For each session in the first column of `sessions`, a path from the report to its transcript.
+        cells: In a sweep, each arm's value of each swept setting.
     """
 
     study: str
@@ -47,6 +50,9 @@ class Report:
     cautions: list[str]
     related: list[str]
     pictures: dict[str, bytes]
+    deviations: list[str] = field(default_factory=list)
+    transcripts: dict[str, str] = field(default_factory=dict)
+    cells: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def question(self) -> str:
