@@ -8,6 +8,7 @@ const { nodes, edges } = JSON.parse(byId("facts").textContent);
 const view = { x: 0, y: 0, scale: 1 };
 let chosen = null;
 let drag = null;
+let dragged = false;
 
 function element(tag, text) {
   const made = document.createElement(tag);
@@ -98,7 +99,7 @@ function attach(items, selector) {
     item.shape = shape;
     shape.onpointerenter = () => describe(item);
     shape.onpointerleave = () => chosen && describe(chosen);
-    shape.onclick = () => choose(item);
+    shape.onclick = () => dragged || choose(item);
   });
 }
 
@@ -109,8 +110,16 @@ for (const { shape } of edges) {
   shape.appendChild(shape.firstChild.cloneNode()).classList.add("reach");
 }
 
-picture.onpointerdown = (event) => (drag = { x: event.clientX - view.x, y: event.clientY - view.y });
-window.onpointermove = (event) => drag && moveTo(event.clientX - drag.x, event.clientY - drag.y, view.scale);
+picture.onpointerdown = (event) => {
+  drag = { x: event.clientX - view.x, y: event.clientY - view.y };
+  dragged = false;
+};
+window.onpointermove = (event) => {
+  if (!drag) return;
+  const [x, y] = [event.clientX - drag.x, event.clientY - drag.y];
+  dragged ||= Math.hypot(x - view.x, y - view.y) > 3; // a click is never quite still
+  if (dragged) moveTo(x, y, view.scale);
+};
 window.onpointerup = window.onpointercancel = () => (drag = null);
 picture.onwheel = (event) => {
   event.preventDefault();

@@ -7,7 +7,7 @@ from goalgraph.graph.routes import Nearest
 
 _HEADING = "Ruled out, so do not try again:"
 # It leads the line, so that a line cut to fit the budget keeps it.
-_UNVERIFIED = "[unverified: from another run] "
+_UNVERIFIED = "[unverified, may retest] "
 _LONGEST_INLINE_REASON = 160
 _SHORTEST_USEFUL_LINE = 20
 

@@ -102,6 +102,7 @@ def test_files_that_use_one_id_for_different_aims_merge_apart():
         ("</graphml>", "", "not well-formed.*line"),
         ("utf-8", "klingon", "not well-formed"),
         (FORMAT_1, "<html/>", "not GraphML"),
+        (FORMAT_1, "<graphml>" * 99, "nested"),
         (FORMAT_1, "<graphml/>", "0 graphs"),
         ("<graphml ", '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml ', "DOCTYPE"),
         ("<graphml ", '<!DOCTYPE g SYSTEM "absent.dtd"><graphml ', "DOCTYPE"),

@@ -9,6 +9,7 @@ from goalgraph.graph.confidence import Edge
 from goalgraph.graph.merging import merge, namespaced, sources
 from goalgraph.graph.routes import Route, find_route
 from goalgraph.graph.transfer import as_donor
+from goalgraph.session import Match
 
 from .building import checked, contents, exact, graph_of, graphs, judged, quick
 
@@ -49,6 +50,18 @@ def test_a_lasting_refutation_outlives_one_for_one_game(order):
         donor = as_donor(graph, trusted=True)
         assert donor.ruled_out() == [RuledOut("a", "never")]
         assert donor.edge(START, "a_NoGo").verdict_source == "judge"
+
+
+def test_a_donor_with_a_paraphrase_of_the_goal_in_reach_routes_there():
+    donor = as_donor(
+        graph_of((START, "a", judged("Go")), ("a", "b", judged("Go")), (START, "c", judged("Go"))), trusted=True
+    )
+
+    def search(score):
+        return lambda *_: [Match("c", 0.9), Match("b", score)]
+
+    assert find_route(donor, "a", "goal", search(0.89)) == Route("b", 0.89, 1)
+    assert find_route(donor, "a", "goal", search(0.7)) is None
 
 
 def test_a_donor_that_begins_with_a_loop_gets_a_start():

@@ -91,7 +91,7 @@ def test_recall_puts_the_nearest_first_and_counts_the_rest():
 @pytest.mark.parametrize("unverified", [True, False])
 def test_every_memory_mode_says_what_is_unverified(unverified):
     refuted = RuledOut("a long aim " * 20, "no", unverified)
-    cut_short = recall_nearest([refuted] * 2, "", exact, 1, 110)
+    cut_short = recall_nearest([refuted] * 2, "", exact, 1, 100)
     for said in (inline_note(refuted), full_list([refuted]), cut_short):
         assert "a long aim" in said
         assert ("unverified" in said) == unverified
