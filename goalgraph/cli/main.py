@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from goalgraph.cli.analyze import add_analysis_commands
 from goalgraph.cli.graph import add_graph_command
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.version import __version__
@@ -88,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     tasks.add_argument(
         "overrides", nargs="*", default=[], metavar="task_data=FOLDER", help="for a task that needs data"
     )
+    add_analysis_commands(commands)
     add_graph_command(commands)
     return parser
 

@@ -1,0 +1,1 @@
+"""Analyses anyone's table. A file is read right or refused with the reason: nothing doubtful is guessed."""

@@ -1,0 +1,62 @@
+"""Which column plays which part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from goalgraph_analysis.tabular.cells import column_key
+from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, nearest, quoted
+from goalgraph_analysis.tabular.request import Request
+
+_BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "lost")
+_NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_id", "turn", "tokens_estimated"})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    Attributes:
+        exported: GoalGraph wrote the table, so `finished`, `simulated` and `fingerprint` mean what they do there.
+        turns: A row is a turn, and `session_id` tells whose.
+    """
+
+    arm: str
+    lost: str | None
+    unit: str | None
+    exported: bool
+    turns: bool
+
+    def is_outcome(self, name: str) -> bool:
+        parts = (self.arm, self.lost, self.unit, *(_BOOKKEEPING if self.exported else ()))
+        return name not in _NO_OUTCOMES and name not in parts
+
+
+def needed_columns(request: Request) -> set[str]:
+    named = (request.arm, request.lost, request.unit, *request.tested)
+    return {*_BOOKKEEPING, *(column_key(name) for name in named if name is not None)}
+
+
+def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
+    """None when a test is named. In an export, the settings come first and are no outcomes."""
+    if request.tested:
+        return ()
+    last_label = next((name for name in ("turn", "lost_reason") if name in names), None)
+    return names[names.index(last_label) + 1 :] if last_label and _is_export(names) else names
+
+
+def layout_of(request: Request, names: Sequence[str]) -> Layout:
+    turns = "session_id" in names and "turn" in names
+    for name in (request.arm, request.lost, request.unit, *request.tested):
+        if name is not None and column_key(name) not in names:
+            advice = " A session's outcomes are in the export without --turns." * (turns and _is_export(names))
+            advice = f" {ARM_OPTION}" if name == request.arm else advice
+            raise TableError(f"There is no column {quoted(name)}. {nearest(name, names)}{advice}")
+    lost, unit = column_key(request.lost or "lost"), column_key(request.unit or "unit_id")
+    arm = column_key(request.arm)
+    for name in request.tested:
+        if column_key(name) in (arm, lost):
+            raise TableError(f"Column {quoted(name)} says which rows are compared, so it cannot also be tested.")
+    return Layout(arm, lost if lost in names else None, unit if unit in names else None, _is_export(names), turns)
+
+
+def _is_export(names: Sequence[str]) -> bool:
+    return "session_id" in names and "fingerprint" in names

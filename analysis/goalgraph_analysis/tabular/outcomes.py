@@ -1,0 +1,80 @@
+"""One value a session of each outcome. Only rows that count are read, so a lost row may hold anything."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from goalgraph_analysis.design import Fisher, Hypothesis, MannWhitney
+from goalgraph_analysis.tabular.cells import column_key, label
+from goalgraph_analysis.tabular.columns import flags, numbers
+from goalgraph_analysis.tabular.errors import TableError, quoted
+from goalgraph_analysis.tabular.layout import Layout
+from goalgraph_analysis.tabular.reading import Sheet
+from goalgraph_analysis.tabular.request import Request
+
+# The analysis gives these names a meaning of its own.
+_TAKEN = ("session_id", "arm", "replicate", "item_index", "finished", "lost")
+
+
+class Outcomes(NamedTuple):
+    """`values` are by metric, then by session. `skipped` says why a column with numbers in it is not among them."""
+
+    values: dict[str, pd.Series]
+    hypotheses: tuple[Hypothesis, ...] = ()
+    skipped: tuple[str, ...] = ()
+
+
+def tested_outcomes(sheet: Sheet, rows: pd.DataFrame, request: Request, arms: tuple[str, ...], turns: bool) -> Outcomes:
+    values: dict[str, pd.Series] = {}
+    hypotheses: list[Hypothesis] = []
+    ranked = {column_key(name): name for name in request.mann_whitney}
+    for key, name in {column_key(name): name for name in request.fisher}.items():
+        metric = _metric(name) + " (in any turn)" * (turns and key in ranked)
+        column = flags(sheet.cells[key].loc[rows.index], "Fisher's test needs one; for numbers, use --mann-whitney.")
+        values[metric] = _check_some(column, rows, arms).groupby(rows["session"]).max()
+        _check_units_agree(values[metric], rows, name)
+        hypotheses.append(Fisher(metric, higher=arms[0], lower=arms[1]))
+    for key, name in ranked.items():
+        column = numbers(sheet.cells[key].loc[rows.index], request.decimal, sheet.mark)
+        values[_metric(name)] = _session_means(_check_some(column, rows, arms), rows)
+        hypotheses.append(MannWhitney(_metric(name), higher=arms[0], lower=arms[1]))
+    return Outcomes(values, tuple(hypotheses))
+
+
+def every_outcome(sheet: Sheet, rows: pd.DataFrame, request: Request, layout: Layout) -> Outcomes:
+    values, skipped = {}, []
+    for name in filter(layout.is_outcome, sheet.cells):
+        try:
+            column = numbers(sheet.cells[name].loc[rows.index], request.decimal, sheet.mark)
+        except TableError as error:
+            skipped.append(f"Column {quoted(name)} is not summarised. {error}")
+        else:
+            values[_metric(name)] = _session_means(column, rows)
+    return Outcomes(values, skipped=tuple(skipped))
+
+
+def _metric(name: str) -> str:
+    return f"{label(name)} (column)" if label(name) in _TAKEN else label(name)
+
+
+def _session_means(column: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    means = column.groupby(rows["session"]).mean()
+    # Rounded, so that equal means tie whatever the order of their sums.
+    return means if len(means) == len(column) else means.map(lambda mean: float(f"{mean:.12g}"))
+
+
+def _check_some(column: pd.Series, rows: pd.DataFrame, arms: tuple[str, ...]) -> pd.Series:
+    for arm in arms:
+        if not (own := rows["arm"] == arm).any():
+            raise TableError(f"Every session of arm {quoted(arm)} is lost or unfinished, so there is nothing to test.")
+        if column[own].isna().all():
+            raise TableError(f"Arm {quoted(arm)} has no value in column {quoted(column.name)}. Test another column.")
+    return column
+
+
+def _check_units_agree(by_session: pd.Series, rows: pd.DataFrame, name: str) -> None:
+    if by_session.groupby(rows.groupby("session")["unit"].first()).nunique().max() > 1:
+        raise TableError(
+            f"Sessions that share a unit are averaged, which makes {quoted(name)} a share and no longer a yes or no. "
+            "Test it with --mann-whitney instead of --fisher."
+        )

@@ -1,0 +1,124 @@
+"""From a file to a report."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.wording import number
+from goalgraph_analysis.tabular import cautions
+from goalgraph_analysis.tabular.cells import column_key, label
+from goalgraph_analysis.tabular.columns import flags, labels
+from goalgraph_analysis.tabular.errors import TableError
+from goalgraph_analysis.tabular.layout import layout_of, needed_columns, summarised_columns
+from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
+from goalgraph_analysis.tabular.reading import Sheet, read_sheet
+from goalgraph_analysis.tabular.request import Request
+from goalgraph_analysis.tabular.sessions import choose_arms, identify_rows
+
+
+@dataclass(frozen=True)
+class _TableDesign(Design):
+    """A table does not say whether its units are chains, items or something else."""
+
+    @property
+    def unit(self) -> str:
+        return "unit" if self.chained else "session"
+
+
+def analyse_table(path: Path, request: Request) -> Report:
+    """Test or summarise a CSV, TSV, JSON Lines or xlsx file. Nothing was registered, so verdicts are exploratory.
+
+    Raises:
+        TableError: The file or the request is wrong, or can be read in two ways.
+    """
+    _check(request)
+    sheet = read_sheet(
+        path, request.arm, needed_columns(request), lambda names: summarised_columns(request, names), request.sheet
+    )
+    try:
+        return _report(path, sheet, request)
+    except TableError as error:
+        if sheet.unicode:
+            raise
+        raise TableError(f"{error} It was read as Windows-1252; if names look garbled, save it as CSV UTF-8.") from None
+
+
+def _check(request: Request) -> None:
+    if request.tested and request.compare is None:
+        raise TableError("A test needs two arms. Add --compare A B, with A the one expected to be higher.")
+    if request.compare and label(request.compare[0]) == label(request.compare[1]):
+        raise TableError("--compare needs two different arms.")
+    if not all(column_key(name) for name in (request.arm, request.lost, request.unit) if name is not None):
+        raise TableError("--arm, --lost and --unit each need a column's name.")
+
+
+def _report(path: Path, sheet: Sheet, request: Request) -> Report:
+    layout = layout_of(request, sheet.names)
+    arm_of = labels(sheet.cells[layout.arm])
+    arms = choose_arms(arm_of, request.compare, layout)
+    chosen = arm_of.isin(arms)
+    cells = sheet.cells.loc[chosen, [name for name in sheet.cells if name in needed_columns(request)]]
+    rows = identify_rows(cells, arm_of[chosen], layout)
+    counted = rows[rows["finished"]]
+    if request.tested:
+        outcomes = tested_outcomes(sheet, counted, request, arms, layout.turns)
+    else:
+        outcomes = every_outcome(sheet, counted, request, layout)
+    sessions = _sessions(rows, cells, outcomes.values)
+    design = _TableDesign(arms, outcomes.hypotheses, exploratory=True, chained=not sessions["replicate"].is_unique)
+    analysis = analyse(design, sessions, pd.DataFrame(), outcomes=list(outcomes.values), ended=True)
+    with path.open("rb") as file:
+        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+    nothing = Table([], [])
+    return Report(
+        study=path.stem,
+        name=path.name,
+        kind="analysis",
+        fingerprint=fingerprint,
+        preregistration=f"How do {arms[0]} and {arms[1]} differ?" if request.compare else "How do the arms differ?",
+        simulated=layout.exported and "simulated" in cells and _any_yes(cells["simulated"]),
+        analysis=analysis,
+        facts={"File": path.name, "File's SHA-256": fingerprint, "Rows read": f"{len(sheet.cells):,}"},
+        differences=nothing,
+        shared_settings=nothing,
+        spending=nothing,
+        sessions=_session_table(sessions, list(analysis.outcomes)),
+        cautions=[
+            *cautions.on_independence(rows, layout, sheet.names),
+            *cautions.on_sessions(rows, layout, labels(cells["fingerprint"]).nunique() if layout.exported else 1),
+            *cautions.on_rows_left_out(sheet, arm_of[~chosen]),
+            *outcomes.skipped,
+        ],
+        related=[],
+        pictures={},
+    )
+
+
+def _any_yes(column: pd.Series) -> bool:
+    return bool((flags(column, "Export the study again.") == 1).any())
+
+
+def _sessions(rows: pd.DataFrame, cells: pd.DataFrame, values: dict[str, pd.Series]) -> pd.DataFrame:
+    """The analysis averages the sessions of a chained `replicate`, so that is where the unit goes."""
+    first = rows.drop_duplicates("session")
+    ids = labels(cells["session_id"].loc[first.index]) if "session_id" in cells else first.index.map("line {}".format)
+    sessions = first.assign(session_id=ids).rename(columns={"unit": "replicate"}).set_index("session")
+    return sessions.join(pd.DataFrame(values)).reset_index(drop=True)
+
+
+def _session_table(sessions: pd.DataFrame, outcomes: list[str]) -> Table:
+    columns = [sessions[name].tolist() for name in ("session_id", "arm", "finished", "lost", *outcomes)]
+    rows = [
+        [session_id, arm, "finished" if finished else "lost" if lost else "unfinished", *map(_shown, values)]
+        for session_id, arm, finished, lost, *values in zip(*columns, strict=True)
+    ]
+    return Table(["session", "arm", "state", *outcomes], rows)
+
+
+def _shown(value: float) -> str:
+    return number(None if pd.isna(value) else value)

@@ -1,0 +1,96 @@
+"""`goalgraph analyze` and `goalgraph reproduce`. Each handler imports what it needs, so that --help answers at once."""
+
+import argparse
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from goalgraph.errors import BadInputError
+
+
+def add_analysis_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    table = commands.add_parser(
+        "analyze",
+        help="compare two arms in any table, or summarise it by arm",
+        description="Compare two arms in any table. With no test named, summarise its numeric columns by arm.",
+        epilog="example: goalgraph analyze runs.csv --compare full off --fisher solved --mann-whitney score",
+        allow_abbrev=False,
+    )
+    table.set_defaults(handler=analyze)
+    table.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, TSV, JSON Lines or xlsx with a row a session, or a turn export"
+    )
+    table.add_argument("--compare", nargs=2, metavar=("A", "B"), help="two arms; A is the one expected to be higher")
+    for flag, kind in (("--fisher", "yes-or-no"), ("--mann-whitney", "numeric")):
+        table.add_argument(flag, action="append", default=[], metavar="COLUMN", help=f"test a {kind} column (repeats)")
+    table.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report with plots")
+    reading = table.add_argument_group("reading the table")
+    reading.add_argument("--arm", default="arm", metavar="COLUMN", help="holds the arms (default: arm)")
+    reading.add_argument("--lost", metavar="COLUMN", help="flags rows to count and leave out (default: lost)")
+    reading.add_argument("--unit", metavar="COLUMN", help="an arm's rows that share it are averaged (default: unit_id)")
+    reading.add_argument("--sheet", metavar="NAME", help="a workbook's sheet (default: the one with the arms)")
+    reading.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,250 is in doubt")
+    published = commands.add_parser(
+        "reproduce",
+        help="recompute the original GoalGraph's published figures",
+        description="Recompute the original GoalGraph's published figures from its per-run tables. No model is run.",
+        allow_abbrev=False,
+    )
+    published.set_defaults(handler=reproduce)
+    for each in (table, published):
+        each.add_argument("--json", action="store_true", help="print the results as one JSON object")
+
+
+def analyze(arguments: Namespace) -> int:
+    from goalgraph_analysis.report.as_json import report_as_json
+    from goalgraph_analysis.report.terminal import format_summary
+    from goalgraph_analysis.tabular.errors import TableError
+    from goalgraph_analysis.tabular.reporting import analyse_table
+    from goalgraph_analysis.tabular.request import Request
+
+    page = arguments.report
+    if page:
+        _check_page(page, arguments.file)
+    request = Request(
+        compare=arguments.compare and tuple(arguments.compare),
+        fisher=tuple(arguments.fisher),
+        mann_whitney=tuple(arguments.mann_whitney),
+        arm=arguments.arm,
+        lost=arguments.lost,
+        unit=arguments.unit,
+        sheet=arguments.sheet,
+        decimal=arguments.decimal and ("." if arguments.decimal == "point" else ","),
+    )
+    try:
+        report = analyse_table(arguments.file, request)
+    except TableError as error:
+        raise BadInputError(f"{arguments.file}: {error}") from None
+    if page:
+        from goalgraph_analysis.report.page import render_page
+
+        page.write_text(render_page(report), encoding="utf-8", errors="backslashreplace")
+        print(f"Wrote {page}", file=sys.stderr)
+    if arguments.json:
+        print(json.dumps(report_as_json(report) | {"report": page and str(page)}))
+    else:
+        print(format_summary(report))
+    return 0
+
+
+def reproduce(arguments: Namespace) -> int:
+    from goalgraph_analysis.published.showing import findings_as_json, format_findings
+    from goalgraph_analysis.published.studies import recompute
+
+    findings = recompute()
+    print(json.dumps(findings_as_json(findings)) if arguments.json else format_findings(findings))
+    return 0
+
+
+def _check_page(page: Path, table: Path) -> None:
+    if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
+        raise BadInputError(f"The report is a web page, so --report needs a file name that ends in .html, not {page}.")
+    if page.exists() and table.exists() and page.samefile(table):
+        raise BadInputError(f"{page} is the input, and an input is never overwritten. Choose another report.")
+    if not page.parent.is_dir():
+        raise BadInputError(f"There is no folder {page.parent} to write {page.name} in.")
