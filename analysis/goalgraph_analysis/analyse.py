@@ -1,17 +1,31 @@
 """From a table of sessions to verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
 import pandas as pd
 
-from goalgraph_analysis.design import Design, Fisher, Hypothesis
+from goalgraph_analysis.compare import compare
+from goalgraph_analysis.design import Design
 from goalgraph_analysis.holm import holm_adjust
-from goalgraph_analysis.ranks import mann_whitney_test
-from goalgraph_analysis.rates import fisher_test
-from goalgraph_analysis.results import Analysis, Check, Comparison, Flow, HypothesisResult, Sample, Status, Verdict
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
+from goalgraph_analysis.losses import with_bounds
+from goalgraph_analysis.means import mean_interval
+from goalgraph_analysis.rates import wilson_interval
+from goalgraph_analysis.results import (
+    Analysis,
+    Check,
+    Comparison,
+    Flow,
+    HypothesisResult,
+    Interval,
+    Sample,
+    Status,
+    Verdict,
+)
 from goalgraph_analysis.tripwires import check_tripwire
+from goalgraph_analysis.units import Metric, is_numeric, read_metric, tested_values, unit_values
 
 
 def analyse(
@@ -28,13 +42,15 @@ def analyse(
 
     Args:
         design: The arms, hypotheses and tripwires.
-        sessions: A row an assigned session, with `session_id`, `arm`, `replicate`, `finished`, `lost` and outcomes.
+        sessions: A row an assigned session, with `session_id`, `arm`, `replicate`, `finished`, `lost` and outcomes,
+            and `item_index` if there are items. A block is one replicate of one item.
         turns: A row a turn, with `session_id`, for tripwires that read turn columns.
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
         checks: What the automatic tripwires found.
         stopped_dead: The run was stopped early because an arm was dead, so it is invalid though unfinished.
     """
+    design.check()
     assigned = {arm: sessions[sessions["arm"] == arm] for arm in design.arms}
     analysed = {arm: rows[rows["finished"]] for arm, rows in assigned.items()}
     flow = {arm: Flow(len(rows), len(analysed[arm]), int(rows["lost"].sum())) for arm, rows in assigned.items()}
@@ -44,45 +60,52 @@ def analyse(
         for arm in design.arms
         if tripwire.arm in (None, arm)
     ]
-    units = {arm: _chain_means(rows, outcomes) if design.chained else rows for arm, rows in analysed.items()}
-    results = [
-        HypothesisResult(each, _sample(units[each.higher], each.metric), _sample(units[each.lower], each.metric))
-        for each in design.hypotheses
-    ]
+    described = [name for name in outcomes if is_numeric(sessions[name])]
+    names = dict.fromkeys([*described, *(each.metric for each in design.hypotheses)])
+    metrics = {name: read_metric(design, sessions, name) for name in names}
+    results = [_untested(design, each, metrics[each.metric]) for each in design.hypotheses]
     status: Status = "invalid" if stopped_dead else "incomplete"
-    if ended and all(each.analysed for each in flow.values()):
+    if ended and not stopped_dead and all(each.analysed for each in flow.values()):
         dead_arms = {result.arm for result in tripwires if result.tripped}
         dead_arms |= {check.arm for check in checks if check.state == "tripped"}
-        results = _test_all(design, results, dead_arms)
+        results = with_bounds(design, _test_all(design, results, metrics, dead_arms), metrics)
         status = "invalid" if dead_arms or any(each.verdict == "invalid" for each in results) else "complete"
-    samples = {
-        name: {arm: _sample(rows, name) for arm, rows in units.items()}
-        for name in outcomes
-        if _is_numeric(sessions[name])
+    samples = {name: _describe(design, metrics[name]) for name in described}
+    return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead)
+
+
+def _describe(design: Design, metric: Metric) -> dict[str, Sample]:
+    return {
+        arm: _sample(design, metric, arm, unit_values(design, sessions).tolist())
+        for arm, sessions in metric.by_arm.items()
     }
-    return Analysis(design, status, flow, results, tripwires, samples, list(checks))
 
 
-def _chain_means(rows: pd.DataFrame, outcomes: Sequence[str]) -> pd.DataFrame:
-    numbers = rows[[name for name in outcomes if _is_numeric(rows[name])]].astype(float)
-    # Rounded, so that equal means tie whatever the order of their sums.
-    return numbers.groupby(rows["replicate"]).mean().round(12)
+def _untested(design: Design, hypothesis: Hypothesis, metric: Metric) -> HypothesisResult:
+    values = tested_values(design, hypothesis, [metric.by_arm[arm] for arm in hypothesis.arms])
+    samples = {arm: _sample(design, metric, arm, each) for arm, each in zip(hypothesis.arms, values, strict=True)}
+    return HypothesisResult(hypothesis, samples)
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    values = column.dropna().tolist()
-    return bool(values) and all(isinstance(value, int | float) for value in values)
-
-
-def _sample(rows: pd.DataFrame, metric: str) -> Sample:
-    values = tuple(map(float, rows[metric].dropna())) if metric in rows else ()
+def _sample(design: Design, metric: Metric, arm: str, values: Sequence[float]) -> Sample:
+    missing = metric.analysed_units[arm] - len(values)
+    rate = metric.yes_or_no and design.unit == "session"
     if not values:
-        return Sample(values, len(rows), None, None)
-    return Sample(values, len(rows) - len(values), fmean(values), median(values))
+        return Sample((), missing, None, None, rate)
+    level = 1 - design.alpha
+    ci = wilson_interval(int(sum(values)), len(values), level) if rate else mean_interval(values, level)
+    if ci and metric.yes_or_no:
+        ci = Interval(max(0.0, ci.low), min(1.0, ci.high))
+    return Sample(tuple(values), missing, fmean(values), median(values), rate, ci)
 
 
-def _test_all(design: Design, untested: list[HypothesisResult], dead_arms: set[str]) -> list[HypothesisResult]:
-    comparisons = [_compare(each.hypothesis, each.higher.values, each.lower.values, design) for each in untested]
+def _test_all(
+    design: Design, untested: list[HypothesisResult], metrics: Mapping[str, Metric], dead_arms: set[str]
+) -> list[HypothesisResult]:
+    comparisons = []
+    for each in untested:
+        values = [sample.values for sample in each.samples.values()]
+        comparisons.append(compare(design, each.hypothesis, values, metrics[each.hypothesis.metric].yes_or_no))
     # Every registered hypothesis stays in the family, so that an invalid one does not ease the others' bar.
     adjusted = holm_adjust([comparison.p if comparison else 1.0 for comparison in comparisons])
     results = []
@@ -90,28 +113,17 @@ def _test_all(design: Design, untested: list[HypothesisResult], dead_arms: set[s
         if comparison is None:
             results.append(replace(result, verdict="invalid"))
             continue
-        dead = {result.hypothesis.higher, result.hypothesis.lower} & dead_arms
-        verdict = "invalid" if dead else _verdict(design, comparison, p_adjusted)
+        dead = dead_arms.intersection(result.hypothesis.arms)
+        verdict = "invalid" if dead else _verdict(design, result.hypothesis, comparison, p_adjusted)
         results.append(replace(result, comparison=comparison, p_adjusted=p_adjusted, verdict=verdict))
     return results
 
 
-def _compare(
-    hypothesis: Hypothesis, higher: Sequence[float], lower: Sequence[float], design: Design
-) -> Comparison | None:
-    """None when an arm has no value to compare."""
-    if not higher or not lower:
-        return None
-    if not isinstance(hypothesis, Fisher):
-        return mann_whitney_test(higher, lower, 1 - design.alpha, design.seed)
-    if not {*higher, *lower} <= {0, 1}:
-        raise ValueError(f"Fisher's test needs '{hypothesis.metric}' to be true or false in every session.")
-    return fisher_test((int(sum(higher)), len(higher)), (int(sum(lower)), len(lower)), 1 - design.alpha)
-
-
-def _verdict(design: Design, comparison: Comparison, p_adjusted: float) -> Verdict:
+def _verdict(design: Design, hypothesis: Hypothesis, comparison: Comparison, p_adjusted: float) -> Verdict:
     if design.exploratory:
         return "exploratory"
     if p_adjusted > design.alpha:
         return "inconclusive"
+    if isinstance(hypothesis, Equivalence):
+        return "equivalent"
     return "supported" if comparison.effect > comparison.no_effect else "contradicted"

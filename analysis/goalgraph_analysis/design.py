@@ -1,43 +1,11 @@
 """What a plan promises to test. Study files import this, so it loads no heavy library."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.hypotheses import Fisher, Hypothesis, MannWhitney, hypothesis_class, hypothesis_from_json
 
-
-@dataclass(frozen=True)
-class Hypothesis:
-    """Predicts that `metric`, an outcome of each session, is larger in arm `higher` than in arm `lower`."""
-
-    test: ClassVar[str]
-
-    metric: str
-    _: KW_ONLY
-    higher: str
-    lower: str
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(name, str) for name in (self.metric, self.higher, self.lower)):
-            raise ValueError(f"{self} must name its metric and its arms in quotes.")
-        if self.higher == self.lower:
-            raise ValueError(f"{self} compares an arm with itself.")
-
-
-class Fisher(Hypothesis):
-    """Fisher's exact test of a yes-or-no outcome. The effect is the difference in rates."""
-
-    test = "fisher"
-
-
-class MannWhitney(Hypothesis):
-    """The Mann-Whitney test of a numeric outcome. The effect is the probability of superiority."""
-
-    test = "mann_whitney"
-
-
-def hypothesis_class(test: str) -> type[Hypothesis]:
-    return {kind.test: kind for kind in (Fisher, MannWhitney)}[test]
+__all__ = ["Design", "Fisher", "Hypothesis", "MannWhitney", "Tripwire", "hypothesis_class", "hypothesis_from_json"]
 
 
 @dataclass(frozen=True)
@@ -81,6 +49,7 @@ class Design:
     """The part of a plan that governs its analysis.
 
     When `chained`, the sessions of one replicate of an arm depend on each other, and are averaged into one unit.
+    Otherwise, when `repeated_items`, so are an arm's sessions on one item.
     """
 
     arms: tuple[str, ...]
@@ -90,7 +59,21 @@ class Design:
     seed: int = 0
     exploratory: bool = False
     chained: bool = False
+    repeated_items: bool = False
 
     @property
     def unit(self) -> str:
-        return "chain" if self.chained else "session"
+        return "chain" if self.chained else "item" if self.repeated_items else "session"
+
+    def check(self) -> None:
+        """Raise ValueError for a hypothesis that this design cannot test."""
+        for each in self.hypotheses:
+            if unknown := [arm for arm in each.arms if arm not in self.arms]:
+                raise ValueError(f"{each.label} names '{unknown[0]}', but the arms are {', '.join(self.arms)}.")
+            if each.binary and self.unit != "session":
+                whose = "a chain's sessions" if self.chained else "the repeats of an item"
+                other = "" if self.chained else ", or play each item once"
+                raise ValueError(
+                    f"{each.label} counts sessions, but {whose} are not independent. "
+                    f"Use SignFlip or MannWhitney, which compare each {self.unit}'s rate{other}."
+                )

@@ -1,6 +1,7 @@
 """The Mann-Whitney test, with a p that is exact under ties. scipy's exact method ignores them."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from goalgraph_analysis.results import Comparison, Interval
 
 MOST_FOR_EXACT = 200
 PERMUTATIONS = 50_000
+FEWEST_FOR_NORMAL = 200
 _DRAWS_AT_ONCE = 2_000_000
 
 
@@ -19,7 +21,9 @@ def mann_whitney_test(
     """The effect is the chance that a value of `first` exceeds one of `second`, a tie counting half.
 
     p is the share of all relabellings whose sum of midranks lies at least as far from its mean. Past
-    MOST_FOR_EXACT values in all, it is estimated from PERMUTATIONS relabellings drawn with `seed`.
+    MOST_FOR_EXACT values in all, it is estimated from PERMUTATIONS relabellings drawn with `seed`. Once
+    the smaller arm's share of the values other than the commonest is FEWEST_FOR_NORMAL, it comes from z, which
+    is corrected for ties and not for continuity.
     """
     m, n = len(first), len(second)
     if not m or not n:
@@ -32,14 +36,26 @@ def mann_whitney_test(
     distance = abs(rank_sum - m * (m + n + 1))
     effect = (rank_sum - m * (m + 1)) / (2 * m * n)
     ci = _superiority_interval(effect, m, n, confidence_level)
+    spread = sqrt(m * n * float(ranks.var()) / (m + n - 1))
+    z = (rank_sum - m * (m + n + 1)) / spread if spread else None
     if m + n <= MOST_FOR_EXACT:
-        return Comparison(effect, ci, _exact_p(ranks, min(m, n), distance), no_effect=0.5)
+        return Comparison(effect, ci, _exact_p(ranks, min(m, n), distance), no_effect=0.5, z=z)
+    # A large sample that is nearly all one value is still far from normal.
+    if min(m, n) * (1 - np.bincount(ranks).max() / (m + n)) >= FEWEST_FOR_NORMAL:
+        return Comparison(effect, ci, float(2 * stats.norm.sf(distance / spread)), 0.5, method="normal", z=z)
     p = _permutation_p(ranks, min(m, n), distance, seed)
-    return Comparison(effect, ci, p, no_effect=0.5, method="permutation")
+    return Comparison(effect, ci, p, no_effect=0.5, method="permutation", z=z)
 
 
 def _exact_p(ranks: NDArray[np.int64], size: int, distance: int) -> float:
-    """ways[k, s] counts the subsets of k of the ranks so far whose sum is s."""
+    ways = count_rank_sums(ranks, size)
+    as_far = np.abs(np.arange(len(ways)) - size * (len(ranks) + 1)) >= distance
+    return min(1.0, float(ways[as_far].sum() / ways.sum()))
+
+
+def count_rank_sums(ranks: NDArray[np.int64], size: int) -> NDArray[np.float64]:
+    """For each sum from 0 up, how many subsets of `size` ranks have it."""
+    # ways[k, s] counts the subsets of k of the ranks so far whose sum is s.
     ways = np.zeros((size + 1, int(np.sort(ranks)[-size:].sum()) + 1))
     ways[0, 0] = 1
     reached = 1
@@ -47,8 +63,7 @@ def _exact_p(ranks: NDArray[np.int64], size: int, distance: int) -> float:
         width = min(reached, ways.shape[1] - rank)
         ways[1:, rank : rank + width] += ways[:-1, :width]
         reached += rank
-    as_far = np.abs(np.arange(ways.shape[1]) - size * (len(ranks) + 1)) >= distance
-    return min(1.0, float(ways[size, as_far].sum() / ways[size].sum()))
+    return np.asarray(ways[size])
 
 
 def _permutation_p(ranks: NDArray[np.int64], size: int, distance: int, seed: int) -> float:
@@ -56,11 +71,11 @@ def _permutation_p(ranks: NDArray[np.int64], size: int, distance: int, seed: int
     rng = np.random.default_rng(seed)
     values, counts = np.unique(ranks, return_counts=True)
     batch = max(1, _DRAWS_AT_ONCE // len(values))
+    few_values = len(values) < max(50, size / 10)
     as_far = 0
     for start in range(0, PERMUTATIONS, batch):
-        chosen = rng.multivariate_hypergeometric(
-            counts, size, min(batch, PERMUTATIONS - start), "marginals" if len(values) < 50 else "count"
-        )
+        draws = min(batch, PERMUTATIONS - start)
+        chosen = rng.multivariate_hypergeometric(counts, size, draws, "marginals" if few_values else "count")
         as_far += int((np.abs(chosen @ values - size * (len(ranks) + 1)) >= distance).sum())
     return (as_far + 1) / (PERMUTATIONS + 1)
 

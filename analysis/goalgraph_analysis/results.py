@@ -1,50 +1,106 @@
 """What an analysis finds."""
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import Literal, NamedTuple
 
 from goalgraph_analysis.design import Design, Hypothesis, Tripwire
 
 Status = Literal["complete", "incomplete", "invalid"]
-Verdict = Literal["supported", "contradicted", "inconclusive", "invalid", "exploratory"]
+Verdict = Literal["supported", "contradicted", "inconclusive", "equivalent", "invalid", "exploratory"]
 
 
 class Interval(NamedTuple):
     low: float
     high: float
 
+    @property
+    def bounded(self) -> bool:
+        return isfinite(self.low) and isfinite(self.high)
+
 
 @dataclass(frozen=True)
 class Comparison:
-    """One two-sided test. `no_effect` is where `effect` would lie if the arms did not differ."""
+    """One test: two-sided, or for equivalence the larger p of two one-sided ones.
+
+    Attributes:
+        ci: Infinite when the data are too few to bound the effect.
+        no_effect: Where `effect` would lie if the arms did not differ.
+        z: Mann-Whitney's, corrected for ties and not for continuity. None when every value is the same.
+        t: Welch's, with `df` degrees of freedom.
+        pairs: How many blocks a paired test used.
+        note: What a reader must know about this result.
+    """
 
     effect: float
     ci: Interval
     p: float
     no_effect: float
-    method: Literal["exact", "permutation"] = "exact"
+    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch"] = "exact"
+    z: float | None = None
+    t: float | None = None
+    df: float | None = None
+    pairs: int | None = None
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One arm's values of one metric. `missing` counts analysed sessions that gave none."""
+    """One arm's values of one metric, a value a unit.
+
+    Attributes:
+        missing: Analysed units that gave no value or, in a paired test, had no partner.
+        rate: The values are yes or no, so their mean is a rate.
+        ci: Of the mean: Wilson's for a rate, else Student's. None when the values show no spread.
+    """
 
     values: tuple[float, ...]
     missing: int
     mean: float | None
     median: float | None
+    rate: bool = False
+    ci: Interval | None = None
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a test could have found, had every assigned session given a value.
+
+    Attributes:
+        missing: Sessions of the hypothesis's arms that were lost or gave no value.
+        filled_with: The extremes that they were given. None means beyond every value seen.
+        could_overturn: The adjusted p could fall on the other side of alpha.
+    """
+
+    missing: int
+    filled_with: Interval | None
+    effect: Interval
+    p_adjusted: Interval
+    could_overturn: bool
 
 
 @dataclass(frozen=True)
 class HypothesisResult:
-    """An unfinished run has no comparison and no verdict."""
+    """`samples` follows the hypothesis's arms. An unfinished run has no comparison and no verdict."""
 
     hypothesis: Hypothesis
-    higher: Sample
-    lower: Sample
+    samples: dict[str, Sample]
     comparison: Comparison | None = None
     p_adjusted: float | None = None
     verdict: Verdict | None = None
+    bounds: Bounds | None = None
+
+    @property
+    def higher(self) -> Sample:
+        return self.samples[self.hypothesis.arms[0]]
+
+    @property
+    def lower(self) -> Sample:
+        return self.samples[self.hypothesis.arms[1]]
+
+    @property
+    def could_be_overturned(self) -> bool:
+        return self.bounds is not None and self.bounds.could_overturn
 
 
 @dataclass(frozen=True)
@@ -111,3 +167,4 @@ class Analysis:
     tripwires: list[TripwireResult]
     outcomes: dict[str, dict[str, Sample]]
     checks: list[Check]
+    stopped_dead: bool = False

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from goalgraph_analysis.report.content import Report
-from goalgraph_analysis.results import HypothesisResult, Sample
+from goalgraph_analysis.report.wording import confidence_level
+from goalgraph_analysis.results import Bounds, Check, HypothesisResult, Interval, Sample, TripwireResult
 
 
 def report_as_json(report: Report) -> dict[str, Any]:
@@ -17,31 +18,62 @@ def report_as_json(report: Report) -> dict[str, Any]:
         "exploratory": analysis.design.exploratory,
         "simulated": report.simulated,
         "arms": {arm: asdict(flow) for arm, flow in analysis.flow.items()},
-        "hypotheses": [_hypothesis(result) for result in analysis.hypotheses],
-        "tripwires": [
-            {"name": each.tripwire.condition, "arm": each.arm, "share": each.share, "tripped": each.tripped}
-            for each in analysis.tripwires
-        ],
+        "hypotheses": [_hypothesis(result, analysis.design.alpha) for result in analysis.hypotheses],
+        "tripwires": [*map(_tripwire, analysis.tripwires), *map(_check, analysis.checks)],
         "means": {
             name: {arm: sample.mean for arm, sample in by_arm.items()} for name, by_arm in analysis.outcomes.items()
         },
         "cautions": report.cautions,
+        "deviations": report.deviations,
+        "kind": report.kind,
+        "unit": analysis.design.unit,
+        "alpha": analysis.design.alpha,
+        "stopped_dead": analysis.stopped_dead,
+        "cells": [_cell(report, arm) for arm in analysis.design.arms if arm in report.cells],
     }
 
 
-def _hypothesis(result: HypothesisResult) -> dict[str, Any]:
+def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
     hypothesis, comparison = result.hypothesis, result.comparison
     return {
-        "test": hypothesis.test,
-        **asdict(hypothesis),
-        "samples": {hypothesis.higher: _sample(result.higher), hypothesis.lower: _sample(result.lower)},
+        **hypothesis.as_json(),
+        "samples": {arm: _sample(sample) for arm, sample in result.samples.items()},
         "effect": comparison.effect if comparison else None,
-        "ci": list(comparison.ci) if comparison else None,
-        "p": comparison.p if comparison else None,
+        "ci": _interval(comparison.ci if comparison else None),
+        "ci_level": confidence_level(hypothesis, alpha),
+        **{name: getattr(comparison, name, None) for name in ("p", "method", "z", "t", "df", "pairs", "note")},
         "p_adjusted": result.p_adjusted,
         "verdict": result.verdict,
+        "could_be_overturned": result.could_be_overturned,
+        "bounds": _bounds(result.bounds) if result.bounds else None,
     }
 
 
 def _sample(sample: Sample) -> dict[str, Any]:
-    return {"n": len(sample.values), "missing": sample.missing, "mean": sample.mean, "median": sample.median}
+    counts = {"n": len(sample.values), "missing": sample.missing}
+    return {**counts, "mean": sample.mean, "median": sample.median, "ci": _interval(sample.ci)}
+
+
+def _interval(interval: Interval | None) -> list[float] | None:
+    """JSON has no infinity."""
+    return list(interval) if interval and interval.bounded else None
+
+
+def _bounds(bounds: Bounds) -> dict[str, Any]:
+    ranges = {name: _interval(getattr(bounds, name)) for name in ("filled_with", "effect", "p_adjusted")}
+    return {"missing": bounds.missing, **ranges}
+
+
+def _tripwire(result: TripwireResult) -> dict[str, Any]:
+    found = {"name": result.tripwire.condition, "arm": result.arm, "share": result.share, "tripped": result.tripped}
+    return {**found, "automatic": False}
+
+
+def _check(check: Check) -> dict[str, Any]:
+    found = {"name": check.name, "arm": check.arm, "share": check.share, "tripped": check.state == "tripped"}
+    return {**found, "automatic": True, "state": check.state, "note": check.note}
+
+
+def _cell(report: Report, arm: str) -> dict[str, Any]:
+    outcomes = {name: _sample(by_arm[arm]) for name, by_arm in report.analysis.outcomes.items()}
+    return {"arm": arm, "settings": report.cells[arm], "outcomes": outcomes}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from goalgraph_analysis.results import Analysis
 
-Kind = Literal["registered", "pilot", "sweep"]
+Kind = Literal["registered", "pilot", "sweep", "analysis"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Table:
 class Report:
     """
     Attributes:
+        kind: An `analysis` is of anyone's data, with no plan behind it. Whatever is empty is left out.
         preregistration: The plan in prose; its first paragraph is the question.
         simulated: Scripted stand-ins played some role.
         facts: Short labelled facts about the plan: when it was frozen, its seed, and so on.

@@ -112,3 +112,7 @@ def flow_table(analysis: Analysis) -> Table:
 def means_table(analysis: Analysis) -> Table:
     rows = [[name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
     return Table(["mean per session", *analysis.design.arms], rows)
+
+
+def confidence_level(hypothesis: Hypothesis, alpha: float) -> float:
+    return max(0.0, 1 - 2 * alpha) if hypothesis.test == "equivalence" else 1 - alpha

@@ -1,0 +1,35 @@
+"""Runs the test that a hypothesis names."""
+
+from collections.abc import Sequence
+
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, Interaction, McNemar, SignFlip
+from goalgraph_analysis.means import equivalence_test, interaction_test
+from goalgraph_analysis.paired import mcnemar_test, sign_flip_test
+from goalgraph_analysis.ranks import mann_whitney_test
+from goalgraph_analysis.rates import fisher_test
+from goalgraph_analysis.results import Comparison
+
+
+def compare(
+    design: Design, hypothesis: Hypothesis, values: Sequence[Sequence[float]], yes_or_no: bool
+) -> Comparison | None:
+    """`values` holds the units of each of the hypothesis's arms. None when an arm has none."""
+    if not all(values):
+        return None
+    if hypothesis.binary and not yes_or_no:
+        name = type(hypothesis).__name__
+        raise ValueError(f"{name}'s test needs '{hypothesis.metric}' to be true or false in every session.")
+    first, second, level = values[0], values[1], 1 - design.alpha
+    match hypothesis:
+        case Fisher():
+            return fisher_test((int(sum(first)), len(first)), (int(sum(second)), len(second)), level)
+        case McNemar():
+            return mcnemar_test(first, second, level)
+        case SignFlip():
+            return sign_flip_test(first, second, level, design.seed)
+        case Equivalence():
+            return equivalence_test(first, second, hypothesis.within, design.alpha, shares=yes_or_no)
+        case Interaction():
+            return interaction_test(values, level, shares=yes_or_no)
+    return mann_whitney_test(first, second, level, design.seed)

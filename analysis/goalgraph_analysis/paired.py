@@ -1,0 +1,103 @@
+"""Tests of two arms that met the same blocks."""
+
+from collections.abc import Sequence
+from math import inf, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from goalgraph_analysis.rates import wilson_interval
+from goalgraph_analysis.results import Comparison, Interval
+
+MOST_FOR_EXACT = 20
+PERMUTATIONS = 50_000
+
+Floats = NDArray[np.float64]
+
+
+def mcnemar_test(first: Sequence[float], second: Sequence[float], confidence_level: float = 0.95) -> Comparison:
+    """The exact test of paired yes-or-no values: a binomial test of the pairs that disagree.
+
+    The effect is the first rate minus the second, with Newcombe's interval for paired rates.
+    """
+    pairs = list(zip(first, second, strict=True))
+    both, only_first, only_second, neither = (pairs.count(pair) for pair in ((1, 1), (1, 0), (0, 1), (0, 0)))
+    if not pairs or both + only_first + only_second + neither < len(pairs):
+        raise ValueError("McNemar's test needs pairs of values that are true or false.")
+    p = min(1.0, 2 * float(stats.binom.cdf(min(only_first, only_second), only_first + only_second, 0.5)))
+    n, effect = len(pairs), (only_first - only_second) / len(pairs)
+    phi = _correlation(both, only_first, only_second, neither)
+    (first_down, first_up), (second_down, second_up) = (
+        _reach(both + only, n, confidence_level) for only in (only_first, only_second)
+    )
+    down, up = (
+        sqrt(max(0.0, a * a - 2 * phi * a * b + b * b)) for a, b in ((first_down, second_up), (first_up, second_down))
+    )
+    return Comparison(effect, Interval(effect - down, effect + up), p, no_effect=0.0, pairs=n)
+
+
+def _reach(successes: int, trials: int, confidence_level: float) -> tuple[float, float]:
+    low, high = wilson_interval(successes, trials, confidence_level)
+    return successes / trials - low, high - successes / trials
+
+
+def _correlation(a: int, b: int, c: int, d: int) -> float:
+    """Phi, shrunk when positive, so that pairs that all agree still leave the interval some width."""
+    margins = (a + b) * (c + d) * (a + c) * (b + d)
+    cross = a * d - b * c
+    shrunk = max(0.0, cross - (a + b + c + d) / 2) if cross > 0 else cross
+    return shrunk / sqrt(margins) if margins else 0.0
+
+
+def sign_flip_test(
+    first: Sequence[float], second: Sequence[float], confidence_level: float = 0.95, seed: int = 0
+) -> Comparison:
+    """The effect is the mean of first minus second. Its interval holds every shift that the test would not reject.
+
+    p is twice the smaller tail of that mean over all ways to flip the differences' signs. Past MOST_FOR_EXACT
+    pairs, it is estimated from PERMUTATIONS ways drawn with `seed`.
+    """
+    differences = np.array([a - b for a, b in zip(first, second, strict=True)], dtype=float)
+    if not len(differences) or not np.isfinite(differences).all():
+        raise ValueError("The sign-flip test needs pairs of finite numbers; leave missing values out.")
+    exact = len(differences) <= MOST_FOR_EXACT
+    # Flipping a subset lowers the mean just when that subset's own mean is positive, so subsets' means tell all.
+    sums, sizes = _every_subset(differences) if exact else _drawn_subsets(differences, seed)
+    means = sums[sizes > 0] / sizes[sizes > 0]
+    unflipped, tolerance = len(sums) - len(means), 1e-10 * np.abs(differences).max()
+    tail = unflipped + int(min((means <= tolerance).sum(), (means >= -tolerance).sum()))
+    beyond = int(len(sums) * (1 - confidence_level) / 2 + 1e-9) - unflipped
+    ci, note = Interval(-inf, inf), "too few pairs for any result to be significant"
+    if beyond >= 0:
+        ends = [beyond, len(means) - 1 - beyond]
+        ci, note = Interval(*map(float, np.partition(means, ends)[ends])), ""
+    return Comparison(
+        effect=float(differences.mean()),
+        ci=ci,
+        p=min(1.0, 2 * tail / len(sums)),
+        no_effect=0.0,
+        method="exact" if exact else "permutation",
+        pairs=len(differences),
+        note=note,
+    )
+
+
+def _every_subset(values: Floats) -> tuple[Floats, Floats]:
+    """Each subset's sum and size."""
+    sums, sizes = np.zeros(1), np.zeros(1)
+    for value in values:
+        sums, sizes = np.concatenate([sums, sums + value]), np.concatenate([sizes, sizes + 1])
+    return sums, sizes
+
+
+def _drawn_subsets(values: Floats, seed: int) -> tuple[Floats, Floats]:
+    """The first is the empty one, the data as observed, which keeps the test valid and p above 0."""
+    rng = np.random.default_rng(seed)
+    sums, sizes = np.zeros(PERMUTATIONS + 1), np.zeros(PERMUTATIONS + 1)
+    for start in range(0, len(values), 10):  # one draw settles ten signs
+        part_sums, part_sizes = _every_subset(values[start : start + 10])
+        chosen = rng.integers(len(part_sums), size=PERMUTATIONS)
+        sums[1:] += part_sums[chosen]
+        sizes[1:] += part_sizes[chosen]
+    return sums, sizes
