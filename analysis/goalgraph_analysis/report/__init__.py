@@ -1,1 +1,1 @@
-"""Shows an analysis: in a terminal, as JSON, and as one self-contained page."""
+"""Shows an analysis: in a terminal, as JSON, Markdown or LaTeX, and as one self-contained page."""

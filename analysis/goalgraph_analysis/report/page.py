@@ -2,14 +2,17 @@
 
 from base64 import b64encode
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goalgraph_analysis import ranks
-from goalgraph_analysis.report import plots, wording
-from goalgraph_analysis.report.content import Report
+from goalgraph_analysis.report import plots, tables, wording
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.methods import methods
+from goalgraph_analysis.results import Sample
 
-_MOST_OUTCOME_PLOTS = 6
+_MOST_FULL_ROWS = 1_000
+_MOST_ARMS_PLOTTED = 24
 
 
 def render_page(report: Report) -> str:
@@ -22,21 +25,40 @@ def render_page(report: Report) -> str:
     )
     analysis, unit = report.analysis, report.analysis.design.unit
     # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
-    outcomes = [] if analysis.hypotheses else list(analysis.outcomes.items())[:_MOST_OUTCOME_PLOTS]
+    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MOST_ARMS_PLOTTED
+    outcomes = tables.leading_outcomes(analysis) if drawn else []
     return environment.get_template("page.html").render(
         report=report,
         analysis=analysis,
         wording=wording,
-        ranks=ranks,
+        tables=tables,
+        methods=methods(analysis),
+        sessions=_shortened(report),
+        links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         hypothesis_plots=[_embed(plots.hypothesis_plot(result, unit).encode()) for result in analysis.hypotheses],
-        outcome_plots={
-            name: _embed(
-                plots.outcome_plot(name, {arm: sample.values for arm, sample in by_arm.items()}, unit).encode()
-            )
-            for name, by_arm in outcomes
-        },
+        outcome_plots={name: _outcome_plot(name, analysis.outcomes[name], unit) for name in outcomes},
     )
+
+
+def _outcome_plot(name: str, by_arm: dict[str, Sample], unit: str) -> str:
+    values = {arm: sample.values for arm, sample in by_arm.items()}
+    return _embed(plots.outcome_plot(name, values, unit, any(each.rate for each in by_arm.values())).encode())
+
+
+def _shortened(report: Report) -> Table:
+    """A long table gives up its outcomes, so that every transcript keeps its link; with no links, its later rows."""
+    table = report.sessions
+    if len(table.rows) <= _MOST_FULL_ROWS:
+        return table
+    if report.transcripts:
+        return Table(table.header[:3], [row[:3] for row in table.rows])
+    return Table(table.header, table.rows[:_MOST_FULL_ROWS])
+
+
+def _link(path: str) -> str:
+    """Always relative: quoting disarms a scheme, and stripping disarms a host."""
+    return quote(path.lstrip("/"), safe="/#")
 
 
 def _embed(svg: bytes) -> str:

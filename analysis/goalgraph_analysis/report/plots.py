@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from goalgraph_analysis.design import Fisher
-from goalgraph_analysis.report.terminal import printable
-from goalgraph_analysis.report.wording import effect_name
+from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
+from goalgraph_analysis.report.wording import effect_name, printable
 from goalgraph_analysis.results import Comparison, HypothesisResult
 
-_POINT, _INK, _FAINT = "#3b6fb6", "#1c2430", "#9aa3af"
+_POINT, _INK, _SOFT, _FAINT, _BOUNDS = "#3b6fb6", "#1c2430", "#5b6573", "#9aa3af", "#b26a00"
+_WIDTH = 4.2  # inches: legible on a phone, and half of a wide page
+_MOST_VECTOR_POINTS = 300
 _STYLE = {
     "font.size": 9,
     "text.parse_math": False,  # a dollar sign in an arm's name is a dollar sign
@@ -32,58 +33,86 @@ _STYLE = {
 
 
 def hypothesis_plot(result: HypothesisResult, unit: str) -> str:
-    """Every session's value in both arms, beside the effect and its interval."""
-    hypothesis = result.hypothesis
+    """Every unit's value in each arm, above the effect and its interval."""
+    samples = {arm: sample.values for arm, sample in result.samples.items()}
+    heights = [0.45 * len(samples), *([0.5] if result.comparison else [])]
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(8, 2.1), layout="constrained")
-        points, effect = figure.subplots(1, 2, width_ratios=[3, 2])
-        samples = {hypothesis.higher: result.higher.values, hypothesis.lower: result.lower.values}
-        _draw_points(points, hypothesis.metric, samples, unit)
-        if isinstance(hypothesis, Fisher):
-            points.set_xticks([0, 1], ["no", "yes"])
-            points.set_xlim(-0.1, 1.1)
-        if result.comparison is None:
-            effect.set_axis_off()
-        else:
-            _draw_effect(effect, result.comparison, effect_name(hypothesis))
+        figure = Figure(figsize=(_WIDTH, sum(heights) + 0.55 * len(heights)), layout="constrained")
+        axes = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+        _draw_points(axes[0], result.hypothesis.metric, samples, unit, result.higher.rate)
+        if result.comparison:
+            _draw_effect(axes[1], result, result.comparison)
         return _as_svg(figure)
 
 
-def outcome_plot(metric: str, samples: Mapping[str, Sequence[float]], unit: str) -> str:
-    """Every session's value in every arm."""
+def outcome_plot(metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool = False) -> str:
+    """Every unit's value in every arm."""
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(8, 0.7 + 0.45 * len(samples)), layout="constrained")
-        _draw_points(figure.subplots(), metric, samples, unit)
+        figure = Figure(figsize=(_WIDTH, 0.6 + 0.42 * len(samples)), layout="constrained")
+        _draw_points(figure.subplots(), metric, samples, unit, rate)
         return _as_svg(figure)
 
 
-def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str) -> None:
+def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool) -> None:
+    # As an image, thousands of points weigh no more than a few.
+    many = sum(map(len, samples.values())) > _MOST_VECTOR_POINTS
+    size, opacity = (2, 0.35) if many else (4.5, 0.6)
     for row, values in enumerate(samples.values()):
         if values:
-            axes.plot(sorted(values), row + _spread(values), "o", color=_POINT, alpha=0.6, ms=5, mew=0)
-            axes.vlines(float(np.mean(values)), row - 0.4, row + 0.4, color=_INK, linewidth=1.5)
-    labels = [textwrap.fill(printable(arm), 34, max_lines=3, placeholder="…") for arm in samples]
+            x, y = _stack(values) if rate else (np.sort(values), _spread(values))
+            axes.plot(x, row + y, "o", color=_POINT, alpha=opacity, ms=size, mew=0, rasterized=many)
+            axes.vlines(float(np.mean(values)), row - 0.4, row + 0.4, color=_INK, linewidth=1.5, zorder=3)
+    labels = [textwrap.fill(printable(arm), 24, max_lines=3, placeholder="…") for arm in samples]
     axes.set_yticks(range(len(samples)), labels)
     axes.set_ylim(len(samples) - 0.5, -0.5)
-    axes.set_xlabel(f"{printable(metric)} (a point a {unit}; the bar is the mean)")
-    if all(value.is_integer() for values in samples.values() for value in values):
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set_xlabel(f"{textwrap.fill(printable(metric), 40)}\n(one point per {unit}; the bar is the mean)", loc="right")
+    whole = all(float(value).is_integer() for values in samples.values() for value in values)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+    if rate:
+        axes.set_xticks([0, 1], ["no", "yes"])
+        axes.set_xlim(-0.2, 1.2)
 
 
 def _spread(values: Sequence[float]) -> np.ndarray:
     """Offsets for the sorted values that fan equal ones out, so that each can be seen."""
     counts = [count for _, count in sorted(Counter(values).items())]
-    gap = min(0.12, 0.7 / max(counts))
+    if len(counts) > 40:  # so many that near neighbours would hide each other too
+        return np.random.default_rng(0).uniform(-0.35, 0.35, len(values))
+    gap = min(0.14, 0.75 / max(counts))
     return np.concatenate([(np.arange(count) - (count - 1) / 2) * gap for count in counts])
 
 
-def _draw_effect(axes: Axes, comparison: Comparison, label: str) -> None:
-    axes.axvline(comparison.no_effect, color=_FAINT, linestyle="--", linewidth=1)
-    axes.hlines(0, *comparison.ci, color=_INK, linewidth=2)
+def _stack(values: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """Yeses and noes as two blocks of points, which can be counted."""
+    side = int(np.ceil(np.sqrt(len(values))))
+    places = np.concatenate([np.arange(count) for _, count in sorted(Counter(values).items())])
+    middle = (side - 1) / 2
+    across, down = (places % side - middle) * min(0.05, 0.3 / side), (places // side - middle) * min(0.17, 0.8 / side)
+    return np.sort(values) + across, -down
+
+
+def _draw_effect(axes: Axes, result: HypothesisResult, comparison: Comparison) -> None:
+    hypothesis, centre = result.hypothesis, comparison.no_effect
+    margin = hypothesis.within if isinstance(hypothesis, Equivalence) else 0.0
+    bounds = result.bounds.effect if result.bounds and result.bounds.missing else None
+    shown = [comparison.effect, *(comparison.ci if comparison.ci.bounded else ()), *(bounds or ()), centre + margin]
+    reach = 1.15 * max(abs(value - centre) for value in shown) or 1.0
+    if hypothesis.binary or isinstance(hypothesis, MannWhitney):
+        reach = 1.03 * (1 - centre)
+    axes.axvline(centre, color=_FAINT, linestyle="--", linewidth=1)
+    axes.hlines(0, *np.clip(comparison.ci, centre - reach, centre + reach), color=_INK, linewidth=2)
     axes.plot(comparison.effect, 0, "o", color=_INK)
-    axes.set(xlim=(2 * comparison.no_effect - 1.03, 1.03), ylim=(-1, 1), yticks=[], xlabel=label)
-    axes.text(0.02, 0.95, "← opposite", transform=axes.transAxes, color="#5b6573", va="top")
-    axes.text(0.98, 0.95, "as predicted →", transform=axes.transAxes, color="#5b6573", va="top", ha="right")
+    axes.set(xlim=(centre - reach, centre + reach), ylim=(-1, 1.2))
+    axes.set_yticks([0, -0.6] if bounds else [0], ["effect", "losses"] if bounds else ["effect"])
+    axes.set_xlabel(effect_name(hypothesis) + " (the margin is shaded)" * bool(margin), loc="right")
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2.5, 5, 10]))
+    if bounds:
+        axes.plot(bounds, [-0.6, -0.6], "|-", color=_BOUNDS, ms=5)
+    if margin:
+        axes.axvspan(-margin, margin, color=_POINT, alpha=0.12, linewidth=0)
+    else:
+        axes.text(0, 1, "← opposite", transform=axes.transAxes, color=_SOFT, va="top")
+        axes.text(1, 1, "as predicted →", transform=axes.transAxes, color=_SOFT, va="top", ha="right")
 
 
 def _as_svg(figure: Figure) -> str:
@@ -91,5 +120,5 @@ def _as_svg(figure: Figure) -> str:
     with warnings.catch_warnings():
         # The browser draws the text, in its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
+        figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None})
     return buffer.getvalue()

@@ -1,14 +1,13 @@
 """The summary that a run prints."""
 
-from goalgraph_analysis.report import wording
+from goalgraph_analysis.report import tables, wording
 from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.wording import printable
+from goalgraph_analysis.results import Analysis
+
+__all__ = ["format_summary", "format_table", "printable"]
 
 _WIDEST = 110
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelled out so that they cannot steer a terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def format_table(table: Table) -> str:
@@ -27,15 +26,33 @@ def format_table(table: Table) -> str:
 
 
 def format_summary(report: Report) -> str:
-    analysis = report.analysis
-    heading = f"{report.study} ({report.name}, plan {report.fingerprint[:12]}): {analysis.status}"
-    blocks = ["\n".join(map(printable, [heading, report.question, *wording.banners(report)]))]
+    analysis, identity = report.analysis, ", ".join(wording.identity(report))
+    heading = f"{report.study}{f' ({identity})' * bool(identity)}: {analysis.status}"
+    blocks = [_lines([heading, report.question, *wording.banners(report)])]
     for result in analysis.hypotheses:
-        lines = [f"{(result.verdict or 'no verdict').upper()}  {wording.claim(result.hypothesis)}"]
-        lines += [f"  {line}" for line in wording.evidence(result, analysis)]
-        blocks.append("\n".join(map(printable, lines)))
-    tables = [wording.tripwire_table(analysis), wording.flow_table(analysis), wording.means_table(analysis)]
-    blocks += [format_table(table) for table in tables if table.rows]
-    if report.cautions:
-        blocks.append("\n".join(f"Caution: {printable(caution)}" for caution in report.cautions))
-    return "\n\n".join(blocks)
+        lines = [f"{wording.verdict(result).upper()}  {wording.claim(result.hypothesis)}"]
+        blocks.append(_lines(lines + [f"  {line}" for line in wording.evidence(result, analysis)]))
+    for name, grid in tables.grids(report).items():
+        blocks.append(f"{printable(name)}: mean [{wording.confidence(analysis)} interval]\n{format_table(grid)}")
+    blocks += [format_table(tables.tripwire_table(analysis)) if analysis.tripwires else "", _checks(analysis)]
+    blocks += [format_table(each) for each in (tables.flow_table(analysis), tables.means_table(analysis)) if each.rows]
+    blocks.append(_lines([f"Deviation: {deviation}" for deviation in report.deviations]))
+    blocks.append(_lines([f"Caution: {caution}" for caution in report.cautions]))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _checks(analysis: Analysis) -> str:
+    """Lines, since a table would be cut apart by the length of what they look for."""
+    notable, held = tables.split_checks(analysis)
+    lines = [
+        f"  Automatic tripwire {name} on {arm}: {state}, {sessions} sessions. Looks for: {expects}"
+        for name, arm, state, sessions, expects in tables.check_table(analysis, notable).rows
+    ]
+    if held:
+        count = wording.counted(len(held), f"{'other ' * bool(notable)}automatic tripwire")
+        lines.append(f"  {count} held{' so far' * (analysis.status == 'incomplete')}.")
+    return _lines(lines)
+
+
+def _lines(lines: list[str]) -> str:
+    return "\n".join(printable(line) for line in lines if line)

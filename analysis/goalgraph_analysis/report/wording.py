@@ -1,8 +1,15 @@
-"""The sentences and tables that the terminal summary and the page share."""
+"""The sentences that every format shares."""
 
-from goalgraph_analysis.design import Fisher, Hypothesis, Tripwire
-from goalgraph_analysis.report.content import Report, Table
-from goalgraph_analysis.results import Analysis, HypothesisResult, Sample, TripwireResult
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction
+from goalgraph_analysis.report.content import Report
+from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
+
+_MOST_NAMED = 4
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelled out so that they cannot steer a terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def number(value: float | None) -> str:
@@ -12,107 +19,155 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def span(interval: Interval) -> str:
+    return f"{number(interval.low)} to {number(interval.high)}" if interval.bounded else "unbounded"
+
+
+def p_value(p: float | None) -> str:
+    """A p too small for a float is still not 0."""
+    return "<1e-300" if p is not None and p < 1e-300 else number(p)
+
+
+def identity(report: Report) -> list[str]:
+    """Which of a study's registrations this is."""
+    return list(filter(None, [report.name, report.fingerprint and f"plan {report.fingerprint[:12]}"]))
+
+
 def banners(report: Report) -> list[str]:
     """What changes how everything else should be read."""
     notices = []
-    if report.simulated:
-        notices.append("SIMULATED: a scripted stand-in played a model's part. This says nothing of real models.")
-    if report.kind != "registered":
-        notices.append(f"EXPLORATORY: this is a {report.kind}. It binds nothing and confirms nothing.")
+    if report.analysis.status == "invalid":
+        notices.append(_why_invalid(report.analysis))
     if report.analysis.status == "incomplete":
         notices.append("INCOMPLETE: there are no verdicts. The data so far are shown, unblinded.")
-    if report.analysis.status == "invalid":
-        dead = list(dict.fromkeys(each.arm for each in report.analysis.tripwires if each.tripped))
-        cause = f"a tripwire tripped on {', '.join(dead)}" if dead else "an arm has no value of a tested outcome"
-        notices.append(f"INVALID: {cause}. Comparisons with such an arm are not results.")
+    if report.simulated:
+        notices.append("SIMULATED: a scripted stand-in played a model's part. This says nothing of real models.")
+    if report.kind == "analysis":
+        notices.append("EXPLORATORY: no registered plan stands behind this analysis, so it confirms nothing.")
+    elif report.kind != "registered":
+        notices.append(f"EXPLORATORY: this is a {report.kind}. It binds nothing and confirms nothing.")
+    if report.deviations:
+        notices.append(f"DEVIATED: {counted(len(report.deviations), 'departure')} from the plan, listed below.")
     return notices
 
 
+def _why_invalid(analysis: Analysis) -> str:
+    tripped = [(each.arm, each.tripwire.condition) for each in analysis.tripwires if each.tripped]
+    tripped += [(each.arm, each.name) for each in analysis.checks if each.state == "tripped"]
+    arms, names = (list(dict.fromkeys(each[place] for each in tripped)) for place in (0, 1))
+    if tripped:
+        more = f"; and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        cause = f"a tripwire tripped on {', '.join(arms)} ({'; '.join(names[:_MOST_NAMED])}{more})"
+    else:
+        cause = "an arm was dead" if analysis.stopped_dead else "an arm has no value of a tested outcome"
+    if analysis.stopped_dead:
+        return f"INVALID: {cause}. The run was stopped before the rest was spent, so there are no verdicts."
+    return f"INVALID: {cause}. Comparisons with such an arm are not results."
+
+
 def claim(hypothesis: Hypothesis) -> str:
-    return f"{hypothesis.metric}: {hypothesis.higher} > {hypothesis.lower}"
+    arms = hypothesis.arms
+    if isinstance(hypothesis, Equivalence):
+        return f"{hypothesis.metric}: {arms[0]} within {hypothesis.within:g} of {arms[1]}"
+    if isinstance(hypothesis, Interaction):
+        return f"{hypothesis.metric}: ({arms[0]} - {arms[1]}) > ({arms[2]} - {arms[3]})"
+    return f"{hypothesis.metric}: {arms[0]} > {arms[1]}"
+
+
+def verdict(result: HypothesisResult) -> str:
+    return (result.verdict or "no verdict") + " (losses could overturn it)" * result.could_be_overturned
 
 
 def name_of_test(hypothesis: Hypothesis) -> str:
-    return "Fisher" if isinstance(hypothesis, Fisher) else "Mann-Whitney"
+    return {
+        "fisher": "Fisher",
+        "mann_whitney": "Mann-Whitney",
+        "mcnemar": "McNemar",
+        "sign_flip": "Sign-flip",
+        "equivalence": "Welch TOST",
+        "interaction": "Welch contrast",
+    }[hypothesis.test]
 
 
 def effect_name(hypothesis: Hypothesis) -> str:
-    return "difference in rates" if isinstance(hypothesis, Fisher) else "probability of superiority"
-
-
-def confidence(analysis: Analysis) -> str:
-    return f"{100 * (1 - analysis.design.alpha):g}%"
-
-
-def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
-    """A line for each arm, then the effect and the p value."""
-    hypothesis, comparison = result.hypothesis, result.comparison
-    lines = [
-        f"{hypothesis.higher}: {_describe(result.higher, hypothesis, analysis.design.unit)}",
-        f"{hypothesis.lower}: {_describe(result.lower, hypothesis, analysis.design.unit)}",
-    ]
-    if comparison is not None:
-        low, high = comparison.ci
-        lines += [
-            f"{effect_name(hypothesis)} {comparison.effect:.2f}, "
-            f"{confidence(analysis)} interval {low:.2f} to {high:.2f}",
-            f"{name_of_test(hypothesis)} {comparison.method} p = {number(comparison.p)}, "
-            f"Holm-adjusted {number(result.p_adjusted)}",
-        ]
-    return lines
-
-
-def _describe(sample: Sample, hypothesis: Hypothesis, unit: str) -> str:
-    count = len(sample.values)
-    missing = f" ({sample.missing} more gave no value)" if sample.missing else ""
-    if not count:
-        return "no values"
-    if isinstance(hypothesis, Fisher):
-        return f"{sum(sample.values):.0f} of {count}{missing}"
-    return (
-        f"mean {number(sample.mean)}, median {number(sample.median)} over {count} {unit}{'s' * (count != 1)}{missing}"
-    )
-
-
-def requirement(tripwire: Tripwire) -> str:
-    least, most = tripwire.bounds
-    if least == 1 or most == 0:
-        return "all" if least == 1 else "none"
-    parts = [f"at least {100 * least:g}%" * (least > 0), f"at most {100 * most:g}%" * (most < 1)]
-    return ", ".join(filter(None, parts))
-
-
-def tripwire_table(analysis: Analysis) -> Table:
-    rows = [
-        [each.tripwire.condition, each.arm, _held(each), requirement(each.tripwire), _state(each, analysis)]
-        for each in analysis.tripwires
-    ]
-    return Table(["tripwire", "arm", "sessions", "required", "state"], rows)
-
-
-def _held(result: TripwireResult) -> str:
-    return f"{result.held} of {result.sessions}" + (f", {result.unknown} unknown" if result.unknown else "")
-
-
-def _state(result: TripwireResult, analysis: Analysis) -> str:
-    if not result.sessions:
-        return "no data"
-    state = "TRIPPED" if result.tripped else "held"
-    return f"{state} so far" if analysis.status == "incomplete" else state
-
-
-def flow_table(analysis: Analysis) -> Table:
-    header = ["arm", "assigned", "analysed", "lost"]
-    if any(flow.unfinished for flow in analysis.flow.values()):
-        header.append("unfinished")
-    rows = [[arm, *(str(getattr(flow, name)) for name in header[1:])] for arm, flow in analysis.flow.items()]
-    return Table(header, rows)
-
-
-def means_table(analysis: Analysis) -> Table:
-    rows = [[name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
-    return Table(["mean per session", *analysis.design.arms], rows)
+    return {
+        "mann_whitney": "probability of superiority",
+        "sign_flip": "mean difference",
+        "equivalence": "difference in means",
+        "interaction": "difference of differences",
+    }.get(hypothesis.test, "difference in rates")
 
 
 def confidence_level(hypothesis: Hypothesis, alpha: float) -> float:
-    return max(0.0, 1 - 2 * alpha) if hypothesis.test == "equivalence" else 1 - alpha
+    return max(0.0, 1 - 2 * alpha) if isinstance(hypothesis, Equivalence) else 1 - alpha
+
+
+def confidence(analysis: Analysis, hypothesis: Hypothesis | None = None) -> str:
+    alpha = analysis.design.alpha
+    return f"{100 * (confidence_level(hypothesis, alpha) if hypothesis else 1 - alpha):g}%"
+
+
+def effect_size(hypothesis: Hypothesis, value: float) -> str:
+    """Effects on a fixed scale get two decimals, unless that would hide them; the others are in the metric's units."""
+    value = 0.0 if abs(value) < 1e-14 else value
+    fixed = (hypothesis.binary or hypothesis.test == "mann_whitney") and not 0 < abs(value) < 0.005
+    return f"{value:.2f}" if fixed else number(value)
+
+
+def effect_span(hypothesis: Hypothesis, interval: Interval) -> str:
+    return " to ".join(effect_size(hypothesis, end) for end in interval) if interval.bounded else "unbounded"
+
+
+def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    """A line for each arm, then the effect, the p value, and what lost sessions could change."""
+    hypothesis, comparison = result.hypothesis, result.comparison
+    lines = [f"{arm}: {_describe(sample, hypothesis, analysis)}" for arm, sample in result.samples.items()]
+    if comparison is None:
+        return lines
+    method = f" {comparison.method}" * (comparison.method in ("exact", "permutation", "normal"))
+    lines += [
+        f"{effect_name(hypothesis)} {effect_size(hypothesis, comparison.effect)}, "
+        f"{confidence(analysis, hypothesis)} interval {effect_span(hypothesis, comparison.ci)}",
+        f"{name_of_test(hypothesis)}{method} p = {p_value(comparison.p)}, Holm-adjusted {p_value(result.p_adjusted)}",
+    ]
+    return [*lines, *filter(None, [statistic(comparison), comparison.note, worst_case(result)])]
+
+
+def statistic(comparison: Comparison) -> str:
+    if comparison.z is not None:
+        return f"z = {comparison.z:.3f} (tie-corrected, no continuity correction)"
+    if comparison.t is not None:
+        adjusted = " (adjusted for a yes-or-no outcome)" * (comparison.method == "adjusted_welch")
+        return f"t({comparison.df:.1f}) = {comparison.t:.2f}{adjusted}"
+    return f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
+
+
+def worst_case(result: HypothesisResult) -> str:
+    bounds = result.bounds
+    if bounds is None:
+        return ""
+    p = f"the adjusted p from {p_value(bounds.p_adjusted.low)} to {p_value(bounds.p_adjusted.high)}"
+    if not bounds.missing:
+        return f"losses under the other hypotheses could move {p}, which could overturn this result"
+    extremes = f"anywhere from {span(bounds.filled_with)}" if bounds.filled_with else "at any rank"
+    return (
+        f"with the {counted(bounds.missing, 'lost or missing value')} {extremes}, the effect could run from "
+        f"{effect_span(result.hypothesis, bounds.effect)} and {p}, "
+        f"which {'could' if bounds.could_overturn else 'would not'} overturn this result"
+    )
+
+
+def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str:
+    count = len(sample.values)
+    why = "had no value or no partner" if hypothesis.paired else "gave no value"
+    missing = f" ({sample.missing} more {why})" if sample.missing else ""
+    if not count:
+        return "no values"
+    if sample.rate and sample.ci:
+        interval = f"{confidence(analysis)} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
+        return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
+    return f"mean {number(sample.mean)}, median {number(sample.median)} over {counted(count, analysis.design.unit)}{missing}"

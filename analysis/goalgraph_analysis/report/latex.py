@@ -1,0 +1,62 @@
+"""The report's tables as LaTeX, to `\\input` into a paper. They need no package."""
+
+from collections.abc import Sequence
+
+from goalgraph_analysis.report import tables, wording
+from goalgraph_analysis.report.content import Report, Table
+
+_WIDEST = 70  # characters that fit across a page of small type
+
+
+def render_latex(report: Report) -> str:
+    analysis = report.analysis
+    # A table may be pasted alone, so those that hold results carry the warnings with them.
+    warnings = " ".join(wording.banners(report)).replace(", listed below", "")
+    evidence = [
+        [wording.claim(each.hypothesis) if place == 0 else "", line]
+        for each in analysis.hypotheses
+        for place, line in enumerate(wording.evidence(each, analysis))
+    ]
+    captioned = [
+        (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(analysis)),
+        (f"the evidence for each test. {warnings}", Table(["hypothesis", "evidence"], evidence)),
+        *((f"{name}. {tables.grid_key(analysis)} {warnings}", grid) for name, grid in tables.grids(report).items()),
+        ("sessions, from assigned to analysed.", tables.flow_table(analysis)),
+        ("declared tripwires.", tables.tripwire_table(analysis)),
+        ("automatic tripwires.", tables.check_table(analysis, analysis.checks)),
+        ("deviations from the plan.", Table(["deviation"], [[each] for each in report.deviations])),
+        ("cautions.", Table(["caution"], [[each] for each in report.cautions])),
+        (f"all outcomes, as description only. {warnings}", tables.means_table(analysis)),
+        ("cost.", report.spending),
+    ]
+    return "\n".join(_table(f"{report.study}: {caption}".strip(), table) for caption, table in captioned if table.rows)
+
+
+def _table(caption: str, table: Table) -> str:
+    # The braces keep a row that starts with [ or * from being read as part of the line break before it.
+    header, *rows = ("{}" + " & ".join(map(_escape, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = _columns([max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)])
+    lines = [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{_escape(caption)}}}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([*lines, r"\end{table}", ""])
+
+
+def _columns(widths: Sequence[int]) -> str:
+    """In a table too wide for the page, every column wraps, and long ones give up the most."""
+    if sum(widths) + 2 * len(widths) <= _WIDEST:
+        return "l" * len(widths)
+    weights = [max(width, 4) ** 0.6 for width in widths]
+    return "".join(rf"p{{\dimexpr {weight / sum(weights):.3f}\linewidth-2\tabcolsep\relax}}" for weight in weights)
+
+
+def _escape(text: str) -> str:
+    spelled = {
+        **{each: "\\" + each for each in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+    return "".join(spelled.get(each, each) for each in wording.printable(text))

@@ -1,0 +1,70 @@
+"""The report as Markdown, to paste into a README or a review."""
+
+import re
+from collections.abc import Iterable
+
+from goalgraph_analysis.report import tables, wording
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.methods import methods
+
+# Markup anywhere; an underscore at a word's edge; what starts a list or a rule; what makes a bare link.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&#~$@]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)
+
+
+def render_markdown(report: Report) -> str:
+    analysis = report.analysis
+    blocks = [
+        f"# {_escape(report.question or report.study)}",
+        _escape(" · ".join([report.study, *wording.identity(report), analysis.status])),
+        *(f"> **{_escape(banner)}**" for banner in wording.banners(report)),
+    ]
+    for title, parts in _sections(report).items():
+        if any(parts):
+            blocks += [f"## {title}", *filter(None, parts)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _sections(report: Report) -> dict[str, list[str]]:
+    analysis = report.analysis
+    evidence = [
+        f"### {_escape(wording.claim(each.hypothesis))}\n\n{_list(wording.evidence(each, analysis))}"
+        for each in analysis.hypotheses
+    ]
+    grids = [f"### {_escape(name)}\n\n{_table(grid)}" for name, grid in tables.grids(report).items()]
+    prose = [_escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
+    return {
+        "Exploratory tests" if analysis.design.exploratory else "Verdicts": [
+            _table(tables.verdict_table(analysis)),
+            *evidence,
+        ],
+        "Cells": [tables.grid_key(analysis), *grids] if grids else [],
+        "Cautions": [_list(report.cautions)],
+        "Sessions": [_table(tables.flow_table(analysis))],
+        "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],
+        "Deviations": [_list(report.deviations)],
+        "Arms": [_table(report.differences)],
+        "Exploratory: all outcomes": [_table(tables.means_table(analysis))],
+        "Cost": [_table(report.spending)],
+        "Methods": [_escape(methods(analysis))],
+        "The data" if report.kind == "analysis" else "The plan": [
+            *prose,
+            _list(f"{label}: {fact}" for label, fact in report.facts.items()),
+        ],
+        "Other runs of this study": [_list(report.related)],
+    }
+
+
+def _escape(text: str) -> str:
+    escaped = _MARKUP.sub(lambda match: "\\" + match[0], wording.printable(text).strip())
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
+
+
+def _list(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_escape(line)}" for line in lines)
+
+
+def _table(table: Table) -> str:
+    if not table.rows:
+        return ""
+    header, *rows = (f"| {' | '.join(map(_escape, row))} |" for row in (table.header, *table.rows))
+    return "\n".join([header, "|---" * len(table.header) + "|", *rows])

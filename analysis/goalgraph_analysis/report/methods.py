@@ -1,0 +1,73 @@
+"""The methods paragraph, which describes only what an analysis used."""
+
+from goalgraph_analysis import paired, ranks
+from goalgraph_analysis.report.wording import confidence
+from goalgraph_analysis.results import Analysis, HypothesisResult
+
+
+def methods(analysis: Analysis) -> str:
+    """Empty when nothing is tested."""
+    if not analysis.hypotheses:
+        return ""
+    design, results = analysis.design, analysis.hypotheses
+    sentences = [_unit(design.unit), "Every finished session is analysed in the arm it was assigned to."]
+    sentences += dict.fromkeys(sentence for each in results for sentence in _test(each, analysis))
+    if any(sample.rate for each in results for sample in each.samples.values()):
+        sentences.append("Each arm's rate has Wilson's interval.")
+    sided = any(each.hypothesis.test != "equivalence" for each in results)
+    sentences.append(f"Alpha is {design.alpha:g}{', and tests of a difference are two-sided' * sided}.")
+    if len(results) > 1:
+        sentences.append(
+            f"Holm's adjustment covers all {len(results)} hypotheses. The adjusted p decides; intervals are not adjusted."
+        )
+    if any(each.bounds for each in results):
+        sentences.append(
+            "Lost sessions and missing values are left out, and bounded by repeating the tests with each of them "
+            "set to the extremes against the effect and for it, and to the median."
+        )
+    if any(each.verdict == "inconclusive" for each in results):
+        sentences.append("Inconclusive means neither that the arms differ nor that they are alike.")
+    return " ".join(sentences)
+
+
+def _unit(unit: str) -> str:
+    return {
+        "session": "The unit is the session.",
+        "chain": "The unit is the chain: the mean of one replicate's sessions, which depend on each other.",
+        "item": "The unit is the item: the mean of an arm's repeats of it.",
+    }[unit]
+
+
+def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    test, unit = result.hypothesis.test, analysis.design.unit
+    description = {
+        "fisher": "Fisher's exact test compares rates, with Newcombe's interval for their difference.",
+        "mcnemar": "McNemar's exact test compares rates within blocks, with Newcombe's interval for paired rates.",
+        "mann_whitney": (
+            "The Mann-Whitney test compares midranks; its z is tie-corrected, with no continuity correction. Its "
+            f"effect, the probability of superiority, is the chance that one {unit} of the first arm scores above one "
+            "of the second, a tie counting half, with a score interval from Hanley and McNeil's variance."
+        ),
+        "sign_flip": (
+            "The sign-flip test compares means within blocks; its interval holds the differences that it would not reject."
+        ),
+        "equivalence": (
+            "Equivalence is tested by two one-sided Welch tests (TOST) against the stated margin, and shown with a "
+            f"{confidence(analysis, result.hypothesis)} interval."
+        ),
+        "interaction": "The interaction is a Welch test of the difference between two differences in means.",
+    }[test]
+    method = result.comparison.method if result.comparison else ""
+    detail = {
+        ("mann_whitney", "exact"): "Mann-Whitney's exact p allows for ties.",
+        ("mann_whitney", "permutation"): f"Mann-Whitney's permutation p is from {ranks.PERMUTATIONS:,} seeded draws.",
+        ("mann_whitney", "normal"): "Mann-Whitney's normal p is from z, the sample being large.",
+        ("sign_flip", "exact"): "The exact sign-flip p counts every way to flip the signs.",
+        ("sign_flip", "permutation"): f"The sign-flip permutation p is from {paired.PERMUTATIONS:,} seeded draws.",
+    }.get((test, method))
+    if method == "adjusted_welch":
+        detail = (
+            "For a yes-or-no outcome, Welch's test is corrected for continuity, and each variance is taken with "
+            "one yes and one no added."
+        )
+    return [description, detail] if detail else [description]

@@ -1,0 +1,141 @@
+"""The tables that every format shares."""
+
+from collections.abc import Sequence
+
+from goalgraph_analysis.design import Tripwire
+from goalgraph_analysis.report import wording
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.wording import number
+from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample, TripwireResult
+
+MOST_GRIDS = 6
+
+
+def verdict_table(analysis: Analysis) -> Table:
+    rows = [
+        [wording.claim(each.hypothesis), wording.verdict(each), *_figures(each, analysis)]
+        for each in analysis.hypotheses
+    ]
+    return Table(["hypothesis", "verdict", "test", "effect", "interval", "p", "adjusted p"], rows)
+
+
+def _figures(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    hypothesis, comparison = result.hypothesis, result.comparison
+    if comparison is None:
+        return [wording.name_of_test(hypothesis), *"----"]
+    return [
+        wording.name_of_test(hypothesis),
+        wording.effect_size(hypothesis, comparison.effect),
+        f"{wording.effect_span(hypothesis, comparison.ci)} ({wording.confidence(analysis, hypothesis)})",
+        wording.p_value(comparison.p),
+        wording.p_value(result.p_adjusted),
+    ]
+
+
+def requirement(tripwire: Tripwire) -> str:
+    least, most = tripwire.bounds
+    if least == 1 or most == 0:
+        return "all" if least == 1 else "none"
+    parts = [f"at least {100 * least:g}%" * (least > 0), f"at most {100 * most:g}%" * (most < 1)]
+    return ", ".join(filter(None, parts))
+
+
+def tripwire_table(analysis: Analysis) -> Table:
+    rows = [
+        [each.tripwire.condition, each.arm, _held(each), requirement(each.tripwire), _state(each, analysis)]
+        for each in analysis.tripwires
+    ]
+    return Table(["tripwire", "arm", "sessions", "required", "state"], rows)
+
+
+def _held(result: TripwireResult) -> str:
+    return f"{result.held} of {result.sessions}" + (f", {result.unknown} unknown" if result.unknown else "")
+
+
+def _state(result: TripwireResult, analysis: Analysis) -> str:
+    return _so_far("tripped" if result.tripped else "held", analysis) if result.sessions else "no data"
+
+
+def _so_far(state: str, analysis: Analysis) -> str:
+    unsettled = analysis.status == "incomplete" and state in ("held", "weak", "tripped")
+    return (state.upper() if state == "tripped" else state) + " so far" * unsettled
+
+
+def check_table(analysis: Analysis, checks: Sequence[Check]) -> Table:
+    """Automatic tripwires, the tripped ones first."""
+    rows = [
+        [
+            each.name,
+            each.arm,
+            _so_far(each.state, analysis) if each.sessions or each.state != "held" else "no data",
+            f"{each.held} of {each.sessions}",
+            each.expects + f" ({each.note})" * bool(each.note),
+        ]
+        for each in sorted(checks, key=lambda check: (check.state != "tripped", check.state == "held"))
+    ]
+    return Table(["automatic tripwire", "arm", "state", "sessions", "looks for"], rows)
+
+
+def split_checks(analysis: Analysis) -> tuple[list[Check], list[Check]]:
+    """Those that call for a look, and those that plainly held."""
+    held = [each for each in analysis.checks if each.state == "held" and each.sessions]
+    return [each for each in analysis.checks if each.state != "held" or not each.sessions], held
+
+
+def flow_table(analysis: Analysis) -> Table:
+    header = ["arm", "assigned", "analysed", "lost"]
+    if any(flow.unfinished for flow in analysis.flow.values()):
+        header.append("unfinished")
+    rows = [[arm, *(str(getattr(flow, name)) for name in header[1:])] for arm, flow in analysis.flow.items()]
+    return Table(header, rows)
+
+
+def means_table(analysis: Analysis) -> Table:
+    rows = [[name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
+    unit = analysis.design.unit
+    return Table(["mean per session" + f", by {unit}" * (unit != "session"), *analysis.design.arms], rows)
+
+
+def leading_outcomes(analysis: Analysis) -> list[str]:
+    """The first few outcomes, passing over any that never varies unless it is a rate."""
+    names = [
+        name
+        for name, by_arm in analysis.outcomes.items()
+        if any(each.rate for each in by_arm.values()) or len({v for each in by_arm.values() for v in each.values}) > 1
+    ]
+    return (names or list(analysis.outcomes))[:MOST_GRIDS]
+
+
+def grids(report: Report) -> dict[str, Table]:
+    """A sweep's cells for each leading outcome. The last swept setting runs across, if there are several."""
+    cells = {arm: report.cells[arm] for arm in report.analysis.design.arms if arm in report.cells}
+    settings = list(dict.fromkeys(name for cell in cells.values() for name in cell))
+    if not settings:
+        return {}
+    down, across = (settings[:-1], settings[-1]) if len(settings) > 1 else (settings, None)
+    places = {
+        (tuple(cell.get(name, "-") for name in down), f"{across}={cell.get(across, '-')}" if across else ""): arm
+        for arm, cell in cells.items()
+    }
+    sides, tops = dict.fromkeys(side for side, _ in places), dict.fromkeys(top for _, top in places)
+    tables = {}
+    for name in leading_outcomes(report.analysis):
+        texts = {place: _cell(report.analysis.outcomes[name][arm]) for place, arm in places.items()}
+        rows = [[*side, *(texts.get((side, top), "-") for top in tops)] for side in sides]
+        tables[name] = Table([*down, *(top or name for top in tops)], rows)
+    return tables
+
+
+def grid_key(analysis: Analysis) -> str:
+    return (
+        f"Each cell gives the mean, its {wording.confidence(analysis)} interval and the number of "
+        f"{analysis.design.unit}s. Intervals are Wilson's for rates, and otherwise Student's, which are rough in "
+        "small samples and left out where values do not vary. None is adjusted for the number of cells."
+    )
+
+
+def _cell(sample: Sample) -> str:
+    if not sample.values:
+        return "no values"
+    interval = f" [{number(sample.ci.low)}, {number(sample.ci.high)}]" if sample.ci else ""
+    return f"{number(sample.mean)}{interval} n={len(sample.values)}"
