@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from goalgraph_analysis.tabular.cells import label
+from goalgraph_analysis.tabular.columns import labels
 from goalgraph_analysis.tabular.errors import listed, quoted
 from goalgraph_analysis.tabular.layout import Layout
 from goalgraph_analysis.tabular.reading import Sheet
@@ -12,7 +13,7 @@ from goalgraph_analysis.tabular.reading import Sheet
 _MOST_REMARKS = 3
 
 
-def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str]) -> Iterator[str]:
+def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], unit: str) -> Iterator[str]:
     sessions, units = rows["session"].nunique(), rows["unit"].nunique()
     if layout.turns:
         yield (
@@ -23,12 +24,12 @@ def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str]) ->
         yield "There is a column 'turn', yet each row counts as a session. --unit COLUMN averages a session's rows."
     if units < sessions:
         yield (
-            f"Rows with the same arm and {quoted(layout.unit)} were averaged into one unit: "
-            f"{sessions:,} sessions make {units:,} units."
+            f"Rows with the same arm and {quoted(layout.unit)} were averaged into one {unit}: "
+            f"{sessions:,} sessions make {units:,} {unit}s."
         )
 
 
-def on_sessions(rows: pd.DataFrame, layout: Layout, plans: int) -> Iterator[str]:
+def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
     if layout.lost is None and layout.exported and layout.turns:
         yield "These turn rows do not say which sessions were lost or unfinished, so any such session is counted."
     elif layout.lost is None:
@@ -38,15 +39,21 @@ def on_sessions(rows: pd.DataFrame, layout: Layout, plans: int) -> Iterator[str]
             f"Unfinished sessions were left out: {unfinished:,}. "
             "Those that finish first may be unlike the rest, so finish the run before trusting this."
         )
-    if plans > 1:
-        yield f"The rows come from {plans} different plans, and arms of the same name were pooled."
+    if layout.exported and (plans := labels(cells["fingerprint"]).nunique()) > 1:
+        advice = " If they share their items, add --unit item_index." * (
+            layout.unit == "unit_id" and "item_index" in names
+        )
+        yield f"The rows come from {plans} different plans, and arms of the same name were pooled.{advice}"
     if layout.exported:
         yield "The study's tripwires were not checked here. Its own report says whether each arm took effect."
 
 
 def on_rows_left_out(sheet: Sheet, other_arms: pd.Series) -> Iterator[str]:
     if len(other_arms):
-        yield f"Other arms were left out: {listed(dict.fromkeys(other_arms.tolist()))}."
+        yield (
+            f"Rows of other arms were left out: {listed(dict.fromkeys(other_arms.tolist()))} "
+            f"({len(other_arms):,} in all, the first on line {other_arms.index[0]})."
+        )
     for line, cells in sheet.remarks[:_MOST_REMARKS]:
         yield f"Line {line} holds only {quoted(''.join(map(label, cells)))}, and was left out."
     if len(sheet.remarks) > _MOST_REMARKS:

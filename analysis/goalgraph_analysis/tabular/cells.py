@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from types import MappingProxyType
 from typing import Literal
 
 # A float is a number that its file stored as one, and so has no decimal mark to doubt.
@@ -15,7 +16,10 @@ _NO = "false no n f falsch nein faux non falso não onwaar nee falskt usann fals
 _TRUE = frozenset([*_YES.split(), "igaz", "doğru", "истина", "да"])
 _FALSE = frozenset([*_NO.split(), "hamis", "yanliş", "yanlış", "ложь", "нет"])  # noqa: RUF001
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "#nv", "<na>", "nan", "null", "none", ".", "-", "\N{EN DASH}", "—"])
+_PLAIN = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e-[0-9]{1,3})?")
 _GUARD = re.compile(r"^'(?=[\t\r]|\s*[-=+@])")
+# Full-width forms, and the minus sign. NFKC would also read 10² as 102.
+_AS_ASCII = MappingProxyType({code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")})
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
 
 
@@ -37,7 +41,9 @@ def as_number(cell: Cell, mark: Mark) -> float | None:
     """The cell's value if `mark` is the decimal mark: 1 for yes, 0 for no, NaN if missing, and None for other text."""
     if isinstance(cell, float):
         return None if math.isinf(cell) else cell
-    text = label(cell).casefold().replace("\N{MINUS SIGN}", "-")
+    if mark == "." and _PLAIN.fullmatch(cell):  # most cells, at a tenth of the cost
+        return float(cell)
+    text = label(cell).casefold().translate(_AS_ASCII)
     if text in _MISSING:
         return math.nan
     if text in _TRUE or text in _FALSE:

@@ -1,10 +1,11 @@
 """Reads a column as a whole, since only the whole shows what `1,250` means. Columns are indexed by line."""
 
+import math
 from collections.abc import Collection
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import MARKS, Cell, Mark, as_number, is_missing, label
+from goalgraph_analysis.tabular.cells import MARKS, Cell, Mark, as_number, is_missing, label, marks_that_fit
 from goalgraph_analysis.tabular.errors import TableError, quoted
 
 Readings = dict[Cell, float | None]
@@ -23,7 +24,7 @@ def flags(column: pd.Series, fix: str) -> pd.Series:
         # 1.0 and 1,00 are a yes whatever the mark; 1,000 may be a thousand.
         found = {value for mark in MARKS if (value := as_number(cell, mark)) is not None}
         if not is_missing(cell) and found not in ({0}, {1}) and as_number(cell, ".") != 1:
-            raise TableError(f"{place_of(column, cell)} is neither yes nor no. {fix}")
+            raise TableError(f"{_place_of(column, cell)} is neither yes nor no. {fix}")
         values[cell] = min(found)
     return _mapped(column, values)
 
@@ -38,10 +39,12 @@ def numbers(column: pd.Series, given: Mark | None, likely: Mark | None) -> pd.Se
             mark, but is never enough to make it a thousands separator.
     """
     cells = list(dict.fromkeys(column.tolist()))
-    readings = {mark: {cell: as_number(cell, mark) for cell in cells} for mark in ([given] if given else MARKS)}
-    fitting = [mark for mark, values in readings.items() if None not in values.values()]
+    marks = [given] if given else MARKS
+    misfits = {mark: next((cell for cell in cells if as_number(cell, mark) is None), None) for mark in marks}
+    fitting = [mark for mark in marks if misfits[mark] is None]
     if not fitting:
-        raise _not_numbers(column, readings)
+        raise _not_numbers(column, [cell for cell in misfits.values() if cell is not None])
+    readings = {mark: {cell: as_number(cell, mark) for cell in cells} for mark in fitting}
     values = readings[fitting[0]]
     if len(fitting) > 1:
         doubtful = [cell for cell in cells if values[cell] != readings[","][cell] and not is_missing(cell)]
@@ -50,7 +53,7 @@ def numbers(column: pd.Series, given: Mark | None, likely: Mark | None) -> pd.Se
     return _mapped(column, values)
 
 
-def place_of(column: pd.Series, cell: Cell) -> str:
+def _place_of(column: pd.Series, cell: Cell) -> str:
     return f"Line {column.index[column.tolist().index(cell)]}: {quoted(cell)} in column {quoted(column.name)}"
 
 
@@ -62,31 +65,31 @@ def _settle(column: pd.Series, doubtful: Collection[Cell], likely: Mark | None) 
     for cell in doubtful:
         if likely is None or likely not in str(cell):
             raise TableError(
-                f"{place_of(column, cell)} is {as_number(cell, '.'):g} if the decimal mark is a point, and "
+                f"{_place_of(column, cell)} is {as_number(cell, '.'):g} if the decimal mark is a point, and "
                 f"{as_number(cell, ','):g} if it is a comma. Say which with --decimal point or --decimal comma."
             )
     return likely or "."
 
 
-def _not_numbers(column: pd.Series, readings: dict[Mark, Readings]) -> TableError:
-    misfits = {mark: [cell for cell, value in values.items() if value is None] for mark, values in readings.items()}
-    for cell in next(iter(misfits.values())):
-        if all(as_number(cell, mark) is None for mark in MARKS):
+def _not_numbers(column: pd.Series, misfits: list[Cell]) -> TableError:
+    """`misfits` holds the first cell that each mark fails to read."""
+    for cell in misfits:
+        if not marks_that_fit(cell):
             return TableError(
-                f"{place_of(column, cell)} is not a number. Write a plain number, yes or no, or leave the cell empty."
+                f"{_place_of(column, cell)} is not a number. Write a plain number, yes or no, or leave the cell empty."
             )
-    places = [place_of(column, cells[0]) for cells in misfits.values()]
+    places = [_place_of(column, cell) for cell in misfits]
     if len(places) == 1:
         return TableError(f"{places[0]} has another decimal mark than --decimal names. Correct one of them.")
     return TableError(f"{places[0]} has a decimal comma. {places[1]} has a decimal point. Use one mark throughout.")
 
 
 def _check_scale(column: pd.Series, values: Readings) -> None:
-    sized = {cell: abs(value) for cell, value in values.items() if value and not is_missing(cell)}
+    sized = {cell: abs(value) for cell, value in values.items() if value and not math.isnan(value)}
     if huge := [cell for cell, size in sized.items() if size > _LARGEST]:
-        raise TableError(f"{place_of(column, huge[0])} is too large to compute with. Rescale the column.")
+        raise TableError(f"{_place_of(column, huge[0])} is too large to compute with. Rescale the column.")
     bare = [cell for cell in sized if isinstance(cell, str) and "%" not in cell]
     if bare and any("%" in str(cell) for cell in sized):
         raise TableError(
-            f"{place_of(column, bare[0])} is among percentages, so its scale is in doubt. Give all or none a % sign."
+            f"{_place_of(column, bare[0])} is among percentages, so its scale is in doubt. Give all or none a % sign."
         )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from goalgraph_analysis.design import Fisher, Hypothesis, MannWhitney
+from goalgraph_analysis.hypotheses import Fisher, Hypothesis, MannWhitney
 from goalgraph_analysis.tabular.cells import column_key, label
 from goalgraph_analysis.tabular.columns import flags, numbers
 from goalgraph_analysis.tabular.errors import TableError, quoted
@@ -32,7 +32,6 @@ def tested_outcomes(sheet: Sheet, rows: pd.DataFrame, request: Request, arms: tu
         metric = _metric(name) + " (in any turn)" * (turns and key in ranked)
         column = flags(sheet.cells[key].loc[rows.index], "Fisher's test needs one; for numbers, use --mann-whitney.")
         values[metric] = _check_some(column, rows, arms).groupby(rows["session"]).max()
-        _check_units_agree(values[metric], rows, name)
         hypotheses.append(Fisher(metric, higher=arms[0], lower=arms[1]))
     for key, name in ranked.items():
         column = numbers(sheet.cells[key].loc[rows.index], request.decimal, sheet.mark)
@@ -70,11 +69,3 @@ def _check_some(column: pd.Series, rows: pd.DataFrame, arms: tuple[str, ...]) ->
         if column[own].isna().all():
             raise TableError(f"Arm {quoted(arm)} has no value in column {quoted(column.name)}. Test another column.")
     return column
-
-
-def _check_units_agree(by_session: pd.Series, rows: pd.DataFrame, name: str) -> None:
-    if by_session.groupby(rows.groupby("session")["unit"].first()).nunique().max() > 1:
-        raise TableError(
-            f"Sessions that share a unit are averaged, which makes {quoted(name)} a share and no longer a yes or no. "
-            "Test it with --mann-whitney instead of --fisher."
-        )

@@ -50,7 +50,7 @@ def read_sheet(path: Path, arm: str, needed: Collection[str], optional: Optional
         raise TableError("It is not an xlsx workbook, so it has no sheets. Leave --sheet out.")
     encoding = "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     text = start.decode(encoding, "replace").lstrip()
-    if "\0" in text:
+    if "\0" in text.partition("\n")[0]:
         raise TableError("It is not CSV, TSV, JSON Lines or xlsx. Save it as xlsx, with no password, or as CSV UTF-8.")
 
     def read(encoding: str, errors: str) -> Sheet:

@@ -1,7 +1,8 @@
 """From a file to a report."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -13,21 +14,12 @@ from goalgraph_analysis.report.wording import number
 from goalgraph_analysis.tabular import cautions
 from goalgraph_analysis.tabular.cells import column_key, label
 from goalgraph_analysis.tabular.columns import flags, labels
-from goalgraph_analysis.tabular.errors import TableError
-from goalgraph_analysis.tabular.layout import layout_of, needed_columns, summarised_columns
+from goalgraph_analysis.tabular.errors import TableError, quoted
+from goalgraph_analysis.tabular.layout import Layout, layout_of, needed_columns, summarised_columns
 from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
 from goalgraph_analysis.tabular.reading import Sheet, read_sheet
 from goalgraph_analysis.tabular.request import Request
 from goalgraph_analysis.tabular.sessions import choose_arms, identify_rows
-
-
-@dataclass(frozen=True)
-class _TableDesign(Design):
-    """A table does not say whether its units are chains, items or something else."""
-
-    @property
-    def unit(self) -> str:
-        return "unit" if self.chained else "session"
 
 
 def analyse_table(path: Path, request: Request) -> Report:
@@ -64,13 +56,19 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
     chosen = arm_of.isin(arms)
     cells = sheet.cells.loc[chosen, [name for name in sheet.cells if name in needed_columns(request)]]
     rows = identify_rows(cells, arm_of[chosen], layout)
+    design = _design(arms, rows, cells, layout)
+    if request.fisher and design.unit != "session":
+        raise TableError(
+            f"Fisher's test counts sessions, but those with the same {quoted(layout.unit)} are not independent. "
+            f"Test {quoted(request.fisher[0])} with --mann-whitney, which compares each {design.unit}'s rate."
+        )
     counted = rows[rows["finished"]]
     if request.tested:
         outcomes = tested_outcomes(sheet, counted, request, arms, layout.turns)
     else:
         outcomes = every_outcome(sheet, counted, request, layout)
     sessions = _sessions(rows, cells, outcomes.values)
-    design = _TableDesign(arms, outcomes.hypotheses, exploratory=True, chained=not sessions["replicate"].is_unique)
+    design = replace(design, hypotheses=outcomes.hypotheses)
     analysis = analyse(design, sessions, pd.DataFrame(), outcomes=list(outcomes.values), ended=True)
     with path.open("rb") as file:
         fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
@@ -89,8 +87,8 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
         spending=nothing,
         sessions=_session_table(sessions, list(analysis.outcomes)),
         cautions=[
-            *cautions.on_independence(rows, layout, sheet.names),
-            *cautions.on_sessions(rows, layout, labels(cells["fingerprint"]).nunique() if layout.exported else 1),
+            *cautions.on_independence(rows, layout, sheet.names, design.unit),
+            *cautions.on_sessions(rows, layout, cells, sheet.names),
             *cautions.on_rows_left_out(sheet, arm_of[~chosen]),
             *outcomes.skipped,
         ],
@@ -99,16 +97,24 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
     )
 
 
+def _design(arms: tuple[str, ...], rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Design:
+    """Chains and items are averaged alike. An export's chains are r0, r1 and so on; all else is called an item."""
+    if rows["unit"].nunique() == rows["session"].nunique():
+        return Design(arms, exploratory=True)
+    chained = layout.exported and all(re.fullmatch(r"r\d+", label(cell)) for cell in set(cells[layout.unit]))
+    return Design(arms, exploratory=True, chained=chained, repeated_items=not chained)
+
+
 def _any_yes(column: pd.Series) -> bool:
     return bool((flags(column, "Export the study again.") == 1).any())
 
 
 def _sessions(rows: pd.DataFrame, cells: pd.DataFrame, values: dict[str, pd.Series]) -> pd.DataFrame:
-    """The analysis averages the sessions of a chained `replicate`, so that is where the unit goes."""
+    """The analysis finds a chain by `replicate` and an item by `item_index`, so the unit goes in both."""
     first = rows.drop_duplicates("session")
     ids = labels(cells["session_id"].loc[first.index]) if "session_id" in cells else first.index.map("line {}".format)
-    sessions = first.assign(session_id=ids).rename(columns={"unit": "replicate"}).set_index("session")
-    return sessions.join(pd.DataFrame(values)).reset_index(drop=True)
+    sessions = first.assign(session_id=ids, replicate=first["unit"], item_index=first["unit"])
+    return sessions.set_index("session").drop(columns="unit").join(pd.DataFrame(values)).reset_index(drop=True)
 
 
 def _session_table(sessions: pd.DataFrame, outcomes: list[str]) -> Table:

@@ -35,7 +35,9 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
     # Exports of different plans use the same ids.
     scope = [arms, labels(cells["fingerprint"])] if layout.exported else [arms]
     sessions = _sessions(cells, scope, layout)
-    units = _numbered([*scope, _check_filled(labels(cells[layout.unit]))]) if layout.unit else sessions
+    # Any other unit, such as a question, is the same one whichever plan met it.
+    unit_scope = scope if layout.unit in ("unit_id", "session_id") else [arms]
+    units = _numbered([*unit_scope, _check_filled(labels(cells[layout.unit]))]) if layout.unit else sessions
     rows = pd.DataFrame({"arm": arms, "session": sessions, "unit": units, "lost": False, "stopped": False})
     if layout.lost:
         rows["lost"] = flags(cells[layout.lost], "Write yes or no there, or name another column with --lost.") == 1
@@ -57,7 +59,7 @@ def _sessions(cells: pd.DataFrame, scope: list[pd.Series], layout: Layout) -> pd
     ids = labels(cells["session_id"])
     sessions = _numbered([*scope, _check_filled(ids) if layout.turns else ids])
     if layout.exported:
-        keys = _numbered([sessions, labels(cells["turn"])]) if layout.turns else sessions
+        keys = _numbered([sessions, _check_filled(labels(cells["turn"]))]) if layout.turns else sessions
         _check_once(keys, ids, "Delete the copy, or give another run of the same plan other session ids.")
     elif not layout.turns and not layout.unit:
         _check_once(sessions[ids != ""], ids, "Delete the copy, or average a session's rows with --unit session_id.")
