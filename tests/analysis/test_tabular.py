@@ -53,7 +53,7 @@ def as_european_excel(rows):
         for row in body
     ]
     blank = [""] * len(header)
-    title = ["Läufe, je Arm", *blank[1:]]
+    title = ["Läufe, Arm, Ergebnis", *blank[1:]]
     names = [f" {name.replace('_', ' ').title()}" for name in header]
     return as_text([title, blank, names, *body[:7], blank, *body[7:], blank], delimiter=";")
 

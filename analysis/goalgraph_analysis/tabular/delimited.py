@@ -30,16 +30,19 @@ def read_delimited(file: TextIO, arm: str) -> Iterator[Block]:
 
 
 def _top_rows(text: str, arm: str) -> tuple[str, list[Row]]:
-    """Split by the separator that brings the header out."""
+    """Split by the separator that gives the widest header, or failing any header, the widest row."""
     declared = re.match(r'"?sep=(.)', text, re.IGNORECASE)
     tops = {
         separator: list(islice(_rows(io.StringIO(text, newline=""), separator, 1, strict=False), TOP_ROWS))
         for separator in (declared[1].strip('" \r') if declared else "") + _SEPARATORS
     }
-    for separator, top in tops.items():
-        if any(is_header(row, arm) for row in top):
-            return separator, top
-    return max(tops.items(), key=lambda each: sum(map(filled, each[1])))
+
+    def fit(separator: str) -> tuple[int, int]:
+        headers = (filled(row) for row in tops[separator] if is_header(row, arm))
+        return next(headers, 0), max(map(filled, tops[separator]), default=0)
+
+    best = max(tops, key=fit)
+    return best, tops[best]
 
 
 def _rows(lines: Iterable[str], separator: str, first_line: int, *, strict: bool) -> Iterator[Row]:

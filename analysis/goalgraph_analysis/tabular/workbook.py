@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,7 +11,7 @@ from goalgraph_analysis.tabular.blocks import TOP_ROWS, Block, Row, blocks_under
 from goalgraph_analysis.tabular.cells import Cell
 from goalgraph_analysis.tabular.errors import TableError, listed, nearest, quoted
 
-MOST_UNPACKED_BYTES = 30_000_000
+MOST_UNPACKED_BYTES = 50_000_000
 MOST_SHEET_CELLS = 5_000_000
 _UNCOMPUTED = "a formula with no saved result: open and save the workbook"
 
@@ -46,7 +47,6 @@ def _check_size(file: BinaryIO) -> None:
 def _read_rows(file: BinaryIO, arm: str, sheet: str | None) -> list[Row]:
     from openpyxl import load_workbook  # type: ignore[import-untyped, unused-ignore]
 
-    # Only by reading both can a formula that was never computed be told from an empty cell.
     with (
         closing(load_workbook(file, read_only=True, data_only=True)) as results,
         closing(load_workbook(file, read_only=True)) as formulas,
@@ -67,20 +67,33 @@ def _sheet_with_arms(tops: dict[str, list[Row]], arm: str) -> str:
 
 
 def _rows(results: Any, formulas: Any, last: int | None) -> list[Row]:
-    results.reset_dimensions()  # some programs declare a smaller sheet than they write
-    formulas.reset_dimensions()
-    rows, count = [], 0
-    pairs = zip(results.iter_rows(max_row=last), formulas.iter_rows(max_row=last, values_only=True), strict=True)
-    for line, (shown, typed) in enumerate(pairs, 1):
-        count += len(shown) or 1
+    """Only by reading both views can a formula that was never computed be told from an empty cell."""
+    rows: dict[int, list[Cell]] = {}
+    last_formula = 0
+    for line, cells in _lines(formulas, last):
+        rows[line] = [_cell(cell.value) for cell in cells]
+        if any(cell.data_type == "f" for cell in cells):
+            last_formula = line
+    for line, cells in _lines(results, last_formula) if last_formula else ():
+        rows[line] = [
+            _UNCOMPUTED if typed != "" and cell.value is None and cell.data_type == "n" else _cell(cell.value)
+            for typed, cell in zip(rows[line], cells, strict=True)
+        ]
+    return [Row(*each) for each in rows.items()]
+
+
+def _lines(sheet: Any, last: int | None) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some programs declare a smaller sheet than they write
+    count = 0
+    for line, cells in enumerate(sheet.iter_rows(max_row=last), 1):
+        count += len(cells) or 1
         if count > MOST_SHEET_CELLS:
             raise TableError(f"The sheet spans over {MOST_SHEET_CELLS:,} cells, which is the limit. Save it as CSV.")
-        if shown:
-            rows.append(Row(line, list(map(_cell, shown, typed))))
-    return rows
+        if cells:
+            yield line, cells
 
 
-def _cell(shown: Any, typed: Any) -> Cell:
-    if shown.value is None:
-        return _UNCOMPUTED if typed and shown.data_type == "n" else ""
-    return shown.value if isinstance(shown.value, float) else str(shown.value)
+def _cell(value: Any) -> Cell:
+    if value is None:
+        return ""
+    return value if isinstance(value, float) else str(value)
