@@ -7,7 +7,7 @@ from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, Inter
 from goalgraph_analysis.means import equivalence_test, interaction_test
 from goalgraph_analysis.paired import mcnemar_test, sign_flip_test
 from goalgraph_analysis.ranks import mann_whitney_test
-from goalgraph_analysis.rates import fisher_test
+from goalgraph_analysis.rates import fisher_test, rate_equivalence_test
 from goalgraph_analysis.results import Comparison
 
 
@@ -28,8 +28,11 @@ def compare(
             return mcnemar_test(first, second, level)
         case SignFlip():
             return sign_flip_test(first, second, level, design.seed)
-        case Equivalence():
-            return equivalence_test(first, second, hypothesis.within, design.alpha, shares=yes_or_no)
+        # An average of yeses and noes varies no more than one of them, so the test of rates holds for it too.
+        case Equivalence(within=within) if yes_or_no and within < 1:
+            return rate_equivalence_test((sum(first), len(first)), (sum(second), len(second)), within, design.alpha)
+        case Equivalence(within=within):
+            return equivalence_test(first, second, within, design.alpha)
         case Interaction():
             return interaction_test(values, level, shares=yes_or_no)
     return mann_whitney_test(first, second, level, design.seed)

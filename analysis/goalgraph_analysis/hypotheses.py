@@ -134,8 +134,9 @@ class SignFlip(Directional):
 
 @dataclass(frozen=True, kw_only=True)
 class Equivalence(Hypothesis):
-    """Predicts that two arms' means differ by less than `within`, in the metric's own units. Welch's TOST.
+    """Predicts that two arms' means differ by less than `within`, in the metric's own units.
 
+    Two one-sided tests (TOST): Welch's, or for a yes-or-no outcome score tests.
     `expect` is (true difference, standard deviation within an arm).
     """
 

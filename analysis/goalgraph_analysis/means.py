@@ -36,25 +36,25 @@ class _Contrast:
         return Comparison(self.effect, ci, p, 0.0, self.method, t=t, df=self.df, note=self.note)
 
 
-def equivalence_test(
-    first: Sequence[float], second: Sequence[float], within: float, alpha: float = 0.05, *, shares: bool = False
-) -> Comparison:
+def equivalence_test(first: Sequence[float], second: Sequence[float], within: float, alpha: float = 0.05) -> Comparison:
     """Two one-sided tests that the first mean minus the second lies inside ±`within`.
 
     The interval's level is 1 - 2 alpha, so it lies inside the margin just when p is under alpha.
-    `shares` says that the values are yes-or-no outcomes, or averages of them.
     """
-    contrast = _contrast([first, second], (1, -1), shares)
+    contrast = _contrast([first, second], (1, -1), shares=False)
     if not contrast.error:
         return contrast.untestable()
-    t = (within - abs(contrast.effect) - contrast.step) / contrast.error
+    t = (within - abs(contrast.effect)) / contrast.error
     return contrast.tested(t, float(special.stdtr(contrast.df, -t)), max(0.0, 1 - 2 * alpha))
 
 
 def interaction_test(
     cells: Sequence[Sequence[float]], confidence_level: float = 0.95, *, shares: bool = False
 ) -> Comparison:
-    """For cells a, b, c and d, the two-sided test of (a - b) - (c - d) in their means."""
+    """For cells a, b, c and d, the two-sided test of (a - b) - (c - d) in their means.
+
+    `shares` says that the values are yes-or-no outcomes, or averages of them.
+    """
     contrast = _contrast(cells, (1, -1, -1, 1), shares)
     if not contrast.error:
         return contrast.untestable()
@@ -79,7 +79,7 @@ def _contrast(arms: Sequence[Sequence[float]], signs: Sequence[int], shares: boo
     method: Literal["welch", "adjusted_welch"] = "adjusted_welch" if shares else "welch"
     # A rate near 0 or 1 looks far surer than it is, so its variance is taken with one more yes and one more no.
     variances = np.array([_variance([*values, 0, 1] if shares else values) for values in arms])
-    if sizes.min() < 2 or not variances.any():
+    if sizes.min() < 2 or not 0 < variances.max() < inf:
         return _Contrast(effect, 0.0, 0.0, 0.0, method, "")
     note = "" if variances.all() else "an arm whose values are all alike was given the largest variance of the others"
     parts = np.where(variances > 0, variances, variances.max()) / sizes

@@ -16,6 +16,7 @@ MOST_UNITS = 65_536
 _MEDIUM = 0.5  # standard deviations
 _MEDIUM_IN_RATES = 0.25  # about as large, around a rate of one half
 _HUGE = 1_000.0  # standard deviations
+_NORMAL_ARMS = "independent normal values of equal spread (only a rough guide for a yes-or-no outcome)"
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class PowerResult:
             percent = "over 99%" if self.power > 0.99 else f"{int(100 * self.power + 1e-9)}%"
             lines.append(f"With {size}, power is {percent} for {self.effect_in_words}.")
         if self.detectable is not None:
-            least = "narrowest margin" if isinstance(self.hypothesis, Equivalence) else "smallest effect"
-            lines.append(f"With {size}, the {least} with {TARGET:.0%} power is {self.detectable_in_words}.")
+            least = "the closest equivalence" if isinstance(self.hypothesis, Equivalence) else "the smallest effect"
+            lines.append(f"With {size}, {least} that has {TARGET:.0%} power is {self.detectable_in_words}.")
         elif self.reachable:
             lines.append(f"With {size}, no effect has {TARGET:.0%} power.")
         count = f"about {self.needed:,}" if self.needed else f"more than {MOST_UNITS:,}"
@@ -148,7 +149,7 @@ def _scenario(hypothesis: Hypothesis, alpha: float, seed: int) -> _Scenario:
         curve, name, assumes = curves.sign_flip_curve, "a mean difference", "normal differences within blocks"
     else:
         curve, name = curves.interaction_curve, "a difference of differences"
-        assumes = "independent normal values of equal spread (yes-or-no outcomes need more)"
+        assumes = _NORMAL_ARMS
     return _Scenario(
         lambda n: curve(n, alpha, seed), effect, _HUGE, lambda size: f"{name} of {_in_units(size, spread)}", assumes
     )
@@ -180,8 +181,7 @@ def _of_equivalence(hypothesis: Equivalence, alpha: float, seed: int) -> _Scenar
         hypothesis.within / spread if spread else _MEDIUM,
         _HUGE + (hypothesis.within / spread if spread else 0),
         lambda margin: f"a margin of {_in_units(margin, spread)}",
-        f"a true difference of {difference:g}, independent normal values of equal spread "
-        "(yes-or-no outcomes need more)",
+        f"a true difference of {difference:g}, {_NORMAL_ARMS}",
     )
 
 

@@ -1,8 +1,8 @@
 """Comparing two rates."""
 
-from math import hypot
+from math import hypot, sqrt
 
-from scipy import stats
+from scipy import optimize, special, stats
 
 from goalgraph_analysis.results import Comparison, Interval
 
@@ -34,3 +34,44 @@ def fisher_test(first: tuple[int, int], second: tuple[int, int], confidence_leve
         p=float(stats.fisher_exact(table).pvalue),
         no_effect=0.0,
     )
+
+
+def rate_equivalence_test(
+    first: tuple[float, int], second: tuple[float, int], within: float, alpha: float = 0.05
+) -> Comparison:
+    """Two one-sided score tests, corrected for continuity, that two rates differ by less than `within`.
+
+    Each takes its variance from the likeliest rates on its bound, so an arm that never succeeds is not
+    mistaken for a certain one. The interval, at 1 - 2 alpha, holds the differences that neither would reject.
+    """
+    if not 0 < within < 1:
+        raise ValueError(f"A margin between rates lies above 0 and below 1, unlike {within}.")
+    z = min(_score_below(first, second, within), _score_below(second, first, within))
+    return Comparison(
+        effect=first[0] / first[1] - second[0] / second[1],
+        ci=Interval(-_upper_limit(second, first, alpha), _upper_limit(first, second, alpha)),
+        p=float(special.ndtr(-z)),
+        no_effect=0.0,
+        method="score",
+    )
+
+
+def _upper_limit(first: tuple[float, int], second: tuple[float, int], alpha: float) -> float:
+    def beyond(bound: float) -> float:
+        return _score_below(first, second, bound) + float(special.ndtri(min(alpha, 0.5)))
+
+    return 1.0 if beyond(1 - 1e-9) <= 0 else float(optimize.brentq(beyond, -1 + 1e-9, 1 - 1e-9, xtol=1e-9))
+
+
+def _score_below(first: tuple[float, int], second: tuple[float, int], bound: float) -> float:
+    """By how many standard errors the first rate minus the second falls short of `bound`."""
+    (x, m), (y, n) = first, second
+
+    def slope(rate: float) -> float:
+        """Of the log likelihood, when the second arm has this rate and the first has `bound` more."""
+        return (x - m * (rate + bound)) / ((rate + bound) * (1 - rate - bound)) + (y - n * rate) / (rate * (1 - rate))
+
+    low, high = max(0.0, -bound) + 1e-12, min(1.0, 1 - bound) - 1e-12
+    rate = low if slope(low) <= 0 else high if slope(high) >= 0 else float(optimize.brentq(slope, low, high))
+    error = sqrt((rate + bound) * (1 - rate - bound) / m + rate * (1 - rate) / n)
+    return (bound - (x / m - y / n) - 0.5 / min(m, n)) / error

@@ -36,7 +36,7 @@ class Comparison:
     ci: Interval
     p: float
     no_effect: float
-    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch"] = "exact"
+    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch", "score"] = "exact"
     z: float | None = None
     t: float | None = None
     df: float | None = None

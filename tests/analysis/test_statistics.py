@@ -27,6 +27,7 @@ def test_fisher():
 
 def test_wilson_and_newcombe_intervals():
     assert wilson_interval(1, 20) == pytest.approx((0.008881, 0.236131), abs=1e-6)
+    assert wilson_interval(9, 20) == pytest.approx((0.258198, 0.657915), abs=1e-6)
     assert wilson_interval(0, 19) == pytest.approx((0, 0.168179), abs=1e-6)
     assert fisher_test((56, 70), (48, 80)).ci == pytest.approx((0.0524, 0.3339), abs=1e-4)
     assert fisher_test((9, 20), (1, 20)).ci == pytest.approx((0.132731, 0.611942), abs=1e-6)
@@ -81,6 +82,22 @@ def test_exact_p_on_the_original_floorlift_data():
         [float(row["distinct_accepted"]) for row in rows if row["arm"] == arm] for arm in ("concrete", "fresh")
     )
     assert mann_whitney_test(first, second).p == pytest.approx(0.003276, abs=1e-6)
+    assert mann_whitney_test(first, second).z == pytest.approx(3.0288, abs=1e-4)
+
+
+@pytest.mark.parametrize(("size", "method"), [(12, "exact"), (400, "normal")])
+def test_z_is_corrected_for_ties_and_not_for_continuity(size, method):
+    first, second = np.random.default_rng(4).poisson([[2], [2.3]], size=(2, size))
+    result = mann_whitney_test(first, second)
+    below = stats.mannwhitneyu(first, second, use_continuity=False, method="asymptotic", alternative="less").pvalue
+    assert (result.z, result.method) == (pytest.approx(stats.norm.ppf(below)), method)
+    assert result.p == pytest.approx(2 * min(below, 1 - below), rel=0.1)
+    assert mann_whitney_test([1, 1], [1]).z is None
+
+
+def test_a_large_sample_of_nearly_one_value_is_not_taken_as_normal():
+    result = mann_whitney_test([0] * 996 + [1] * 4, [0] * 1000)
+    assert result.p == pytest.approx(fisher_test((4, 1000), (0, 1000)).p, abs=0.01)
 
 
 def test_holm():

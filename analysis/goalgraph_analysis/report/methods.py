@@ -11,14 +11,16 @@ def methods(analysis: Analysis) -> str:
         return ""
     design, results = analysis.design, analysis.hypotheses
     sentences = [_unit(design.unit), "Every finished session is analysed in the arm it was assigned to."]
-    sentences += dict.fromkeys(sentence for each in results for sentence in _test(each, analysis))
+    by_test = sorted(results, key=lambda each: each.hypothesis.test)
+    sentences += dict.fromkeys(sentence for each in by_test for sentence in _test(each, analysis))
     if any(sample.rate for each in results for sample in each.samples.values()):
         sentences.append("Each arm's rate has Wilson's interval.")
     sided = any(each.hypothesis.test != "equivalence" for each in results)
     sentences.append(f"Alpha is {design.alpha:g}{', and tests of a difference are two-sided' * sided}.")
     if len(results) > 1:
         sentences.append(
-            f"Holm's adjustment covers all {len(results)} hypotheses. The adjusted p decides; intervals are not adjusted."
+            f"Holm's adjustment covers the {len(results)} hypotheses together. "
+            "The adjusted p decides; intervals are not adjusted."
         )
     if any(each.bounds for each in results):
         sentences.append(
@@ -49,10 +51,10 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
             "of the second, a tie counting half, with a score interval from Hanley and McNeil's variance."
         ),
         "sign_flip": (
-            "The sign-flip test compares means within blocks; its interval holds the differences that it would not reject."
+            "The sign-flip test compares means within blocks; its interval holds every shift that it would not reject."
         ),
         "equivalence": (
-            "Equivalence is tested by two one-sided Welch tests (TOST) against the stated margin, and shown with a "
+            "Equivalence is tested by two one-sided tests (TOST) against the stated margin, and shown with a "
             f"{confidence(analysis, result.hypothesis)} interval."
         ),
         "interaction": "The interaction is a Welch test of the difference between two differences in means.",
@@ -62,12 +64,12 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
         ("mann_whitney", "exact"): "Mann-Whitney's exact p allows for ties.",
         ("mann_whitney", "permutation"): f"Mann-Whitney's permutation p is from {ranks.PERMUTATIONS:,} seeded draws.",
         ("mann_whitney", "normal"): "Mann-Whitney's normal p is from z, the sample being large.",
+        ("equivalence", "welch"): "For means, these are Welch's t tests.",
+        ("equivalence", "score"): "For rates, these are score tests, corrected for continuity.",
+        ("interaction", "adjusted_welch"): (
+            "For rates, it is corrected for continuity, and each variance is taken with one yes and one no added."
+        ),
         ("sign_flip", "exact"): "The exact sign-flip p counts every way to flip the signs.",
         ("sign_flip", "permutation"): f"The sign-flip permutation p is from {paired.PERMUTATIONS:,} seeded draws.",
     }.get((test, method))
-    if method == "adjusted_welch":
-        detail = (
-            "For a yes-or-no outcome, Welch's test is corrected for continuity, and each variance is taken with "
-            "one yes and one no added."
-        )
     return [description, detail] if detail else [description]

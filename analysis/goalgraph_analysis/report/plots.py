@@ -35,7 +35,7 @@ _STYLE = {
 def hypothesis_plot(result: HypothesisResult, unit: str) -> str:
     """Every unit's value in each arm, above the effect and its interval."""
     samples = {arm: sample.values for arm, sample in result.samples.items()}
-    heights = [0.45 * len(samples), *([0.5] if result.comparison else [])]
+    heights = [0.45 * len(samples), *([0.6] if result.comparison else [])]
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(_WIDTH, sum(heights) + 0.55 * len(heights)), layout="constrained")
         axes = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
@@ -65,20 +65,22 @@ def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]]
     labels = [textwrap.fill(printable(arm), 24, max_lines=3, placeholder="…") for arm in samples]
     axes.set_yticks(range(len(samples)), labels)
     axes.set_ylim(len(samples) - 0.5, -0.5)
-    axes.set_xlabel(f"{textwrap.fill(printable(metric), 40)}\n(one point per {unit}; the bar is the mean)", loc="right")
+    key = f"each {unit}'s {printable(metric)}; the bar is the mean"
+    axes.set_xlabel(textwrap.fill(key, 56), loc="right", color=_SOFT)
     whole = all(float(value).is_integer() for values in samples.values() for value in values)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
     if rate:
         axes.set_xticks([0, 1], ["no", "yes"])
         axes.set_xlim(-0.2, 1.2)
 
 
 def _spread(values: Sequence[float]) -> np.ndarray:
-    """Offsets for the sorted values that fan equal ones out, so that each can be seen."""
-    counts = [count for _, count in sorted(Counter(values).items())]
-    if len(counts) > 40:  # so many that near neighbours would hide each other too
+    """Offsets for the sorted values that fan close ones out, so that each can be seen."""
+    if len(values) > 100:
         return np.random.default_rng(0).uniform(-0.35, 0.35, len(values))
-    gap = min(0.14, 0.75 / max(counts))
+    bins = np.floor(30 * (np.sort(values) - min(values)) / (max(values) - min(values) or 1))
+    counts = np.unique(bins, return_counts=True)[1]
+    gap = min(0.16, 0.75 / max(counts))
     return np.concatenate([(np.arange(count) - (count - 1) / 2) * gap for count in counts])
 
 
@@ -103,8 +105,8 @@ def _draw_effect(axes: Axes, result: HypothesisResult, comparison: Comparison) -
     axes.hlines(0, *np.clip(comparison.ci, centre - reach, centre + reach), color=_INK, linewidth=2)
     axes.plot(comparison.effect, 0, "o", color=_INK)
     axes.set(xlim=(centre - reach, centre + reach), ylim=(-1, 1.2))
-    axes.set_yticks([0, -0.6] if bounds else [0], ["effect", "losses"] if bounds else ["effect"])
-    axes.set_xlabel(effect_name(hypothesis) + " (the margin is shaded)" * bool(margin), loc="right")
+    axes.set_yticks([0, -0.6] if bounds else [0], ["effect", "worst cases"] if bounds else ["effect"])
+    axes.set_xlabel(effect_name(hypothesis) + " (the margin is shaded)" * bool(margin), loc="right", color=_SOFT)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2.5, 5, 10]))
     if bounds:
         axes.plot(bounds, [-0.6, -0.6], "|-", color=_BOUNDS, ms=5)

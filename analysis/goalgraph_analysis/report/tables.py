@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.content import Report, Table
-from goalgraph_analysis.report.wording import number
+from goalgraph_analysis.report.wording import number, requirement
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample, TripwireResult
 
 MOST_GRIDS = 6
@@ -30,14 +29,6 @@ def _figures(result: HypothesisResult, analysis: Analysis) -> list[str]:
         wording.p_value(comparison.p),
         wording.p_value(result.p_adjusted),
     ]
-
-
-def requirement(tripwire: Tripwire) -> str:
-    least, most = tripwire.bounds
-    if least == 1 or most == 0:
-        return "all" if least == 1 else "none"
-    parts = [f"at least {100 * least:g}%" * (least > 0), f"at most {100 * most:g}%" * (most < 1)]
-    return ", ".join(filter(None, parts))
 
 
 def tripwire_table(analysis: Analysis) -> Table:
@@ -114,15 +105,15 @@ def grids(report: Report) -> dict[str, Table]:
         return {}
     down, across = (settings[:-1], settings[-1]) if len(settings) > 1 else (settings, None)
     places = {
-        (tuple(cell.get(name, "-") for name in down), f"{across}={cell.get(across, '-')}" if across else ""): arm
+        (", ".join(cell.get(name, "-") for name in down), f"{across}={cell.get(across, '-')}" if across else ""): arm
         for arm, cell in cells.items()
     }
     sides, tops = dict.fromkeys(side for side, _ in places), dict.fromkeys(top for _, top in places)
     tables = {}
     for name in leading_outcomes(report.analysis):
         texts = {place: _cell(report.analysis.outcomes[name][arm]) for place, arm in places.items()}
-        rows = [[*side, *(texts.get((side, top), "-") for top in tops)] for side in sides]
-        tables[name] = Table([*down, *(top or name for top in tops)], rows)
+        rows = [[side, *(texts.get((side, top), "-") for top in tops)] for side in sides]
+        tables[name] = Table([", ".join(down), *(top or name for top in tops)], rows)
     return tables
 
 
@@ -137,5 +128,6 @@ def grid_key(analysis: Analysis) -> str:
 def _cell(sample: Sample) -> str:
     if not sample.values:
         return "no values"
-    interval = f" [{number(sample.ci.low)}, {number(sample.ci.high)}]" if sample.ci else ""
-    return f"{number(sample.mean)}{interval} n={len(sample.values)}"
+    write = "{:.2f}".format if sample.rate and len(sample.values) <= 100 else number
+    interval = f" [{write(sample.ci.low)}, {write(sample.ci.high)}]" if sample.ci else ""
+    return f"{write(sample.mean)}{interval} n={len(sample.values)}"

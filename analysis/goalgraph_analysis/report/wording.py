@@ -1,5 +1,6 @@
 """The sentences that every format shares."""
 
+from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
@@ -21,10 +22,6 @@ def number(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def span(interval: Interval) -> str:
-    return f"{number(interval.low)} to {number(interval.high)}" if interval.bounded else "unbounded"
 
 
 def p_value(p: float | None) -> str:
@@ -88,8 +85,8 @@ def name_of_test(hypothesis: Hypothesis) -> str:
         "mann_whitney": "Mann-Whitney",
         "mcnemar": "McNemar",
         "sign_flip": "Sign-flip",
-        "equivalence": "Welch TOST",
-        "interaction": "Welch contrast",
+        "equivalence": "TOST",
+        "interaction": "Interaction",
     }[hypothesis.test]
 
 
@@ -124,25 +121,39 @@ def effect_span(hypothesis: Hypothesis, interval: Interval) -> str:
 
 def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
     """A line for each arm, then the effect, the p value, and what lost sessions could change."""
+    lines = [*arm_lines(result, analysis), effect_line(result, analysis), *lines_of_test(result), worst_case(result)]
+    return list(filter(None, lines))
+
+
+def arm_lines(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    return [f"{arm}: {_describe(sample, result.hypothesis, analysis)}" for arm, sample in result.samples.items()]
+
+
+def effect_line(result: HypothesisResult, analysis: Analysis) -> str:
     hypothesis, comparison = result.hypothesis, result.comparison
-    lines = [f"{arm}: {_describe(sample, hypothesis, analysis)}" for arm, sample in result.samples.items()]
     if comparison is None:
-        return lines
-    method = f" {comparison.method}" * (comparison.method in ("exact", "permutation", "normal"))
-    lines += [
+        return ""
+    return (
         f"{effect_name(hypothesis)} {effect_size(hypothesis, comparison.effect)}, "
-        f"{confidence(analysis, hypothesis)} interval {effect_span(hypothesis, comparison.ci)}",
-        f"{name_of_test(hypothesis)}{method} p = {p_value(comparison.p)}, Holm-adjusted {p_value(result.p_adjusted)}",
-    ]
-    return [*lines, *filter(None, [statistic(comparison), comparison.note, worst_case(result)])]
+        f"{confidence(analysis, hypothesis)} interval {effect_span(hypothesis, comparison.ci)}"
+    )
 
 
-def statistic(comparison: Comparison) -> str:
+def lines_of_test(result: HypothesisResult) -> list[str]:
+    comparison = result.comparison
+    if comparison is None:
+        return []
+    method = {"welch": "Welch", "adjusted_welch": "adjusted Welch"}.get(comparison.method, comparison.method)
+    p = f"p = {p_value(comparison.p)}".replace("= <", "< ")
+    test = f"{name_of_test(result.hypothesis)} {method} {p}, Holm-adjusted {p_value(result.p_adjusted)}"
+    return list(filter(None, [test, _statistic(comparison), comparison.note]))
+
+
+def _statistic(comparison: Comparison) -> str:
     if comparison.z is not None:
         return f"z = {comparison.z:.3f} (tie-corrected, no continuity correction)"
     if comparison.t is not None:
-        adjusted = " (adjusted for a yes-or-no outcome)" * (comparison.method == "adjusted_welch")
-        return f"t({comparison.df:.1f}) = {comparison.t:.2f}{adjusted}"
+        return f"t({comparison.df:.1f}) = {comparison.t:.2f}"
     return f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
 
 
@@ -150,14 +161,14 @@ def worst_case(result: HypothesisResult) -> str:
     bounds = result.bounds
     if bounds is None:
         return ""
-    p = f"the adjusted p from {p_value(bounds.p_adjusted.low)} to {p_value(bounds.p_adjusted.high)}"
+    p = f"adjusted p {p_value(bounds.p_adjusted.low)} to {p_value(bounds.p_adjusted.high)}"
     if not bounds.missing:
-        return f"losses under the other hypotheses could move {p}, which could overturn this result"
-    extremes = f"anywhere from {span(bounds.filled_with)}" if bounds.filled_with else "at any rank"
+        return f"losses under the other hypotheses could overturn this, through Holm's adjustment: {p}"
+    extremes = f"to {number(bounds.filled_with.low)} or {number(bounds.filled_with.high)}" if bounds.filled_with else ""
     return (
-        f"with the {counted(bounds.missing, 'lost or missing value')} {extremes}, the effect could run from "
-        f"{effect_span(result.hypothesis, bounds.effect)} and {p}, "
-        f"which {'could' if bounds.could_overturn else 'would not'} overturn this result"
+        f"{counted(bounds.missing, 'lost or missing value')} {'could' if bounds.could_overturn else 'would not'} "
+        f"overturn this: set {extremes or 'lowest or highest'}, "
+        f"effect {effect_span(result.hypothesis, bounds.effect)}, {p}"
     )
 
 
@@ -170,4 +181,13 @@ def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str
     if sample.rate and sample.ci:
         interval = f"{confidence(analysis)} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
         return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
-    return f"mean {number(sample.mean)}, median {number(sample.median)} over {counted(count, analysis.design.unit)}{missing}"
+    units = counted(count, analysis.design.unit)
+    return f"mean {number(sample.mean)}, median {number(sample.median)} over {units}{missing}"
+
+
+def requirement(tripwire: Tripwire) -> str:
+    least, most = tripwire.bounds
+    if least == 1 or most == 0:
+        return "all" if least == 1 else "none"
+    parts = [f"at least {100 * least:g}%" * (least > 0), f"at most {100 * most:g}%" * (most < 1)]
+    return ", ".join(filter(None, parts))
