@@ -1,5 +1,7 @@
 """Says of each row whose it is: its arm, its session and its unit, and whether it counts."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -20,14 +22,19 @@ def choose_arms(arms: pd.Series, compare: tuple[str, str] | None, layout: Layout
     for arm in chosen:
         if arm not in present:
             raise TableError(f"There is no arm {quoted(arm)}. {nearest(arm, present)}")
-    spellings = {arm.casefold(): arm for arm in chosen}
+    spellings = {_loosely(arm): arm for arm in chosen}
     for arm in present:
-        if arm not in chosen and arm.casefold() in spellings and not layout.exported:
+        if arm not in chosen and _loosely(arm) in spellings and not layout.exported:
             raise TableError(
-                f"Line {arms.eq(arm).idxmax()}: arm {quoted(arm)} differs from {quoted(spellings[arm.casefold()])} "
-                "only in case. Spell them alike if they are one arm, or rename one."
+                f"Line {arms.eq(arm).idxmax()}: arm {quoted(arm)} differs from {quoted(spellings[_loosely(arm)])} "
+                "only in how it is typed. Spell them alike if they are one arm, or rename one."
             )
     return chosen
+
+
+def _loosely(arm: str) -> str:
+    """Without what a slip of the hand changes: case, width, spacing and a closing stop."""
+    return " ".join(unicodedata.normalize("NFKC", arm).casefold().rstrip(".,;\0").split())
 
 
 def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.DataFrame:
