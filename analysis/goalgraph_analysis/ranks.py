@@ -59,9 +59,10 @@ def count_rank_sums(ranks: NDArray[np.int64], size: int) -> NDArray[np.float64]:
     ways = np.zeros((size + 1, int(np.sort(ranks)[-size:].sum()) + 1))
     ways[0, 0] = 1
     reached = 1
-    for rank in np.sort(ranks):
+    for seen, rank in enumerate(np.sort(ranks)):
         width = min(reached, ways.shape[1] - rank)
-        ways[1:, rank : rank + width] += ways[:-1, :width]
+        fewest, most = max(0, size - (len(ranks) - seen)), min(seen + 1, size)  # that can still grow to `size`
+        ways[fewest + 1 : most + 1, rank : rank + width] += ways[fewest:most, :width]
         reached += rank
     return np.asarray(ways[size])
 

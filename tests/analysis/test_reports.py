@@ -107,7 +107,7 @@ def test_a_sweep_is_a_grid_of_cells_with_intervals():
     sweep = replace(report(()), kind="sweep", cells=cells)
     grid = tables.grids(sweep)["solved"]
     assert grid.header == ["window", "aims=True", "aims=False"]
-    assert grid.rows[0] == ["24", "0.45 [0.26, 0.66] n=20", "0.05 [0.01, 0.24] n=20"]
+    assert grid.rows[0] == ["24", "0.45 [0.26, 0.66] (n=20)", "0.05 [0.01, 0.24] (n=20)"]
     assert all("0.26, 0.66" in render(sweep) for render in (format_summary, render_page, render_markdown, render_latex))
 
 
@@ -121,7 +121,7 @@ def test_an_analysis_of_anyones_data_leaves_empty_sections_out(render):
 def test_text_cannot_become_markup():
     text = "<b>x</b> | [a](http://b) *c* _d_ \\input{e} 5% $f$ &\n# g"
     shown = replace(report(), cautions=[text], differences=Table(["setting"], [[text]]))
-    assert "<b>" not in render_page(shown)
+    assert "<b>" not in render_page(replace(shown, cells={"full": {text: text}}))
     escaped = r"\<b\>x\</b\> \| \[a\](http\://b) \*c\* \_d\_ \\input{e} 5% \$f\$ \&\\n\# g"
     assert f"| {escaped} |" in render_markdown(shown)
     assert r"\_d\_ \textbackslash{}input\{e\} 5\% \$f\$ \&\textbackslash{}n\# g \\" in render_latex(shown)

@@ -35,17 +35,19 @@ def render_latex(report: Report) -> str:
 def _table(caption: str, table: Table) -> str:
     # The braces keep a row that starts with [ or * from being read as part of the line break before it.
     header, *rows = ("{}" + " & ".join(map(_escape, row)) + r" \\" for row in (table.header, *table.rows))
-    columns = _columns([max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)])
-    lines = [r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{_escape(caption)}}}"]
+    columns = _columns(list(zip(table.header, *table.rows, strict=True)))
+    lines = [r"\begin{table}[htbp]", r"\centering\small\setlength{\tabcolsep}{3pt}", rf"\caption{{{_escape(caption)}}}"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
     return "\n".join([*lines, r"\end{table}", ""])
 
 
-def _columns(widths: Sequence[int]) -> str:
-    """In a table too wide for the page, every column wraps, and long ones give up the most."""
+def _columns(columns: Sequence[Sequence[str]]) -> str:
+    """In a table too wide for the page, every column wraps, with room first for its longest word."""
+    widths = [max(map(len, column)) for column in columns]
+    words = [max(map(len, " ".join(column).split()), default=0) for column in columns]
     if sum(widths) + 2 * len(widths) <= _WIDEST:
         return "l" * len(widths)
-    weights = [max(width, 4) ** 0.6 for width in widths]
+    weights = [2 + word + (width - word) ** 0.5 for width, word in zip(widths, words, strict=True)]
     return "".join(rf"p{{\dimexpr {weight / sum(weights):.3f}\linewidth-2\tabcolsep\relax}}" for weight in weights)
 
 

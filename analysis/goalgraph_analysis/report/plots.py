@@ -61,8 +61,10 @@ def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]]
         if values:
             x, y = _stack(values) if rate else (np.sort(values), _spread(values))
             axes.plot(x, row + y, "o", color=_POINT, alpha=opacity, ms=size, mew=0, rasterized=many)
-            axes.vlines(float(np.mean(values)), row - 0.4, row + 0.4, color=_INK, linewidth=1.5, zorder=3)
-    labels = [textwrap.fill(printable(arm), 24, max_lines=3, placeholder="…") for arm in samples]
+            axes.vlines(
+                float(np.mean(values)), row - 0.4, row + 0.4, color=_INK, linewidth=1.2, zorder=3 if many else 1
+            )
+    labels = [textwrap.fill(printable(arm), 30, max_lines=3, placeholder="…") for arm in samples]
     axes.set_yticks(range(len(samples)), labels)
     axes.set_ylim(len(samples) - 0.5, -0.5)
     key = f"each {unit}'s {printable(metric)}; the bar is the mean"

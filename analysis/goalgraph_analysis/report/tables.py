@@ -130,4 +130,4 @@ def _cell(sample: Sample) -> str:
         return "no values"
     write = "{:.2f}".format if sample.rate and len(sample.values) <= 100 else number
     interval = f" [{write(sample.ci.low)}, {write(sample.ci.high)}]" if sample.ci else ""
-    return f"{write(sample.mean)}{interval} n={len(sample.values)}"
+    return f"{write(sample.mean)}{interval} (n={len(sample.values)})"
