@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from goalgraph.errors import hint
 
@@ -79,15 +79,30 @@ class Match:
 class Config:
     """An arm's settings, read-only: `config.actor.model`, or `config["actor"]["model"]`.
 
-    It has no methods of its own, so that any name can be a setting.
+    It has no methods of its own, so that any name can be a setting. The name of each that is read is added to
+    `read`, so that a setting which no session ever looks at can be caught.
     """
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    __slots__ = ("__dict__", "_prefix", "_read")
+
+    def __init__(self, settings: Mapping[str, Any], read: set[str], prefix: str = "") -> None:
+        object.__setattr__(self, "_read", read)
+        object.__setattr__(self, "_prefix", prefix)
         for name, value in settings.items():
-            vars(self)[name] = Config(value) if isinstance(value, Mapping) else value
+            nested = isinstance(value, Mapping)
+            object.__setattr__(self, name, Config(value, read, f"{prefix}{name}.") if nested else value)
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__
+        if name == "__dict__" or name in own("__dict__"):
+            own("_read").add(own("_prefix") + ("*" if name == "__dict__" else name))
+        return own(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in super().__getattribute__("__dict__")
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"There is no setting '{name}'. {hint(name, vars(self))}")
+        raise AttributeError(f"There is no setting '{name}'. {hint(name, super().__getattribute__('__dict__'))}")
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Settings are frozen, so '{name}' cannot be changed.")
@@ -180,13 +195,33 @@ class Planning:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """What a setting leaves in a session's outcomes or turn rows, as a tripwire's condition.
+
+    `some`: the arm is dead if no session shows it. `none`: it is spoilt if any does. `report`: only counted.
+    """
+
+    setting: str
+    condition: str
+    expect: Literal["some", "none", "report"] = "some"
+
+
+@dataclass(frozen=True)
 class Declaration:
-    """What a subject says of itself. Without `outcomes`, its names are known only once it has run."""
+    """What a subject says of itself; see `declare`. Without `outcomes`, its names are known only once it has run."""
 
     outcomes: Mapping[str, type] | None = None
-    columns: Sequence[str] = field(default_factory=tuple)
+    columns: Sequence[str] = ()
     settings: type[BaseModel] | None = None
     complete: Callable[[Any, Planning], BaseModel] | None = None
+    traces: Callable[[Any, Any], Sequence[Trace]] | None = None
+    most_calls: Callable[[Any], Mapping[str, int]] | None = None
+
+    def read(self, settings: Json) -> Any:
+        """An arm's settings as the functions here take them."""
+        if self.settings is None:
+            return Config(settings, set())
+        return self.settings(**{name: settings[name] for name in self.settings.model_fields})
 
 
 def declare(
@@ -195,19 +230,25 @@ def declare(
     columns: Sequence[str] = (),
     settings: type[BaseModel] | None = None,
     complete: Callable[[Any, Planning], BaseModel] | None = None,
+    traces: Callable[[Any, Any], Sequence[Trace]] | None = None,
+    most_calls: Callable[[Any], Mapping[str, int]] | None = None,
 ) -> Callable[[S], S]:
-    """Decorate a subject, so that a mistyped metric or setting is refused before any spend.
+    """Decorate a subject, so that more can be checked before any spend and more can be caught after.
 
     Args:
         outcomes: The name and type (`bool`, `int`, `float`, `str`) of each value that it returns.
         columns: The names in its turn rows, which tripwires may read.
-        settings: A pydantic model of its settings, with their defaults.
-        complete: Given each arm's `settings` before the plan is frozen, returns them as they are to be frozen,
-            with the hash of an input file added, say. It refuses them by raising ValueError.
+        settings: A pydantic model of its settings, with their defaults. The functions below get instances of it.
+        complete: Takes an arm's settings and returns them as they are to be frozen, with the hash of an input file
+            added, say. It refuses them by raising ValueError.
+        traces: Takes an arm's settings and those of one that it is compared with, and returns what the first must
+            show. These replace the check that each differing setting was read.
+        most_calls: Takes an arm's settings, and returns the most calls that a session can make in each role.
+            A role without a model block is counted as the actor.
     """
 
     def decorate(subject: S) -> S:
-        vars(subject)["declaration"] = Declaration(outcomes, columns, settings, complete)
+        vars(subject)["declaration"] = Declaration(outcomes, columns, settings, complete, traces, most_calls)
         return subject
 
     return decorate

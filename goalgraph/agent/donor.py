@@ -1,9 +1,9 @@
 """The graph that an agent starts from: the one before it in a chain, a donor, or an empty one."""
 
-import hashlib
 from pathlib import Path
 
 from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings
+from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.graphml import from_graphml, read_graph
@@ -11,20 +11,16 @@ from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Session
 
 
-def file_sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def starting_graph(session: Session, settings: AgentSettings, file_name: str) -> AimGraph:
-    """`file_name` is the artifact that this agent's graph is kept as."""
+def starting_graph(session: Session, settings: AgentSettings, file_name: str) -> tuple[AimGraph, bool]:
+    """The graph, and whether it came from the session before. `file_name` is the artifact that it is kept as."""
     if not settings.aim_system:
-        return AimGraph()
+        return AimGraph(), False
     carried = session.inherit(file_name) if settings.carry_graph else None
     try:
         graph = _donor(session, settings, file_name) if carried is None else from_graphml(carried, file_name)
     except BadInputError as error:
         raise RunError(str(error)) from None
-    return AimGraph() if graph is None else as_donor(graph, trusted=settings.donor_trusted)
+    return (AimGraph() if graph is None else as_donor(graph, trusted=settings.donor_trusted)), carried is not None
 
 
 def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGraph | None:

@@ -63,8 +63,9 @@ class Fork:
         return self._adopt(route.next_aim)
 
     def _adopt(self, text: str) -> Aim:
-        proofs = (self._graph.info(node).proof_move for node in self._graph.nodes_of(text))
-        return Aim(text, "graph_path", proof=next(filter(None, proofs), None) if self._settings.aim_proof else None)
+        known = [self._graph.info(node) for node in self._graph.nodes_of(text)]
+        proof = next((each.proof_move for each in known if each.proof_move and self._settings.aim_proof), None)
+        return Aim(text, "graph_path", proof=proof, inherited=any(each.inherited for each in known))
 
     def _arbitrate(self, candidates: list[Candidate], situation: Situation, row: TurnRow) -> Aim | None:
         offer = prompting.fork_offer(candidates, situation.notes)

@@ -14,7 +14,9 @@ _COUNTS = (
     *("recall_chars", "graph_contribution_chars", "inherited_nodes"),
 )
 _RATES = ("near_dup_rate", "judge_usable_rate", "holdout_accuracy")
-OUTCOMES = MappingProxyType({"solved": bool, **dict.fromkeys(_COUNTS, int), **dict.fromkeys(_RATES, float)})
+OUTCOMES = MappingProxyType(
+    {"solved": bool, "graph_carried": bool, **dict.fromkeys(_COUNTS, int), **dict.fromkeys(_RATES, float)}
+)
 _NEAR_DUPLICATE = 0.6
 
 

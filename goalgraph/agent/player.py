@@ -20,7 +20,7 @@ class Player:
     def __init__(self, session: Session, settings: AgentSettings, character: Character) -> None:
         self.character = character
         self.conversation: list[Line] = []
-        self.graph = starting_graph(session, settings, character.file_name(".graphml"))
+        self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"))
         self.inherited_nodes = len(self.graph.network) - 1
         self._session = session
         self._settings = settings

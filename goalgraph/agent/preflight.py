@@ -1,16 +1,19 @@
 """Checks an arm's settings against its task and its files before any spend, and fills in what follows from them."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
-from goalgraph.agent.donor import file_sha256
 from goalgraph.agent.persona import PERSONA_ROLE
 from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings, ChatAgent
+from goalgraph.code_hashes import code_hashes, file_sha256
 from goalgraph.errors import BadInputError, hint
 from goalgraph.graph.graphml import read_graph
+from goalgraph.seeds import digest
 from goalgraph.session import Json, Planning
 from goalgraph.tasks.registry import CHAT, find_task
+from goalgraph.tasks.task import Task
 
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."
 _DEFAULT_AGENTS = MappingProxyType(
@@ -50,7 +53,7 @@ def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
         raise BadInputError(f"{settings.task} is won by stating its rule, so it needs stated_rules=on.")
     try:
         rules = task.rules_in(settings.data_folder)
-        digest = task.data_digest(settings.data_folder) if settings.data_folder else ""
+        data_sha256 = task.data_digest(settings.data_folder) if settings.data_folder else ""
     except ValueError as error:
         raise BadInputError(str(error)) from None
     by_item = _rules_of_items(planning.items)
@@ -59,7 +62,17 @@ def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
     for rule in filter(None, (settings.keeper_rule, *by_item)):
         if rule not in rules:
             raise BadInputError(f"{settings.task} has no keeper_rule '{rule}'. {hint(str(rule), rules)}")
-    return {"keeper_rule": "" if by_item else settings.keeper_rule or rules[0], "task_data_sha256": digest}
+    return {
+        "keeper_rule": "" if by_item else settings.keeper_rule or rules[0],
+        "task_sha256": _task_sha256(task, data_sha256),
+    }
+
+
+def _task_sha256(task: type[Task], data_sha256: str) -> str:
+    """The hash of what a task is beyond this package: its data, and a user's code."""
+    ours = task.__module__.startswith("goalgraph.")
+    code = {} if ours else code_hashes([Path(inspect.getfile(task))])
+    return digest([code, data_sha256]) if code or data_sha256 else ""
 
 
 def _rules_of_items(items: Sequence[object]) -> list[str]:

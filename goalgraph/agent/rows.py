@@ -25,6 +25,7 @@ class TurnRow:
     hidden_messages: int = 0
 
     aim: str | None = None
+    aim_inherited: bool | None = None
     aim_rule: str | None = None
     proof_move: str | None = None
     aim_chosen_this_turn: str | None = None
@@ -78,7 +79,7 @@ class TurnRow:
 
     def note_review(self, aim: Aim, opinion: Review, review: Review, verdict: Verdict | None) -> None:
         """`opinion` is the judge's own; `review` is what stands once evidence has had its say."""
-        self.aim, self.aim_rule = aim.text, aim.rule or None
+        self.aim, self.aim_rule, self.aim_inherited = aim.text, aim.rule or None, aim.inherited
         self.aim_chosen_this_turn, self.persistence_count = aim.chosen_by, aim.turns
         self.judge_rating, self.judge_usable = opinion.rating, opinion.rating is not None
         self.rating, self.aim_status = review.rating, review.status

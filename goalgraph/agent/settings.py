@@ -63,7 +63,7 @@ class AgentSettings(BaseModel):
 
     # Filled in before a plan is frozen, so that a plan is bound to what its files held.
     donor_sha256: str = ""
-    task_data_sha256: str = ""
+    task_sha256: str = ""
 
     @property
     def data_folder(self) -> Path | None:

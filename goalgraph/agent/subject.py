@@ -7,20 +7,26 @@ from goalgraph.agent.outcomes import OUTCOMES, measure
 from goalgraph.agent.preflight import complete
 from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.spending import most_calls
+from goalgraph.agent.traces import traces
 from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import to_graphml
-from goalgraph.session import Json, Session, as_dict, declare
+from goalgraph.session import Json, Session, as_dict, declaration_of, declare
 
 # A picture of every session's graph is worth keeping only while it is small.
 _MOST_NODES_DRAWN = 200
 
 
 @declare(
-    settings=AgentSettings, complete=complete, outcomes=OUTCOMES, columns=[field.name for field in fields(TurnRow)]
+    settings=AgentSettings,
+    complete=complete,
+    traces=traces,
+    most_calls=most_calls,
+    outcomes=OUTCOMES,
+    columns=[field.name for field in fields(TurnRow)],
 )
 def play(session: Session) -> Json:
-    config = as_dict(session.config)
-    settings = AgentSettings(**{name: config[name] for name in AgentSettings.model_fields})
+    settings: AgentSettings = declaration_of(play).read(as_dict(session.config))
     game = start_game(session, settings)
     rows = []
     for turn in range(1, settings.max_turns + 1):
@@ -30,7 +36,8 @@ def play(session: Session) -> Json:
             break
     _attach_artifacts(session, game)
     inherited = sum(player.inherited_nodes for player in game.players)
-    return {"solved": game.solved, **measure(rows), "inherited_nodes": inherited}
+    carried = any(player.graph_carried for player in game.players)
+    return {"solved": game.solved, **measure(rows), "inherited_nodes": inherited, "graph_carried": carried}
 
 
 def _attach_artifacts(session: Session, game: Game) -> None:

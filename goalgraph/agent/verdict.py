@@ -40,6 +40,7 @@ class Aim:
     suggestion: str = ""
     rule: str = ""
     proof: str | None = None
+    inherited: bool = False
     turns: int = 0
     last_rating: int = MIDDLE_RATING
 

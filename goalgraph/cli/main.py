@@ -74,17 +74,41 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=f"{summary.capitalize()}.", epilog=f"example: {example}", allow_abbrev=False
         )
 
-    run = command("run", "register a study if new, run or resume it, and report", "goalgraph run demo")
-    _add_study(run, "start or pick another registration", "an exploratory run on other seeds, which binds nothing")
+    def study_command(name: str, summary: str, rest: str = "", *, pilot: str = "") -> argparse.ArgumentParser:
+        parser = command(name, summary, f"goalgraph {name} demo {rest}")
+        parser.add_argument("study", metavar="STUDY", help="a name in studies/, or a path")
+        parser.add_argument(
+            "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER"
+        )
+        parser.set_defaults(pilot=False)
+        which = parser.add_mutually_exclusive_group()
+        which.add_argument("--name", help="which registration of the study (default: the latest)")
+        if pilot:
+            which.add_argument("--pilot", action="store_true", help=pilot)
+        return parser
+
+    latest_pilot = "pick the latest pilot"
+    run = study_command(
+        "run",
+        "register a study if new, run or resume it, and report",
+        pilot="an exploratory run on other seeds, which binds nothing",
+    )
+    study_command("plan", "show a study's arms, power, cost and weak points; calls no model")
+    study_command("register", "freeze a study's plan, and write a record of it to commit or post")
+    amend = study_command("amend", "change a frozen plan, on the record", "replicates=10 --reason 'More budget.'")
+    amend.add_argument("--reason", required=True, help="why; the report lists it as a deviation")
+    report = study_command("report", "write a study's reports again from its journals", pilot=latest_pilot)
+    study_command("verify", "check a study's hashes and figures, and replay it with no model", pilot=latest_pilot)
+    export = study_command(
+        "export", "print a study's sessions or turns as CSV", "--turns > turns.csv", pilot=latest_pilot
+    )
+    export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
     sweep = command(
         "sweep", "explore every combination of some settings", "goalgraph sweep arm=off,full context_window=3,24"
     )
     sweep.add_argument("overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax")
-    for each in (run, sweep):
+    for each in (run, report, sweep):
         each.add_argument("--json", action="store_true", help="print the results as one JSON object")
-    export = command("export", "print a study's sessions or turns as CSV", "goalgraph export demo --turns > turns.csv")
-    _add_study(export, "pick a registration", "pick the latest pilot")
-    export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
     tasks = command("tasks", "list the tasks, with their hidden rules and variants", "goalgraph tasks")
     tasks.add_argument(
         "overrides", nargs="*", default=[], metavar="task_data=FOLDER", help="for a task that needs data"
@@ -92,11 +116,3 @@ def _parser() -> argparse.ArgumentParser:
     add_analysis_commands(commands)
     add_graph_command(commands)
     return parser
-
-
-def _add_study(parser: argparse.ArgumentParser, name_help: str, pilot_help: str) -> None:
-    parser.add_argument("study", metavar="STUDY", help="a name in studies/, or a path")
-    parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--name", help=f"{name_help} (default: the latest)")
-    which.add_argument("--pilot", action="store_true", help=pilot_help)

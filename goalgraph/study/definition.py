@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
+from types import UnionType
 from typing import Any
 
 from goalgraph.errors import BadInputError
 from goalgraph.session import Subject
-from goalgraph_analysis.design import Fisher, Hypothesis, Tripwire
+from goalgraph_analysis.design import Hypothesis, Tripwire
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class Study:
         chain: Each replicate of an arm plays the items in order, and each session can inherit from the one before.
             Tests then count chains, not sessions.
         stages: Each `Stage` by name, in the order that they are played.
+        fixed_items: The items are all that the study speaks of, so their repeats count as independent sessions.
+            Otherwise an item's repeats are averaged, and tests count items.
+        inputs: Files and folders that the subject reads, from the study file's folder. They are hashed into the plan.
+        attempts: How many runs may try a session that a provider's failure has lost, before it stays lost.
+        dead_after: After this many blocks, an arm that is still dead stops the run.
+        waive: The reason for each automatic tripwire, by name, that is not to count.
     """
 
     arms: Mapping[str, Mapping[str, Any]]
@@ -56,6 +64,11 @@ class Study:
     items: Sequence[Any] | None = None
     chain: bool = False
     stages: Mapping[str, Stage] = field(default_factory=dict)
+    fixed_items: bool = False
+    inputs: Sequence[str | PurePath] = ()
+    attempts: int = 3
+    dead_after: int = 10
+    waive: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require(
@@ -69,7 +82,7 @@ class Study:
         _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
         _require(type(self.seed) is int, "seed must be a whole number")
         _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
-        _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of Fisher or MannWhitney")
+        _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of tests, such as Fisher")
         _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
         _require(
             self.subject is None or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
@@ -80,9 +93,13 @@ class Study:
             'items must be a list with something in it; for a DataFrame, pass frame.to_dict("records")',
         )
         _require(not self.chain or self.items is not None, "a chain runs through items, such as items=range(8)")
+        _require(_is_list_of(self.inputs, str | PurePath), "inputs must be a list of paths")
+        _require(type(self.attempts) is int and self.attempts > 0, "attempts must be 1 or more")
+        _require(type(self.dead_after) is int and self.dead_after > 0, "dead_after must be 1 or more blocks")
         _require(
-            not self.chain or not any(isinstance(each, Fisher) for each in self.hypotheses),
-            "a chain's sessions are not independent, as Fisher needs; MannWhitney compares each chain's rate",
+            isinstance(self.waive, Mapping)
+            and all(isinstance(why, str) and why.strip() for why in self.waive.values()),
+            'waive must give each tripwire its reason, such as {"identical_arms": "This is an A/A study."}',
         )
         _require(
             isinstance(self.stages, Mapping)
@@ -92,7 +109,7 @@ class Study:
         )
 
 
-def _is_list_of(values: object, kind: type) -> bool:
+def _is_list_of(values: object, kind: type | UnionType) -> bool:
     return isinstance(values, list | tuple | range) and all(isinstance(value, kind) for value in values)
 
 

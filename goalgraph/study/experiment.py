@@ -1,32 +1,29 @@
 """Turns a study file and its overrides into all that a run needs, refusing whatever cannot work."""
 
-import ast
 import inspect
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
-from goalgraph.errors import BadInputError, hint
+from goalgraph.code_hashes import code_hashes, file_sha256
+from goalgraph.errors import BadInputError
 from goalgraph.seeds import digest
 from goalgraph.session import Declaration, Json, Subject, declaration_of
-from goalgraph.study.composition import STUDY_FIELDS, Composer
-from goalgraph.study.conf import Conf
+from goalgraph.study.config.composition import STUDY_FIELDS, Composer
+from goalgraph.study.config.conf import Conf
+from goalgraph.study.config.overrides import read_value
+from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings
 from goalgraph.study.definition import Study
-from goalgraph.study.overrides import read_value
 from goalgraph.study.plan import FrozenStage, Plan, binding_settings
-from goalgraph.study.settings import RunnerSettings
+from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
 from goalgraph.study.study_file import StudyFile
-from goalgraph.study.usage import MEASURED_OUTCOMES
 from goalgraph.study.values import plain
-from goalgraph_analysis.conditions import Condition
-from goalgraph_analysis.design import Fisher, Hypothesis
+from goalgraph_analysis import Fisher, McNemar, SignFlip
+from goalgraph_analysis.design import Hypothesis
 from goalgraph_analysis.report.content import Kind
-
-MOST_SESSIONS = 1_000_000
-_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,8 @@ class Experiment:
     items: list[Any] | None
     store: Path
     runner: RunnerSettings
+    overrides: dict[str, str]
+    notes: list[str]
 
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
@@ -47,13 +46,13 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     root = conf.root()
     subject = study.subject or _import_subject(root["subject"])
     declaration = declaration_of(subject)
-    _check_size(study)
+    check_size(study)
     composition = Composer(conf, root, declaration).compose(
         study, {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
     )
-    _check_arms_named(study)
-    _check_columns_named(study, declaration)
+    check_arms_named(study)
     items = _plain_items(study)
+    hypotheses = [_for_unit(each, _unit(study)) for each in study.hypotheses]
     plan = Plan(
         study=file.name,
         kind=kind,
@@ -66,25 +65,83 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
             )
             for name, stage in study.stages.items()
         },
-        chain=bool(study.chain),
         replicates=study.replicates,
         seed=study.seed,
         item_count=None if items is None else len(items),
         items_sha256=None if items is None else digest(items),
-        hypotheses=[{"test": each.test, **asdict(each)} for each in study.hypotheses],
+        hypotheses=[each.as_json() for each in hypotheses],
         tripwires=[asdict(each) for each in study.tripwires],
         alpha=study.alpha,
-        attempts=_ATTEMPTS,
+        attempts=study.attempts,
+        unit=_unit(study),
+        files=_code_hashes(file) | _input_hashes(file),
+        dead_after=study.dead_after,
+        waivers=dict(study.waive),
+        traces=None,
     )
-    return Experiment(plan, subject, composition.settings, items, composition.store, composition.runner)
+    plan = plan.model_copy(update={"traces": _traces(plan, composition.settings, declaration)})
+    check_plan(plan, declaration)
+    binding = {key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS}
+    notes = [
+        f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, so '{given.metric}' "
+        f"is registered as a SignFlip test of each {plan.unit}'s rate."
+        for given, used in zip(study.hypotheses, hypotheses, strict=True)
+        if given is not used
+    ]
+    return Experiment(plan, subject, composition.settings, items, composition.store, composition.runner, binding, notes)
 
 
-def code_digest(subject: Subject) -> str | None:
-    """The hash of the file that defines the subject, whatever its formatting and comments."""
-    try:
-        return digest(ast.unparse(ast.parse(Path(inspect.getfile(_function_of(subject))).read_bytes())))
-    except (OSError, SyntaxError, TypeError):
+def _unit(study: Study) -> Literal["session", "item", "chain"]:
+    if study.chain:
+        return "chain"
+    repeats = study.replicates > 1 and len(study.items or ()) > 1
+    return "item" if repeats and not study.fixed_items else "session"
+
+
+def _for_unit(hypothesis: Hypothesis, unit: str) -> Hypothesis:
+    """Averaged units have rates, not yeses and noes. An `expect` cannot be carried over, so that case is refused."""
+    if unit != "session" and isinstance(hypothesis, Fisher | McNemar) and hypothesis.expect is None:
+        return SignFlip(hypothesis.metric, higher=hypothesis.higher, lower=hypothesis.lower)
+    return hypothesis
+
+
+def _traces(plan: Plan, settings: dict[str, Json], declaration: Declaration) -> list[Json] | None:
+    if declaration.traces is None:
         return None
+    typed = {arm: declaration.read(settings[arm]) for arm in plan.arms}
+    found = dict.fromkeys(
+        (arm, trace)
+        for pair in plan.compared_pairs()
+        for arm, other in (pair, pair[::-1])
+        for trace in declaration.traces(typed[arm], typed[other])
+    )
+    return [{"arm": arm, **asdict(trace)} for arm, trace in found]
+
+
+def _code_hashes(file: StudyFile) -> dict[str, str]:
+    """With our own subject, a study file's whole effect is in the plan already."""
+    if file.study.subject is None or file.path is None:
+        return {}
+    try:
+        home = Path(inspect.getfile(_function_of(file.study.subject))).resolve()
+    except TypeError:
+        home = file.path
+    paths = [path for path in (home, file.path) if path.is_file()]
+    try:
+        return code_hashes(paths)
+    except (OSError, SyntaxError) as error:
+        raise BadInputError(f"Cannot hash the subject's code: {error}") from None
+
+
+def _input_hashes(file: StudyFile) -> dict[str, str]:
+    hashes: dict[str, str] = {}
+    for given in file.study.inputs:
+        path = (file.path.parent if file.path else Path()) / Path(given).expanduser()
+        files = sorted(each for each in (path.rglob("[!.]*") if path.is_dir() else [path]) if each.is_file())
+        if not files:
+            raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
+        hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}
+    return hashes
 
 
 def _function_of(subject: Any) -> Any:
@@ -108,44 +165,3 @@ def _plain_items(study: Study) -> list[Any] | None:
     except TypeError as error:
         raise BadInputError(f"Study: items are hashed into the plan, and {error}.") from None
     return items
-
-
-def _check_size(study: Study) -> None:
-    sessions = len(study.arms) * study.replicates * len(study.items or [None])
-    sessions += sum(stage.sessions for stage in study.stages.values())
-    if sessions > MOST_SESSIONS:
-        raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MOST_SESSIONS:,}.")
-
-
-def _check_arms_named(study: Study) -> None:
-    named = [
-        (f"The hypothesis on '{each.metric}'", arm) for each in study.hypotheses for arm in (each.higher, each.lower)
-    ]
-    named += [(f"The tripwire '{each.condition}'", each.arm) for each in study.tripwires if each.arm is not None]
-    for who, arm in named:
-        if not isinstance(arm, str) or arm not in study.arms:
-            raise BadInputError(f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}")
-
-
-def _check_columns_named(study: Study, declaration: Declaration) -> None:
-    if declaration.outcomes is None:
-        return  # checked when the first session ends
-    outcomes = {**declaration.outcomes, **MEASURED_OUTCOMES}
-    for hypothesis in study.hypotheses:
-        _check_metric(hypothesis, outcomes)
-    columns = {*outcomes, *declaration.columns, "turn"}
-    for tripwire in study.tripwires:
-        for name in sorted(Condition(tripwire.condition).names - columns):
-            raise BadInputError(
-                f"The tripwire '{tripwire.condition}' reads '{name}', which is never recorded. {hint(name, columns)}"
-            )
-
-
-def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
-    metric = hypothesis.metric
-    if metric not in outcomes:
-        raise BadInputError(f"A hypothesis tests '{metric}', which is not an outcome. {hint(metric, outcomes)}")
-    if outcomes[metric] not in (bool, int, float):
-        raise BadInputError(f"A hypothesis tests '{metric}', which is not a number.")
-    if isinstance(hypothesis, Fisher) and outcomes[metric] is not bool:
-        raise BadInputError(f"Fisher tests a yes-or-no outcome, and '{metric}' is a number. Use MannWhitney.")

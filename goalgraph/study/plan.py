@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Json
-from goalgraph.study.settings import is_model_block
+from goalgraph.study.config.settings import is_model_block
 from goalgraph.study.values import flatten, show
 from goalgraph_analysis.conditions import Condition
-from goalgraph_analysis.design import Design, Tripwire, hypothesis_class
+from goalgraph_analysis.design import Design, Tripwire, hypothesis_from_json
 from goalgraph_analysis.report.content import Kind
 
 
@@ -42,6 +43,10 @@ class Plan(BaseModel):
     Attributes:
         arms: Each arm's complete settings, by dotted name.
         items_sha256: The hash of the study's `item_count` items.
+        files: The hash of each file of the subject's code, and of each input file.
+        dead_after: After how many blocks an arm that is still dead stops the run.
+        waivers: The reason for each automatic tripwire that does not count.
+        traces: What each arm's rows must show, as the subject derived it from the settings; None if it cannot.
         attempts: How many runs may try a session before it stays lost.
     """
 
@@ -53,7 +58,6 @@ class Plan(BaseModel):
     subject: str
     arms: dict[str, Json]
     stages: dict[str, FrozenStage]
-    chain: bool
     replicates: int
     seed: int
     item_count: int | None
@@ -62,6 +66,11 @@ class Plan(BaseModel):
     tripwires: list[Json]
     alpha: float
     attempts: int
+    unit: Literal["session", "item", "chain"]
+    files: dict[str, str]
+    dead_after: int
+    waivers: dict[str, str]
+    traces: list[Json] | None
 
     @property
     def fingerprint(self) -> str:
@@ -70,6 +79,24 @@ class Plan(BaseModel):
     @property
     def simulated(self) -> bool:
         return any(map(self.is_simulated, self.arms))
+
+    @property
+    def chain(self) -> bool:
+        return self.unit == "chain"
+
+    def model_of(self, arm: str, role: str) -> tuple[object, ...]:
+        """Equal wherever the plan means the same model."""
+        return tuple(self.arms[arm].get(f"{role}.{name}") for name in ("model", "api_base", "quantize"))
+
+    def compared_pairs(self) -> list[tuple[str, str]]:
+        """The arms that a hypothesis sets against each other; with no hypothesis, every two."""
+        groups = [each.arms for each in self.design().hypotheses] or [tuple(self.arms)]
+        pairs = [] if self.kind == "sweep" else list(combinations(self.arms, 2))
+        return [pair for pair in pairs if any(set(pair) <= set(group) for group in groups)]
+
+    def first_blocks(self) -> list[Assignment]:
+        """The sessions after which a dead arm stops the run."""
+        return [each for chain in self._arm_chains()[: self.dead_after * len(self.arms)] for each in chain]
 
     def settings_of(self, arm_or_stage: str) -> Json:
         return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
@@ -84,7 +111,9 @@ class Plan(BaseModel):
         owners = {f"arm {arm}": settings for arm, settings in self.arms.items()}
         owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
         return {
-            **self.model_dump(exclude={"arms", "stages"}),
+            # Only the fields that were stored, so that one added later leaves old fingerprints as they are.
+            **self.model_dump(exclude={"arms", "stages", "files", "traces"}, exclude_unset=True),
+            **{f"file {name}": sha256 for name, sha256 in self.files.items()},
             "preregistration": " ".join(self.preregistration.split()),
             "arms": list(self.arms),
             "stages": [[name, stage.sessions] for name, stage in self.stages.items()],
@@ -94,15 +123,13 @@ class Plan(BaseModel):
     def design(self) -> Design:
         return Design(
             arms=tuple(self.arms),
-            hypotheses=tuple(
-                hypothesis_class(each["test"])(each["metric"], higher=each["higher"], lower=each["lower"])
-                for each in self.hypotheses
-            ),
+            hypotheses=tuple(map(hypothesis_from_json, self.hypotheses)),
             tripwires=tuple(Tripwire(**each) for each in self.tripwires),
             alpha=self.alpha,
             seed=derive_seed(self.seed, "analysis"),
             exploratory=self.kind != "registered",
             chained=self.chain,
+            repeated_items=self.unit == "item",
         )
 
     def columns_read(self) -> set[str]:
@@ -177,6 +204,8 @@ def plan_changes(old: Plan, new: Plan) -> list[str]:
             continue
         if name == "preregistration":
             lines.append("the docstring's wording")
+        elif name.startswith("file "):
+            lines.append(f"the {name}")
         elif name == "items_sha256":
             lines.append("the items")
         else:

@@ -15,6 +15,7 @@ class StudyFile:
     name: str
     docstring: str
     study: Study
+    path: Path | None = None
 
 
 def study_name(name_or_path: str) -> str:
@@ -33,7 +34,7 @@ def load_study(name_or_path: str) -> StudyFile:
             f"{path} has no docstring, and the docstring is the pre-registration. Open the file with one "
             "that gives the question, the hypotheses, the outcomes and the sample size."
         )
-    return StudyFile(study_name(str(path)), docstring, study)
+    return StudyFile(study_name(str(path)), docstring, study, path.resolve())
 
 
 def _find(name_or_path: str) -> Path:

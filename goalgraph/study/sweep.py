@@ -1,5 +1,6 @@
 """Makes an exploratory study of every combination of some settings."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice, product
 from math import prod
@@ -10,9 +11,9 @@ from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 
 from goalgraph.errors import BadInputError
-from goalgraph.study.composition import STUDY_FIELDS
+from goalgraph.study.config.composition import STUDY_FIELDS
+from goalgraph.study.config.overrides import parse_overrides
 from goalgraph.study.definition import Study
-from goalgraph.study.overrides import parse_overrides
 from goalgraph.study.study_file import StudyFile
 from goalgraph.study.values import show
 
@@ -39,6 +40,11 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
     arms = {" ".join(f"{key}={show(value)}" for key, value in cell.items()): cell for cell in cells}
     docstring = f"Sweep over {', '.join(axes)}\n\nExploratory: no hypothesis was registered."
     return StudyFile("sweep", docstring, Study(arms=arms, replicates=_REPLICATES)), overrides
+
+
+def cell_of(arm: str) -> dict[str, str]:
+    """A cell's values, read back from its arm's name."""
+    return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
 
 
 def _values(key: str, text: str) -> list[Any]:

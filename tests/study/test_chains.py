@@ -27,9 +27,13 @@ def test_each_session_inherits_from_the_one_before_and_tests_count_chains(lab):
     assert (hypothesis["samples"]["a"]["n"], hypothesis["p"], hypothesis["verdict"]) == (3, 0.1, "inconclusive")
 
 
-def test_fisher_is_refused_on_chains(lab):
+def test_fisher_on_chains_is_registered_as_a_test_of_their_rates(lab):
     lab.study(STUDY.replace("MannWhitney", "Fisher"))
-    assert "not independent" in lab.run(expect=2).err
+    result = lab.run()
+    assert "is registered as a SignFlip test" in result.err
+    assert [result.json["hypotheses"][0][key] for key in ("test", "effect", "p")] == ["sign_flip", 1, 0.25]
+    lab.study(STUDY.replace("MannWhitney", "Fisher").replace('lower="b"', 'lower="b", expect=0.3'))
+    assert "not independent" in lab.run("--name", "expecting", expect=2).err
 
 
 def test_a_chain_waits_for_a_lost_session_and_passes_over_one_that_stays_lost(lab, server):

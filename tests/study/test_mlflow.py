@@ -11,10 +11,12 @@ from mlflow import MlflowClient
 
 from support.lab import ASKS_THREE_TIMES
 
+ACTIVE = "select run_uuid from runs where lifecycle_stage = 'active'"
+
 
 def count(store, table):
     with closing(sqlite3.connect(store / "mlflow.db")) as database:
-        return database.execute(f"select count(*) from {table}").fetchone()[0]
+        return database.execute(f"select count(*) from {table} where run_uuid in ({ACTIVE})").fetchone()[0]
 
 
 def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
@@ -26,10 +28,10 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
     client = MlflowClient(shlex.split(mlflow_line)[-1])
     runs = client.search_runs([client.get_experiment_by_name("demo").experiment_id])
     [parent] = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
-    assert parent.data.tags["H2.solved"] == "inconclusive (full > off)"
+    assert parent.data.tags["H2.solved"] == "inconclusive (fisher: full, off)"
     assert parent.data.tags["simulated"] == "true"
     files = {each.path for each in client.list_artifacts(parent.info.run_id)}
-    assert files == {"registration.json", "results.json", "report.html"}
+    assert files == {"registration.json", "registration.md", "results.json", "report.html"}
 
     exported = lab.export("--turns", words[-1], study="demo")
     children = {run.data.tags["goalgraph.session_id"]: run for run in runs if run is not parent}

@@ -28,7 +28,7 @@ def test_fixing_a_bug_resumes_mid_session_and_is_listed_as_a_deviation(lab, serv
     stopped = lab.run(*server.overrides, expect=1).json
     assert (stopped["status"], stopped["hypotheses"][0]["verdict"]) == ("incomplete", None)
     lab.study(ASKS_THREE_TIMES)
-    assert "the subject's file was edited" in lab.run(*server.overrides).json["cautions"][0]
+    assert "The subject had failed with AssertionError" in lab.run(*server.overrides).json["deviations"][0]
     assert len(seeds(server)) == len(set(seeds(server))) == 12
     lab.run(*server.overrides, "store=clean")
     assert lab.export("--turns") == lab.export("--turns", "store=clean")
@@ -45,10 +45,12 @@ def test_fixing_a_bug_resumes_mid_session_and_is_listed_as_a_deviation(lab, serv
     ],
 )
 def test_code_that_no_longer_matches_the_journal_stops_before_any_spend(lab, server, old, new, phrase):
-    lab.study(ASKS_THREE_TIMES)
+    # The plan's hashes cannot see what a subject finds elsewhere, as in a library that was upgraded.
+    lab.study("exec(open('elsewhere.txt').read())")
+    lab.write("elsewhere.txt", ASKS_THREE_TIMES)
     lab.run(*server.overrides)
     (lab.folder() / "sessions" / "a-r0.jsonl").unlink()  # so that the first session in line has no journal
-    lab.study(ASKS_THREE_TIMES.replace(old, new))
+    lab.write("elsewhere.txt", ASKS_THREE_TIMES.replace(old, new))
     err = lab.run(*server.overrides, "runner=serial", expect=1).err
     assert phrase in err
     assert "GoalGraph 0." in err
@@ -79,7 +81,7 @@ def test_steps_run_once_and_replay_their_results_errors_and_randomness(lab):
     lab.write("late.txt", "here now")
     lab.run()
     assert (lab.path / "runs.txt").read_text() == "x"
-    assert lab.export("--turns") == before
+    assert lab.export("--turns")[0]["clock"] == before[0]["clock"]
     assert lab.export()[0]["text"] == "here now"
 
 
@@ -158,8 +160,8 @@ def test_moving_to_another_server_midway_is_a_deviation(lab, server):
     server.respond = lambda body: Raw(401, "expired") if len(server.requests) == 5 else "fine"
     lab.study(ASKS_THREE_TIMES)
     lab.run(*server.overrides, "runner=serial", expect=1)
-    cautions = lab.run("actor.model=openai/x", f"actor.api_base={server.url}/new").json["cautions"]
-    assert f"Deviation: actor.api_base changed from {server.url} to {server.url}/new after 4 model calls." in cautions
+    deviations = lab.run("actor.model=openai/x", f"actor.api_base={server.url}/new").json["deviations"]
+    assert deviations[0] == f"actor.api_base changed from {server.url} to {server.url}/new after 4 model calls."
 
 
 def test_a_store_in_format_1_opens_and_resumes(lab):

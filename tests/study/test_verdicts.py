@@ -83,7 +83,7 @@ def test_a_memory_arm_that_never_recalls_ends_invalid(lab, patience, status):
         "run",
         "demo",
         "model=scripted",
-        "replicates=3",
+        "replicates=6",
         "max_turns=5",
         f"patience={patience}",
         f"persistence={patience}",
@@ -102,7 +102,7 @@ def test_the_report_stands_alone_and_shows_text_as_text(lab):
     assert "&lt;script&gt;alert(1)" in page
     assert "A plan in prose." in page
     assert "SIMULATED" in page
-    [source] = re.findall(r'(?:src|href)="([^"]*)"', page)
+    [source] = re.findall(r'src="([^"]*)"', page)
     plot = ElementTree.fromstring(b64decode(source.removeprefix("data:image/svg+xml;base64,")))
     assert "<script>alert(1)</script> $x^$" in "".join(plot.itertext())
 

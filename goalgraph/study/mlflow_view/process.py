@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from goalgraph.study.store import Folder
+from goalgraph.study.storage.store import Folder
 
 
 def tracking_uri(store: Path) -> str:

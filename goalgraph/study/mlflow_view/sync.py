@@ -11,16 +11,16 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from goalgraph.session import Json
-from goalgraph.study.arguments import attachment_bytes
-from goalgraph.study.echo import shared_settings
-from goalgraph.study.journal import attachments_in, read_journal
 from goalgraph.study.mlflow_view.process import tracking_uri
+from goalgraph.study.output.echo import shared_settings
+from goalgraph.study.output.tables import Tables, column_names
+from goalgraph.study.output.transcript import format_transcript
 from goalgraph.study.plan import Assignment
-from goalgraph.study.records import SessionRecord, summarise
-from goalgraph.study.registration import read_registration
-from goalgraph.study.store import Folder
-from goalgraph.study.tables import Tables, column_names
-from goalgraph.study.transcript import format_transcript
+from goalgraph.study.playing.arguments import attachment_bytes
+from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.study.storage.records import SessionRecord, summarise
+from goalgraph.study.storage.registration import read_registration
+from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import show
 
 _REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.journal_bytes"
@@ -46,7 +46,7 @@ class View:
             "exploratory": show(self._plan.kind != "registered"),
         }
         # The parent has no session tag, so it is found under None.
-        runs = {run.data.tags.get(_SESSION): run for run in self._search_runs()}
+        runs = {run.data.tags.get(_SESSION): run for run in self._current_runs()}
         self._run_ids = {session_id: run.info.run_id for session_id, run in runs.items()}
         self._synced = {session_id: int(run.data.tags.get(_SYNCED, 0)) for session_id, run in runs.items()}
         self._seen: dict[str, int] = {}
@@ -73,10 +73,10 @@ class View:
         figures: Json = {}
         for number, each in enumerate(results["hypotheses"], 1):
             key = f"H{number}.{each['metric']}"
-            tags[key] = f"{each['verdict'] or 'no verdict'} ({each['higher']} > {each['lower']})"
+            tags[key] = f"{each['verdict'] or 'no verdict'} ({each['test']}: {', '.join(each['samples'])})"
             figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
         self._log(self._parent_id, metrics=_metrics(figures, self._registration.registered_at.timestamp()), tags=tags)
-        for path in (self._folder.results, self._folder.report):
+        for path in (self._folder.results, self._folder.report, self._folder.record):
             self._client.log_artifact(self._parent_id, str(path))
         states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
         self._client.set_terminated(self._parent_id, states[results["status"]])
@@ -92,6 +92,14 @@ class View:
         if experiment.lifecycle_stage == "deleted":
             self._client.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)
+
+    def _current_runs(self) -> Iterator[Any]:
+        """MLflow never changes a param, so the runs of a plan that has since been amended are made anew."""
+        for run in list(self._search_runs()):
+            if run.data.tags["fingerprint"] == self._registration.fingerprint:
+                yield run
+            else:
+                self._client.delete_run(run.info.run_id)
 
     def _search_runs(self) -> Iterator[Any]:
         query, token = f"tags.`{_REGISTRATION}` = '{self._tags[_REGISTRATION]}'", None

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from filelock import FileLock
 
 from goalgraph.quiet import stop_calls_home
-from goalgraph.study.store import Folder
+from goalgraph.study.storage.store import Folder
 
 _SECONDS_BETWEEN_PASSES = 2
 

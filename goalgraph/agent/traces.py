@@ -1,0 +1,71 @@
+"""The trace that each of the agent's settings leaves in the rows when it takes effect."""
+
+from collections.abc import Iterator, Sequence
+
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.session import Trace
+
+# With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
+_NEEDS_MEMORY = (
+    *("graph_recall_k", "graph_recall_chars", "aim_fork_mode", "candidate_ranking", "aim_proof"),
+    *("route_min_score", "trust_decay", "trust_floor", "donor_graph", "donor_trusted", "carry_graph"),
+)
+_NEEDS_AIMS = (*_NEEDS_MEMORY, "graph_memory_mode", "judge_suggestions", "persistence", "patience", "nogo_ungated")
+
+
+def traces(mine: AgentSettings, other: AgentSettings) -> Sequence[Trace]:
+    """What an arm must show, or must not, for its comparison with `other` to mean what it says."""
+    moot: Sequence[str] = ()
+    if other.aim_system and not mine.aim_system:
+        moot = _NEEDS_AIMS
+    elif other.reads_graph and not mine.reads_graph:
+        moot = _NEEDS_MEMORY
+    return [
+        trace
+        for trace in (*_switches(mine), *_limits(mine, other))
+        if getattr(mine, trace.setting) != getattr(other, trace.setting)
+        and (trace.setting not in moot or trace.expect == "none")
+    ]
+
+
+def _switches(mine: AgentSettings) -> Iterator[Trace]:
+    """Each mechanism leaves its trace when it is on, and none when it is off."""
+    settled = "fork_outcome == 'graph_path' or fork_outcome == 'carried'"
+    for setting, is_on, condition in (
+        ("aim_system", mine.aim_system, "turns_with_aim > 0"),
+        ("graph_memory_mode", mine.graph_memory_mode != "none", "recall_chars > 0"),
+        ("aim_fork_mode", mine.aim_fork_mode != "gate", settled),
+        ("aim_fork_mode", mine.aim_fork_mode == "scratchpad", "notes != ''"),
+        ("judge_suggestions", mine.judge_suggestions, "suggestion_chars > 0"),
+        ("aim_proof", mine.aim_proof, "proof_move != ''"),
+        ("move_guard", mine.move_guard, "guard_fires > 0"),
+        ("donor_graph", bool(mine.donor_graph), "inherited_nodes > 0 and not graph_carried"),
+        ("carry_graph", mine.carry_graph, "graph_carried and inherited_nodes > 0"),
+    ):
+        yield Trace(setting, condition, "some" if is_on else "none")
+    if mine.donor_graph:
+        yield Trace("donor_graph", "aim_inherited", "report")
+
+
+def _limits(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
+    """Of two limits, the tighter must have been met; a setting that tunes a mechanism needs it to have run."""
+    if not mine.context_window:
+        yield Trace("context_window", "hidden_messages > 0", "none")
+    for setting, applies, condition in (
+        ("context_window", 0 < mine.context_window < (other.context_window or 10**9), "hidden_messages > 0"),
+        ("max_turns", mine.max_turns < other.max_turns, f"turns == {mine.max_turns}"),
+        ("stop_on_solve", mine.stop_on_solve, "solved"),
+        ("stated_rules", mine.stated_rules, "stated_rule != ''"),
+        ("persistence", mine.persistence < other.persistence, "aims_ruled_out > 0"),
+        ("patience", mine.patience < other.patience, f"persistence_count > {mine.patience}"),
+        ("nogo_ungated", mine.nogo_ungated, f"verdict == 'NoGo' and persistence_count < {mine.persistence}"),
+        ("graph_recall_k", True, "recall_chars > 0"),
+        ("graph_recall_chars", True, "recall_chars > 0"),
+        ("candidate_ranking", mine.candidate_ranking == "grooved", "forks > 0 or inherited_nodes > 0"),
+        ("route_min_score", mine.route_min_score < other.route_min_score, "fork_has_path"),
+        ("trust_decay", mine.trust_decay < other.trust_decay, "graph_trust < 1"),
+        ("trust_floor", mine.trust_floor > other.trust_floor, f"graph_trust <= {mine.trust_floor}"),
+        ("donor_trusted", mine.donor_trusted, "inherited_nodes > 0"),
+    ):
+        if applies:
+            yield Trace(setting, condition, "some")

@@ -1,0 +1,78 @@
+"""Hashes of code and of input files. Reformatting code does not change its hash."""
+
+import ast
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from goalgraph.seeds import digest
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def package_sha256(pattern: str) -> str:
+    """One hash of all of this package's files that match, such as `*.py`."""
+    root = Path(__file__).parent
+    return digest({path.relative_to(root).as_posix(): file_sha256(path) for path in root.rglob(pattern)})
+
+
+def code_hashes(paths: Iterable[Path]) -> dict[str, str]:
+    """The hash of each file, and of each module beside it that it imports, however indirectly."""
+    hashes, waiting = {}, [(path, path.parent) for path in paths]
+    while waiting:
+        path, root = waiting.pop()
+        name = path.relative_to(root).as_posix()
+        if name not in hashes:
+            tree = ast.parse(path.read_bytes())
+            waiting += [(each, root) for each in _local_imports(tree, path, root)]
+            hashes[name] = digest(_meaning(tree))
+    return dict(sorted(hashes.items()))
+
+
+def _imported_names(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        return [".".join(filter(None, [node.module, alias.name])) for alias in node.names]
+    return []
+
+
+def _local_imports(tree: ast.AST, path: Path, root: Path) -> Iterator[Path]:
+    for node in ast.walk(tree):
+        level = getattr(node, "level", 0)
+        start = path.parents[level - 1] if level else root
+        for parts in (name.split(".") for name in _imported_names(node) if name.partition(".")[0] != "goalgraph"):
+            stems = [start.joinpath(*parts[: count + 1]) for count in range(len(parts))]
+            files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
+            yield from (file for file in files if file.is_file() and file.is_relative_to(root))
+
+
+def _meaning(node: Any) -> Any:
+    """The syntax tree as plain values, without what a formatter or another Python version would change."""
+    match node:
+        case ast.Module(body):
+            # The docstring is the pre-registration, which the plan holds by itself.
+            code = body[ast.get_docstring(node) is not None :]
+            names = (
+                f"{name} {alias.asname}"
+                for each in code
+                for name, alias in zip(_imported_names(each), getattr(each, "names", ()), strict=False)
+            )
+            imports = sorted(name for name in names if not name.startswith("goalgraph."))
+            return [imports, [_meaning(each) for each in code if not _imported_names(each)]]
+        case ast.Call(ast.Name("Study") | ast.Attribute(attr="Study"), _, keywords):
+            # So it does the study's other arguments, some of which, such as the store, do not bind.
+            return [_meaning(each.value) for each in keywords if each.arg == "subject"]
+        case ast.Expr(ast.Constant(str(docstring))):
+            return docstring.split()
+        case ast.Constant(value):
+            return ascii(value)
+        case ast.AST():
+            return [type(node).__name__, {name: _meaning(value) for name, value in ast.iter_fields(node) if value}]
+        case list():
+            return [_meaning(each) for each in node]
+    return node

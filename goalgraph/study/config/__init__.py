@@ -1,0 +1,1 @@
+"""Composing and checking each arm's settings."""

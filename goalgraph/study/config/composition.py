@@ -1,0 +1,137 @@
+"""Composes each arm's settings from conf/, the study's base, the arm, and the overrides, in that order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from goalgraph.errors import BadInputError
+from goalgraph.session import Declaration, Json
+from goalgraph.study.config.conf import GROUPS, Conf, literal, resolve
+from goalgraph.study.config.overrides import canonical, read_value
+from goalgraph.study.config.settings import (
+    RUN_SETTINGS,
+    RunnerSettings,
+    check,
+    check_arm,
+    is_model_block,
+    refuse_unknown,
+)
+from goalgraph.study.definition import Study
+from goalgraph.study.values import flatten, overlay, plain
+
+STUDY_FIELDS = ("replicates", "seed")
+
+
+@dataclass(frozen=True)
+class Composition:
+    """`settings` has the stages, then the arms."""
+
+    settings: dict[str, Json]
+    store: Path
+    runner: RunnerSettings
+
+
+class Composer:
+    def __init__(self, conf: Conf, root: Json, declaration: Declaration) -> None:
+        self._conf = conf
+        self._root = {name: value for name, value in root.items() if name != "subject"}
+        self._declaration = declaration
+        self._declared = declaration.settings
+
+    def compose(self, study: Study, overrides: Mapping[str, str]) -> Composition:
+        shared = overlay(self._root, self._layer(study.base))
+        arms = {name: self._layer(settings) for name, settings in study.arms.items()}
+        current = overlay(self._declared_defaults(), shared, *arms.values())
+        if self._declaration.complete:  # the subject checks its roles, so an override may bring a new one
+            current |= {key.removesuffix(".model"): {"model": ""} for key in overrides if key.endswith(".model")}
+        given = self._layer({key: self._read(key, text, current) for key, text in overrides.items()})
+        for name, arm in arms.items():
+            _refuse_clash(name, arm, given)
+        resolved = {name: resolve(shared, arm, given) for name, arm in arms.items()}
+        first = next(iter(resolved.values()))
+        runner = check(RunnerSettings, first["runner"], "runner.")
+        stages: dict[str, Json] = {}
+        for name, stage in study.stages.items():
+            # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
+            layer = self._layer(stage.settings)
+            _refuse_clash(name, layer, {})
+            stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), ())
+        items = study.items or ()
+        checked = {name: self._check(name, resolved[name], arms[name], list(stages), items) for name in arms}
+        _refuse_lone_settings(checked)
+        return Composition(stages | checked, store_path(first["store"]), runner)
+
+    def _layer(self, settings: Mapping[str, Any]) -> Json:
+        """The files that `settings` picks from conf/, with its other values laid over them."""
+        picked = {group: settings[group] for group in GROUPS if self._is_pick(group, settings)}
+        layers = [self._conf.option(group, name) for group, name in picked.items()]
+        for key, value in settings.items():
+            if key in STUDY_FIELDS:
+                raise BadInputError(f"'{key}' is not a setting. Write Study({key}=...).")
+            if key not in picked:
+                try:
+                    layers.append(literal(str(key), plain(value)))
+                except TypeError as error:
+                    raise BadInputError(f"The setting '{key}': {error}.") from None
+        return overlay(*({canonical(name): value for name, value in each.items()} for each in layers))
+
+    def _is_pick(self, group: str, settings: Mapping[str, Any]) -> bool:
+        if group not in settings or isinstance(settings[group], Mapping):
+            return False
+        # A task needs no file: the subject says which it knows, or has its own use for the word.
+        return group != "task" or (self._declared is not None and str(settings[group]) in self._conf.names(group))
+
+    def _read(self, key: str, text: str, current: Json) -> Any:
+        head = key.partition(".")[0]
+        if key in GROUPS and (key != "task" or key in current):
+            return text
+        if head == "runner" or is_model_block(head, current.get(head)):
+            return None if text == "null" else text  # their classes read text
+        flat = flatten(current)
+        if key not in flat and key not in current:
+            own = [name for name in flat if not is_model_block(name.partition(".")[0], None)]
+            roles = [] if head == key else [f"{role}.{key.partition('.')[2]}" for role in ("actor", "judge", "runner")]
+            refuse_unknown([key], [name for name in own if not name.startswith("runner.")] + roles)
+        return read_value(key, text, flat.get(key, current.get(key)))
+
+    def _declared_defaults(self) -> Json:
+        fields = self._declared.model_fields if self._declared else {}
+        return {name: None if field.is_required() else field.default for name, field in fields.items()}
+
+    def _check(self, name: str, settings: Json, arm: Json, stages: Sequence[str], items: Sequence[Any]) -> Json:
+        try:
+            own = {key: value for key, value in settings.items() if key not in RUN_SETTINGS}
+            return check_arm(own, self._declaration, stages, items)
+        except BadInputError as error:
+            from_this_arm = any(key in str(error) for key in flatten(arm))
+            raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None
+
+
+def store_path(store: Any) -> Path:
+    if not isinstance(store, str) or not store.strip():
+        raise BadInputError("store must name a folder.")
+    return Path(store).expanduser().resolve()
+
+
+def _refuse_clash(name: str, arm: Json, given: Json) -> None:
+    for key in RUN_SETTINGS:
+        if key in arm:
+            raise BadInputError(f"Arm '{name}' sets '{key}', which holds for a whole run. Move it to base.")
+    for key in flatten(given):
+        if any(f"{key}.".startswith(f"{own}.") or own.startswith(f"{key}.") for own in flatten(arm)):
+            raise BadInputError(
+                f"Arm '{name}' sets '{key}', so overriding it would undo the comparison. "
+                "Change the arm in the study file instead."
+            )
+
+
+def _refuse_lone_settings(arms: Mapping[str, Json]) -> None:
+    """A subject that declares no settings has only the other arms to show a mistyped name against."""
+    for name, settings in arms.items():
+        for other, others in arms.items():
+            if lone := [key for key in settings if key not in others]:
+                raise BadInputError(
+                    f"Arm '{name}' sets '{lone[0]}', but arm '{other}' has no such setting. "
+                    "Check its spelling, or give it a default in base."
+                )

@@ -1,0 +1,1 @@
+"""What keeps a result honest: automatic tripwires, amendments and verification."""

@@ -1,0 +1,198 @@
+"""The automatic tripwires: what is checked of every arm without being asked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from goalgraph.study.integrity.truncation import find_truncated
+from goalgraph.study.plan import Plan, differing_settings
+from goalgraph.study.storage.records import SessionRecord
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.results import Check
+
+# Besides these, each setting that differs between compared arms is a tripwire by its own name.
+GENERAL_CHECKS = ("identical_arms", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+_WEAK_BELOW = 0.5
+_JUDGE_TRIPS_BELOW, _JUDGE_WEAK_BELOW = 0.5, 0.95
+
+State = Literal["held", "weak", "tripped"]
+ByArm = dict[str, list[SessionRecord]]
+
+
+def check_arms(plan: Plan, records: Sequence[SessionRecord], *, with_losses: bool = True) -> list[Check]:
+    finished = {arm: [each for each in records if each.assignment.arm == arm and each.finished] for arm in plan.arms}
+    checks = [
+        *_declared_traces(plan, finished),
+        *_settings_used(plan, finished),
+        *_identical_arms(plan, finished),
+        *_judge_replies(finished),
+        *_model_switches(plan, finished),
+        *_truncation(plan, finished),
+    ]
+    checks = [check for check in checks if check.sessions]
+    if with_losses:
+        checks += _lopsided_losses(plan, records)
+    return [_waive(check, plan) for check in checks]
+
+
+def dead_arm_stop(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
+    """Why the rest should not be spent, if an arm is still dead once the plan's first blocks have ended."""
+    by_assignment = {record.assignment: record for record in records}
+    if any(by_assignment[each].is_due(plan) for each in plan.first_blocks()) or not any(
+        each.is_due(plan) for each in records
+    ):
+        return None
+    checks = check_arms(plan, records, with_losses=False)
+    reasons = [f"arm {each.arm}, {each.name}: expected {each.expects}" for each in checks if each.state == "tripped"]
+    for tripwire in plan.design().tripwires:
+        condition = Condition(tripwire.condition)
+        for arm in plan.arms if tripwire.arm is None else [tripwire.arm]:
+            own = [record for record in records if record.assignment.arm == arm and record.finished]
+            if own and tripwire.bounds[0] > 0 and not any(record.shows(condition) for record in own):
+                reasons.append(f"arm {arm}: no session has met {tripwire.condition}")
+    if not reasons:
+        return None
+    return (
+        f"Stopped, because an arm is still dead after {plan.dead_after} blocks: {'; '.join(reasons)}. "
+        "Mend the design and register it anew, or amend the plan with a larger dead_after or a waiver."
+    )
+
+
+def _waive(check: Check, plan: Plan) -> Check:
+    reason = "a sweep compares nothing" if plan.kind == "sweep" else plan.waivers.get(check.name)
+    if reason is None or check.state != "tripped":
+        return check
+    return replace(check, state="waived", note=reason)
+
+
+def _count(
+    name: str, arm: str, expects: str, records: list[SessionRecord], holds: Callable[[SessionRecord], bool]
+) -> Check:
+    """A check that trips unless it holds in every session."""
+    held = sum(map(holds, records))
+    return Check(name, arm, expects, len(records), held, "held" if held == len(records) else "tripped")
+
+
+def _in_some(check: Check) -> Check:
+    """The same count, where a trace in any session keeps the arm alive."""
+    state: State = "tripped" if not check.held else "weak" if check.held < _WEAK_BELOW * check.sessions else "held"
+    return replace(check, state=state)
+
+
+def _declared_traces(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    for trace in plan.traces or ():
+        condition, name, arm = Condition(trace["condition"]), trace["setting"], trace["arm"]
+        shown = {record.assignment for record in finished[arm] if record.shows(condition)}
+        check = Check(name, arm, trace["condition"], len(finished[arm]), len(shown), "reported", "uptake")
+        if trace["expect"] == "some":
+            yield _in_some(replace(check, note=""))
+        elif trace["expect"] == "none":
+            state: State = "tripped" if shown else "held"
+            yield Check(name, arm, f"never {check.expects}", check.sessions, check.sessions - len(shown), state)
+        else:
+            yield check
+
+
+def _settings_used(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    """A setting that one arm of a pair rightly never uses, behind a switch, still counts if the other does."""
+    found: dict[tuple[str, str], Check] = {}
+    for pair in plan.compared_pairs():
+        for name in differing_settings({arm: plan.arms[arm] for arm in pair}):
+            if use := _use_of(name, plan, pair):
+                checks = [_in_some(_count(name, arm, use[0], finished[arm], use[1])) for arm in pair]
+                alive = [check for check in checks if check.held]
+                found |= {(name, check.arm): check for check in alive or checks}
+    return iter(found.values())
+
+
+def _use_of(name: str, plan: Plan, pair: tuple[str, str]) -> tuple[str, Callable[[SessionRecord], bool]] | None:
+    """What using this setting means; None where something else watches it."""
+    role, _, field = name.partition(".")
+    arms = [plan.arms[arm] for arm in pair]
+    if any(f"{role}.model" in settings for settings in arms):
+        if role == "judge" and all(settings.get(name) == settings.get(f"actor.{field}") for settings in arms):
+            return None  # it only follows the actor
+        return (
+            f"a call as {role}",
+            lambda record: role in record.roles_asked or (plan.traces is None and record.has_read(name)),
+        )
+    return None if plan.traces is not None else ("the subject reads it", lambda record: record.has_read(name))
+
+
+def _identical_arms(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    """A subject that reads its arm's name may tell arms apart by that alone."""
+    for pair in plan.compared_pairs():
+        by_name = any(record.read_arm for arm in pair for record in finished[arm])
+        if not by_name and not differing_settings({arm: plan.arms[arm] for arm in pair}):
+            for arm, other in (pair, pair[::-1]):
+                yield Check(
+                    "identical_arms", arm, f"a setting that differs from {other}", len(finished[arm]), 0, "tripped"
+                )
+
+
+def _judge_replies(finished: ByArm) -> Iterator[Check]:
+    for arm, records in finished.items():
+        replies = [usable for record in records for usable in record.judge_replies]
+        if replies:
+            share = sum(replies) / len(replies)
+            state: State = "tripped" if share < _JUDGE_TRIPS_BELOW else "weak" if share < _JUDGE_WEAK_BELOW else "held"
+            check = _count("judge_replies", arm, "every reply usable", records, lambda each: all(each.judge_replies))
+            yield replace(check, state=state, note=f"{sum(replies)} of {len(replies)} replies were usable")
+
+
+def _model_switches(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    """Wherever the plan names one model, in any arm or role, one model must have answered."""
+    answers = defaultdict(set)
+    for arm, records in finished.items():
+        for role, model in (pair for record in records for pair in record.answered_by):
+            answers[plan.model_of(arm, role)].add(model)
+    for arm, records in finished.items():
+        roles = {role for record in records for role in record.roles_asked}
+        mixed = sorted(
+            {name for role in roles if len(names := answers[plan.model_of(arm, role)]) > 1 for name in names}
+        )
+        if mixed:
+            note = f"answered by {', '.join(mixed)}"
+            yield Check("model_switch", arm, "one model throughout", len(records), 0, "tripped", note)
+        elif roles:
+            yield Check("model_switch", arm, "one model throughout", len(records), len(records), "held")
+
+
+def _truncation(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    prompts = defaultdict(list)
+    for arm, records in finished.items():
+        for record in records:
+            for role, size in record.prompt_sizes:
+                prompts[plan.model_of(arm, role)].append((record.assignment, size))
+    cut = set()
+    for calls in prompts.values():
+        truncated = find_truncated([size for _, size in calls])
+        cut |= {assignment for assignment, size in calls if size in truncated}
+    for arm, records in finished.items():
+        if any(record.prompt_sizes for record in records):
+            yield _count(
+                "truncation", arm, "the server read whole prompts", records, lambda each: each.assignment not in cut
+            )
+
+
+def _lopsided_losses(plan: Plan, records: Sequence[SessionRecord]) -> list[Check]:
+    ended = {
+        arm: [each.lost for each in records if each.assignment.arm == arm and (each.lost or each.finished)]
+        for arm in plan.arms
+    }
+    checks: dict[str, Check] = {}
+    for pair in plan.compared_pairs():
+        for arm, other in (pair, pair[::-1]):
+            mine, theirs = ended[arm], ended[other]
+            if any(mine) and theirs and sum(mine) / len(mine) > sum(theirs) / len(theirs):
+                from goalgraph_analysis.rates import fisher_test
+
+                p = fisher_test((sum(mine), len(mine)), (sum(theirs), len(theirs))).p
+                note = f"lost {sum(mine)} of {len(mine)} against {sum(theirs)} of {len(theirs)} in {other}, p = {p:.2g}"
+                state: State = "tripped" if p < 0.05 else "weak"
+                if arm not in checks or state == "tripped":
+                    checks[arm] = Check(
+                        "lopsided_losses", arm, "not lost", len(mine), len(mine) - sum(mine), state, note
+                    )
+    return list(checks.values())

@@ -1,0 +1,103 @@
+"""Checks a registration's files against their hashes, its figures against its rows, and its rows by replay."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from goalgraph.code_hashes import file_sha256
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.study.experiment import prepare
+from goalgraph.study.output.echo import count_of
+from goalgraph.study.output.reporting import build_report
+from goalgraph.study.plan import plan_changes
+from goalgraph.study.playing.runner import replay_failures
+from goalgraph.study.storage.records import read_records
+from goalgraph.study.storage.registration import Registration, package_hashes, read_registration
+from goalgraph.study.storage.seals import broken_seals, has_unsealed_run, unsealed
+from goalgraph.study.storage.store import Folder
+from goalgraph.study.study_file import load_study
+from goalgraph_analysis.report.as_json import report_as_json
+
+_FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One of the three checks. `summary` says what was done, or why it could not be."""
+
+    name: str
+    summary: str
+    faults: list[str]
+
+
+def verify(folder: Folder, study: str) -> Iterator[Finding]:
+    yield _hashes(folder)
+    try:
+        registration = read_registration(folder)
+        yield _figures(folder)
+        yield _replay(folder, registration, study)
+    except RunError as error:
+        yield Finding("reading", "stopped", [str(error)])
+    except (KeyError, TypeError, ValueError) as error:
+        yield Finding("reading", "stopped", [f"a file of the store is malformed ({error!r})"])
+
+
+def _hashes(folder: Folder) -> Finding:
+    faults = broken_seals(folder)
+    if not folder.seals.exists():
+        faults.append(f"{folder.seals.name} was removed")
+    else:
+        faults += unsealed(folder)
+        if has_unsealed_run(folder):
+            faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
+    derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
+    if not derived and folder.report.exists():
+        faults.append(f"{folder.derived.name} was removed")
+    for name, sha256 in derived.items():
+        path = folder.path / name
+        if not path.is_file() or file_sha256(path) != sha256:
+            faults.append(f"{name} was {'edited' if path.is_file() else 'removed'}")
+    return Finding("hashes", "the plan, the journals and the reports are as they were written", faults)
+
+
+def _figures(folder: Folder) -> Finding:
+    if not folder.results.exists():
+        return Finding("figures", "there is no report yet", [])
+    stored = json.loads(folder.results.read_bytes())
+    fresh = json.loads(json.dumps(report_as_json(build_report(folder))))
+    faults = [fault for name in _FIGURES for fault in _differences(name, stored.get(name), fresh[name])]
+    return Finding("figures", "each was recomputed from the rows", faults)
+
+
+def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
+    """A later release may report more, so only what was stored is compared."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        for key, value in stored.items():
+            yield from _differences(f"{place}.{key}", value, fresh.get(key))
+    elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
+        for index, (old, new) in enumerate(zip(stored, fresh, strict=True)):
+            yield from _differences(f"{place}[{index}]", old, new)
+    elif stored != fresh and not (type(stored) is type(fresh) is float and math.isclose(stored, fresh, abs_tol=1e-12)):
+        yield f"{place} was reported as {stored!r:.80}, and the rows give {fresh!r:.80}"
+
+
+def _replay(folder: Folder, registration: Registration, study: str) -> Finding:
+    plan = registration.plan
+    records = read_records(folder, plan)
+    try:
+        experiment = prepare(load_study(study), registration.overrides, plan.kind)
+    except BadInputError as error:
+        return Finding("replay", f"NOT DONE: it needs the study file and GoalGraph {registration.version}. {error}", [])
+    changes = plan_changes(plan, experiment.plan)
+    edited = [f"{change} differs from the registration" for change in changes]
+    faults = edited or [
+        str(each).splitlines()[0] for each in replay_failures(replace(experiment, plan=plan), folder, records)
+    ]
+    own_file_edited = any(change.startswith("the ") for change in changes)
+    if faults and not own_file_edited and registration.package_sha256 != package_hashes():
+        needed = f"GoalGraph {registration.version} with the code hash {registration.package_sha256['code'][:12]}"
+        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", [])
+    played = count_of(sum(record.started for record in records), "session")
+    return Finding("replay", f"{played} played again from the journal, with no model", faults)

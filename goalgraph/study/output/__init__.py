@@ -1,0 +1,1 @@
+"""What people read: the echo, the record, reports, tables and transcripts."""

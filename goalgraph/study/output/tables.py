@@ -1,0 +1,111 @@
+"""The two tables: a row a session, and a row a turn. Each row repeats its settings, so exports concatenate."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from goalgraph.session import Json
+from goalgraph.study.plan import Plan
+from goalgraph.study.storage.records import SessionRecord, read_records
+from goalgraph.study.storage.registration import read_registration
+from goalgraph.study.storage.store import Folder
+from goalgraph.study.values import show
+
+# A subject may not record a different value under these names.
+RESERVED_COLUMNS = frozenset(
+    {
+        *(
+            "session_id",
+            "arm",
+            "replicate",
+            "item_index",
+            "unit_id",
+            "run_label",
+            "fingerprint",
+            "simulated",
+            "exploratory",
+        ),
+        *("finished", "lost", "lost_reason", "turn"),
+    }
+)
+_COLUMN_OF = {"task": "run_type", "actor.temperature": "temperature"}
+
+
+class Tables:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._fingerprint = plan.fingerprint[:12]
+        self._settings = {arm: _setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
+        self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
+
+    def session_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
+        return self._label([(record, _state(record) | record.results()) for record in records])
+
+    def turn_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
+        return self._label([(record, _state(record) | row) for record in records for row in record.rows])
+
+    def _label(self, rows: list[tuple[SessionRecord, Json]]) -> list[Json]:
+        # A setting that shares its name with something recorded steps aside, so that neither is lost.
+        taken = {*column_names(row for _, row in rows), *RESERVED_COLUMNS}
+        settings = {
+            arm: {f"config.{name}" if name in taken else name: value for name, value in columns.items()}
+            for arm, columns in self._settings.items()
+        }
+        return [self._identity(record) | settings[record.assignment.arm] | row for record, row in rows]
+
+    def _identity(self, record: SessionRecord) -> Json:
+        assignment = record.assignment
+        units = {"chain": f"r{assignment.replicate}", "item": f"i{assignment.item_index}"}
+        return {
+            "session_id": assignment.session_id,
+            "arm": assignment.arm,
+            "replicate": assignment.replicate,
+            **({} if assignment.item_index is None else {"item_index": assignment.item_index}),
+            "unit_id": units.get(self._plan.unit, assignment.session_id),
+            "run_label": assignment.arm,
+            "fingerprint": self._fingerprint,
+            "simulated": self._simulated[assignment.arm],
+            "exploratory": self._plan.kind != "registered",
+        }
+
+
+def _setting_columns(settings: Json) -> Json:
+    provider, _, model = settings["actor.model"].partition("/")
+    others = {_COLUMN_OF.get(name, name): value for name, value in settings.items() if name != "actor.model"}
+    return {"provider": provider, "model": model, "temperature": None} | others
+
+
+def _state(record: SessionRecord) -> Json:
+    reason = record.losses[-1] if record.lost else None
+    return {"finished": record.finished, "lost": record.lost, "lost_reason": reason}
+
+
+def column_names(rows: Iterable[Json]) -> list[str]:
+    names: Json = {}
+    for row in rows:
+        names.update(row)
+    return list(names)
+
+
+def write_csv(rows: Sequence[Json], file: TextIO) -> None:
+    names = column_names(rows)
+    writer = csv.writer(file)
+    if names:
+        writer.writerow(map(_cell, names))
+    writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return show(value)
+    # A spreadsheet would run this text as a formula; behind an apostrophe it stays text.
+    if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@"))):
+        return f"'{value}"
+    return value
+
+
+def read_tables(folder: Folder) -> tuple[list[Json], list[Json]]:
+    """A registration's session rows and turn rows."""
+    plan = read_registration(folder).plan
+    records, tables = read_records(folder, plan), Tables(plan)
+    return tables.session_rows(records), tables.turn_rows(records)

@@ -1,0 +1,1 @@
+"""Looking at a study before anything is spent on it."""

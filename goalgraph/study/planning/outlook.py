@@ -1,0 +1,130 @@
+"""`goalgraph plan`: what a study could show, what it could cost, and what is wrong with it. No model is called."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from goalgraph.errors import hint
+from goalgraph.session import declaration_of
+from goalgraph.study.experiment import Experiment
+from goalgraph.study.integrity.automatic import check_arms
+from goalgraph.study.output.tables import column_names
+from goalgraph.study.plan import Plan, differing_settings
+from goalgraph.study.planning.ceiling import spending_ceiling
+from goalgraph.study.planning.rehearsal import Rehearsal, rehearse
+from goalgraph.study.playing.arguments import check_outcomes
+from goalgraph.study.storage.usage import Usage
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.power import PowerResult, assess_power
+from goalgraph_analysis.report.content import Table
+from goalgraph_analysis.report.terminal import format_table, printable
+from goalgraph_analysis.report.wording import claim
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """`faults` would make the run fail. `calls_are_bounded` is False when they were only counted in rehearsal."""
+
+    power: list[PowerResult]
+    ceiling: dict[str, Usage]
+    calls_are_bounded: bool
+    warnings: list[str]
+    faults: list[str]
+
+
+def look_ahead(experiment: Experiment) -> Outlook:
+    plan = experiment.plan
+    units = {"chain": plan.replicates, "item": plan.item_count or 1}.get(plan.unit)
+    units = units or plan.replicates * (plan.item_count or 1)
+    power = assess_power(plan.design(), units)
+    rehearsal = rehearse(experiment)
+    warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
+    warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]
+    if rehearsal.failure:
+        warnings.append(f"The rehearsal stopped, perhaps only because the replies were scripted. {rehearsal.failure}")
+    else:
+        warnings += _silent_tripwires(plan, rehearsal)
+    return Outlook(
+        power=power,
+        ceiling={} if rehearsal.failure else spending_ceiling(experiment, rehearsal),
+        calls_are_bounded=declaration_of(experiment.subject).most_calls is not None,
+        warnings=warnings,
+        faults=list(dict.fromkeys(_faults(plan, rehearsal))),
+    )
+
+
+def _confounds(plan: Plan) -> Iterator[str]:
+    if any(each["test"] == "interaction" for each in plan.hypotheses):
+        return  # a factorial design differs in two settings on purpose
+    for first, second in plan.compared_pairs():
+        names = differing_settings({arm: plan.arms[arm] for arm in (first, second)})
+        own = [
+            name
+            for name in names
+            if not name.endswith("_sha256") and not (name.startswith("judge.") and f"actor.{name[6:]}" in names)
+        ]
+        if len(own) > 1:
+            yield f"{first} and {second} differ in {', '.join(own)} at once: an effect could be due to any."
+
+
+def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    judged = {each.assignment.arm for each in rehearsal.records if "judge" in each.roles_asked}
+    arms = [arm for arm in plan.arms if arm in judged and plan.model_of(arm, "judge") == plan.model_of(arm, "actor")]
+    if arms:
+        yield f"In {', '.join(arms)}, the model judges itself. Set judge.model to have another do it."
+
+
+def _silent_tripwires(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    """One scripted block proves little, so these only warn."""
+    for check in check_arms(plan, rehearsal.records):
+        if check.state == "tripped":
+            yield f"In the rehearsal, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
+    for tripwire in plan.design().tripwires:
+        condition, (least, most) = Condition(tripwire.condition), tripwire.bounds
+        for record in rehearsal.records:
+            arm = record.assignment.arm
+            if (
+                arm in plan.arms
+                and tripwire.arm in (None, arm)
+                and (most == 0 if record.shows(condition) else least > 0)
+            ):
+                yield f"In the rehearsal, the tripwire {tripwire.condition} would have tripped on {arm}."
+
+
+def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    finished = [record for record in rehearsal.records if record.finished]
+    for record in finished:
+        try:
+            check_outcomes(record.outcomes or {}, set(column_names(record.rows)), plan)
+        except ValueError as error:
+            yield str(error)
+    recorded = column_names(row for record in finished for row in (record.results(), *record.rows))
+    for tripwire in plan.design().tripwires if not rehearsal.failure else ():
+        for name in sorted(Condition(tripwire.condition).names.difference(recorded)):
+            yield f"the tripwire '{tripwire.condition}' reads '{name}', which no arm recorded. {hint(name, recorded)}"
+
+
+def format_outlook(outlook: Outlook) -> str:
+    blocks = [
+        "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {line}" for line in each.lines())]))
+        for each in outlook.power
+    ]
+    if outlook.ceiling:
+        rows = [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
+        table = Table(
+            ["at most", "calls", "tokens in", "tokens out", "cost"],
+            [
+                [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
+                for name, each in rows
+            ],
+        )
+        note = "This takes every reply to fill its max_tokens. A pilot shows what is usual."
+        if not outlook.calls_are_bounded:
+            note += (
+                "\nThe subject declares no most_calls, so calls are as many as in the rehearsal; real ones may differ."
+            )
+        blocks.append(f"Spending:\n{format_table(table)}\n{note}")
+    findings = [f"Fault: {each}" for each in outlook.faults] + [
+        f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)
+    ]
+    blocks.append("\n".join(findings) or "One block was rehearsed with a scripted model, and nothing was found wrong.")
+    return "\n\n".join(blocks)

@@ -1,0 +1,1 @@
+"""Playing sessions, and replaying them from their journals."""

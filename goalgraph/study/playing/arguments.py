@@ -1,0 +1,83 @@
+"""Checks what a subject hands to its session. A mistake here is a bug in the subject."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from goalgraph.errors import hint
+from goalgraph.models.structured import check_schema
+from goalgraph.session import Json
+from goalgraph.study.output.tables import RESERVED_COLUMNS
+from goalgraph.study.plan import Plan
+from goalgraph.study.storage.usage import MEASURED_OUTCOMES
+from goalgraph.study.values import plain, show
+
+
+def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
+    """A model call as it is journalled."""
+    is_list = isinstance(messages, list | tuple) and len(messages) > 0
+    if not is_list or not all(isinstance(each, Mapping) and "role" in each for each in messages):
+        raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
+    if schema is not None and not isinstance(schema, Mapping):
+        raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
+    if schema is not None:
+        check_schema(plain(schema))
+    offered = [_plain_tool(tool) for tool in tools] if tools else None
+    return {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
+
+
+def _plain_tool(tool: Any) -> Json:
+    function = tool.get("function", tool) if isinstance(tool, Mapping) else None
+    if not isinstance(function, Mapping) or "name" not in function:
+        raise TypeError('each tool must be a dict such as {"name": ..., "description": ..., "parameters": ...}')
+    return {"type": "function", "function": {name: plain(function[name]) for name in function if name != "type"}}
+
+
+def plain_columns(columns: Any, known: Json) -> Json:
+    """A row or outcomes as they are journalled. A reserved name may only repeat its `known` value."""
+    if not isinstance(columns, Mapping):
+        raise TypeError(f'a subject returns its outcomes as a dict, such as {{"solved": True}}, not {columns!r}')
+    checked: Json = plain(columns)
+    for name in sorted(RESERVED_COLUMNS.intersection(checked)):
+        if name not in known or checked.pop(name) != known[name]:
+            raise ValueError(f"the column '{name}' is filled in for you; record yours under another name")
+    return checked
+
+
+def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan) -> None:
+    """Stop at the first session that the plan could not be applied to, before the rest are paid for."""
+    names = {*outcomes, *MEASURED_OUTCOMES}
+    for hypothesis in plan.design().hypotheses:
+        metric, value = hypothesis.metric, outcomes.get(hypothesis.metric)
+        if metric not in names:
+            raise ValueError(
+                f"a hypothesis tests '{metric}', which the subject did not return. {hint(metric, names)} "
+                "Return None for a session that has no value."
+            )
+        if value is not None and not isinstance(value, int | float):
+            raise ValueError(f"a hypothesis tests '{metric}', so it must be a number, not {value!r}")
+        if hypothesis.binary and value not in (None, 0, 1):
+            raise ValueError(
+                f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
+            )
+    # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
+    recorded = names | turn_columns
+    for name in sorted(plan.columns_read() - recorded - RESERVED_COLUMNS):
+        if close := get_close_matches(name, sorted(recorded), n=1, cutoff=0.85):
+            raise ValueError(f"a tripwire reads '{name}', but the subject recorded '{close[0]}'")
+
+
+def attachment_content(name: str, data: Any) -> Json:
+    if not re.fullmatch(r"\w([\w .-]{0,98}\w)?", name):
+        raise ValueError(f"'{name}' must be a plain file name, such as notes.txt")
+    if isinstance(data, bytes | bytearray):
+        return {"base64": b64encode(data).decode()}
+    return {"text": show(plain(data))}
+
+
+def attachment_bytes(content: Json) -> bytes:
+    if "base64" in content:
+        return b64decode(content["base64"])
+    return str(content["text"]).encode(errors="backslashreplace")

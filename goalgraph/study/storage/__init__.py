@@ -1,0 +1,1 @@
+"""What is kept on disk: registrations, journals and their seals."""

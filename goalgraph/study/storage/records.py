@@ -1,0 +1,118 @@
+"""What the journals say of each session. Reading them needs no subject and no model."""
+
+from collections import ChainMap
+from dataclasses import dataclass, field
+
+from goalgraph.models.client import text_of
+from goalgraph.session import Json
+from goalgraph.study.integrity.truncation import PromptSize
+from goalgraph.study.plan import Assignment, Plan
+from goalgraph.study.storage.journal import read_journal, reply_from_json
+from goalgraph.study.storage.store import Folder
+from goalgraph.study.storage.usage import Usage
+from goalgraph_analysis.conditions import Condition
+
+
+@dataclass
+class SessionRecord:
+    """
+    Attributes:
+        outcomes: What the subject returned; None until it has.
+        losses: The reason for each attempt that a provider's failure ended.
+        lost: The latest attempt ended so.
+        crash: The subject's exception, if one ended the latest attempt.
+        answered_by: Each (role, model) that gave a reply.
+        prompt_sizes: The role and size of each prompt whose tokens the server counted.
+        read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
+    """
+
+    assignment: Assignment
+    started: bool = False
+    rows: list[Json] = field(default_factory=list)
+    outcomes: Json | None = None
+    losses: list[str] = field(default_factory=list)
+    lost: bool = False
+    crash: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    failed_calls: int = 0
+    answered_by: set[tuple[str, str]] = field(default_factory=set)
+    prompt_sizes: list[tuple[str, PromptSize]] = field(default_factory=list)
+    structured_judge_replies: list[bool] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
+    read_arm: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.outcomes is not None
+
+    @property
+    def roles_asked(self) -> set[str]:
+        return {role for role, _ in self.answered_by}
+
+    @property
+    def has_data(self) -> bool:
+        return self.finished or bool(self.rows) or self.usage.calls > 0
+
+    @property
+    def judge_replies(self) -> list[bool]:
+        """Whether each was usable: by the subject's own `judge_usable` column, or else by fitting its schema."""
+        if any("judge_usable" in row for row in self.rows):
+            return [bool(row["judge_usable"]) for row in self.rows if row.get("judge_usable") is not None]
+        return self.structured_judge_replies
+
+    def has_read(self, setting: str) -> bool:
+        return any(name == setting or (name.endswith("*") and setting.startswith(name[:-1])) for name in self.read)
+
+    def shows(self, condition: Condition) -> bool:
+        """Whether the condition holds of its outcomes, or of any of its turns."""
+        results = self.results()
+        turns = [{}] if condition.names <= results.keys() else self.rows
+        return any(condition.holds(ChainMap(results, row)) for row in turns)
+
+    def is_due(self, plan: Plan) -> bool:
+        """Whether a run should play it."""
+        return not self.finished and len(self.losses) < plan.attempts
+
+    def results(self) -> Json:
+        """Its own outcomes and those that every session has."""
+        measured = {"turns": len(self.rows), **self.usage.columns()}
+        own = self.outcomes or {}
+        return own | {name: value for name, value in measured.items() if name not in own}
+
+
+def summarise(assignment: Assignment, entries: list[Json]) -> SessionRecord:
+    record = SessionRecord(assignment, started=bool(entries))
+    for entry in entries:
+        match entry["kind"]:
+            case "start":
+                record.lost, record.crash = False, None
+            case "crash":
+                record.crash = entry["error"]
+            case "call":
+                _add_call(record, entry)
+            case "failure":
+                record.failed_calls += 1
+            case "row":
+                record.rows.append(entry["row"])
+            case "lost":
+                record.lost = True
+                record.losses.append(entry["reason"])
+            case "end":
+                record.outcomes, record.read, record.read_arm = entry["outcomes"], entry["read"], entry["read_arm"]
+    return record
+
+
+def _add_call(record: SessionRecord, entry: Json) -> None:
+    reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
+    record.usage += Usage.of(reply)
+    record.answered_by.add((role, reply.model))
+    if not reply.tokens_estimated:
+        words = sum(len(text_of(message).split()) for message in entry["asked"]["messages"])
+        record.prompt_sizes.append((role, PromptSize(words, reply.input_tokens)))
+    if role == "judge" and "fits" in entry:
+        record.structured_judge_replies.append(entry["fits"])
+
+
+def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
+    """One for every assigned session, started or not."""
+    return [summarise(each, read_journal(folder.journal(each.session_id))) for each in plan.assignments()]

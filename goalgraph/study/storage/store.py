@@ -1,0 +1,104 @@
+"""The results folder: a folder for each registration of each study."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from goalgraph.errors import BadInputError
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Where one registration's files are."""
+
+    store: Path
+    study: str
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return self.store / "studies" / self.study / self.name
+
+    @property
+    def registration(self) -> Path:
+        return self.path / "registration.json"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs.jsonl"
+
+    @property
+    def seals(self) -> Path:
+        return self.path / "seals.jsonl"
+
+    @property
+    def record(self) -> Path:
+        return self.path / "registration.md"
+
+    @property
+    def derived(self) -> Path:
+        """The hash of each file that was made from the others."""
+        return self.path / "derived.json"
+
+    def amendment(self, number: int) -> Path:
+        return self.path / f"amendment-{number}.json"
+
+    @property
+    def sessions(self) -> Path:
+        return self.path / "sessions"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
+
+    def journal(self, session_id: str) -> Path:
+        return self.sessions / f"{session_id}.jsonl"
+
+
+def folders_of(store: Path, study: str) -> list[Folder]:
+    found = (store / "studies" / study).glob("*/registration.json")
+    return [Folder(store, study, path.parent.name) for path in sorted(found)]
+
+
+def studies_in(store: Path) -> set[str]:
+    return {path.parents[1].name for path in (store / "studies").glob("*/*/registration.json")}
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise BadInputError(f"--name '{name}' names a folder: use up to 64 letters, digits, '_', '-' and '.'.")
+    return name
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one, never a part."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    draft.replace(path)
+
+
+@contextmanager
+def locked(folder: Folder) -> Iterator[None]:
+    """The operating system frees this lock when its holder dies, however that happens."""
+    lock = FileLock(folder.path / "run.lock")
+    try:
+        folder.sessions.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BadInputError(f"'{folder.study}' ({folder.name}) is running already. Let that run end first.") from None
+    except OSError as error:
+        raise BadInputError(
+            f"Cannot write to the store {folder.store}: {error.strerror}. Name another with store=FOLDER."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

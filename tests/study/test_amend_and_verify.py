@@ -1,0 +1,198 @@
+"""Registering, amending and verifying."""
+
+import json
+
+import pytest
+
+from goalgraph.study.storage import registration
+from support.lab import ASKS_THREE_TIMES
+
+WITH_FILES = "from trial_scoring import score\n" + ASKS_THREE_TIMES.replace(
+    "len(reply.text)", "score(reply.text)"
+).replace("replicates=2", 'replicates=2, inputs=["prompts"], tripwires=[Tripwire("length > 0")]')
+
+
+@pytest.fixture
+def files(lab, monkeypatch):
+    monkeypatch.syspath_prepend(lab.path / "studies")
+    lab.write("studies/trial_scoring.py", "def score(text):\n    '''Its length.'''\n    return len(text)\n")
+    lab.write("studies/prompts/first.txt", "Hello")
+    return lab.study(WITH_FILES)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_register_writes_a_readable_record_and_spends_nothing(lab, server, files):
+    lab.run("--pilot")
+    result = lab.command("register", "trial", *server.overrides)
+    assert (result.status, server.requests) == (0, [])
+    record = (lab.path / "registrations" / "trial-main.md").read_text()
+    assert [line[3] for line in record.splitlines() if line[:3] == "## " and line[3].isdigit()] == list("12345678")
+    for part in ("A plan in prose.", "| `prompt` | `A` | `B` |", "2 arms x 2 replicates", "the seed 0", "length > 0"):
+        assert part in record
+    for part in (
+        "up to 3 runs",
+        "`trial.py`",
+        "`trial_scoring.py`",
+        "`prompts/first.txt`",
+        "GoalGraph's prompts",
+        "pilot",
+    ):
+        assert part in record
+    assert lab.command("verify", "trial").status == 0
+    assert lab.run(*server.overrides).json["fingerprint"] in record
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("trial.py", "range(3)", "range(4)"),
+        ("trial_scoring.py", "len(text)", "1"),
+        ("prompts/first.txt", "Hello", "Hi"),
+    ],
+)
+def test_changed_code_or_input_is_a_changed_plan(lab, files, name, old, new):
+    lab.command("register", "trial")
+    edit(lab.path / "studies" / name, old, new)
+    err = lab.run(expect=2).err
+    assert all(part in err for part in (f"the file {name}", "amend trial --reason", "--name NEW_NAME"))
+
+
+def test_reformatting_changes_nothing(lab, files):
+    first = lab.run().json
+    edit(
+        files,
+        "from goalgraph import *\nfrom trial_scoring import score",
+        "from trial_scoring import (score,)\nfrom goalgraph import *",
+    )
+    edit(files, "range(3):", "range( 3 ):  # three turns\n")
+    edit(files, "replicates=2,", "base={'runner.concurrency': 1},\n replicates=2,")
+    edit(lab.path / "studies/trial_scoring.py", "'''Its length.'''", '"""Its\n    length.\n    """')
+    assert lab.run().json == first
+
+
+def test_an_amendment_is_a_deviation_with_the_data_that_existed(lab, server):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run(*server.overrides)
+    words = ["amend", "trial", *server.overrides, "--reason", "More <budget>."]
+    assert "nothing to amend" in lab.command(*words).err
+    assert lab.command(*words, "replicates=3").status == 0
+    assert "Amendment 1" in (lab.path / "registrations" / "trial-main.md").read_text()
+    result = lab.run(*server.overrides, "replicates=3").json
+    [deviation] = result["deviations"]
+    assert "4 sessions had finished and 12 model calls" in deviation
+    assert "replicates: 2 -> 3. Reason: More <budget>." in deviation
+    assert (result["arms"]["a"]["analysed"], len(server.requests)) == (3, 18)
+    assert "More &lt;budget&gt;." in (lab.folder() / "report.html").read_text()
+    assert json.loads((lab.folder() / "registration.json").read_text())["plan"]["replicates"] == 2
+    assert lab.command("verify", "trial").status == 0
+    (lab.folder() / "amendment-1.json").unlink()
+    assert "amendment-1.json was removed" in lab.command("verify", "trial").out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrase"),
+    [
+        ("replicates=2", "replicates=1", "would drop or re-seed"),
+        ("replicates=2", "replicates=2, seed=5", "would drop or re-seed"),
+        ('"B"', '"C"', "played with other settings"),
+        ('MannWhitney("length"', 'MannWhitney("width"', "did not record 'width'"),
+        ("len(reply.text)", "-1", "cannot be replayed"),
+    ],
+)
+def test_an_amendment_cannot_drop_or_relabel_data(lab, old, new, phrase):
+    path = lab.study(ASKS_THREE_TIMES)
+    lab.run()
+    edit(path, old, new)
+    assert phrase in lab.command("amend", "trial", "--reason", "Because.").err
+    assert not (lab.folder() / "amendment-1.json").exists()
+
+
+def test_before_any_data_anything_may_be_amended(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.command("register", "trial", "actor.model=scripted/ecco")
+    assert lab.command("amend", "trial", "--reason", " ").status == 2
+    assert lab.command("amend", "trial", "--reason", "A slip in the name.").status == 0
+    assert "0 sessions had finished" in lab.run().json["deviations"][0]
+
+
+def test_an_upgrade_is_noted_not_refused(lab, monkeypatch):
+    lab.study(ASKS_THREE_TIMES)
+    with monkeypatch.context() as patch:
+        patch.setattr(registration, "__version__", "0.0.1")
+        lab.command("register", "trial")
+    assert lab.run().json["deviations"][0].startswith("GoalGraph changed from 0.0.1 to")
+
+
+def test_verify_passes_an_untouched_study_and_calls_no_model(lab, server):
+    lab.run(*server.overrides, "replicates=2", "graph_recall_k=1", study="demo")
+    calls = len(server.requests)
+    lab.command("report", "demo")
+    result = lab.command("verify", "demo")
+    assert (result.status, len(server.requests)) == (0, calls)
+    assert "4 sessions played again" in result.out
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "also"),
+    [
+        ("sessions/a-r0.jsonl", '"text":"', '"text":"Oh. ', "cannot be replayed"),
+        ("sessions/b-r1.jsonl", '"outcomes":{"length":', '"outcomes":{"length":1', "hypotheses[0].samples.b.mean"),
+        ("sessions/b-r1.jsonl", '"row":', '"rows":', "malformed"),
+        ("registration.json", '"alpha": 0.05', '"alpha": 0.5', "no longer has its fingerprint"),
+        ("registration.json", '"registered_at": "2', '"registered_at": "1', ""),
+        ("registration.md", "Does it help?", "Does it hurt?", ""),
+        ("results.json", "inconclusive", "supported", "hypotheses[0].verdict was reported as 'supported'"),
+        ("report.html", "inconclusive", "supported", ""),
+    ],
+)
+def test_verify_names_what_was_edited(lab, name, old, new, also):
+    lab.study(
+        ASKS_THREE_TIMES.replace("len(reply.text)", "reply.text.count(' ')").replace("{turn}", "{turn and reply.text}")
+    )
+    lab.run()
+    edit(lab.folder() / name, old, new)
+    result = lab.command("verify", "trial")
+    assert result.status == 1
+    assert f"{name} was edited" in result.out + result.err
+    assert also in result.out + result.err
+
+
+def test_verify_names_what_was_added_or_removed_and_a_rerun_does_not_hide_it(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run()
+    sessions = lab.folder() / "sessions"
+    (sessions / "a-r0.jsonl").rename(sessions / "a-r9.jsonl")
+    (sessions / "b-r0.jsonl").write_text((sessions / "b-r0.jsonl").read_text() + '{"kind":"note"}\n')
+    result = lab.command("verify", "trial")
+    assert result.status == 1
+    for fault in ("a-r0.jsonl was removed", "a-r9.jsonl was added", "b-r0.jsonl has had lines added", "status was"):
+        assert fault in result.out
+    assert "a-r0.jsonl was edited or replaced" in lab.run().json["deviations"][0]
+    assert lab.command("verify", "trial").status == 1
+    (lab.folder() / "seals.jsonl").unlink()
+    assert "seals.jsonl was removed" in lab.command("verify", "trial").out
+
+
+def test_verify_names_an_edited_study_file_and_says_when_it_has_none(lab):
+    path = lab.study(ASKS_THREE_TIMES)
+    lab.run()
+    edit(path, "range(3)", "range(2)")
+    result = lab.command("verify", "trial")
+    assert (result.status, "the file trial.py differs" in result.out) == (1, True)
+    path.unlink()
+    assert "replay: NOT DONE: it needs the study file" in lab.command("verify", "trial").out
+
+
+def test_verify_names_the_version_that_replay_needs(lab, monkeypatch):
+    with monkeypatch.context() as patch:  # an earlier release, which asked in other words
+        patch.setattr(registration, "__version__", "0.0.1")
+        patch.setattr(registration, "package_hashes", lambda: {"code": "0" * 64, "prompts": ""})
+        patch.setattr("goalgraph.agent.prompting._render", lambda name, **values: name)
+        lab.study('study = Study(arms={"a": {"max_turns": 1}})')
+        lab.run()
+    result = lab.command("verify", "trial")
+    assert (result.status, "replay: NOT DONE: it needs GoalGraph 0.0.1" in result.out) == (0, True)

@@ -1,0 +1,126 @@
+"""`goalgraph plan`, the unit of analysis, and results as DataFrames."""
+
+import re
+
+import pytest
+
+import goalgraph
+from support.lab import ASKS_THREE_TIMES
+
+
+def ceiling(out):
+    return [float(cell.replace(",", "").strip("$")) for cell in re.search(r"in all +(.*)", out)[1].split()]
+
+
+def test_plan_shows_arms_power_and_weak_points_and_touches_nothing(lab, server):
+    result = lab.command("plan", "demo", *server.overrides)
+    assert (result.status, server.requests, (lab.path / "mlruns").exists()) == (0, [], False)
+    for part in ("What differs between arms", "Power for solved", "Low power", "unknown"):
+        assert part in result.out
+    assert "differ in aim_system, graph_memory_mode at once" in result.out
+    assert "In full, the model judges itself" in result.out
+
+
+def test_a_sound_plan_gets_no_warning(lab):
+    arms = {"a": {"judge_suggestions": True}, "b": {"judge_suggestions": False}}
+    hypothesis = 'Fisher("solved", higher="a", lower="b", expect=(0.45, 0.05))'
+    base = {"judge.model": "scripted/constant", "max_turns": 2}
+    lab.study(f"study = Study(base={base}, arms={arms}, replicates=20, hypotheses=[{hypothesis}])")
+    out = lab.command("plan", "trial").out
+    assert "82%" in out
+    assert "nothing was found wrong" in out
+
+
+def test_the_ceiling_is_above_a_run_where_every_mechanism_fires_and_is_priced(lab):
+    base = {
+        "task": "diagnosis",
+        "max_turns": 6,
+        "move_guard": True,
+        "aim_fork_mode": "judgement",
+        "actor.max_tokens": 100,
+    }
+    lab.study(f"study = Study(base={base | {'persistence': 1, 'patience': 1}}, arms={{'a': {{}}}}, replicates=3)")
+    calls, tokens_in, tokens_out, cost = ceiling(lab.command("plan", "trial", "actor.model=openai/gpt-4o").out)
+    assert calls == 3 * 6 * (2 + 3 + 1)
+    assert cost == pytest.approx(tokens_in * 2.5e-6 + tokens_out * 1e-5, abs=0.01)
+    lab.run()
+    spent = goalgraph.load("trial").sessions[["llm_calls", "input_tokens", "output_tokens"]].sum()
+    assert all(0 < used <= most for used, most in zip(spent, (calls, tokens_in, tokens_out), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "phrase"),
+    [
+        ('{"length":', '{"lenght":', 2, "Fault: a hypothesis tests 'length'"),
+        ("MannWhitney", "Fisher", 2, "must be true or false"),
+        ("replicates=2", 'tripwires=[Tripwire("tools_used > 0")]', 2, "which no arm recorded"),
+        ("replicates=2", 'tripwires=[Tripwire("length < 0", arm="b")]', 0, "would have tripped on b"),
+        ("session.config.prompt", "'A'", 0, "tripwire prompt tripped"),
+        ("len(reply.text)", "int(reply.text)", 0, "The rehearsal stopped"),
+    ],
+)
+def test_the_rehearsal_catches_what_cannot_work(lab, old, new, status, phrase):
+    lab.study(ASKS_THREE_TIMES.replace(old, new))
+    result = lab.command("plan", "trial")
+    assert (result.status, phrase in result.out) == (status, True), result.out
+
+
+REPEATS = """
+def play(session):
+    return {"won": session.config.strong or session.item == 0}
+study = Study(subject=play, arms={"a": {"strong": True}, "b": {"strong": False}}, items=range(4), replicates=5, %s)
+"""
+
+
+@pytest.mark.parametrize(("more", "units", "verdict"), [("", 4, "inconclusive"), ("fixed_items=True", 20, "supported")])
+def test_the_unit_is_the_item_where_items_repeat(lab, more, units, verdict):
+    lab.study(REPEATS % f'hypotheses=[MannWhitney("won", higher="a", lower="b")], {more}')
+    [hypothesis] = lab.run().json["hypotheses"]
+    assert (hypothesis["samples"]["a"]["n"], hypothesis["verdict"]) == (units, verdict)
+    assert len({row["unit_id"] for row in lab.export() if row["arm"] == "a"}) == units
+
+
+def test_every_kind_of_hypothesis_is_frozen_tested_and_logged(lab):
+    lab.study("""
+        def play(session):
+            gain = session.config.x * session.config.y
+            return {"score": 5 * gain + session.rng.random(), "won": bool(gain)}
+        study = Study(
+            subject=play, replicates=10,
+            arms={f"{x}{y}": {"x": x, "y": y} for x in (0, 1) for y in (0, 1)},
+            hypotheses=[
+                McNemar("won", higher="11", lower="10"),
+                SignFlip("score", higher="11", lower="01"),
+                Equivalence("score", arms=("00", "01"), within=1),
+                Interaction("score", larger=("11", "10"), smaller=("01", "00")),
+            ],
+        )
+    """)
+    assert lab.command("plan", "trial").status == 0
+    result = lab.run("runner.mlflow=on")
+    assert [each["verdict"] for each in result.json["hypotheses"]] == [
+        "supported",
+        "supported",
+        "equivalent",
+        "supported",
+    ]
+    assert "MLflow is behind" not in result.err
+    assert lab.command("report", "trial", "--json").json == result.json
+    assert all("equivalent" in (lab.folder() / f"report.{kind}").read_text().lower() for kind in ("html", "md", "tex"))
+
+
+def test_sessions_and_turns_load_as_dataframes(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run("store=elsewhere")
+    results = goalgraph.load("trial", store=lab.path / "elsewhere")
+    assert (len(results.sessions), len(results.turns)) == (4, 12)
+    assert results.turns["answer"].tolist() == [row["answer"] for row in lab.export("--turns", "store=elsewhere")]
+    assert results.sessions["finished"].dtype == bool
+
+
+def test_the_report_leads_to_every_transcript(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run()
+    links = re.findall(r'href="(transcripts/[^"]+)"', (lab.folder() / "report.html").read_text())
+    assert len(set(links)) == 4
+    assert lab.export("--turns")[0]["answer"] in (lab.folder() / links[0]).read_text()
