@@ -2,11 +2,10 @@
 
 Existing data: exploratory pilots on other seeds, used to settle the prompts and to fit the run into five minutes.
 
-Conditions: SmolLM2-360M-Instruct plays the constraints task at two rules. Arm "off" has no scaffold. Arm "full" sets
-itself aims, is judged each turn by the same model, and is reminded of the aims that it ruled out. Persistence and
-patience are short, so that aims end within a session. Neither arm is asked to state a rule.
-Solving does not end a session, so both arms have the same
-chance to loop.
+Conditions: SmolLM2-360M-Instruct plays the constraints task at two rules, and is not asked to state them. Arm "off" has
+no scaffold. Arm "full" sets itself aims, is judged each turn by the same model, and is reminded of the aims that it
+ruled out. Persistence and patience are short, so that aims end within a session. Solving does not end a session, so
+both arms have the same chance to loop.
 
 Hypotheses: with the scaffold, fewer moves are near-duplicates of earlier ones (near_dup_rate, Mann-Whitney), and more
 sessions are solved (solved, Fisher).

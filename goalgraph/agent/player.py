@@ -29,7 +29,7 @@ class Player:
         self._notes = ""
 
     def speak(self, row: TurnRow) -> Play:
-        recall = self._recall()
+        recall = self._recall(row)
         if self._scaffold:
             self._scaffold.take_aim(self._coach_window(), recall, self._notes, row)
         aim = self._scaffold.aim if self._scaffold else None
@@ -69,7 +69,7 @@ class Player:
         """The judge and the planner have the session's window, whatever this agent's own is."""
         return last_lines(self.conversation, self._settings.context_window)
 
-    def _recall(self) -> str:
+    def _recall(self, row: TurnRow) -> str:
         """One block a turn, which the fork, the planner and the actor all read."""
         settings = self._settings
         if settings.graph_memory_mode == "description":
@@ -79,9 +79,14 @@ class Player:
         aim = self._scaffold.aim if self._scaffold else None
         own = (line.text for line in reversed(self.conversation) if line.speaker == self.character.name)
         query = aim.text if aim else next(own, "") or self.character.goal
-        return recall_nearest(
-            self.graph.ruled_out(), query, self._session.nearest, settings.graph_recall_k, settings.graph_recall_chars
+        ruled_out, k, budget = self.graph.ruled_out(), settings.graph_recall_k, settings.graph_recall_chars
+        recall = recall_nearest(ruled_out, query, self._session.nearest, k, budget)
+        shown = recall.count("\n- ")
+        row.recall_left_out, row.recall_cut = (
+            len(ruled_out) - shown,
+            shown < min(k, len(ruled_out)) or len(recall) == budget,
         )
+        return recall
 
     def _draft(self, window: Window, briefing: prompting.Briefing) -> replies.Draft:
         character = self.character

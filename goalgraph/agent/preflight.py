@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from random import Random
 from types import MappingProxyType
 
 from goalgraph.agent.persona import PERSONA_ROLE
@@ -13,7 +14,7 @@ from goalgraph.graph.graphml import read_graph
 from goalgraph.seeds import digest
 from goalgraph.session import Json, Planning
 from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.task import Task
+from goalgraph.tasks.task import Setup, Task
 
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."
 _DEFAULT_AGENTS = MappingProxyType(
@@ -29,6 +30,15 @@ def complete(settings: AgentSettings, planning: Planning) -> AgentSettings:
     settings = settings.model_copy(update=filled | {"donor_sha256": _check_donor(settings, planning)})
     _check_roles(settings, planning.roles)
     return settings
+
+
+def sample_task(settings: AgentSettings) -> Task | None:
+    """One game of the arm's task, to look at. A chat has none."""
+    if settings.task == CHAT:
+        return None
+    task, data = find_task(settings.task), settings.data_folder
+    rule = settings.keeper_rule or task.rules_in(data)[0]
+    return task(Setup(rule, Random(0), settings.task_variant, settings.order_salt, data))
 
 
 def _complete_chat(settings: AgentSettings) -> Json:

@@ -28,7 +28,8 @@ def _sentence(start: str = "[A-Za-z]") -> Json:
 
 
 def _line(longest: int) -> Json:
-    return {"type": "string", "pattern": rf'^[^"\\\n]{{0,{longest}}}$'}
+    """It may not open with a full stop, or a small model copies the dots of the example in its prompt."""
+    return {"type": "string", "pattern": rf'^([^."\\\n][^"\\\n]{{0,{longest - 1}}})?$'}
 
 
 def _object(properties: Json) -> Json:

@@ -43,6 +43,8 @@ class TurnRow:
     next_aim: str | None = None
 
     recall_chars: int = 0
+    recall_left_out: int | None = None
+    recall_cut: bool | None = None
     graph_contribution_chars: int = 0
     graph_trust: float | None = None
     graph_nodes: int = 0

@@ -1,12 +1,10 @@
 """The most that a session of the agent can ask of each role."""
 
 from collections import Counter
-from random import Random
 
 from goalgraph.agent.persona import PERSONA_ROLE
+from goalgraph.agent.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.task import Setup
 
 
 def most_calls(settings: AgentSettings) -> Counter[str]:
@@ -18,12 +16,6 @@ def most_calls(settings: AgentSettings) -> Counter[str]:
     if settings.aim_system:
         forks = settings.reads_graph and settings.aim_fork_mode != "gate"
         calls["judge"] += turns * (2 + forks)  # a plan, a review and a fork in every turn
-    if settings.task != CHAT and _has_persona(settings):
+    if (task := sample_task(settings)) and task.persona:
         calls[PERSONA_ROLE] += turns
     return calls
-
-
-def _has_persona(settings: AgentSettings) -> bool:
-    task, data = find_task(settings.task), settings.data_folder
-    rule = settings.keeper_rule or task.rules_in(data)[0]
-    return bool(task(Setup(rule, Random(0), settings.task_variant, data=data)).persona)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from goalgraph.agent.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.errors import BadInputError
 from goalgraph.session import Trace
 
 # With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
@@ -15,6 +17,9 @@ _NEEDS_AIMS = (*_NEEDS_MEMORY, "graph_memory_mode", "judge_suggestions", "persis
 
 def traces(mine: AgentSettings, other: AgentSettings) -> Sequence[Trace]:
     """What an arm must show, or must not, for its comparison with `other` to mean what it says."""
+    only_salt_differs = mine.model_copy(update={"order_salt": other.order_salt}) == other != mine
+    if only_salt_differs and _briefing(mine) == _briefing(other):
+        raise BadInputError(f"The arms differ only in order_salt, and theirs change nothing in {mine.task}.")
     moot: Sequence[str] = ()
     if other.aim_system and not mine.aim_system:
         moot = _NEEDS_AIMS
@@ -26,6 +31,11 @@ def traces(mine: AgentSettings, other: AgentSettings) -> Sequence[Trace]:
         if getattr(mine, trace.setting) != getattr(other, trace.setting)
         and (trace.setting not in moot or trace.expect == "none")
     ]
+
+
+def _briefing(settings: AgentSettings) -> tuple[str, str] | None:
+    task = sample_task(settings)
+    return None if task is None else (task.goal, task.opening)
 
 
 def _switches(mine: AgentSettings) -> Iterator[Trace]:
@@ -59,8 +69,8 @@ def _limits(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
         ("persistence", mine.persistence < other.persistence, "aims_ruled_out > 0"),
         ("patience", mine.patience < other.patience, f"persistence_count > {mine.patience}"),
         ("nogo_ungated", mine.nogo_ungated, f"verdict == 'NoGo' and persistence_count < {mine.persistence}"),
-        ("graph_recall_k", True, "recall_chars > 0"),
-        ("graph_recall_chars", True, "recall_chars > 0"),
+        ("graph_recall_k", mine.graph_recall_k < other.graph_recall_k, "recall_left_out > 0"),
+        ("graph_recall_chars", mine.graph_recall_chars < other.graph_recall_chars, "recall_cut"),
         ("candidate_ranking", mine.candidate_ranking == "grooved", "forks > 0 or inherited_nodes > 0"),
         ("route_min_score", mine.route_min_score < other.route_min_score, "fork_has_path"),
         ("trust_decay", mine.trust_decay < other.trust_decay, "graph_trust < 1"),

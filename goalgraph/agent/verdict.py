@@ -67,7 +67,7 @@ def settle(review: Review, answer: Answer, aim: Aim, contradiction: str | None) 
 
 def decide(review: Review, aim: Aim, *, persistence: int, patience: int, ungated: bool) -> Verdict | None:
     rating = review.rating
-    if review.status == "achieved" or (rating is not None and rating >= 6):
+    if (review.status == "achieved" and not review.is_bad) or (rating is not None and rating >= 6):
         return "Go"
     if review.status == "progress" and (is_new(review.next_aim, aim) or review.source == "evidence"):
         return "Progress"

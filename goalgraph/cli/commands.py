@@ -10,8 +10,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from goalgraph.errors import BadInputError
+from goalgraph.models.gateway import check_model_name
 from goalgraph.quiet import stop_calls_home
 from goalgraph.study.config.overrides import parse_overrides
+from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment, prepare
 from goalgraph.study.integrity import amending
 from goalgraph.study.mlflow_view.process import tracking_uri
@@ -46,7 +48,7 @@ def sweep(arguments: Namespace) -> int:
 def plan(arguments: Namespace) -> int:
     from goalgraph.study.planning.outlook import format_outlook, look_ahead
 
-    experiment = _prepare(arguments)
+    experiment = _prepare_without_running(arguments)
     print(describe_run(experiment, None), flush=True)
     with redirect_stdout(sys.stderr):
         outlook = look_ahead(experiment)
@@ -55,14 +57,14 @@ def plan(arguments: Namespace) -> int:
 
 
 def register(arguments: Namespace) -> int:
-    experiment = _prepare(arguments)
+    experiment = _prepare_without_running(arguments)
     folder = folder_to_run(experiment.store, experiment.plan, arguments.name)
     with locked(folder):
         return _publish(registration.register(folder, experiment), folder)
 
 
 def amend(arguments: Namespace) -> int:
-    experiment = _prepare(arguments)
+    experiment = _prepare_without_running(arguments)
     folder = folder_to_read(experiment.store, experiment.plan.study, arguments.name, pilot=False)
     with locked(folder):
         amended = amending.amend(folder, experiment, arguments.reason)
@@ -78,7 +80,8 @@ def report(arguments: Namespace) -> int:
     from goalgraph.study.output.reporting import write_report
 
     folder = _find(arguments)
-    return _show(Run(folder, write_report(folder), None, None), as_json=arguments.json)
+    with locked(folder):
+        return _show(Run(folder, write_report(folder), None, None), as_json=arguments.json)
 
 
 def verify(arguments: Namespace) -> int:
@@ -120,6 +123,14 @@ def _prepare(arguments: Namespace) -> Experiment:
         return prepare(file, parse_overrides(arguments.overrides), "pilot" if arguments.pilot else "registered")
 
 
+def _prepare_without_running(arguments: Namespace) -> Experiment:
+    experiment = _prepare(arguments)
+    for settings in experiment.settings.values():
+        for model in models_of(settings).values():
+            check_model_name(model)
+    return experiment
+
+
 def _find(arguments: Namespace) -> Folder:
     stop_calls_home()
     with redirect_stdout(sys.stderr):
@@ -153,7 +164,8 @@ def _show(finished: Run, *, as_json: bool) -> int:
     lines = [f"Report: open {_near(folder.report)} in a browser"]
     if (folder.store / "mlflow.db").exists():
         command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(folder.store))]
-        lines.append(f"MLflow: {shlex.join(command)}")
+        quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
+        lines.append(f"MLflow: {quietly}{shlex.join(command)}")
     print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
     return {"complete": 0, "incomplete": 1, "invalid": 3}[report.analysis.status]
 

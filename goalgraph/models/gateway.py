@@ -109,6 +109,17 @@ class Gateway:
         return client
 
 
+def check_model_name(settings: ModelSettings) -> None:
+    """Refuse a mistyped provider or stand-in. Unlike `Gateway.open`, this needs no key and loads no weights."""
+    if settings.provider == "scripted":
+        ScriptedClient(settings)
+    elif settings.provider not in ("local", "openai"):
+        stop_calls_home()
+        from goalgraph.models.providers import check_provider
+
+        check_provider(settings)
+
+
 def _pause(failures: int, retry_after: float | None) -> float:
     """2, 4, 8, 16 s, or what the server asked for; plus up to a quarter, so sessions do not retry in step."""
     seconds = 2.0**failures if retry_after is None else retry_after

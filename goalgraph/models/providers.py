@@ -25,7 +25,7 @@ class LitellmClient:
         # Its log lines can quote a provider's error, key included.
         logging.getLogger("LiteLLM").disabled = True
         warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's own types
-        _check_provider(settings)
+        check_provider(settings)
         self._key = key_for(settings)
         _check_key(settings, self._key)
         _check_parameters(settings)
@@ -58,7 +58,7 @@ class LitellmClient:
         return {"api_base": settings.api_base, "api_key": self._key}
 
 
-def _check_provider(settings: ModelSettings) -> None:
+def check_provider(settings: ModelSettings) -> None:
     providers = {"local", "scripted", *(getattr(each, "value", each) for each in litellm.provider_list)}
     if settings.provider not in providers:
         advice = hint(settings.provider, providers)

@@ -73,7 +73,8 @@ def _read_tool_call(call: Json) -> ToolCall:
 
 def http_error(status: int, text: str, retry_after: str | None) -> CallError:
     """The CallError for an HTTP error status."""
-    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or "insufficient_quota" in text:
+    out_of_money = "insufficient_quota" in text or "credit balance" in text
+    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or out_of_money:
         fault = Fault.FATAL
     elif status in (408, 409, 429) or status >= 500:
         fault = Fault.PASSING

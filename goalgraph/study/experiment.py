@@ -137,7 +137,8 @@ def _input_hashes(file: StudyFile) -> dict[str, str]:
     hashes: dict[str, str] = {}
     for given in file.study.inputs:
         path = (file.path.parent if file.path else Path()) / Path(given).expanduser()
-        files = sorted(each for each in (path.rglob("[!.]*") if path.is_dir() else [path]) if each.is_file())
+        files = sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())
+        files = [each for each in files if not any(part.startswith(".") for part in each.relative_to(path).parts)]
         if not files:
             raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
         hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}

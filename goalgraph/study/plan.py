@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -30,6 +30,15 @@ class Assignment:
     item_index: int | None
     seed: int
     block_seed: int
+
+
+class PlannedModel(NamedTuple):
+    """Equal wherever the plan means the same model. Two roles may use one name for two servers' models."""
+
+    role: str
+    name: str | None
+    api_base: str | None
+    quantize: bool | None
 
 
 class FrozenStage(BaseModel):
@@ -84,9 +93,8 @@ class Plan(BaseModel):
     def chain(self) -> bool:
         return self.unit == "chain"
 
-    def model_of(self, arm: str, role: str) -> tuple[object, ...]:
-        """Equal wherever the plan means the same model."""
-        return tuple(self.arms[arm].get(f"{role}.{name}") for name in ("model", "api_base", "quantize"))
+    def model_of(self, arm: str, role: str) -> PlannedModel:
+        return PlannedModel(role, *(self.arms[arm].get(f"{role}.{name}") for name in ("model", "api_base", "quantize")))
 
     def compared_pairs(self) -> list[tuple[str, str]]:
         """The arms that a hypothesis sets against each other; with no hypothesis, every two."""

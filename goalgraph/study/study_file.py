@@ -23,7 +23,7 @@ def study_name(name_or_path: str) -> str:
 
 
 def load_study(name_or_path: str) -> StudyFile:
-    path = _find(name_or_path)
+    path = find_study(name_or_path)
     module = run_file(path, "goalgraph_study")
     study = getattr(module, "study", None)
     if not isinstance(study, Study):
@@ -37,7 +37,7 @@ def load_study(name_or_path: str) -> StudyFile:
     return StudyFile(study_name(str(path)), docstring, study, path.resolve())
 
 
-def _find(name_or_path: str) -> Path:
+def find_study(name_or_path: str) -> Path:
     given = Path(name_or_path).expanduser()
     folders = search_path("studies")
     if given.is_file():

@@ -53,7 +53,7 @@ class MoveForm:
     """
 
     name: str = "message"
-    pattern: str = r'^[^"\\\n]{1,300}$'
+    pattern: str = r'^[^."\\\n][^"\\\n]{0,299}$'
     quoted: bool = False
     prompt: str = "Make your next move."
 

@@ -19,6 +19,7 @@ def verdict(review, turns=1, last_rating=4, ungated=False):
         (Review(7), {"turns": 99}, "Go"),
         (Review(5), {}, None),
         (Review(4, "achieved"), {}, "Go"),
+        (Review(1, "achieved"), {}, None),
         # Evolved into another aim.
         (Review(4, "progress", next_aim="Ask for less"), {}, "Progress"),
         (Review(4, "progress", next_aim="ask NICELY"), {}, None),

@@ -113,10 +113,52 @@ def test_an_amendment_cannot_drop_or_relabel_data(lab, old, new, phrase):
 
 def test_before_any_data_anything_may_be_amended(lab):
     lab.study(ASKS_THREE_TIMES)
-    lab.command("register", "trial", "actor.model=scripted/ecco")
+    assert "Did you mean 'openai'?" in lab.command("register", "trial", "actor.model=opnai/gpt-4o").err
+    assert lab.command("register", "trial", "actor.model=openai/gpt-40").status == 0
     assert lab.command("amend", "trial", "--reason", " ").status == 2
     assert lab.command("amend", "trial", "--reason", "A slip in the name.").status == 0
     assert "0 sessions had finished" in lab.run().json["deviations"][0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdicts"),
+    [
+        ('higher="a", lower="b"', 'higher="b", lower="a"', ["contradicted", "exploratory"]),
+        ("replicates=6", "replicates=6, alpha=0.1", ["exploratory"]),
+        ("replicates=6", 'replicates=6, waive={"prompt": "Why not."}', ["exploratory"]),
+        ('[Tripwire("length > 0")]', "[]", ["exploratory"]),
+        ('lower="b"', 'lower="b", expect=0.7', ["contradicted"]),
+    ],
+)
+def test_what_is_changed_after_seeing_data_confirms_nothing(lab, old, new, verdicts):
+    study = ASKS_THREE_TIMES.replace("replicates=2", 'replicates=6, tripwires=[Tripwire("length > 0")]')
+    path = lab.study(study.replace('"B"', '"Longer"'))
+    lab.run("actor.model=scripted/echo")
+    edit(path, old, new)
+    assert lab.command("amend", "trial", "actor.model=scripted/echo", "--reason", "A slip.").status == 0
+    assert [each["verdict"] for each in lab.run("actor.model=scripted/echo").json["hypotheses"]] == verdicts
+    assert lab.command("verify", "trial").status == 0
+
+
+def test_lines_added_to_a_journal_change_no_figure_and_no_later_run_hides_them(lab):
+    lab.study(ASKS_THREE_TIMES)
+    honest = lab.run().json
+    with (lab.folder() / "sessions" / "a-r0.jsonl").open("a") as journal:
+        journal.write('{"kind":"end","time":1,"outcomes":{"length":999},"read":[],"read_arm":false}\n')
+    report = lab.command("report", "trial", "--json").json
+    assert (report["means"], "has had lines added" in report["deviations"][0]) == (honest["means"], True)
+    lab.command("amend", "trial", "replicates=3", "--reason", "More.")
+    lab.run("replicates=3")
+    assert "a-r0.jsonl has had lines added" in lab.command("verify", "trial").out
+
+
+def test_verify_names_an_input_that_was_removed_and_ignores_hidden_ones(lab, files):
+    lab.run()
+    lab.write("studies/prompts/.git/index", "x")
+    assert lab.command("verify", "trial").status == 0
+    (lab.path / "studies/prompts/first.txt").unlink()
+    result = lab.command("verify", "trial")
+    assert (result.status, "the input prompts is missing" in result.out) == (1, True)
 
 
 def test_an_upgrade_is_noted_not_refused(lab, monkeypatch):

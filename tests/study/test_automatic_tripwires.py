@@ -47,6 +47,8 @@ def compare(lab, treated, base=None, control=None, more=""):
         ({"context_window": 6}, {"context_window": 50}, {}, {"max_turns": 5}),
         ({"move_guard": True}, {}, {"max_turns": 1}, {}),
         ({"donor_graph": DONOR}, {}, {"aim_system": False}, {}),
+        ({"graph_recall_k": 1}, {"graph_recall_k": 2}, QUICK_NOGO, QUICK_NOGO | {"donor_graph": DONOR}),
+        ({"graph_recall_chars": 100}, {"graph_recall_chars": 999}, {}, QUICK_NOGO),
         ({"patience": 4}, {"patience": 9}, {}, {"max_turns": 5}),
         ({"judge_suggestions": True}, {"judge_suggestions": False}, {"aim_system": False}, {}),
     ],
@@ -178,6 +180,34 @@ def test_a_switch_of_model(lab, server):
         ("model_switch", "b"),
     }
     assert not tripped(lab, *server.overrides, name="healthy")
+
+
+@pytest.mark.parametrize("ignores_the_name", [True, False])
+def test_one_model_answering_for_two(lab, server, ignores_the_name):
+    def respond(body):
+        answer = completion("Hi")
+        answer.body["model"] = "the-only-one" if ignores_the_name else body["model"]
+        return answer
+
+    server.respond = respond
+    arms = '"a": {"actor.model": "openai/small"}, "b": {"actor.model": "openai/large"}}, base={"prompt": "A"'
+    lab.study(ASKS_THREE_TIMES.replace('"a": {"prompt": "A"}, "b": {"prompt": "B"}', arms))
+    found = tripped(lab, server.overrides[1], name="main")
+    assert found == ({("model_switch", "a"), ("model_switch", "b")} if ignores_the_name else set())
+
+
+def test_a_setting_that_is_read_but_changes_no_prompt_is_shown_as_weak(lab):
+    lab.study(ASKS_THREE_TIMES.replace("{session.config.prompt}", "{len(session.config.prompt)}"))
+    assert [each["name"] for each in lab.run().json["tripwires"] if each["state"] == "weak"] == ["identical_arms"]
+
+
+def test_settings_that_cannot_matter_here(lab, server):
+    compare(lab, {"order_salt": "x"})
+    assert "change nothing in constraints" in lab.run(expect=2).err
+    compare(lab, {"order_salt": "x"}, {"task": "diagnosis"})
+    assert not tripped(lab, name="salted")
+    compare(lab, {"actor.quantize": False})
+    assert ("actor.quantize", "treated") in tripped(lab, *server.overrides, name="served")
 
 
 @pytest.mark.parametrize(("limit", "cut"), [(300, {("truncation", "b")}), (10_000, set())])

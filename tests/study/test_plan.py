@@ -27,7 +27,7 @@ def test_a_sound_plan_gets_no_warning(lab):
     base = {"judge.model": "scripted/constant", "max_turns": 2}
     lab.study(f"study = Study(base={base}, arms={arms}, replicates=20, hypotheses=[{hypothesis}])")
     out = lab.command("plan", "trial").out
-    assert "82%" in out
+    assert "power is 81%" in out
     assert "nothing was found wrong" in out
 
 
@@ -124,3 +124,15 @@ def test_the_report_leads_to_every_transcript(lab):
     links = re.findall(r'href="(transcripts/[^"]+)"', (lab.folder() / "report.html").read_text())
     assert len(set(links)) == 4
     assert lab.export("--turns")[0]["answer"] in (lab.folder() / links[0]).read_text()
+
+
+def test_the_ceiling_is_taken_from_the_largest_item(lab):
+    study = ASKS_THREE_TIMES.replace("{turn}", "{session.item}")
+    lab.study(study.replace("replicates=2", 'items=["a", "word " * 9000]'))
+    assert ceiling(lab.command("plan", "trial").out)[1] > 4 * 3 * 9000
+
+
+def test_a_tripwire_may_read_a_column_that_only_its_own_arm_records(lab):
+    study = ASKS_THREE_TIMES.replace("answer=reply.text", '**{f"answer_{session.config.prompt}": 1}')
+    lab.study(study.replace("replicates=2", 'tripwires=[Tripwire("answer_B > 0", arm="b")]'))
+    assert lab.run().json["status"] == "complete"

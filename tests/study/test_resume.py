@@ -85,6 +85,34 @@ def test_steps_run_once_and_replay_their_results_errors_and_randomness(lab):
     assert lab.export()[0]["text"] == "here now"
 
 
+def test_a_caught_tool_error_is_replayed_whole_even_if_the_next_call_was_lost(lab, server):
+    lab.study("""
+        import subprocess
+        def tool():
+            with open("runs.txt", "a") as file:
+                file.write("x")
+            raise subprocess.CalledProcessError(7, "tool")
+        def play(session):
+            try:
+                session.step("tool", tool)
+            except subprocess.CalledProcessError as error:
+                session.ask("actor", [{"role": "user", "content": f"{error.returncode} {error}"}])
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    server.respond = lambda body: Raw(400, "no") if len(server.requests) == 1 else "Fine."
+    lab.run(*server.overrides, expect=1)
+    lab.run(*server.overrides)
+    assert server.requests[0] == server.requests[1]
+    assert ((lab.path / "runs.txt").read_text(), lab.command("verify", "trial").status) == ("x", 0)
+
+
+def test_items_that_are_always_refused_do_not_pass_for_an_outage(lab, server):
+    server.respond = lambda body: Raw(400, "filtered") if body["messages"][0]["content"][-1] in "1357" else "Fine."
+    lab.study(ASKS_THREE_TIMES.replace("{turn}", "{session.replicate}").replace("replicates=2", "replicates=8"))
+    for status in (1, 1, 0):
+        assert "in a row" not in lab.run(*server.overrides, "runner=serial", expect=status).err
+
+
 def test_a_torn_last_line_is_dropped_and_a_damaged_one_is_named(lab, server):
     lab.study(ASKS_THREE_TIMES)
     lab.run(*server.overrides)

@@ -35,7 +35,10 @@ def format_summary(report: Report) -> str:
     for name, grid in tables.grids(report).items():
         blocks.append(f"{printable(name)}: mean [{wording.confidence(analysis)} interval]\n{format_table(grid)}")
     blocks += [format_table(tables.tripwire_table(analysis)) if analysis.tripwires else "", _checks(analysis)]
-    blocks += [format_table(each) for each in (tables.flow_table(analysis), tables.means_table(analysis)) if each.rows]
+    means = tables.means_table(analysis)
+    # An outcome that is nothing in every arm is left to the page.
+    means = Table(means.header, [row for row in means.rows if not set(row[1:]) <= {"0", "-"}])
+    blocks += [format_table(each) for each in (tables.flow_table(analysis), means) if each.rows]
     blocks.append(_lines([f"Deviation: {deviation}" for deviation in report.deviations]))
     blocks.append(_lines([f"Caution: {caution}" for caution in report.cautions]))
     return "\n\n".join(filter(None, blocks))

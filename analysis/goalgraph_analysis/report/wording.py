@@ -31,7 +31,8 @@ def p_value(p: float | None) -> str:
 
 def identity(report: Report) -> list[str]:
     """Which of a study's registrations this is."""
-    return list(filter(None, [report.name, report.fingerprint and f"plan {report.fingerprint[:12]}"]))
+    hashed = "file" if report.kind == "analysis" else "plan"
+    return list(filter(None, [report.name, report.fingerprint and f"{hashed} {report.fingerprint[:12]}"]))
 
 
 def banners(report: Report) -> list[str]:

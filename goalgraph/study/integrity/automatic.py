@@ -1,12 +1,12 @@
 """The automatic tripwires: what is checked of every arm without being asked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from goalgraph.study.integrity.truncation import find_truncated
-from goalgraph.study.plan import Plan, differing_settings
+from goalgraph.study.plan import Plan, PlannedModel, differing_settings
 from goalgraph.study.storage.records import SessionRecord
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.results import Check
@@ -95,14 +95,18 @@ def _declared_traces(plan: Plan, finished: ByArm) -> Iterator[Check]:
 
 
 def _settings_used(plan: Plan, finished: ByArm) -> Iterator[Check]:
-    """A setting that one arm of a pair rightly never uses, behind a switch, still counts if the other does."""
+    """A setting that one arm of a pair rightly never uses, behind a switch, is weak if the other uses it."""
     found: dict[tuple[str, str], Check] = {}
     for pair in plan.compared_pairs():
         for name in differing_settings({arm: plan.arms[arm] for arm in pair}):
             if use := _use_of(name, plan, pair):
                 checks = [_in_some(_count(name, arm, use[0], finished[arm], use[1])) for arm in pair]
-                alive = [check for check in checks if check.held]
-                found |= {(name, check.arm): check for check in alive or checks}
+                if any(check.held for check in checks):
+                    note = "only the other arm used it"
+                    checks = [check if check.held else replace(check, state="weak", note=note) for check in checks]
+                for check in checks:
+                    if (name, check.arm) not in found or check.state == "tripped":
+                        found[name, check.arm] = check
     return iter(found.values())
 
 
@@ -113,6 +117,10 @@ def _use_of(name: str, plan: Plan, pair: tuple[str, str]) -> tuple[str, Callable
     if any(f"{role}.model" in settings for settings in arms):
         if role == "judge" and all(settings.get(name) == settings.get(f"actor.{field}") for settings in arms):
             return None  # it only follows the actor
+        if field == "quantize" and not any(
+            str(settings.get(f"{role}.model")).startswith("local/") for settings in arms
+        ):
+            return "an embedded model", lambda record: False
         return (
             f"a call as {role}",
             lambda record: role in record.roles_asked or (plan.traces is None and record.has_read(name)),
@@ -122,13 +130,23 @@ def _use_of(name: str, plan: Plan, pair: tuple[str, str]) -> tuple[str, Callable
 
 def _identical_arms(plan: Plan, finished: ByArm) -> Iterator[Check]:
     """A subject that reads its arm's name may tell arms apart by that alone."""
-    for pair in plan.compared_pairs():
-        by_name = any(record.read_arm for arm in pair for record in finished[arm])
-        if not by_name and not differing_settings({arm: plan.arms[arm] for arm in pair}):
-            for arm, other in (pair, pair[::-1]):
-                yield Check(
-                    "identical_arms", arm, f"a setting that differs from {other}", len(finished[arm]), 0, "tripped"
-                )
+    for first, second in plan.compared_pairs():
+        differing = differing_settings({arm: plan.arms[arm] for arm in (first, second)})
+        by_name = any(record.read_arm for arm in (first, second) for record in finished[arm])
+        in_models = any(f"{name.partition('.')[0]}.model" in plan.arms[first] for name in differing)
+        if not differing and not by_name:
+            for arm, other in ((first, second), (second, first)):
+                yield Check("identical_arms", arm, f"a setting unlike {other}'s", len(finished[arm]), 0, "tripped")
+        elif not in_models and _asked_alike(finished[first], finished[second]):
+            # Not tripped, since arms may rightly differ only in what they do with the replies.
+            note = f"in every block it sent the very same prompts as {first}"
+            yield Check("identical_arms", second, f"a prompt unlike {first}'s", len(finished[second]), 0, "weak", note)
+
+
+def _asked_alike(first: list[SessionRecord], second: list[SessionRecord]) -> bool:
+    theirs = {record.assignment.block_seed: record.prompts for record in second}
+    pairs = [(each.prompts, theirs[seed]) for each in first if (seed := each.assignment.block_seed) in theirs]
+    return any(mine for mine, _ in pairs) and all(mine == other for mine, other in pairs)
 
 
 def _judge_replies(finished: ByArm) -> Iterator[Check]:
@@ -142,7 +160,7 @@ def _judge_replies(finished: ByArm) -> Iterator[Check]:
 
 
 def _model_switches(plan: Plan, finished: ByArm) -> Iterator[Check]:
-    """Wherever the plan names one model, in any arm or role, one model must have answered."""
+    """Where the plan names one model for a role, one must have answered; where it compares two, two must have."""
     answers = defaultdict(set)
     for arm, records in finished.items():
         for role, model in (pair for record in records for pair in record.answered_by):
@@ -152,11 +170,25 @@ def _model_switches(plan: Plan, finished: ByArm) -> Iterator[Check]:
         mixed = sorted(
             {name for role in roles if len(names := answers[plan.model_of(arm, role)]) > 1 for name in names}
         )
-        if mixed:
-            note = f"answered by {', '.join(mixed)}"
-            yield Check("model_switch", arm, "one model throughout", len(records), 0, "tripped", note)
+        shared = _answered_for_both(plan, arm, answers)
+        if mixed or shared:
+            note = f"answered by {', '.join(mixed)}" if mixed else f"{shared[0]} answered for two different models"
+            yield Check("model_switch", arm, "the planned model throughout", len(records), 0, "tripped", note)
         elif roles:
-            yield Check("model_switch", arm, "one model throughout", len(records), len(records), "held")
+            yield Check("model_switch", arm, "the planned model throughout", len(records), len(records), "held")
+
+
+def _answered_for_both(plan: Plan, arm: str, answers: Mapping[PlannedModel, set[str]]) -> list[str]:
+    """A server with one model may ignore the name that it is asked for."""
+    others = {other for pair in plan.compared_pairs() if arm in pair for other in pair} - {arm}
+    roles = [name.removesuffix(".model") for name in plan.arms[arm] if name.endswith(".model")]
+    planned = [(plan.model_of(arm, role), plan.model_of(other, role)) for other in others for role in roles]
+    return sorted(
+        name
+        for mine, theirs in planned
+        if mine.name != theirs.name and mine.api_base == theirs.api_base
+        for name in answers.get(mine, set()) & answers.get(theirs, set())
+    )
 
 
 def _truncation(plan: Plan, finished: ByArm) -> Iterator[Check]:

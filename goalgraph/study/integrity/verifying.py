@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +12,13 @@ from goalgraph.study.experiment import prepare
 from goalgraph.study.output.echo import count_of
 from goalgraph.study.output.reporting import build_report
 from goalgraph.study.plan import plan_changes
-from goalgraph.study.playing.runner import replay_failures
-from goalgraph.study.storage.records import read_records
-from goalgraph.study.storage.registration import Registration, package_hashes, read_registration
-from goalgraph.study.storage.seals import broken_seals, has_unsealed_run, unsealed
+from goalgraph.study.playing.runner import SubjectError, replay_failures
+from goalgraph.study.storage.records import SessionRecord, read_records
+from goalgraph.study.storage.registration import Registration, package_hashes, read_history
+from goalgraph.study.storage.seals import has_unsealed_run, tampering_with
 from goalgraph.study.storage.store import Folder
-from goalgraph.study.study_file import load_study
+from goalgraph.study.study_file import find_study, load_study
+from goalgraph.version import __version__
 from goalgraph_analysis.report.as_json import report_as_json
 
 _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
@@ -33,11 +34,11 @@ class Finding:
 
 
 def verify(folder: Folder, study: str) -> Iterator[Finding]:
-    yield _hashes(folder)
     try:
-        registration = read_registration(folder)
+        yield _hashes(folder)
+        history = read_history(folder)
         yield _figures(folder)
-        yield _replay(folder, registration, study)
+        yield _replay(folder, history, study)
     except RunError as error:
         yield Finding("reading", "stopped", [str(error)])
     except (KeyError, TypeError, ValueError) as error:
@@ -45,13 +46,9 @@ def verify(folder: Folder, study: str) -> Iterator[Finding]:
 
 
 def _hashes(folder: Folder) -> Finding:
-    faults = broken_seals(folder)
-    if not folder.seals.exists():
-        faults.append(f"{folder.seals.name} was removed")
-    else:
-        faults += unsealed(folder)
-        if has_unsealed_run(folder):
-            faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
+    faults = tampering_with(folder) if folder.seals.exists() else [f"{folder.seals.name} was removed"]
+    if folder.seals.exists() and has_unsealed_run(folder):
+        faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
     derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
     if not derived and folder.report.exists():
         faults.append(f"{folder.derived.name} was removed")
@@ -83,21 +80,37 @@ def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
         yield f"{place} was reported as {stored!r:.80}, and the rows give {fresh!r:.80}"
 
 
-def _replay(folder: Folder, registration: Registration, study: str) -> Finding:
+def _replay(folder: Folder, history: Sequence[Registration], study: str) -> Finding:
+    registration = history[-1]
+    records = read_records(folder, registration.plan)
+    try:
+        find_study(study)
+    except BadInputError as error:
+        return Finding("replay", f"NOT DONE: it needs the study file. {error}", [])
+    own_faults, faults = _replay_faults(folder, registration, records, study)
+    if faults and not own_faults and history[0].package_sha256 != package_hashes():
+        needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
+        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", [])
+    played = count_of(sum(record.started for record in records), "session")
+    return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
+
+
+def _replay_faults(
+    folder: Folder, registration: Registration, records: Sequence[SessionRecord], study: str
+) -> tuple[list[str], list[str]]:
+    """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
-    records = read_records(folder, plan)
     try:
         experiment = prepare(load_study(study), registration.overrides, plan.kind)
     except BadInputError as error:
-        return Finding("replay", f"NOT DONE: it needs the study file and GoalGraph {registration.version}. {error}", [])
-    changes = plan_changes(plan, experiment.plan)
-    edited = [f"{change} differs from the registration" for change in changes]
-    faults = edited or [
-        str(each).splitlines()[0] for each in replay_failures(replace(experiment, plan=plan), folder, records)
-    ]
-    own_file_edited = any(change.startswith("the ") for change in changes)
-    if faults and not own_file_edited and registration.package_sha256 != package_hashes():
-        needed = f"GoalGraph {registration.version} with the code hash {registration.package_sha256['code'][:12]}"
-        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", [])
-    played = count_of(sum(record.started for record in records), "session")
-    return Finding("replay", f"{played} played again from the journal, with no model", faults)
+        fault = [f"the study no longer loads: {error}"]
+        return (fault, []) if registration.version == __version__ else ([], fault)
+    if changes := [f"{change} differs from the registration" for change in plan_changes(plan, experiment.plan)]:
+        is_own = registration.version == __version__ or any(change.startswith("the ") for change in changes)
+        return (changes, []) if is_own else ([], changes)
+    return [], [_in_brief(each) for each in replay_failures(replace(experiment, plan=plan), folder, records)]
+
+
+def _in_brief(failure: RunError) -> str:
+    lines = str(failure).splitlines()
+    return f"{lines[0]} {lines[-1]}" if isinstance(failure, SubjectError) else lines[0]

@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 import pandas as pd
 
 from goalgraph.code_hashes import file_sha256
+from goalgraph.study.integrity.amending import designs_of
 from goalgraph.study.integrity.automatic import check_arms, dead_arm_stop
 from goalgraph.study.output.echo import count_of, difference_table, shared_settings, size_in_words
 from goalgraph.study.output.readable import render_record
@@ -17,14 +19,15 @@ from goalgraph.study.plan import Plan
 from goalgraph.study.playing.arguments import attachment_bytes
 from goalgraph.study.storage.journal import attachments_in, read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
-from goalgraph.study.storage.registration import Registration, read_registration, registrations_of
+from goalgraph.study.storage.registration import Registration, read_history, read_registration, registrations_of
 from goalgraph.study.storage.run_log import deviations
-from goalgraph.study.storage.seals import broken_seals, seal_digest
+from goalgraph.study.storage.seals import seal_digest, tampering_with
 from goalgraph.study.storage.store import Folder, write_whole
 from goalgraph.study.storage.usage import Usage
 from goalgraph.study.sweep import cell_of
 from goalgraph.study.values import show
 from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.latex import render_latex
@@ -62,12 +65,16 @@ def write_report(folder: Folder) -> Report:
 
 
 def build_report(folder: Folder) -> Report:
-    registration = read_registration(folder)
+    history = read_history(folder)
+    registration = history[-1]
     plan = registration.plan
     records = read_records(folder, plan)
-    analysis = _analyse(plan, records)
+    registered, added = designs_of(history)
+    analysis = _analyse(plan, registered, records)
+    if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
+        analysis = replace(analysis, hypotheses=analysis.hypotheses + _analyse(plan, added, records).hypotheses)
     started = [record.assignment.session_id for record in records if record.started]
-    tampering = [f"The store was changed outside a run: {fault}." for fault in broken_seals(folder)]
+    tampering = [f"The store was changed outside a run: {fault}." for fault in tampering_with(folder)]
     return Report(
         study=plan.study,
         name=folder.name,
@@ -82,7 +89,7 @@ def build_report(folder: Folder) -> Report:
         spending=_spending(plan, records),
         sessions=_session_table(records, list(analysis.outcomes)),
         cautions=_loss_cautions(plan, records) + _design_cautions(plan),
-        deviations=deviations(folder, registration) + tampering,
+        deviations=deviations(folder, history) + tampering,
         transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
         cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
         related=_related(folder),
@@ -90,7 +97,7 @@ def build_report(folder: Folder) -> Report:
     )
 
 
-def _analyse(plan: Plan, records: Sequence[SessionRecord]) -> Analysis:
+def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Analysis:
     results = [record.results() for record in records]
     sessions = [
         {**vars(record.assignment), **result, "finished": record.finished, "lost": record.lost}
@@ -105,7 +112,7 @@ def _analyse(plan: Plan, records: Sequence[SessionRecord]) -> Analysis:
     outcomes = column_names([*(record.outcomes or {} for record in records), *results])
     checks = check_arms(plan, records)
     return analyse(
-        plan.design(),
+        design,
         pd.DataFrame(sessions),
         pd.DataFrame(turns),
         outcomes=[name for name in outcomes if name != "tokens_estimated"],

@@ -17,7 +17,11 @@ def format_transcript(entries: list[Json]) -> str:
                 parts.append(_call(entry, last_prompts.get(role, [])))
                 last_prompts[role] = entry["asked"]["messages"]
             case "step":
-                result = show(entry["result"]) if "result" in entry else f"raised {show(entry['error'])}"
+                result = (
+                    show(entry["result"])
+                    if "result" in entry
+                    else f"raised {entry['error']['type']}: {entry['error']['message']}"
+                )
                 parts.append(_block(f"== step {entry['asked']['name']}", result))
             case "row":
                 parts.append(f"---------- end of turn {entry['row']['turn']} ----------")

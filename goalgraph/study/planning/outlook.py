@@ -68,7 +68,11 @@ def _confounds(plan: Plan) -> Iterator[str]:
 
 def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     judged = {each.assignment.arm for each in rehearsal.records if "judge" in each.roles_asked}
-    arms = [arm for arm in plan.arms if arm in judged and plan.model_of(arm, "judge") == plan.model_of(arm, "actor")]
+    arms = [
+        arm
+        for arm in plan.arms
+        if arm in judged and plan.model_of(arm, "judge").name == plan.model_of(arm, "actor").name
+    ]
     if arms:
         yield f"In {', '.join(arms)}, the model judges itself. Set judge.model to have another do it."
 
@@ -94,7 +98,7 @@ def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     finished = [record for record in rehearsal.records if record.finished]
     for record in finished:
         try:
-            check_outcomes(record.outcomes or {}, set(column_names(record.rows)), plan)
+            check_outcomes(record.outcomes or {}, set(column_names(record.rows)), plan, record.assignment.arm)
         except ValueError as error:
             yield str(error)
     recorded = column_names(row for record in finished for row in (record.results(), *record.rows))

@@ -1,6 +1,7 @@
 """Plays one block with a scripted model, in a store that is thrown away."""
 
 import io
+import json
 from contextlib import closing, redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,7 +40,9 @@ def rehearse(experiment: Experiment) -> Rehearsal:
         owner: own | {role: own[role] | _STAND_IN for role in models_of(own)}
         for owner, own in experiment.settings.items()
     }
-    scripted = replace(experiment, plan=block, settings=settings)
+    # The largest items, so that the ceiling on spending is taken from the longest prompts.
+    largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
+    scripted = replace(experiment, plan=block, settings=settings, items=largest)
     with TemporaryDirectory() as store, closing(Gateway(timeout=60, retries=0, concurrency=1)) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
         folder.sessions.mkdir(parents=True)

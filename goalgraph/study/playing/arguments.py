@@ -13,6 +13,7 @@ from goalgraph.study.output.tables import RESERVED_COLUMNS
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.usage import MEASURED_OUTCOMES
 from goalgraph.study.values import plain, show
+from goalgraph_analysis.conditions import Condition
 
 
 def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
@@ -46,7 +47,7 @@ def plain_columns(columns: Any, known: Json) -> Json:
     return checked
 
 
-def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan) -> None:
+def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
     """Stop at the first session that the plan could not be applied to, before the rest are paid for."""
     names = {*outcomes, *MEASURED_OUTCOMES}
     for hypothesis in plan.design().hypotheses:
@@ -64,7 +65,12 @@ def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan) -> None:
             )
     # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
     recorded = names | turn_columns
-    for name in sorted(plan.columns_read() - recorded - RESERVED_COLUMNS):
+    watching = [
+        Condition(each["condition"])
+        for each in plan.tripwires
+        if each["arm"] == arm or (each["arm"] is None and arm in plan.arms)
+    ]
+    for name in sorted({name for each in watching for name in each.names} - recorded - RESERVED_COLUMNS):
         if close := get_close_matches(name, sorted(recorded), n=1, cutoff=0.85):
             raise ValueError(f"a tripwire reads '{name}', but the subject recorded '{close[0]}'")
 

@@ -12,7 +12,6 @@ from typing import Any, TypeVar, cast
 from goalgraph.errors import RunError, hint
 from goalgraph.models.client import CallError, Request
 from goalgraph.models.gateway import Gateway, StoppedError
-from goalgraph.models.keys import redact
 from goalgraph.models.structured import parse_against
 from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Config, Json, Match, Reply
@@ -87,7 +86,7 @@ class JournalledSession:
         with self._operation():
             outcomes = arguments.plain_columns({} if returned is None else returned, asdict(self._assignment))
             self._replay.check_end(self._inputs, outcomes)
-            arguments.check_outcomes(outcomes, self._turn_columns, self._experiment.plan)
+            arguments.check_outcomes(outcomes, self._turn_columns, self._experiment.plan, self._assignment.arm)
             self._write("end", outcomes=outcomes, **self._reading())
 
     def ask(
@@ -127,7 +126,7 @@ class JournalledSession:
                     result = function()
             except Exception as error:
                 raised.append(error)
-                return {"error": describe_error(error) | {"message": redact(str(error))}}
+                return {"error": describe_error(error)}
             return {"result": plain(result)}
 
         # Replay skips the function, so the journal must remember what it read.

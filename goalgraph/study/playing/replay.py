@@ -1,10 +1,14 @@
 """Gives a session back what its journal holds, for as long as it asks the same things in the same order."""
 
+import json
 import sys
 from collections.abc import Set
+from contextlib import suppress
 
+from goalgraph.models.keys import redact
 from goalgraph.session import Json
 from goalgraph.study.storage.journal import attachments_in
+from goalgraph.study.values import plain
 
 _INPUTS = ("call", "step", "nearest")
 
@@ -26,9 +30,8 @@ class Replay:
         self._rows = [each["row"] for each in entries if each["kind"] == "row"]
         self._outcomes = next((each["outcomes"] for each in entries if each["kind"] == "end"), None)
         self.attachments = attachments_in(entries)
-        # A step whose exception ended the session is run again; one that the subject got past is replayed.
-        if self._outcomes is None and "error" in self._inputs.get(len(self._inputs) - 1, {}):
-            del self._inputs[len(self._inputs) - 1]
+        if self._outcomes is None and _ended_at_a_failed_step(entries):
+            del self._inputs[len(self._inputs) - 1]  # so that it is run again
 
     def input(self, ordinal: int, kind: str, asked: Json) -> Json | None:
         """The journalled entry, or None once the session has gone past its journal."""
@@ -63,14 +66,31 @@ class Replay:
                 raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
 
 
+def _ended_at_a_failed_step(entries: list[Json]) -> bool:
+    """Whether the last input is a step whose exception the subject did not get past."""
+    last = max((index for index, entry in enumerate(entries) if entry["kind"] in _INPUTS), default=None)
+    if last is None or "error" not in entries[last]:
+        return False
+    later, error = entries[last + 1 :], entries[last]["error"]
+    crashed = any(entry["kind"] == "crash" and error["type"] in entry["error"] for entry in later)
+    return crashed or not any(entry["kind"] in ("row", "failure", "lost") for entry in later)
+
+
 def describe_error(error: Exception) -> Json:
-    return {"module": type(error).__module__, "type": type(error).__name__, "message": str(error)}
+    """With those of its attributes that JSON can hold, such as `returncode` or `errno`."""
+    attributes = {}
+    for name in (name for name in dir(error) if not name.startswith("_")):
+        with suppress(Exception):  # a property may raise anything
+            attributes[name] = json.loads(redact(json.dumps(plain(getattr(error, name)))))
+    kind = type(error)
+    return {"module": kind.__module__, "type": kind.__name__, "message": redact(str(error)), "attributes": attributes}
 
 
 def recreate_error(described: Json) -> Exception:
-    """An exception that the same `except` clause catches, with the same message."""
+    """An exception that the same `except` clause catches, with the same message and attributes."""
     original = getattr(sys.modules.get(described["module"]), described["type"], None)
     base = original if isinstance(original, type) and issubclass(original, Exception) else Exception
-    members = {"__init__": Exception.__init__, "__str__": lambda self: described["message"]}
+    members = {**described["attributes"], "__init__": Exception.__init__, "__str__": lambda self: described["message"]}
+    members["args"] = tuple(members.get("args", [described["message"]]))
     error: Exception = type(described["type"], (base,), members)(described["message"])
     return error

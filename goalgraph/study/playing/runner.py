@@ -12,7 +12,7 @@ from pathlib import Path
 from joblib import Parallel, delayed
 
 from goalgraph.errors import RunError
-from goalgraph.models.client import CallError
+from goalgraph.models.client import CallError, Fault
 from goalgraph.models.gateway import Gateway, StoppedError
 from goalgraph.models.keys import redact
 from goalgraph.study.experiment import Experiment
@@ -140,7 +140,10 @@ class _Runner:
     def _lose(self, assignment: Assignment, failure: CallError) -> None:
         self.progress.say(f"Lost {assignment.session_id}: {failure}")
         self.progress.end_session(assignment.session_id)
-        self._losses_in_a_row += 1
+        if failure.fault is Fault.REJECTED and self._records[assignment].losses:
+            return  # the same request, refused again by a filter or for its length, is no sign of an outage
+        with self._lock:
+            self._losses_in_a_row += 1
         if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
             self.stop(f"{_LOSSES_IN_A_ROW} sessions in a row were lost. The last: {failure}")
 

@@ -4,6 +4,7 @@ from collections import ChainMap
 from dataclasses import dataclass, field
 
 from goalgraph.models.client import text_of
+from goalgraph.seeds import digest
 from goalgraph.session import Json
 from goalgraph.study.integrity.truncation import PromptSize
 from goalgraph.study.plan import Assignment, Plan
@@ -22,6 +23,7 @@ class SessionRecord:
         lost: The latest attempt ended so.
         crash: The subject's exception, if one ended the latest attempt.
         answered_by: Each (role, model) that gave a reply.
+        prompts: A hash of what each call asked.
         prompt_sizes: The role and size of each prompt whose tokens the server counted.
         read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
     """
@@ -36,6 +38,7 @@ class SessionRecord:
     usage: Usage = field(default_factory=Usage)
     failed_calls: int = 0
     answered_by: set[tuple[str, str]] = field(default_factory=set)
+    prompts: list[str] = field(default_factory=list)
     prompt_sizes: list[tuple[str, PromptSize]] = field(default_factory=list)
     structured_judge_replies: list[bool] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
@@ -99,12 +102,14 @@ def summarise(assignment: Assignment, entries: list[Json]) -> SessionRecord:
                 record.losses.append(entry["reason"])
             case "end":
                 record.outcomes, record.read, record.read_arm = entry["outcomes"], entry["read"], entry["read_arm"]
+                break  # no run writes past an end, so anything there is not the session's
     return record
 
 
 def _add_call(record: SessionRecord, entry: Json) -> None:
     reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
     record.usage += Usage.of(reply)
+    record.prompts.append(digest(entry["asked"])[:16])
     record.answered_by.add((role, reply.model))
     if not reply.tokens_estimated:
         words = sum(len(text_of(message).split()) for message in entry["asked"]["messages"])

@@ -80,8 +80,15 @@ def freeze(folder: Folder, experiment: Experiment, first_at: datetime, amendment
 
 def read_registration(folder: Folder) -> Registration:
     """As last amended."""
-    amendments = list(takewhile(Path.exists, map(folder.amendment, count(1))))
-    path = [folder.registration, *amendments][-1]
+    return read_history(folder)[-1]
+
+
+def read_history(folder: Folder) -> list[Registration]:
+    """The registration as first frozen, then as each amendment left it."""
+    return [_read(path) for path in (folder.registration, *takewhile(Path.exists, map(folder.amendment, count(1))))]
+
+
+def _read(path: Path) -> Registration:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] > REGISTRATION_FORMAT:

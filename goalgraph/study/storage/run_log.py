@@ -1,6 +1,6 @@
 """What each run of a registration used that the plan does not fix: the code, the addresses, the pace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.storage.journal import JournalWriter, read_journal
 from goalgraph.study.storage.registration import Registration, package_hashes
+from goalgraph.study.storage.seals import added_outside_a_run
 from goalgraph.study.storage.store import Folder
 
 
@@ -22,23 +23,25 @@ def log_run(folder: Folder, experiment: Experiment, calls_so_far: int) -> None:
         }
         for arm, settings in experiment.settings.items()
     }
+    found_added = added_outside_a_run(folder)
     with closing(JournalWriter(folder.runs)) as log:
         log.start(
             calls_so_far=calls_so_far,
+            found_added=found_added,
             package_sha256=package_hashes(),
             runner=experiment.runner.model_dump(),
             connections=connections,
         )
 
 
-def deviations(folder: Folder, registration: Registration) -> list[str]:
+def deviations(folder: Folder, history: Sequence[Registration]) -> list[str]:
     """The amendments, and what changed between runs that could bear on the data."""
     found = [
         f"Amended on {each.at:%Y-%m-%d %H:%M} UTC, when {each.sessions_finished:,} sessions had finished and "
         f"{each.calls:,} model calls were made. Changed: {'; '.join(each.changes)}. Reason: {each.reason}"
-        for each in registration.amendments
+        for each in history[-1].amendments
     ]
-    frozen = {"version": registration.version, "package_sha256": registration.package_sha256, "connections": {}}
+    frozen = {"version": history[0].version, "package_sha256": history[0].package_sha256, "connections": {}}
     for before, after in pairwise([frozen, *read_journal(folder.runs)]):
         changes = dict.fromkeys(_changes(before, after))
         found += [f"{change} after {after['calls_so_far']:,} model calls." for change in changes]

@@ -38,7 +38,13 @@ def seal_digest(folder: Folder) -> str:
     return digest([entry["files"] for entry in read_journal(folder.seals)])
 
 
-def broken_seals(folder: Folder) -> list[str]:
+def tampering_with(folder: Folder) -> list[str]:
+    """All that was edited, added or removed outside a run. A later run records what it found, and hides nothing."""
+    found_by_runs = [fault for run in read_journal(folder.runs) for fault in run["found_added"]]
+    return list(dict.fromkeys([*_broken_seals(folder), *found_by_runs, *added_outside_a_run(folder)]))
+
+
+def _broken_seals(folder: Folder) -> list[str]:
     """Each file that no longer starts with what was sealed. Playing a deleted session again does not mend it."""
     marks: dict[str, list[Mark]] = {}
     for entry in read_journal(folder.seals):
@@ -55,8 +61,10 @@ def broken_seals(folder: Folder) -> list[str]:
     return faults
 
 
-def unsealed(folder: Folder) -> list[str]:
-    """Each file, or end of one, that no seal covers."""
+def added_outside_a_run(folder: Folder) -> list[str]:
+    """Each file, or end of one, that no seal covers. After a killed run, these cannot be told from its own."""
+    if has_unsealed_run(folder):
+        return []
     sealed = _latest(folder)
     sizes = {_name(folder, path): len(_whole_lines(path)) for path in _authoritative(folder)}
     return [
