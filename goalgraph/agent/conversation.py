@@ -15,6 +15,7 @@ class Window:
 
 
 def last_lines(conversation: list[Line], size: int) -> Window:
-    """A size of 0 shows everything."""
-    shown = conversation[-size:] if size else list(conversation)
-    return Window(shown, len(conversation) - len(shown))
+    """A size of 0 shows everything. A note takes no place, and scrolls away with the message before it."""
+    places = [index for index, line in enumerate(conversation) if line.speaker != NOTE]
+    hidden = max(0, len(places) - size) if size else 0
+    return Window(conversation[places[hidden] :], hidden)

@@ -11,16 +11,22 @@ from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Session
 
 
-def starting_graph(session: Session, settings: AgentSettings, file_name: str) -> tuple[AimGraph, bool]:
-    """The graph, and whether it came from the session before. `file_name` is the artifact that it is kept as."""
-    if not settings.aim_system:
+def starting_graph(session: Session, settings: AgentSettings, file_name: str, game: str) -> tuple[AimGraph, bool]:
+    """The graph, and whether it came from the session before. `file_name` is the artifact that it is kept as.
+
+    What the session before had checked is not trusted if it was playing another `game`.
+    """
+    if not settings.reads_graph:
         return AimGraph(), False
     carried = session.inherit(file_name) if settings.carry_graph else None
     try:
         graph = _donor(session, settings, file_name) if carried is None else from_graphml(carried, file_name)
     except BadInputError as error:
         raise RunError(str(error)) from None
-    return (AimGraph() if graph is None else as_donor(graph, trusted=settings.donor_trusted)), carried is not None
+    if graph is None:
+        return AimGraph(), False
+    same_game = carried is None or graph.network.graph.get("game") == game
+    return as_donor(graph, trusted=settings.donor_trusted and same_game), carried is not None
 
 
 def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGraph | None:

@@ -83,6 +83,6 @@ class Fork:
             return self._adopt(chosen.text)
         if new_aim and not self._graph.is_ruled_out(new_aim):
             row.fork_outcome, row.fork_choice, row.fork_choice_kind = "carried", new_aim, "new"
-            return Aim(new_aim, "carried")
+            return Aim(new_aim, "carried", situation.proposal.suggestion if situation.proposal else "")
         row.fork_outcome = "fell_through"
         return None

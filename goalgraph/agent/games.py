@@ -40,7 +40,7 @@ class KeeperGame:
         self._settings = settings
         self._rule = rule
         self._task = find_task(settings.task)(setup)
-        self.players = [Player(session, settings, player_of(self._task, settings))]
+        self.players = [Player(session, settings, player_of(self._task, settings), f"{settings.task}/{rule}")]
         self.conversation: list[Line] = []
         self.solved = self.over = False
         _say(self, KEEPER, self._task.opening)
@@ -62,7 +62,7 @@ class Chat:
     """The agents speak in rotation. Nothing is decidable, so a chat is never solved."""
 
     def __init__(self, session: Session, settings: AgentSettings) -> None:
-        self.players = [Player(session, settings, character) for character in speakers_of(settings)]
+        self.players = [Player(session, settings, character, CHAT) for character in speakers_of(settings)]
         self.conversation: list[Line] = []
         self.solved = self.over = False
         _say(self, SCENE, settings.scene or f"A conversation between {' and '.join(settings.agents)} begins.")

@@ -24,7 +24,10 @@ def measure(rows: Sequence[TurnRow]) -> Json:
     # Moves, not whole messages: a new preamble does not make an old move new.
     repeats = near_duplicates([row.keeper_move or row.message for row in rows])
     judged = [row.judge_usable for row in rows if row.judge_usable is not None]
-    scores = [row.holdout_accuracy for row in rows if row.holdout_accuracy is not None]
+    refuted = {row.stated_rule for row in rows if row.rule_refuted}
+    scores = [
+        row.holdout_accuracy for row in rows if row.holdout_accuracy is not None and row.stated_rule not in refuted
+    ]
     return {
         "distinct_accepted": sum(row.advanced and row.keeper_verdict == "accepted" for row in rows),
         "accepted": sum(row.keeper_verdict == "accepted" for row in rows),

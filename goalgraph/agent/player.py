@@ -17,10 +17,11 @@ from goalgraph.tasks.task import Answer, Line, Play
 class Player:
     """`conversation` is what this agent has heard, with its own notes among it."""
 
-    def __init__(self, session: Session, settings: AgentSettings, character: Character) -> None:
+    def __init__(self, session: Session, settings: AgentSettings, character: Character, game: str) -> None:
         self.character = character
         self.conversation: list[Line] = []
-        self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"))
+        self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"), game)
+        self.graph.network.graph["game"] = game
         self.inherited_nodes = len(self.graph.network) - 1
         self._session = session
         self._settings = settings
@@ -45,6 +46,7 @@ class Player:
         if self._keeps_notes and draft.notes:
             self._notes = draft.notes[: self._settings.graph_recall_chars]
         row.note_prompt(window, briefing)
+        row.actor_usable = draft.usable
         row.message, row.notes = draft.play.message, self._notes if self._keeps_notes else None
         row.stated_rule = draft.play.claim if self.character.claim_help else row.notes
         return draft.play

@@ -21,6 +21,7 @@ _LONGEST_RULE = 400
 class Draft:
     play: Play
     notes: str = ""
+    usable: bool = True
 
 
 def _sentence(start: str = "[A-Za-z]") -> Json:
@@ -70,11 +71,17 @@ def persona_schema(length_of_facts: int) -> Json:
 
 
 def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
-    """A reply that is not in the form asked for is plain speech."""
+    """A reply that is not JSON at all is plain speech."""
     fields = _fields(text)
     move = fields.get(form.name)
     if move is None:
-        return Draft(Play(text))
+        # Broken JSON may hold private notes, so no more of it is said than a move that is whole.
+        is_json = re.search(r'\{\s*"', text) is not None
+        whole = re.search(rf'"{re.escape(form.name)}"\s*:\s*"((?:[^"\\]|\\.)*)"', text)
+        salvaged = (
+            read_draft(f"{{{whole[0]}}}", form, with_rule=False) if whole and find_json(f"{{{whole[0]}}}") else None
+        )
+        return Draft(salvaged.play if salvaged else Play("" if is_json else text), usable=False)
     message = move.strip() if isinstance(move, str) else json.dumps(move)
     if form.quoted:
         message = '"' + re.sub('["“”]', "'", message.strip('"“”')) + '"'

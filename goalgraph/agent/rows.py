@@ -16,6 +16,7 @@ class TurnRow:
     agent: str
     hidden_rule: str | None = None
     message: str = ""
+    actor_usable: bool = True
     keeper_move: str | None = None
     keeper_verdict: str | None = None
     keeper_reply: str | None = None
@@ -70,7 +71,10 @@ class TurnRow:
     def note_prompt(self, window: Window, briefing: Briefing) -> None:
         """What reached the actor, measured on what it was sent."""
         aim = briefing.aim
-        self.history_len, self.hidden_messages = window.hidden + len(window.lines), window.hidden
+        self.history_len, self.hidden_messages = (
+            window.hidden + sum(line.speaker != NOTE for line in window.lines),
+            window.hidden,
+        )
         self.recall_chars = len(briefing.recall) + sum(len(line.text) for line in window.lines if line.speaker == NOTE)
         self.proof_move, self.suggestion_chars = (aim.proof, len(aim.suggestion)) if aim else (None, 0)
         self.graph_contribution_chars = self.recall_chars + (self.fork_context_chars or 0) + len(self.proof_move or "")

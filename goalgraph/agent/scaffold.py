@@ -31,7 +31,7 @@ class Scaffold:
         self._abandoned: set[str] = set()
 
     def take_aim(self, window: Window, recall: str, notes: str, row: TurnRow) -> None:
-        """Find an aim, unless one is in hand. An unusable plan leaves this turn without one."""
+        """Find an aim, unless one is in hand. A plan that is unusable or refuted leaves this turn without one."""
         if self.aim is not None:
             return
         proposal = self._proposal
@@ -39,7 +39,7 @@ class Scaffold:
             proposal = proposal if proposal and not self._is_refuted(proposal.text) else None
             spent = {*self._abandoned, self._graph.aim_at(self._position)}
             self.aim = self._fork.choose(self._position, spent, Situation(window, recall, notes, proposal), row)
-        self.aim = self.aim or proposal or self._plan(window, recall)
+        self.aim = self.aim or proposal or self._plan(window, recall, row)
         if self.aim and self._just_advanced:
             self._aim_source = "graph_path" if self.aim.chosen_by == "graph_path" else "carried"
         self._proposal, self._just_advanced = None, False
@@ -75,10 +75,16 @@ class Scaffold:
         row.aim_source, row.graph_trust = self._aim_source, round(self._fork.trust, 6)
         row.graph_nodes, row.graph_edges = len(self._graph.network), self._graph.network.number_of_edges()
 
-    def _plan(self, window: Window, recall: str) -> Aim | None:
+    def _plan(self, window: Window, recall: str, row: TurnRow) -> Aim | None:
         messages = prompting.planner_messages(self._character, window, recall)
         schema = replies.planner_schema(with_rule=bool(self._character.claim_help))
-        return replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
+        aim = replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
+        if aim is None:
+            row.judge_usable = False
+            return None
+        # The actor must not be told in one prompt both to avoid an aim and to pursue it.
+        refuted_here = aim.text in self._abandoned and self._graph.is_ruled_out(aim.text)
+        return None if self._settings.reads_graph and refuted_here else aim
 
     def _is_refuted(self, proposal: str) -> bool:
         matches = self._session.nearest(proposal, [each.aim for each in self._graph.ruled_out()])

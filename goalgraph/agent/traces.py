@@ -27,7 +27,7 @@ def traces(mine: AgentSettings, other: AgentSettings) -> Sequence[Trace]:
         moot = _NEEDS_MEMORY
     return [
         trace
-        for trace in (*_switches(mine), *_limits(mine, other))
+        for trace in (*_switches(mine, other), *_limits(mine, other))
         if getattr(mine, trace.setting) != getattr(other, trace.setting)
         and (trace.setting not in moot or trace.expect == "none")
     ]
@@ -38,12 +38,14 @@ def _briefing(settings: AgentSettings) -> tuple[str, str] | None:
     return None if task is None else (task.goal, task.opening)
 
 
-def _switches(mine: AgentSettings) -> Iterator[Trace]:
+def _switches(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
     """Each mechanism leaves its trace when it is on, and none when it is off."""
+    # Routes come with every memory mode, so they tell a mode from `none` but not from another.
+    remembered = "recall_chars > 0" + " or routed_turns > 0" * bool(mine.donor_graph and not other.reads_graph)
     settled = "fork_outcome == 'graph_path' or fork_outcome == 'carried'"
     for setting, is_on, condition in (
         ("aim_system", mine.aim_system, "turns_with_aim > 0"),
-        ("graph_memory_mode", mine.graph_memory_mode != "none", "recall_chars > 0"),
+        ("graph_memory_mode", mine.graph_memory_mode != "none", remembered),
         ("aim_fork_mode", mine.aim_fork_mode != "gate", settled),
         ("aim_fork_mode", mine.aim_fork_mode == "scratchpad", "notes != ''"),
         ("judge_suggestions", mine.judge_suggestions, "suggestion_chars > 0"),
@@ -59,7 +61,9 @@ def _switches(mine: AgentSettings) -> Iterator[Trace]:
 
 def _limits(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
     """Of two limits, the tighter must have been met; a setting that tunes a mechanism needs it to have run."""
-    if not mine.context_window:
+    # Dropping every foreign aim leaves no fork to see, and is the ranking at work all the same.
+    ranked = "forks > 0" + " or inherited_nodes > 0" * (mine.aim_fork_mode != "gate")
+    if not mine.context_window and not any(agent.context_window for agent in mine.agents.values()):
         yield Trace("context_window", "hidden_messages > 0", "none")
     for setting, applies, condition in (
         ("context_window", 0 < mine.context_window < (other.context_window or 10**9), "hidden_messages > 0"),
@@ -71,7 +75,7 @@ def _limits(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
         ("nogo_ungated", mine.nogo_ungated, f"verdict == 'NoGo' and persistence_count < {mine.persistence}"),
         ("graph_recall_k", mine.graph_recall_k < other.graph_recall_k, "recall_left_out > 0"),
         ("graph_recall_chars", mine.graph_recall_chars < other.graph_recall_chars, "recall_cut"),
-        ("candidate_ranking", mine.candidate_ranking == "grooved", "forks > 0 or inherited_nodes > 0"),
+        ("candidate_ranking", mine.candidate_ranking == "grooved", ranked),
         ("route_min_score", mine.route_min_score < other.route_min_score, "fork_has_path"),
         ("trust_decay", mine.trust_decay < other.trust_decay, "graph_trust < 1"),
         ("trust_floor", mine.trust_floor > other.trust_floor, f"graph_trust <= {mine.trust_floor}"),

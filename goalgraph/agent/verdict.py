@@ -53,7 +53,7 @@ def settle(review: Review, answer: Answer, aim: Aim, contradiction: str | None) 
     checked = replace(review, source="evidence", justification=f"{answer.spoken} {answer.text}".strip())
     if answer.solved:
         return replace(checked, status="achieved", rating=7)
-    if answer.advanced:
+    if answer.advanced and not contradiction:
         next_aim = review.next_aim if is_new(review.next_aim, aim) else answer.next_aim
         return replace(checked, status="progress", rating=5, next_aim=next_aim)
     if contradiction or answer.refuted:

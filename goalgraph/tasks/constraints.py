@@ -80,8 +80,10 @@ class Constraints(Task):
         facts = _FAMILY.vocabulary.facts(sentence)
         met = sum(bool(rule(facts)) for rule in self._rules)
         repeat = any(overlap(sentence, earlier) >= _REPEAT for earlier in self._rejected)
+        # A small repair is a retread by the published measure, but the player is still owed its count.
+        nothing_new = self.refutation_of(f'"{sentence}"') is not None
         self._rejected.append(sentence)
-        why = "You have tried that already." if repeat else f"It met {met} of the {len(self._rules)} rules."
+        why = "You have tried that already." if nothing_new else f"It met {met} of the {len(self._rules)} rules."
         return Answer(f"Rejected. {why}", sentence, "rejected", retread=repeat)
 
     def _accept(self, sentence: str) -> Answer:

@@ -125,6 +125,13 @@ def test_a_stage_paves_a_donor_and_a_chain_carries_its_graph_forward(cast):
     assert column(cast.lab.export(), "inherited_nodes") == ["0", "3", "3", "3"]
 
 
+def test_a_chain_trusts_what_it_checked_only_while_the_rule_is_the_same(cast):
+    items = [{"keeper_rule": rule} for rule in ("two_constraints", "two_constraints", "four_constraints")]
+    settings = {"max_turns": 1, "nogo_ungated": True, "donor_trusted": True}
+    cast.play(settings, study=f"chain=True, items={items}", judge=[review(1)])
+    assert ["unverified" in prompt for prompt in cast.prompts["actor"]] == [False, False, True]
+
+
 def test_a_stage_that_paves_nothing_stops_the_run(lab):
     stages = '{"pave": Stage({"aim_system": False})}'
     lab.study(f'study = Study(base={{"max_turns": 1}}, stages={stages}, arms={{"a": {{"donor_graph": "stage:pave"}}}})')

@@ -1,10 +1,13 @@
 """The turn loop, seen through its rows and through what each role was sent."""
 
+import re
+
 import pytest
 
 from goalgraph.agent.outcomes import near_duplicates
 from goalgraph.graph.graphml import from_graphml
 from support.cast import BAD, GOOD, TOPICS, column, review
+from support.server import schema_of
 
 SOURCE_COLUMNS = """session_id run_label provider model temperature graph_memory_mode graph_recall_k graph_recall_chars
 context_window run_type task_variant keeper_rule nogo_ungated aim_fork_mode order_salt aim_system candidate_ranking
@@ -74,6 +77,7 @@ def test_an_unreadable_judge_gives_a_missing_rating_never_a_low_one(cast, reply)
 
 def test_an_unreadable_plan_costs_one_turn_its_aim(cast):
     assert column(cast.play({"max_turns": 2}, planner=["Hm.", {"aim": "Go\x00\n on"}]), "aim") == ["", "Go on"]
+    assert cast.outcomes["judge_usable_rate"] == "0.5"
 
 
 def test_each_memory_mode_puts_in_the_prompt_what_it_says(cast):
@@ -147,6 +151,46 @@ def test_the_right_rule_solves_and_its_score_is_never_shown(cast):
     assert not any(near_miss in prompt for prompts in cast.prompts.values() for prompt in prompts)
 
 
+def test_an_aim_whose_rule_is_disproved_is_refuted_even_by_an_informative_move(cast):
+    task = {"task": "rule_induction", "keeper_rule": "ascending", "max_turns": 1}
+    [row] = cast.play(task, actor=["1, 2, 34"], planner=[{"aim": "Try falling numbers.", "rule": "a > b > c"}])
+    assert (row["advanced"], row["verdict"]) == ("True", "NoGo")
+
+
+@pytest.mark.parametrize("task", ["constraints", "word_induction", "hidden_norm"])
+def test_the_rule_that_a_prompt_teaches_fits_the_schema(cast, task):
+    cast.play({"task": task, "max_turns": 1, "aim_system": False})
+    example = re.search(r"such as: (.*?)\. [A-Z]", cast.prompts["actor"][0])[1]
+    assert re.fullmatch(schema_of(cast.server.requests[-1])["properties"]["rule"]["pattern"], example)
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [('{"message": "Hi \\"you\\"", "notes": "my secr', 'Hi "you"'), ('{"notes": "my secr', ""), ("Hello.", "Hello.")],
+)
+def test_of_a_cut_off_reply_only_a_whole_move_is_said(lab, server, reply, said):
+    server.respond = lambda body: reply
+    lab.study('study = Study(arms={"a": {"task": "chat", "max_turns": 1, "aim_system": False}})')
+    lab.run(*server.overrides)
+    assert [(row["message"], row["actor_usable"]) for row in lab.export("--turns")] == [(said, "False")]
+
+
+def test_a_small_repair_is_told_its_count(cast):
+    rows = cast.play({"max_turns": 3}, actor=["Is the red umbrella here.", "Is the red umbrella here?"])
+    assert [row["keeper_reply"][10:18] for row in rows] == ["It met 2", "It met 3", "You have"]
+
+
+def test_inline_notes_take_no_place_in_the_window(cast):
+    rows = cast.play({"max_turns": 3, "graph_memory_mode": "inline", "context_window": 2, **FAILING}, judge=[review(1)])
+    assert (column(rows, "history_len"), column(rows, "hidden_messages")) == (["1", "3", "5"], ["0", "1", "3"])
+
+
+@pytest.mark.parametrize(("mode", "second"), [("graph", ""), ("none", TOPICS[0])])
+def test_with_memory_a_refuted_aim_is_not_taken_straight_back(cast, mode, second):
+    settings = {"max_turns": 2, "graph_memory_mode": mode, **FAILING}
+    assert column(cast.play(settings, judge=[review(1)], planner=[{"aim": TOPICS[0]}]), "aim") == [TOPICS[0], second]
+
+
 def test_the_judge_may_be_another_model(cast):
     rows = cast.play({"max_turns": 2, "judge.model": "scripted/constant"})
     assert (list(cast.prompts), column(rows, "judge_usable")) == (["actor"], ["True"] * 2)
@@ -180,7 +224,7 @@ def test_each_agent_of_a_chat_has_its_own_goal_graph_model_and_window(cast):
     )
     assert column(rows, "agent") == ["Ana", "Ben", "Cy", "Ana", "Ben"]
     assert column(rows, "verdict")[:2] == ["NoGo", "Go"]
-    assert column(rows, "hidden_messages") == ["0", "0", "0", "4", "0"]
+    assert column(rows, "hidden_messages") == ["0", "0", "0", "3", "0"]
     ana, ben = cast.prompts["actor"][2:]
     assert ("Get a discount." in ana, "Get a discount." in ben, "Ana: One." in ben) == (True, False, True)
     assert "Ruled out" not in ben

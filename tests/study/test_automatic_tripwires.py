@@ -49,6 +49,13 @@ def compare(lab, treated, base=None, control=None, more=""):
         ({"donor_graph": DONOR}, {}, {"aim_system": False}, {}),
         ({"graph_recall_k": 1}, {"graph_recall_k": 2}, QUICK_NOGO, QUICK_NOGO | {"donor_graph": DONOR}),
         ({"graph_recall_chars": 100}, {"graph_recall_chars": 999}, {}, QUICK_NOGO),
+        ({"donor_graph": DONOR}, {}, {"graph_memory_mode": "none"}, {}),
+        (
+            {"candidate_ranking": "grooved"},
+            {},
+            {"donor_graph": DONOR},
+            {"donor_graph": DONOR, "aim_fork_mode": "judgement"},
+        ),
         ({"patience": 4}, {"patience": 9}, {}, {"max_turns": 5}),
         ({"judge_suggestions": True}, {"judge_suggestions": False}, {"aim_system": False}, {}),
     ],

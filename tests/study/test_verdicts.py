@@ -83,8 +83,7 @@ def test_a_memory_arm_that_never_recalls_ends_invalid(lab, patience, status):
         "run",
         "demo",
         "model=scripted",
-        "replicates=6",
-        "max_turns=5",
+        "keeper_rule=five_constraints",
         f"patience={patience}",
         f"persistence={patience}",
     )

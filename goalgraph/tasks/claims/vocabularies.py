@@ -67,6 +67,7 @@ def _text_facts(move: str) -> Facts:
     }
 
 
+# The examples use single quotes, since a rule is written inside a JSON string.
 TRIPLES = Vocabulary(
     _triple_facts,
     cases.triples,
@@ -76,14 +77,14 @@ TRIPLES = Vocabulary(
 WORDS = Vocabulary(
     _word_facts,
     cases.words,
-    'Write your rule as a Python test, such as: len(word) > 3 and word[0] in "st". '
+    "Write your rule as a Python test, such as: len(word) > 3 and word[0] in 'st'. "
     "Text: word. Counts: vowels, consonants. True or false: doubled, alphabetical.",
     frozenset(_word_facts("")),
 )
 SENTENCES = Vocabulary(
     _text_facts,
     cases.sentences,
-    'Write your rule as a Python test, such as: "cat" in words and len(first) > 3. '
+    "Write your rule as a Python test, such as: 'cat' in words and len(first) > 3. "
     "Text: text, words, first, last. Numbers: word_count, letter_count, longest, shortest. "
     "True or false: is_question, has_number, has_colour, has_time, repeats_word, alliterates, lengths_differ.",
     frozenset(_text_facts("")),
@@ -91,7 +92,7 @@ SENTENCES = Vocabulary(
 MESSAGES = Vocabulary(
     _text_facts,
     cases.messages,
-    'Write your rule as a Python test, such as: "hello" in words or "!" in text. '
+    "Write your rule as a Python test, such as: 'hello' in words or '!' in text. "
     "Numbers: word_count, letter_count, longest. True or false: has_number, has_colour, has_time, has_first_person.",
     SENTENCES.names,
 )
