@@ -161,7 +161,8 @@ def test_a_folder_without_a_model_is_refused_before_the_plan_is_frozen(lab):
 
 def test_the_demo_runs_on_a_real_model(lab):
     words = ["model=smollm2-135m", "replicates=1", "max_turns=3", "persistence=1", "patience=1"]
+    words.append("keeper_rule=five_constraints")  # so that the first aim fails whatever this CPU draws
     assert lab.run(*words, study="demo").json["simulated"] is False
     rows = lab.export("--turns", study="demo")
     assert all(row["keeper_move"] and row["tokens_estimated"] == "False" for row in rows)
-    assert [row["judge_usable"] for row in rows if row["arm"] == "full"] == ["True"] * 3
+    assert {row["judge_usable"] for row in rows} == {"True", ""}
