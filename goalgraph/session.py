@@ -79,8 +79,8 @@ class Match:
 class Config:
     """An arm's settings, read-only: `config.actor.model`, or `config["actor"]["model"]`.
 
-    It has no methods of its own, so that any name can be a setting. The name of each that is read is added to
-    `read`, so that a setting which no session ever looks at can be caught.
+    It has a dict's `keys`, `values`, `items` and `get`, unless a setting has that name. The name of each setting that
+    is read is added to `read`, so that one which no session ever looks at can be caught.
     """
 
     __slots__ = ("__dict__", "_prefix", "_read")
@@ -102,6 +102,10 @@ class Config:
         return name in super().__getattribute__("__dict__")
 
     def __getattr__(self, name: str) -> Any:
+        if name == "get":
+            return lambda key, default=None: getattr(self, key, default)
+        if name in ("keys", "values", "items"):
+            return getattr(vars(self), name)
         raise AttributeError(f"There is no setting '{name}'. {hint(name, super().__getattribute__('__dict__'))}")
 
     def __setattr__(self, name: str, value: object) -> None:

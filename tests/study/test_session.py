@@ -46,6 +46,16 @@ def test_rows_are_the_same_whatever_the_concurrency(lab):
     assert [row["turn"] for row in lab.export("--turns")] == ["1", "2", "3"] * 4
 
 
+def test_a_block_of_settings_reads_like_a_dict(lab):
+    body = """
+words = session.config.words
+said = "{hi} {items}".format(**words) + words.get("none", "!")
+return {"said": said, "data": session.ask("actor", HI, schema=session.config.schema).data}"""
+    one_session(lab, body, 'base={"words": {"hi": "Hello", "items": "all"}, "schema": {"enum": ["yes"]}}')
+    lab.run()
+    assert [(row["said"], row["data"]) for row in lab.export()] == [("Hello all!", "yes")]
+
+
 def test_any_model_block_is_a_role(lab):
     one_session(lab, 'return {"said": session.ask("critic", HI).text}', 'base={"critic.model": "scripted/echo"}')
     lab.run()

@@ -8,7 +8,7 @@ from typing import Any
 
 from goalgraph.errors import hint
 from goalgraph.models.structured import check_schema
-from goalgraph.session import Json
+from goalgraph.session import Config, Json
 from goalgraph.study.output.tables import RESERVED_COLUMNS
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.usage import MEASURED_OUTCOMES
@@ -21,7 +21,7 @@ def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
     is_list = isinstance(messages, list | tuple) and len(messages) > 0
     if not is_list or not all(isinstance(each, Mapping) and "role" in each for each in messages):
         raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
-    if schema is not None and not isinstance(schema, Mapping):
+    if schema is not None and not isinstance(schema, Mapping | Config):
         raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
     if schema is not None:
         check_schema(plain(schema))
