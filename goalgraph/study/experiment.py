@@ -91,6 +91,26 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     return Experiment(plan, subject, composition.settings, items, composition.store, composition.runner, binding, notes)
 
 
+def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
+    """A setting that the subject has gained since the plan was frozen is no change, while it has its default."""
+    declared = declaration_of(experiment.subject).settings
+    defaults = {name: field.default for name, field in declared.model_fields.items()} if declared else {}
+
+    def as_frozen(owner: str, settings: Json) -> Json:
+        known = frozen.settings_of(owner) if owner in (*frozen.arms, *frozen.stages) else settings
+        return {
+            name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
+        }
+
+    plan = experiment.plan
+    arms = {arm: as_frozen(arm, settings) for arm, settings in plan.arms.items()}
+    stages = {
+        name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
+        for name, each in plan.stages.items()
+    }
+    return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages}))
+
+
 def _unit(study: Study) -> Literal["session", "item", "chain"]:
     if study.chain:
         return "chain"

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from goalgraph.models.gateway import Gateway
 from goalgraph.study.config.settings import models_of
-from goalgraph.study.experiment import Experiment
+from goalgraph.study.experiment import Experiment, without_later_settings
 from goalgraph.study.integrity.amending import amend, crash_being_fixed
 from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.mlflow_view.process import MlflowWriter
 from goalgraph.study.output.echo import count_of, describe_run
 from goalgraph.study.playing.runner import play_sessions, replay_failures
 from goalgraph.study.storage.records import read_records
-from goalgraph.study.storage.registration import folder_to_run, refuse_changed_plan, register
+from goalgraph.study.storage.registration import folder_to_run, read_registration, refuse_changed_plan, register
 from goalgraph.study.storage.run_log import log_run
 from goalgraph.study.storage.seals import has_unsealed_run, seal
 from goalgraph.study.storage.store import Folder, locked
@@ -37,9 +37,12 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
     runner = experiment.runner
     folder = folder_to_run(experiment.store, experiment.plan, name)
     is_new = not folder.registration.exists()
-    crash = None if is_new else crash_being_fixed(folder, experiment.plan)
-    if not is_new and crash is None:
-        refuse_changed_plan(folder, experiment.plan)
+    crash = None
+    if not is_new:
+        experiment = without_later_settings(experiment, read_registration(folder).plan)
+        crash = crash_being_fixed(folder, experiment.plan)
+        if crash is None:
+            refuse_changed_plan(folder, experiment.plan)
     print(describe_run(experiment, folder), file=sys.stderr)
     gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
     with ExitStack() as stack:

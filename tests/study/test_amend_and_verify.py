@@ -169,6 +169,20 @@ def test_an_upgrade_is_noted_not_refused(lab, monkeypatch):
     assert lab.run().json["deviations"][0].startswith("GoalGraph changed from 0.0.1 to")
 
 
+def test_a_setting_that_an_upgrade_adds_changes_no_plan_at_its_default(lab):
+    def release(fields):
+        declared = f"import pydantic\nclass Settings(pydantic.BaseModel):\n    {fields}\n"
+        declared += '@declare(outcomes={"length": int}, settings=Settings)\ndef play'
+        lab.write("library.txt", ASKS_THREE_TIMES.replace("def play", declared))
+
+    lab.study("exec(open('library.txt').read())")
+    release("prompt: str")
+    first = lab.run().json
+    release("prompt: str; memory: bool = False")
+    assert (lab.run().json, lab.command("verify", "trial").status) == (first, 0)
+    assert "memory: null -> true" in lab.run("memory=on", expect=2).err
+
+
 def test_verify_passes_an_untouched_study_and_calls_no_model(lab, server):
     lab.run(*server.overrides, "replicates=2", "graph_recall_k=1", study="demo")
     calls = len(server.requests)

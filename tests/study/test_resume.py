@@ -174,6 +174,20 @@ def test_a_provider_failure_is_a_lost_session_even_if_the_subject_swallows_it(la
     assert (lost["right"], lost["lost_reason"]) == ("", "openai/x: HTTP 400: too long")
 
 
+def test_a_bug_that_follows_from_a_swallowed_failure_is_still_a_lost_session(lab, server):
+    server.respond = lambda body: Raw(400, "no")
+    lab.study("""
+        def play(session):
+            try:
+                reply = session.ask("actor", [{"role": "user", "content": "Hi"}])
+            except:
+                reply = None
+            return {"text": reply.text}
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    assert lab.run(*server.overrides, expect=1).json["arms"]["a"]["lost"] == 1
+
+
 def test_an_outage_stops_the_run_and_a_later_one_recovers_its_losses(lab, server):
     server.respond = lambda body: Raw(503, "down")
     lab.study(ASKS_THREE_TIMES)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
-from goalgraph.study.experiment import Experiment
+from goalgraph.study.experiment import Experiment, without_later_settings
 from goalgraph.study.plan import Plan, plan_changes
 from goalgraph.study.playing.runner import replay_failures
 from goalgraph.study.storage.records import SessionRecord, read_records
@@ -18,6 +18,7 @@ _REGISTER_ANEW = "An amendment keeps every session that has data, as it was play
 
 def amend(folder: Folder, experiment: Experiment, reason: str) -> Registration:
     registration = read_registration(folder)
+    experiment = without_later_settings(experiment, registration.plan)
     old, new = registration.plan, experiment.plan
     if not reason.strip():
         raise BadInputError("An amendment needs a reason: the report shows it to every reader.")

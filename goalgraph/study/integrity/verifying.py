@@ -8,7 +8,7 @@ from typing import Any
 
 from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.study.experiment import prepare
+from goalgraph.study.experiment import prepare, without_later_settings
 from goalgraph.study.output.echo import count_of
 from goalgraph.study.output.reporting import build_report
 from goalgraph.study.plan import plan_changes
@@ -101,7 +101,7 @@ def _replay_faults(
     """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
     try:
-        experiment = prepare(load_study(study), registration.overrides, plan.kind)
+        experiment = without_later_settings(prepare(load_study(study), registration.overrides, plan.kind), plan)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)
