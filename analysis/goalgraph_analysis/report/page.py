@@ -9,7 +9,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from goalgraph_analysis.report import plots, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
-from goalgraph_analysis.results import Sample
 
 _MOST_FULL_ROWS = 1_000
 _MOST_ARMS_PLOTTED = 24
@@ -37,12 +36,14 @@ def render_page(report: Report) -> str:
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         hypothesis_plots=[_embed(plots.hypothesis_plot(result, unit).encode()) for result in analysis.hypotheses],
-        outcome_plots={name: _outcome_plot(name, analysis.outcomes[name], unit) for name in outcomes},
+        outcome_plots={name: _outcome_plot(name, report) for name in outcomes},
     )
 
 
-def _outcome_plot(name: str, by_arm: dict[str, Sample], unit: str) -> str:
-    values = {arm: sample.values for arm, sample in by_arm.items()}
+def _outcome_plot(name: str, report: Report) -> str:
+    by_arm, unit = report.analysis.outcomes[name], report.analysis.design.unit
+    # A sweep's cells go by their values alone, as in its grid.
+    values = {", ".join(report.cells.get(arm, {}).values()) or arm: sample.values for arm, sample in by_arm.items()}
     return _embed(plots.outcome_plot(name, values, unit, any(each.rate for each in by_arm.values())).encode())
 
 

@@ -36,8 +36,8 @@ def format_summary(report: Report) -> str:
         blocks.append(f"{printable(name)}: mean [{wording.confidence(analysis)} interval]\n{format_table(grid)}")
     blocks += [format_table(tables.tripwire_table(analysis)) if analysis.tripwires else "", _checks(analysis)]
     means = tables.means_table(analysis)
-    # An outcome that is nothing in every arm is left to the page.
-    means = Table(means.header, [row for row in means.rows if not set(row[1:]) <= {"0", "-"}])
+    # Left to the page: an outcome that is nothing in every arm, and a sweep's outcomes beyond its grids.
+    means = Table(means.header, [row for row in means.rows if not report.cells and not set(row[1:]) <= {"0", "-"}])
     blocks += [format_table(each) for each in (tables.flow_table(analysis), means) if each.rows]
     blocks.append(_lines([f"Deviation: {deviation}" for deviation in report.deviations]))
     blocks.append(_lines([f"Caution: {caution}" for caution in report.cautions]))
