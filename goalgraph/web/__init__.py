@@ -1,0 +1,1 @@
+"""The web app: its HTTP API and its pages."""
