@@ -1,0 +1,131 @@
+"""The five kinds of node, and the edges between them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from goalgraph.workflow.document.leaves import Count, Id, Line, Outputs, Positive, Token
+
+Role = Literal["lead", "planner", "builder", "critic", "tester", "researcher", "red-team", "judge", "synthesizer"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Custom:
+    custom: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    tier: Literal["frontier", "strong", "fast"]
+    pin: Mapping[str, Token] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Node:
+    id: Id
+    kind: str
+    name: str
+    description: str | None = None
+    coupled: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentNode(_Node):
+    kind: Literal["agent"]
+    by: Literal["agent", "person"] = "agent"
+    role: Role | Custom
+    model: Model | None = None
+    effort: Literal["low", "medium", "high", "max"] | None = None
+    brief: str
+    inputs: tuple[str, ...] = ()
+    outputs: Outputs
+    allow: tuple[Line, ...] = ()
+    deny: tuple[Line, ...] = ()
+    owns: tuple[str, ...] = ()
+    irreversible: tuple[str, ...] = ()
+    skills: tuple[Token, ...] = ()
+
+    @property
+    def role_name(self) -> str:
+        return self.role.custom if isinstance(self.role, Custom) else self.role
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateNode(_Node):
+    kind: Literal["human-gate"]
+    prompt: str
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    kind: Literal["command", "tests", "diff", "metric", "evidence"]
+    run: str | None = None
+    pass_: str
+    threshold: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckNode(_Node):
+    kind: Literal["check"]
+    check: Check
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeNode(_Node):
+    kind: Literal["merge"]
+    merges: tuple[str, ...]
+    strategy: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StopNode(_Node):
+    kind: Literal["stop"]
+    outcome: Literal["success", "halt"] = "success"
+
+
+Node = AgentNode | GateNode | CheckNode | MergeNode | StopNode
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    verdict: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concurrency:
+    max: Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retry:
+    max: Count
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edge:
+    id: Id
+    from_: Id
+    to: Id
+    when: Literal["always", "pass", "fail"] | Verdict = "always"
+    isolation: Literal["fresh", "shared"] = "fresh"
+    concurrency: Concurrency | None = None
+    retry: Retry | None = None
+    evidence: tuple[str, ...] = ()
+    approval: bool = False
+    label: str | None = None
+
+
+def is_critic(node: Node | None) -> bool:
+    return isinstance(node, AgentNode) and node.role in ("critic", "judge", "red-team")
+
+
+def is_writer(node: Node | None) -> bool:
+    if not isinstance(node, AgentNode):
+        return False
+    return bool(node.owns) if isinstance(node.role, Custom) else node.role in ("builder", "synthesizer", "planner")
+
+
+def is_person(node: Node | None) -> bool:
+    """Whether this is a person's step. A human gate is not one."""
+    return isinstance(node, AgentNode) and node.by == "person"
