@@ -25,13 +25,18 @@ class Embedder:
         self._rows: dict[str, int] = {}
 
     def nearest(self, text: str, candidates: Sequence[str], k: int) -> list[Match]:
-        if not candidates or k < 1:
-            return []
-        matrix, rows = self._embed([text, *candidates])
-        query, rows = matrix[rows[0]], rows[1:]
+        [ranked] = self.rank([text], candidates, k)
+        return [Match(candidates[index], score) for index, score in ranked]
+
+    def rank(self, texts: Sequence[str], candidates: Sequence[str], k: int) -> list[list[tuple[int, float]]]:
+        """For each text, its `k` nearest candidates by index and similarity. One pass serves all the texts."""
+        if not texts or not candidates or k < 1:
+            return [[] for _ in texts]
+        matrix, rows = self._embed([*texts, *candidates])
+        queries, rows = matrix[rows[: len(texts)]], rows[len(texts) :]
         # Picking rows out costs several times more than multiplying them.
-        scores = (matrix @ query)[rows] if 4 * len(rows) > len(matrix) else matrix[rows] @ query
-        return [Match(candidates[index], score) for index, score in _best(scores, matrix, rows, query, k)]
+        table = (matrix @ queries.T)[rows] if 4 * len(rows) > len(matrix) else matrix[rows] @ queries.T
+        return [_best(scores, matrix, rows, query, k) for scores, query in zip(table.T.copy(), queries, strict=True)]
 
     def similar_pairs(self, texts: Sequence[str], above: float, most: int) -> list[tuple[int, int, float]]:
         """Each text's `most` nearest others that score more than `above`, as two indexes and a similarity."""
