@@ -175,6 +175,15 @@ class Session(Protocol):
     def step(self, name: str, function: Callable[[], T]) -> T:
         """Run `function` once and journal its JSON result: a tool, a clock, another SDK."""
 
+    def in_parallel(
+        self, branches: Mapping[str, Callable[[Session], T]], *, at_once: int | None = None
+    ) -> dict[str, T]:
+        """Run each function in a thread, with a session of its own, and return what each returned.
+
+        Their rows are numbered once all have ended, in the order given, so timing changes nothing. If some raise,
+        the first of those in that order is raised here, and no branch's rows or artifacts are kept.
+        """
+
     def record(self, **row: Any) -> None:
         """Write one turn row. Its `turn`, and the tokens spent since the last row, are added."""
 

@@ -36,6 +36,14 @@ def _plain_tool(tool: Any) -> Json:
     return {"type": "function", "function": {name: plain(function[name]) for name in function if name != "type"}}
 
 
+def check_branches(branches: Any, at_once: Any) -> None:
+    is_mapping = isinstance(branches, Mapping)
+    if not is_mapping or not all(isinstance(name, str) and callable(play) for name, play in branches.items()):
+        raise TypeError('in_parallel takes functions of a session by name, such as {"critic": lambda branch: ...}')
+    if at_once is not None and (type(at_once) is not int or at_once < 1):
+        raise ValueError(f"at_once must be 1 or more, not {at_once!r}")
+
+
 def plain_columns(columns: Any, known: Json) -> Json:
     """A row or outcomes as they are journalled. A reserved name may only repeat its `known` value."""
     if not isinstance(columns, Mapping):

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from goalgraph.models.keys import redact
@@ -21,29 +21,34 @@ class DivergedError(Exception):
 
 
 class Replay:
-    """Inputs (calls, steps and similarity searches) are numbered from 0 in the order that they happened."""
+    """In each branch, inputs (calls, steps and similarity searches) are numbered from 0 as they happened."""
 
     def __init__(self, entries: list[Json], columns_read: Set[str]) -> None:
         self._columns_read = columns_read
         self._version = next((each["version"] for each in reversed(entries) if each["kind"] == "start"), "")
-        self._inputs = {each["ordinal"]: each for each in entries if each["kind"] in _INPUTS}
+        self._unused = {_place_of(each): each for each in entries if each["kind"] in _INPUTS}
         self._rows = [each["row"] for each in entries if each["kind"] == "row"]
         self._outcomes = next((each["outcomes"] for each in entries if each["kind"] == "end"), None)
         self.attachments = attachments_in(entries)
-        if self._outcomes is None and _ended_at_a_failed_step(entries):
-            del self._inputs[len(self._inputs) - 1]  # so that it is run again
+        self.has_ended = self._outcomes is not None
+        for entry in () if self.has_ended else _failed_last_steps(entries):
+            del self._unused[_place_of(entry)]  # so that it is run again
+        self._count = len(self._unused)
 
-    def input(self, ordinal: int, kind: str, asked: Json) -> Json | None:
+    def input(self, branch: str, ordinal: int, kind: str, asked: Json) -> Json | None:
         """The journalled entry, or None once the session has gone past its journal."""
-        entry = self._inputs.get(ordinal)
+        entry = self._unused.pop((branch, ordinal), None)
         if entry is None:
-            if self._outcomes is not None:
+            if self.has_ended:
                 raise DivergedError(f"it now makes a {kind} after the point where it ended", self._version)
+            if not branch and self._unused:
+                raise DivergedError("it no longer plays its branches as it did", self._version)
             return None
+        which = f"{entry['kind']} number {ordinal + 1}" + (f" in the branch {branch}" if branch else "")
         if entry["kind"] != kind:
-            raise DivergedError(f"its {entry['kind']} number {ordinal + 1} is now a {kind}", self._version)
+            raise DivergedError(f"its {which} is now a {kind}", self._version)
         if changed := [name for name in entry["asked"] | asked if entry["asked"].get(name) != asked.get(name)]:
-            raise DivergedError(f"its {kind} number {ordinal + 1} now has other {changed[0]}", self._version)
+            raise DivergedError(f"its {which} now has other {changed[0]}", self._version)
         return entry
 
     def has_row(self, row: Json) -> bool:
@@ -53,9 +58,10 @@ class Replay:
         self._compare(self._rows[row["turn"] - 1], row, f"in turn {row['turn']}")
         return True
 
-    def check_end(self, inputs: int, outcomes: Json) -> None:
-        if inputs < len(self._inputs):
-            raise DivergedError(f"it now ends after {inputs} of its {len(self._inputs)} calls and steps", self._version)
+    def check_end(self, outcomes: Json) -> None:
+        if self._unused:
+            used = self._count - len(self._unused)
+            raise DivergedError(f"it now ends after {used} of its {self._count} calls and steps", self._version)
         if self._outcomes is not None:
             self._compare(self._outcomes, outcomes, "as its outcome")
 
@@ -66,14 +72,28 @@ class Replay:
                 raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
 
 
-def _ended_at_a_failed_step(entries: list[Json]) -> bool:
-    """Whether the last input is a step whose exception the subject did not get past."""
-    last = max((index for index, entry in enumerate(entries) if entry["kind"] in _INPUTS), default=None)
-    if last is None or "error" not in entries[last]:
-        return False
-    later, error = entries[last + 1 :], entries[last]["error"]
-    crashed = any(entry["kind"] == "crash" and error["type"] in entry["error"] for entry in later)
-    return crashed or not any(entry["kind"] in ("row", "failure", "lost") for entry in later)
+def _place_of(entry: Json) -> tuple[str, int]:
+    return entry.get("branch", ""), entry["ordinal"]
+
+
+def _failed_last_steps(entries: list[Json]) -> Iterator[Json]:
+    """The steps whose exceptions the subject did not get past: the last input, or the last of each open branch."""
+    inputs = [(index, entry.get("branch", "")) for index, entry in enumerate(entries) if entry["kind"] in _INPUTS]
+    for branch, last in {branch: index for index, branch in inputs}.items():
+        if "error" not in entries[last] or not all(_are_beside(branch, each) for at, each in inputs if at > last):
+            continue
+        later, error = entries[last + 1 :], entries[last]["error"]
+        crashed = any(entry["kind"] == "crash" and error["type"] in entry["error"] for entry in later)
+        if crashed or not any(entry["kind"] in ("row", "failure", "lost") for entry in later):
+            yield entries[last]
+
+
+def _are_beside(branch: str, other: str) -> bool:
+    """Whether they come of one branching, so that neither can have seen what the other did."""
+    for own, theirs in zip(branch.split("/"), other.split("/"), strict=False):
+        if own != theirs:
+            return own.partition(":")[0] == theirs.partition(":")[0]
+    return False
 
 
 def describe_error(error: Exception) -> Json:

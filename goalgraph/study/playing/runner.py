@@ -19,7 +19,9 @@ from goalgraph.study.experiment import Experiment
 from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.plan import Assignment
 from goalgraph.study.playing.inheritance import Link, linked_phases
-from goalgraph.study.playing.journalled_session import Halt, JournalledSession, Live
+from goalgraph.study.playing.journalled_session import play_session
+from goalgraph.study.playing.spec import SessionSpec, spec_in_study
+from goalgraph.study.playing.strand import Halt, Live
 from goalgraph.study.playing.progress import Progress
 from goalgraph.study.playing.replay import DivergedError
 from goalgraph.study.storage.journal import JournalWriter, read_journal
@@ -42,7 +44,7 @@ def replay_failures(experiment: Experiment, folder: Folder, records: Sequence[Se
     ):
         if link[0] in started:
             entries = read_journal(folder.journal(link[0].session_id))
-            failure = _play(JournalledSession(experiment, link, entries, live=None), link[0])
+            failure = _play(spec_in_study(experiment, link), entries, None)
             if isinstance(failure, RunError):
                 yield failure
 
@@ -121,7 +123,7 @@ class _Runner:
         with closing(JournalWriter(path)) as journal:
             journal.start(**asdict(assignment))
             live = Live(self._gateway, journal, self.progress)
-            failure = _play(JournalledSession(self._experiment, link, entries, live), assignment)
+            failure = _play(spec_in_study(self._experiment, link), entries, live)
             if isinstance(failure, CallError):
                 journal.write("lost", reason=str(failure))
             elif isinstance(failure, SubjectError):
@@ -148,10 +150,11 @@ class _Runner:
             self.stop(f"{_LOSSES_IN_A_ROW} sessions in a row were lost. The last: {failure}")
 
 
-def _play(session: JournalledSession, assignment: Assignment) -> CallError | RunError | StoppedError | None:
+def _play(spec: SessionSpec, entries: list, live: Live | None) -> CallError | RunError | StoppedError | None:
     """What kept the session from finishing, if anything did."""
+    assignment = spec.assignment
     try:
-        session.play()
+        play_session(spec, entries, live)
     except Halt as halt:
         if isinstance(halt.cause, DivergedError):
             return RunError(

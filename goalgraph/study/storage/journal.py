@@ -5,6 +5,7 @@ import os
 import time
 from dataclasses import asdict
 from pathlib import Path
+from threading import Lock
 
 from goalgraph.errors import RunError
 from goalgraph.session import Json, Reply, ToolCall
@@ -17,6 +18,9 @@ class JournalWriter:
     """Each entry reaches the operating system before `write` returns, so it outlives the process."""
 
     def __init__(self, path: Path) -> None:
+        self._lock = Lock()
+        self._path = path
+        self._failure: OSError | None = None
         self._file = path.open("a+b", buffering=0)
         self._file.seek(0)
         # A line without its end was being written when a run died. It was never read, so it may go.
@@ -27,16 +31,27 @@ class JournalWriter:
         self.write("start", format=JOURNAL_FORMAT, version=__version__, **details)
 
     def write(self, kind: str, **fields: object) -> None:
+        """After one failure nothing more is written, since it would be joined to the torn line."""
         entry = {"kind": kind, "time": round(time.time(), 3), **fields}
         line = json.dumps(entry, separators=(",", ":"), allow_nan=False).encode() + b"\n"
-        while line:
-            line = line[self._file.write(line) :]
+        with self._lock:
+            try:
+                while line and self._failure is None:
+                    line = line[self._file.write(line) :]
+            except OSError as error:
+                self._failure = error
+            if self._failure is not None:
+                raise unwritable(self._path, self._failure)
 
     def close(self) -> None:
         try:
             os.fsync(self._file.fileno())
         finally:
             self._file.close()
+
+
+def unwritable(path: Path, error: OSError) -> RunError:
+    return RunError(f"Cannot write to {path}: {error.strerror or error}. What was written before is whole.")
 
 
 def read_journal(path: Path) -> list[Json]:
@@ -61,7 +76,9 @@ def _read_entry(line: bytes, path: Path, number: int) -> Json:
 
 def reply_to_json(reply: Reply) -> Json:
     """`data` is left out: it is parsed from the text again."""
-    return {name: value for name, value in asdict(reply).items() if name != "data"}
+    fields = vars(reply) | {"tool_calls": [asdict(call) for call in reply.tool_calls]}
+    del fields["data"]
+    return fields
 
 
 def reply_from_json(fields: Json) -> Reply:
