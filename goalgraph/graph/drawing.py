@@ -6,7 +6,7 @@ from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.layout import Point
 from goalgraph.graph.scene import FONT_SIZE, INK, LINE_HEIGHT, Curve, Dot, Scene, Words, compose
 
-FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}" fill="{INK}"'
+_FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}" fill="{INK}"'
 # A white rim keeps a label legible where an edge passes behind it.
 _RIM = 'stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"'
 
@@ -15,18 +15,17 @@ def to_svg(graph: AimGraph, *, hide_ruled_out: bool = False) -> str:
     scene = compose(graph, hide_ruled_out=hide_ruled_out)
     size = f'width="{scene.width}" height="{scene.height}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {scene.width} {scene.height}" {FONT}>\n'
-        f'<rect {size} fill="#fff"/>\n{legend_markup(scene)}\n{graph_markup(scene)}\n</svg>\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {scene.width} {scene.height}" {_FONT}>\n'
+        f'<rect {size} fill="#fff"/>\n{_legend(scene)}\n{_graph(scene)}\n</svg>\n'
     )
 
 
-def legend_markup(scene: Scene) -> str:
+def _legend(scene: Scene) -> str:
     marks = ((_dot(mark) if isinstance(mark, Dot) else _curve(mark)) + _words(words) for mark, words in scene.legend)
     return f'<g class="legend">{"".join(marks)}</g>'
 
 
-def graph_markup(scene: Scene) -> str:
-    """A group for each edge and then for each node, in the scene's order, by which the page finds them."""
+def _graph(scene: Scene) -> str:
     edges = (f'<g class="edge" opacity="{curve.opacity}">{_curve(curve)}</g>' for curve in scene.edges.values())
     nodes = (f'<g class="node">{_dot(dot)}{_words(words)}</g>' for dot, words in scene.nodes.values())
     return "\n".join([*edges, f"<g {_RIM}>", *nodes, "</g>"])

@@ -72,7 +72,7 @@ def compose(graph: AimGraph, *, hide_ruled_out: bool = False) -> Scene:
     left = _MARGIN if is_outline and len(pairs) == len(branches) else _SPINE
     top = _LEGEND_HEIGHT + _MARGIN + (0 if is_outline else 20)
     dots = {node: _dot(graph, node, (places[node][0] + left, places[node][1] + top)) for node in shown}
-    nodes = {node: (dot, _label(_caption(graph, node), dot, beside=is_outline)) for node, dot in dots.items()}
+    nodes = {node: (dot, _label(caption(graph, node), dot, beside=is_outline)) for node, dot in dots.items()}
     edges = {}
     bends = _outline_bends if is_outline else _map_bends
     for a, b in sorted(pairs, key=branches.__contains__):  # the branches go on top
@@ -109,7 +109,7 @@ def _dot(graph: AimGraph, node: str, centre: Point) -> Dot:
     return Dot(centre, radius, colour, data["kind"] != "start" and data["overruled"])
 
 
-def _caption(graph: AimGraph, node: str) -> str:
+def caption(graph: AimGraph, node: str) -> str:
     data = graph.network.nodes[node]
     is_namespaced_start = data["kind"] == "start" and "namespace" in data
     return f"start: {data['namespace'].replace('_', ' ')}" if is_namespaced_start else graph.aim_at(node)
