@@ -1,0 +1,1 @@
+"""Workflow documents in the grooph format."""
