@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from goalgraph.workflow.document.leaves import Count, Filled, Id, Line, Measure, Origin, Scope, SlotKey
 from goalgraph.workflow.document.loops import Loop
-from goalgraph.workflow.document.nodes import Custom, Edge, Node
+from goalgraph.workflow.document.nodes import AgentNode, Custom, Edge, Node
 
 PolicyKind = Literal[
     "critic-isolation",
@@ -164,3 +164,13 @@ class Document:
     # The JSON that was read, in its own order: unknown keys are kept here, and an absent key differs from a default.
     # It is no argument of the constructor, so that a document changed with `dataclasses.replace` has no stale text.
     json: Mapping[str, Any] = field(init=False, repr=False, compare=False)
+
+    @property
+    def agents(self) -> list[AgentNode]:
+        """The agents' and the persons' steps."""
+        return [node for node in self.nodes if isinstance(node, AgentNode)]
+
+    def ids(self) -> list[str]:
+        """Of the graph and of everything in it, which share one set of names."""
+        kinds = (self.nodes, self.edges, self.loops, self.groups, self.policies, self.notes)
+        return [self.id, *(part.id for parts in kinds for part in parts)]

@@ -58,6 +58,29 @@ class Topology:
         """The ids that a group holds, at any depth."""
         return reach(group.members, lambda member: self.groups[member].members if member in self.groups else ())
 
+    def covered(self, scopes: Iterable[str]) -> list[Edge]:
+        """The edges under any of these policy scopes: a node's touch it, and a loop's end at a member."""
+        named = set(scopes)
+        members = {node for loop in self.loops.values() if f"loop:{loop.id}" in named for node in loop.members}
+        return [
+            edge
+            for edge in self.document.edges
+            if edge.to in members or named & {"graph", f"edge:{edge.id}", f"node:{edge.from_}", f"node:{edge.to}"}
+        ]
+
+    def cycles(self, edges: Iterable[Edge]) -> list[list[str]]:
+        """Each largest set of nodes that work can go round by these edges."""
+        import networkx as nx
+
+        network = nx.DiGraph((edge.from_, edge.to) for edge in edges if self.joins_nodes(edge))
+        place = {node: index for index, node in enumerate(self.nodes)}
+        parts = (sorted(part, key=place.__getitem__) for part in nx.strongly_connected_components(network))
+        cycles = [part for part in parts if len(part) > 1 or network.has_edge(part[0], part[0])]
+        return sorted(cycles, key=lambda cycle: place[cycle[0]])
+
+    def joins_nodes(self, edge: Edge) -> bool:
+        return edge.from_ in self.nodes and edge.to in self.nodes
+
     @cached_property
     def _by_size(self) -> list[tuple[Loop, set[str]]]:
         return sorted(((loop, set(loop.members)) for loop in self.loops.values()), key=lambda pair: len(pair[1]))

@@ -1,0 +1,1 @@
+"""grooph's thirty rules."""

@@ -1,0 +1,68 @@
+"""Rules about the document as a whole: what can be reached, what is not understood, and its size."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from goalgraph.errors import hint
+from goalgraph.workflow.document.canonical import canonical_text, utf16
+from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.schema import Shape, fields_of, model_of, pointer_to, shape_of
+from goalgraph.workflow.document.topology import Topology, continuations, reach
+from goalgraph.workflow.rules.finding import Findings
+
+_MOST_UNITS = 24_000
+_MOST_HINTS = 100  # looking for a near match is slow
+
+
+def unreachable_nodes(graph: Topology) -> Findings:
+    reached = _reached(graph)
+    for node in graph.document.nodes:
+        if node.id not in reached:
+            yield f'no path from an entry node leads to "{node.id}"; connect it, or remove it', [node.id]
+
+
+def no_terminal(graph: Topology) -> Findings:
+    template = graph.document.template
+    exempt = not graph.nodes or (template and template.kind == "fragment")
+    if not exempt and not any(graph.nodes[node].kind == "stop" for node in _reached(graph)):
+        yield "no stop node can be reached, so nothing says how the work ends; add one", [graph.document.id]
+
+
+def _reached(graph: Topology) -> set[str]:
+    onward = defaultdict(set, {node: {edge.to for edge in graph.leaving(node)} for node in graph.nodes})
+    for loop in graph.document.loops:
+        targets = set(continuations(loop))
+        for member in loop.members:
+            onward[member] |= targets
+    return reach(graph.entries, lambda node: onward[node] & graph.nodes.keys())
+
+
+def unknown_keys(graph: Topology) -> Findings:
+    found = _unknown(graph.document.json, shape_of(Document), "", graph.document.id)
+    for index, (pointer, key, known, holder) in enumerate(found):
+        advice = f". {hint(key, known)}" if index < _MOST_HINTS else ""
+        yield f"{pointer}: unknown key, which is kept and not read{advice}", [holder]
+
+
+def _unknown(value: Any, shape: Shape, pointer: str, holder: str) -> Iterator[tuple[str, str, Iterable[str], str]]:
+    if shape.base is tuple:
+        for index, item in enumerate(value):
+            yield from _unknown(item, shape.parts[0], pointer_to(pointer, index), holder)
+    elif shape.base is Mapping:
+        for key, item in value.items():
+            yield from _unknown(item, shape.parts[1], pointer_to(pointer, key), holder)
+    elif isinstance(value, dict) and (fields := fields_of(model_of(shape, value))):
+        holder = value["id"] if "id" in fields else holder
+        for key, item in value.items():
+            if key in fields:
+                yield from _unknown(item, fields[key].shape, pointer_to(pointer, key), holder)
+            else:
+                yield pointer_to(pointer, key), key, fields, holder
+
+
+def too_large(graph: Topology) -> Findings:
+    size = len(utf16(canonical_text(graph.document, layout=False))) // 2
+    if size > _MOST_UNITS:
+        message = f"without its layout the document has {size:,} characters, over {_MOST_UNITS:,}"
+        yield f"{message}; shorten its briefs, or split it", [graph.document.id]
