@@ -1,17 +1,19 @@
 """The two kinds of session, each a turn at a time: a player against a keeper, and a chat between agents."""
 
 from collections.abc import Mapping
+from random import Random
 from typing import Protocol
 
-from goalgraph.agent.character import player_of, speakers_of
+from goalgraph.agent.character import Character, player_of, speakers_of
 from goalgraph.agent.conversation import SCENE
 from goalgraph.agent.persona import put_in_words
 from goalgraph.agent.player import Player
 from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.state import GameState
 from goalgraph.session import Session
 from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.task import KEEPER, PLAYER, Line, Setup
+from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Setup, Task
 
 
 class Game(Protocol):
@@ -23,8 +25,29 @@ class Game(Protocol):
     def take_turn(self, turn: int) -> TurnRow: ...
 
 
-def start_game(session: Session, settings: AgentSettings) -> Game:
-    return Chat(session, settings) if settings.task == CHAT else KeeperGame(session, settings)
+def start_game(session: Session, settings: AgentSettings, saved: GameState | None = None) -> "Chat | KeeperGame":
+    """A new game, or the saved one under these settings. Its task, rule and variant must be the same."""
+    return Chat(session, settings, saved) if settings.task == CHAT else KeeperGame(session, settings, saved)
+
+
+def new_task(settings: AgentSettings, rule: str, rng: Random) -> Task:
+    return find_task(settings.task)(Setup(rule, rng, settings.task_variant, settings.order_salt, settings.data_folder))
+
+
+def scene_of(settings: AgentSettings) -> str:
+    return settings.scene or f"A conversation between {' and '.join(settings.agents)} begins."
+
+
+def _player(
+    session: Session, settings: AgentSettings, character: Character, game: str, saved: GameState | None
+) -> Player:
+    return Player(session, settings, character, game, saved.players.get(character.name) if saved else None)
+
+
+def _open(game: Game, opening: Line, saved: GameState | None) -> None:
+    game.conversation = list(saved.conversation) if saved and saved.conversation else [opening]
+    for player in game.players:
+        player.catch_up(game.conversation)
 
 
 def _say(game: Game, speaker: str, text: str) -> None:
@@ -33,39 +56,55 @@ def _say(game: Game, speaker: str, text: str) -> None:
 
 
 class KeeperGame:
-    def __init__(self, session: Session, settings: AgentSettings) -> None:
+    """`plays` are the player's, in order: all that is needed to bring another keeper to the same point."""
+
+    conversation: list[Line]
+
+    def __init__(self, session: Session, settings: AgentSettings, saved: GameState | None = None) -> None:
         rule = session.item["keeper_rule"] if isinstance(session.item, Mapping) else settings.keeper_rule
-        setup = Setup(rule, session.block_rng, settings.task_variant, settings.order_salt, settings.data_folder)
         self._session = session
         self._settings = settings
         self._rule = rule
-        self._task = find_task(settings.task)(setup)
-        self.players = [Player(session, settings, player_of(self._task, settings), f"{settings.task}/{rule}")]
-        self.conversation: list[Line] = []
+        self._task = new_task(settings, rule, Random(saved.seed) if saved else session.block_rng)
+        self.players = [_player(session, settings, player_of(self._task, settings), f"{settings.task}/{rule}", saved)]
+        self.plays: list[Play] = []
         self.solved = self.over = False
-        _say(self, KEEPER, self._task.opening)
+        _open(self, Line(KEEPER, self._task.opening), saved)
+        for play in saved.plays if saved else ():
+            self._answer(play)
 
     def take_turn(self, turn: int) -> TurnRow:
         [player], row = self.players, TurnRow(agent=PLAYER, hidden_rule=self._rule)
         play = player.speak(row)
-        _say(self, PLAYER, play.message)
-        answer = self._task.answer(play)
-        heard = put_in_words(self._session, self._task, answer, self.conversation, self._settings.context_window)
-        _say(self, KEEPER, heard)
+        answer, heard = self.exchange(play)
         row.note_answer(answer, heard)
         player.reflect(play, answer, turn, row)
-        self.solved, self.over = self.solved or answer.solved, answer.over
         return row
+
+    def exchange(self, play: Play) -> tuple[Answer, str]:
+        """The keeper's answer to a move, whoever made it, and what the player hears of that answer."""
+        _say(self, PLAYER, play.message)
+        answer = self._answer(play)
+        heard = put_in_words(self._session, self._task, answer, self.conversation, self._settings.context_window)
+        _say(self, KEEPER, heard)
+        return answer, heard
+
+    def _answer(self, play: Play) -> Answer:
+        answer = self._task.answer(play)
+        self.plays.append(play)
+        self.solved, self.over = self.solved or answer.solved, answer.over
+        return answer
 
 
 class Chat:
     """The agents speak in rotation. Nothing is decidable, so a chat is never solved."""
 
-    def __init__(self, session: Session, settings: AgentSettings) -> None:
-        self.players = [Player(session, settings, character, CHAT) for character in speakers_of(settings)]
-        self.conversation: list[Line] = []
+    conversation: list[Line]
+
+    def __init__(self, session: Session, settings: AgentSettings, saved: GameState | None = None) -> None:
+        self.players = [_player(session, settings, character, CHAT, saved) for character in speakers_of(settings)]
         self.solved = self.over = False
-        _say(self, SCENE, settings.scene or f"A conversation between {' and '.join(settings.agents)} begins.")
+        _open(self, Line(SCENE, scene_of(settings)), saved)
 
     def take_turn(self, turn: int) -> TurnRow:
         player = self.players[(turn - 1) % len(self.players)]

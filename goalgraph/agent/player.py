@@ -9,25 +9,55 @@ from goalgraph.agent.donor import starting_graph
 from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.scaffold import Scaffold
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.state import GraphState, PlayerState
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 from goalgraph.session import Session
 from goalgraph.tasks.task import Answer, Line, Play
 
 
 class Player:
-    """`conversation` is what this agent has heard, with its own notes among it."""
+    """`conversation` is what this agent has heard, with its own notes among it.
 
-    def __init__(self, session: Session, settings: AgentSettings, character: Character, game: str) -> None:
+    It carries on from `saved`. What the settings now switch off stays out of its prompts, and is kept for later.
+    """
+
+    def __init__(
+        self, session: Session, settings: AgentSettings, character: Character, game: str, saved: PlayerState | None
+    ) -> None:
         self.character = character
         self.conversation: list[Line] = []
-        self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"), game)
+        if saved and settings.aim_system:
+            self.graph, self.graph_carried = saved.graph.restored(), False
+        else:
+            self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"), game)
         self.graph.network.graph["game"] = game
         self.inherited_nodes = len(self.graph.network) - 1
         self._session = session
         self._settings = settings
-        self._scaffold = Scaffold(session, settings, character, self.graph) if settings.aim_system else None
+        self._saved = saved = saved or PlayerState()
+        self._scaffold = (
+            Scaffold(session, settings, character, self.graph, saved.scaffold) if settings.aim_system else None
+        )
         self._keeps_notes = settings.reads_graph and settings.aim_fork_mode == "scratchpad"
-        self._notes = ""
+        self._notes = saved.notes[: settings.graph_recall_chars] if self._keeps_notes else ""
+        self._makes_asides = settings.aim_system and settings.graph_memory_mode == "inline"
+
+    def catch_up(self, conversation: list[Line]) -> None:
+        """Hear what has been said so far, with the saved asides in their places."""
+        self.conversation = list(conversation)
+        for lines_before, text in reversed(self._saved.asides if self._makes_asides else []):
+            self.conversation.insert(lines_before, Line(NOTE, text))
+
+    def state(self) -> PlayerState:
+        state = self._saved.model_copy()
+        if self._scaffold:
+            state.graph, state.scaffold = GraphState.of(self.graph), self._scaffold.state()
+        if self._makes_asides:
+            asides = [(index, line.text) for index, line in enumerate(self.conversation) if line.speaker == NOTE]
+            state.asides = [(index - earlier, text) for earlier, (index, text) in enumerate(asides)]
+        if self._keeps_notes:
+            state.notes = self._notes
+        return state
 
     def speak(self, row: TurnRow) -> Play:
         recall = self._recall(row)
@@ -64,7 +94,7 @@ class Player:
             refuted.append(self._scaffold.refute_claim(play.claim, check.contradiction, turn))
         refuted.append(self._scaffold.review(self._coach_window(), answer, turn, row))
         self._scaffold.note_state(row)
-        if self._settings.graph_memory_mode == "inline":
+        if self._makes_asides:
             self.conversation += [Line(NOTE, inline_note(each)) for each in refuted if each]
 
     def _coach_window(self) -> Window:

@@ -8,27 +8,43 @@ from goalgraph.agent.conversation import Window
 from goalgraph.agent.fork import Fork, Situation
 from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.state import ScaffoldState
 from goalgraph.agent.verdict import Aim, Review, decide, is_new, settle
-from goalgraph.graph.aim_graph import SAME_AIM, START, AimGraph, RuledOut, Ruling
+from goalgraph.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
 from goalgraph.graph.confidence import Verdict
 from goalgraph.session import Session
 from goalgraph.tasks.task import Answer
 
 
 class Scaffold:
-    def __init__(self, session: Session, settings: AgentSettings, character: Character, graph: AimGraph) -> None:
-        self.aim: Aim | None = None
+    def __init__(
+        self, session: Session, settings: AgentSettings, character: Character, graph: AimGraph, saved: ScaffoldState
+    ) -> None:
+        shows_proof = settings.reads_graph and settings.aim_proof
+        self.aim = saved.aim if saved.aim is None or shows_proof else replace(saved.aim, proof=None)
         self._session = session
         self._settings = settings
         self._character = character
         self._graph = graph
         self._fork = Fork(session, settings, character, graph)
-        self._position = START
-        self._proposal: Aim | None = None
-        self._just_advanced = False
-        self._aim_source: str | None = None
+        self._fork.trust = saved.trust
+        self._position = saved.position
+        self._proposal = saved.proposal
+        self._just_advanced = saved.just_advanced
+        self._aim_source = saved.aim_source
         # An opinion cannot rule out an aim that was once proved. Offering it again would still be a rut.
-        self._abandoned: set[str] = set()
+        self._abandoned = set(saved.abandoned)
+
+    def state(self) -> ScaffoldState:
+        return ScaffoldState(
+            aim=self.aim,
+            position=self._position,
+            proposal=self._proposal,
+            just_advanced=self._just_advanced,
+            aim_source=self._aim_source,
+            abandoned=sorted(self._abandoned),
+            trust=self._fork.trust,
+        )
 
     def take_aim(self, window: Window, recall: str, notes: str, row: TurnRow) -> None:
         """Find an aim, unless one is in hand. A plan that is unusable or refuted leaves this turn without one."""
