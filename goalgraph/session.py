@@ -37,6 +37,7 @@ class Reply:
         tool_calls: With `tools=`, the tools that the model wants run.
         finish_reason: `stop`, `length` (cut off), `tool_calls`, or the provider's own word.
         model: The model that answered, as its server names it.
+        fallback: The fall-back that answered, as the settings name it; empty when the planned model did.
         tokens_estimated: The server gave no counts, so they are characters divided by four.
         cost: US dollars, or None when the price is unknown.
     """
@@ -51,6 +52,7 @@ class Reply:
     output_tokens: int = 0
     tokens_estimated: bool = False
     cost: float | None = None
+    fallback: str = ""
 
     @property
     def message(self) -> Json:
@@ -172,6 +174,9 @@ class Session(Protocol):
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
         """The `k` candidates closest in meaning to `text`, best first."""
 
+    def rank(self, texts: Sequence[str], candidates: Sequence[str], k: int = 1) -> list[list[tuple[int, float]]]:
+        """For each text, the index and similarity of its `k` nearest candidates. Faster than many `nearest`."""
+
     def step(self, name: str, function: Callable[[], T]) -> T:
         """Run `function` once and journal its JSON result: a tool, a clock, another SDK."""
 
@@ -200,11 +205,12 @@ S = TypeVar("S", bound=Subject)
 
 @dataclass(frozen=True)
 class Planning:
-    """What surrounds an arm's settings: its model blocks, the stages that run before it, and its items."""
+    """What surrounds an arm's settings: its model blocks, the stages that run before it, its items and repeats."""
 
     roles: Sequence[str]
     stages: Sequence[str]
     items: Sequence[Any]
+    replicates: int = 1
 
 
 @dataclass(frozen=True)

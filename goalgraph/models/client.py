@@ -22,7 +22,8 @@ class Request:
 
 
 class Fault(Enum):
-    PASSING = auto()  # worth another try: a rate limit, a time-out, a server error
+    PASSING = auto()  # worth another try: a time-out, a server error
+    BUSY = auto()  # a rate limit: worth another try, with fewer calls at once
     UNREACHABLE = auto()  # nothing is listening
     REJECTED = auto()  # this request will never do, but others may
     FATAL = auto()  # no request will do: a bad key, an unknown model, no quota
@@ -35,6 +36,10 @@ class CallError(Exception):
         super().__init__(reason)
         self.fault = fault
         self.retry_after = retry_after
+
+
+class StoppedError(Exception):
+    """The run was told to stop, so a call was not made."""
 
 
 class Client(Protocol):

@@ -1,6 +1,7 @@
 """A pooled HTTP client for OpenAI-compatible servers. It costs a small part of litellm's CPU per call."""
 
 import json
+import time
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -8,33 +9,34 @@ import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
 from goalgraph.models.client import CallError, Fault, Request
-from goalgraph.models.keys import key_for
-from goalgraph.models.settings import ModelSettings
 from goalgraph.models.wire import http_error, read_completion, request_body
 from goalgraph.session import Reply
 
+_BYTES_AT_ONCE = 2**16
+
 
 class DirectClient:
-    def __init__(self, settings: ModelSettings, timeout: float, connections: int) -> None:
-        self._url = f"{settings.api_base}/chat/completions"
+    def __init__(self, api_base: str, key: str | None, timeout: float, connections: int) -> None:
+        self._url = f"{api_base}/chat/completions"
         self._timeout = timeout
-        self._headers = {"Content-Type": "application/json"}
-        if key := key_for(settings):
-            self._headers["Authorization"] = f"Bearer {key}"
-        self._pool = _pool_for(self._url, connections)
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        manager = _pool_for(self._url, connections)
+        # Past the manager, which would look the pool up and parse the address again for each call.
+        through_proxy = isinstance(manager, urllib3.ProxyManager)
+        self._pool = manager if through_proxy else manager.connection_from_url(self._url)
+        self._target = self._url if through_proxy else urllib3.util.parse_url(self._url).request_uri
 
     def complete(self, request: Request) -> Reply:
-        body = json.dumps({"model": request.settings.name, **request_body(request)}).encode()
+        settings = request.settings
+        body = json.dumps({"model": settings.name, **request_body(request), **settings.extra_parameters()}).encode()
         try:
-            response = self._pool.request(
-                "POST", self._url, body=body, headers=self._headers, timeout=self._timeout, retries=False
-            )
+            response, data = self._post(body)
         except (NewConnectionError, SSLError) as error:
             cause = error.__cause__ or error
             raise CallError(f"cannot connect to {self._url}: {cause}", Fault.UNREACHABLE) from None
         except HTTPError as error:
             raise CallError(f"no answer from {self._url}: {error}", Fault.PASSING) from None
-        text = response.data.decode("utf-8-sig", errors="replace")
+        text = data.decode("utf-8-sig", errors="replace")
         if response.status != 200:
             raise http_error(response.status, text, response.headers.get("Retry-After"))
         try:
@@ -42,6 +44,29 @@ class DirectClient:
         except ValueError:
             raise CallError(f"the answer is not JSON: {text}", Fault.PASSING) from None
         return read_completion(completion, request)
+
+    def _post(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
+        """urllib3 times each read alone, so a server that trickles spaces would hold a call for ever."""
+        deadline = time.monotonic() + self._timeout
+        response = self._pool.urlopen(
+            "POST",
+            self._target,
+            body=body,
+            headers=self._headers,
+            timeout=self._timeout,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        parts = []
+        while part := response.read1(_BYTES_AT_ONCE, decode_content=True):
+            parts.append(part)
+            if time.monotonic() > deadline:
+                response.close()
+                response.release_conn()
+                raise HTTPError(f"it was not complete after {self._timeout:g} s")
+        response.release_conn()
+        return response, b"".join(parts)
 
 
 def _pool_for(url: str, connections: int) -> urllib3.PoolManager:

@@ -1,30 +1,21 @@
-"""Picks the client for a model, and is the only retry layer."""
-
-from __future__ import annotations
+"""The one way to models: it keeps to the caps, and falls back where the user has named a list."""
 
 from collections.abc import Callable
-from random import Random
+from dataclasses import replace
 from threading import Event
-from typing import TYPE_CHECKING
 
-from goalgraph.errors import RunError
-from goalgraph.models.client import CallError, Client, Fault, Request
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.budget import Budget
+from goalgraph.models.client import CallError, Fault, Request, StoppedError
+from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
-from goalgraph.models.keys import key_for, redact
-from goalgraph.models.scripted import ScriptedClient
+from goalgraph.models.endpoint import Endpoint
 from goalgraph.models.settings import ModelSettings
+from goalgraph.models.throttle import Throttle
 from goalgraph.quiet import stop_calls_home
 from goalgraph.session import Reply
 
-if TYPE_CHECKING:
-    from goalgraph.models.local.engine import Engine
-
-_LONGEST_WAIT = 300.0
-_LONGEST_REASON = 500
-
-
-class StoppedError(Exception):
-    """The run was told to stop, so a call was not made."""
+__all__ = ["Gateway", "StoppedError", "check_model_name"]
 
 
 class Gateway:
@@ -34,93 +25,69 @@ class Gateway:
         stop_calls_home()
         self.embedder = Embedder()
         self.stopping = Event()
-        self._timeout = timeout
+        self.budget: Budget | None = None
         self._retries = retries
-        self._concurrency = concurrency
-        self._clients: dict[ModelSettings, Client] = {}
-        self._engines: dict[tuple[str, bool], Engine] = {}
-        self._has_answered: set[ModelSettings] = set()
+        self._clients = Clients(timeout, concurrency)
+        self._line_ups: dict[ModelSettings, list[Endpoint]] = {}
+        self._throttles: dict[tuple[str, str | None], Throttle] = {}
 
-    def open(self, settings: ModelSettings, tell: Callable[[str], None] = lambda note: None) -> None:
-        """Check or load a model without calling it. Raises BadInputError if it cannot be used."""
-        if settings not in self._clients:
-            self._clients[settings] = self._new_client(settings, tell)
+    def open(self, settings: ModelSettings, tell: Tell = lambda note: None) -> None:
+        """Check or load a model and its fall-backs without calling them. Raises BadInputError if none can be used."""
+        if settings in self._line_ups:
+            return
+        if settings.fallbacks and settings.strict_provider:
+            tell(f"The fall-backs of {settings.model} are not used, because strict_provider is on.")
+        line_up, endpoints, refusals = settings.line_up(), [], []
+        if len(line_up) > 1:
+            check_model_name(settings)  # a missing key passes a model over, but a slip in its name does not
+        for each in line_up:
+            try:
+                client = self._clients.open(each, tell)
+            except BadInputError as error:
+                refusals.append(error)
+            else:
+                throttle = self._throttles.setdefault((each.model, each.api_base), Throttle())
+                endpoints.append(Endpoint(each, client, throttle, self._retries))
+        if not endpoints:
+            raise BadInputError("\n".join(map(str, refusals)))
+        for refusal in refusals:
+            tell(f"Passed over: {refusal}")
+        self._line_ups[settings] = endpoints
 
     def complete(self, request: Request, on_failure: Callable[[str], None] = lambda reason: None) -> Reply:
         """A reply, after as many retries as are allowed. Each failed attempt is told to `on_failure`.
 
         Raises:
             CallError: This call failed, but others may not.
-            RunError: No call to this model can succeed.
+            RunError: No call to this model can succeed, or a cap is reached.
             StoppedError: `stopping` is set.
         """
-        settings = request.settings
-        failures = 0
-        while not self.stopping.is_set():
-            try:
-                reply = self._clients[settings].complete(request)
-            except CallError as error:
-                failures += 1
-                reason = " ".join(redact(f"{settings.model}: {error}", key_for(settings)).split())
-                reason = reason[:_LONGEST_REASON]
-                on_failure(reason)
-                # An address that has never answered is far likelier mistyped than busy.
-                never_there = error.fault is Fault.UNREACHABLE and settings not in self._has_answered
-                if error.fault is Fault.FATAL or never_there:
-                    raise RunError(f"{reason}\nCheck the model's name, its address and its key.") from None
-                if error.fault is Fault.REJECTED or failures > self._retries:
-                    raise CallError(reason, error.fault) from None
-                self.stopping.wait(_pause(failures, error.retry_after))
-            else:
-                self._has_answered.add(settings)
-                return reply
-        raise StoppedError
+        if self.budget is None:
+            return self._ask_in_turn(request, on_failure)
+        self.budget.reserve()
+        reply = None
+        try:
+            return (reply := self._ask_in_turn(request, on_failure))
+        finally:
+            self.budget.settle(reply)
 
     def release(self, session_id: str) -> None:
         """Free what is cached for a session that has ended."""
-        for engine in self._engines.values():
-            engine.release(session_id)
+        self._clients.release(session_id)
 
     def close(self) -> None:
-        for engine in self._engines.values():
-            engine.close()
+        self._clients.close()
 
-    def _new_client(self, settings: ModelSettings, tell: Callable[[str], None]) -> Client:
-        # Each client is imported only when it is needed: litellm and torch take seconds to load.
-        if settings.provider == "scripted":
-            return ScriptedClient(settings)
-        if settings.provider == "local":
-            key = (settings.name, settings.quantize)
-            if key not in self._engines:
-                tell(f"Loading {settings.name}; its first use downloads it.")
-                from goalgraph.models.local.engine import Engine
-
-                self._engines[key] = Engine(settings.name, quantize=settings.quantize)
-            return self._engines[key]
-        if settings.provider == "openai" and settings.api_base and settings.client == "auto":
-            from goalgraph.models.direct import DirectClient
-
-            return DirectClient(settings, self._timeout, self._concurrency)
-        from goalgraph.models.providers import LitellmClient
-
-        client = LitellmClient(settings, self._timeout)
-        if settings.send_seed and not client.takes_seed:
-            tell(f"{settings.model} takes no seed, so only the journal can reproduce its replies.")
-        return client
-
-
-def check_model_name(settings: ModelSettings) -> None:
-    """Refuse a mistyped provider or stand-in. Unlike `Gateway.open`, this needs no key and loads no weights."""
-    if settings.provider == "scripted":
-        ScriptedClient(settings)
-    elif settings.provider not in ("local", "openai"):
-        stop_calls_home()
-        from goalgraph.models.providers import check_provider
-
-        check_provider(settings)
-
-
-def _pause(failures: int, retry_after: float | None) -> float:
-    """2, 4, 8, 16 s, or what the server asked for; plus up to a quarter, so sessions do not retry in step."""
-    seconds = 2.0**failures if retry_after is None else retry_after
-    return min(seconds, _LONGEST_WAIT) * Random().uniform(1, 1.25)
+    def _ask_in_turn(self, request: Request, on_failure: Callable[[str], None]) -> Reply:
+        planned, errors = request.settings, []
+        for endpoint in self._line_ups[planned]:
+            is_planned = endpoint.settings.model == planned.model and endpoint.settings.api_base == planned.api_base
+            try:
+                reply = endpoint.complete(replace(request, settings=endpoint.settings), self.stopping, on_failure)
+            except CallError as error:
+                errors.append(error)
+            else:
+                return reply if is_planned else replace(reply, fallback=endpoint.settings.model)
+        if passing := [error for error in errors if error.fault is not Fault.FATAL]:
+            raise passing[0]
+        raise RunError("\n".join([*map(str, errors), "Check the model's name, its address and its key."]))

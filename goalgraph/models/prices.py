@@ -1,8 +1,8 @@
-"""List prices, for planning."""
+"""What a model's tokens cost."""
 
 from typing import NamedTuple
 
-from goalgraph.models.settings import ModelSettings
+from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.quiet import stop_calls_home
 
 
@@ -12,10 +12,21 @@ class Price(NamedTuple):
     input: float
     output: float
 
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return input_tokens * self.input + output_tokens * self.output
+
+
+def stated_price(settings: ModelSettings) -> Price | None:
+    if settings.input_price is None or settings.output_price is None:
+        return None
+    return Price(settings.input_price / 1e6, settings.output_price / 1e6)
+
 
 def price_of(settings: ModelSettings) -> Price | None:
-    """From the list that litellm ships. None when it is unknown, as it is behind any `api_base`."""
-    if settings.provider in ("local", "scripted"):
+    """As stated, or from the list that litellm ships. None when it is unknown, as it is behind any `api_base`."""
+    if stated := stated_price(settings):
+        return stated
+    if settings.provider in OWN_PROVIDERS:
         return Price(0, 0)
     if settings.api_base:
         return None

@@ -10,8 +10,10 @@ import litellm
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.dialects import check_subscription, extra_parameters, refuse_parameter
 from goalgraph.models.keys import key_for, missing_key
-from goalgraph.models.settings import ModelSettings
+from goalgraph.models.prices import price_of
+from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.models.wire import http_error, read_completion, request_body
 from goalgraph.session import Json, Reply
 
@@ -27,15 +29,22 @@ class LitellmClient:
         warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's own types
         check_provider(settings)
         self._key = key_for(settings)
-        _check_key(settings, self._key)
-        _check_parameters(settings)
         self._timeout = timeout
-        self.takes_seed = _refusal(settings, {"seed": 1}) is None
+        self._extras = extra_parameters(settings)
+        if settings.provider == "chatgpt":
+            self.cautions, self._takes_seed = [check_subscription(settings)], False
+        else:
+            _check_key(settings, self._key)
+            _check_parameters(settings)
+            self._takes_seed = _refusal(settings, {"seed": 1}) is None
+            unseeded = f"{settings.model} takes no seed, so only the journal can reproduce its replies."
+            self.cautions = [unseeded] if settings.send_seed and not self._takes_seed else []
+        self._price = None if settings.api_base else price_of(settings)
 
     def complete(self, request: Request) -> Reply:
         settings = request.settings
         body = copy.deepcopy(request_body(request))  # litellm edits schemas and messages in place
-        if not self.takes_seed:
+        if not self._takes_seed:
             body.pop("seed", None)
         try:
             response = litellm.completion(
@@ -45,11 +54,19 @@ class LitellmClient:
                 num_retries=0,
                 **self._connection(settings),
                 **body,
+                **copy.deepcopy(self._extras),
             )
         except Exception as error:
             raise _call_error(error) from None
         reply = read_completion(response.model_dump(), request)
-        return replace(reply, cost=_cost(response, settings, reply))
+        return replace(reply, cost=self._cost(response, reply))
+
+    def _cost(self, response: Any, reply: Reply) -> float | None:
+        """litellm's own figure knows of cached tokens, but it gives 0 where it lacks a price or a count."""
+        if self._price is None:
+            return None
+        reckoned: float | None = None if reply.tokens_estimated else response._hidden_params.get("response_cost")
+        return reckoned or self._price.of(reply.input_tokens, reply.output_tokens)
 
     def _connection(self, settings: ModelSettings) -> Json:
         if settings.api_base and settings.provider == "openai":
@@ -59,7 +76,7 @@ class LitellmClient:
 
 
 def check_provider(settings: ModelSettings) -> None:
-    providers = {"local", "scripted", *(getattr(each, "value", each) for each in litellm.provider_list)}
+    providers = {*OWN_PROVIDERS, *(getattr(each, "value", each) for each in litellm.provider_list)}
     if settings.provider not in providers:
         advice = hint(settings.provider, providers)
         if not advice.startswith("Did"):
@@ -78,11 +95,10 @@ def _check_key(settings: ModelSettings, key: str | None) -> None:
 
 
 def _check_parameters(settings: ModelSettings) -> None:
-    for name, value in settings.parameters().items():
+    seed = {} if settings.seed is None else {"seed": settings.seed}
+    for name, value in (settings.parameters() | seed).items():
         if _refusal(settings, {name: value}):
-            raise BadInputError(
-                f"{settings.model} does not take {name}={value}. Set its {name} to null to leave it to the provider."
-            )
+            raise refuse_parameter(settings, name)
 
 
 def _refusal(settings: ModelSettings, parameters: Json) -> Exception | None:
@@ -112,10 +128,3 @@ def _was_caused_by(error: BaseException | None, class_name: str) -> bool:
         seen.add(id(error))
         error = error.__cause__ or error.__context__
     return False
-
-
-def _cost(response: Any, settings: ModelSettings, reply: Reply) -> float | None:
-    """litellm's price list holds only at the provider's own address, and gives 0 for a price it lacks."""
-    if settings.api_base or reply.tokens_estimated:
-        return None
-    return response._hidden_params.get("response_cost") or None

@@ -1,28 +1,28 @@
 """A model block: `actor`, `judge`, or any other role."""
 
-from typing import Literal, Self
+import json
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-# These say where a model is reached, not what it is, so they are outside a plan's fingerprint.
-CONNECTION_SETTINGS = frozenset({"api_base", "api_key_env", "client"})
+# These say where a model is reached and at what price, not what it is, so they are outside a plan's fingerprint.
+CONNECTION_SETTINGS = frozenset({"api_base", "api_key_env", "client", "input_price", "output_price"})
+# The providers that run on this machine.
+OWN_PROVIDERS = ("local", "gguf", "scripted")
 
 
-class ModelSettings(BaseModel):
-    """docs/settings.md describes each field. A parameter that is None is left to the provider."""
+class Connection(BaseModel):
+    """A model, and how it is reached. Prices are in US dollars a million tokens."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     model: str
-    temperature: float | None = Field(default=None, ge=0, le=2)
-    top_p: float | None = Field(default=None, gt=0, le=1)
-    max_tokens: int = Field(default=1024, ge=1)
-    send_seed: bool = True
-    quantize: bool = True
     api_base: str | None = None
     api_key_env: str | None = None
     client: Literal["auto", "litellm"] = "auto"
+    input_price: float | None = Field(default=None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
 
     @property
     def provider(self) -> str:
@@ -31,14 +31,6 @@ class ModelSettings(BaseModel):
     @property
     def name(self) -> str:
         return self.model.partition("/")[2]
-
-    @property
-    def simulated(self) -> bool:
-        return self.provider == "scripted"
-
-    def parameters(self) -> dict[str, float]:
-        """The sampling parameters that are set, under OpenAI's names."""
-        return self.model_dump(include={"temperature", "top_p", "max_tokens"}, exclude_none=True)
 
     @field_validator("model")
     @classmethod
@@ -70,8 +62,73 @@ class ModelSettings(BaseModel):
 
     @model_validator(mode="after")
     def _embedded_models_have_no_address(self) -> Self:
-        if self.api_base and self.provider in ("local", "scripted"):
+        if self.api_base and self.provider in OWN_PROVIDERS:
             raise ValueError(
                 f"api_base is set, but {self.model} needs no server; name the server's model as openai/NAME"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _has_both_prices_or_neither(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both input_price and output_price, in US dollars a million tokens")
+        return self
+
+
+class ModelSettings(Connection):
+    """docs/models.md describes each field. A parameter that is None is left to the provider."""
+
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=1)
+    repetition_penalty: float | None = Field(default=None, gt=0, le=10)
+    max_tokens: int = Field(default=1024, ge=1)
+    seed: int | None = Field(default=None, ge=0, lt=2**31)
+    send_seed: bool = True
+    quantize: bool = True
+    use_gpu: bool | None = None
+    strict_provider: bool = True
+    fallbacks: tuple[Connection, ...] = ()
+
+    @property
+    def simulated(self) -> bool:
+        return self.provider == "scripted"
+
+    def parameters(self) -> dict[str, float]:
+        """The sampling parameters that are set and that OpenAI's format has."""
+        given = {"temperature": self.temperature, "top_p": self.top_p, "max_tokens": self.max_tokens}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def extra_parameters(self) -> dict[str, float]:
+        """The others, for a server of the user's own. vLLM and llama.cpp each ignore the other's name for one."""
+        penalty = self.repetition_penalty
+        given = {"top_k": self.top_k, "repetition_penalty": penalty, "repeat_penalty": penalty}
+        return {name: value for name, value in given.items() if value is not None}
+
+    def line_up(self) -> list["ModelSettings"]:
+        """The models to try, in order. A fall-back has this block's parameters."""
+        if self.strict_provider:
+            return [self]
+        return [self, *(self.model_copy(update=vars(each) | {"fallbacks": ()}) for each in self.fallbacks)]
+
+    @field_validator("fallbacks", mode="before")
+    @classmethod
+    def _names_stand_for_blocks(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            try:
+                given = json.loads(given)
+            except ValueError:
+                given = [name.strip(" '\"") for name in given.strip("[] ").split(",") if name.strip()]
+        if not isinstance(given, list | tuple):
+            return given or ()
+        return [{"model": each} if isinstance(each, str) else each for each in given]
+
+    @model_validator(mode="after")
+    def _parameters_can_apply(self) -> Self:
+        if any((each.provider == "scripted") != self.simulated for each in self.fallbacks):
+            raise ValueError("a scripted stand-in and a real model cannot be each other's fall-back")
+        if self.use_gpu is not None and all(each.provider not in OWN_PROVIDERS for each in self.line_up()):
+            raise ValueError(f"use_gpu is for local/ and gguf/ models, and would not reach {self.model}; leave it out")
+        if self.seed is not None and not self.send_seed:
+            raise ValueError("seed is set, but send_seed is off; drop one of them")
         return self

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -11,12 +12,19 @@ from goalgraph.models.structured import find_json, split_reasoning
 from goalgraph.session import Json, Reply, ToolCall
 
 _CHARACTERS_PER_TOKEN = 4
+# Providers also report no quota, a bad key or an unknown model under statuses that would otherwise pass.
+_HOPELESS = re.compile(
+    "insufficient_quota|credit balance|usage_limit_reached|API_KEY_INVALID|invalid_api_key"
+    "|model_not_found|model_not_supported|not a valid model ID"
+)
 
 
 def request_body(request: Request) -> Json:
-    """Everything that is sent but the model's name."""
+    """All that OpenAI's format has a place for, but the model's name."""
     body: Json = {"messages": request.messages, **request.settings.parameters()}
-    if request.settings.send_seed:
+    if request.settings.seed is not None:
+        body["seed"] = request.settings.seed
+    elif request.settings.send_seed:
         body["seed"] = request.seed % 2**31  # some servers take only 32 bits
     if request.schema is not None:
         json_schema = {"name": "reply", "schema": request.schema}
@@ -73,10 +81,11 @@ def _read_tool_call(call: Json) -> ToolCall:
 
 def http_error(status: int, text: str, retry_after: str | None) -> CallError:
     """The CallError for an HTTP error status."""
-    out_of_money = "insufficient_quota" in text or "credit balance" in text
-    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or out_of_money:
+    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _HOPELESS.search(text):
         fault = Fault.FATAL
-    elif status in (408, 409, 429) or status >= 500:
+    elif status == 429:
+        fault = Fault.BUSY
+    elif status in (408, 409) or status >= 500:
         fault = Fault.PASSING
     else:
         fault = Fault.REJECTED

@@ -181,7 +181,7 @@ def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
 
     An address that differs between arms is kept, since it may be what they compare.
     """
-    flat = {arm: flatten(settings) for arm, settings in arms.items()}
+    flat = {arm: with_fallbacks_by_name(flatten(settings)) for arm, settings in arms.items()}
     differing = differing_settings(flat)
 
     def binds(arm: str, name: str, value: Any) -> bool:
@@ -190,12 +190,18 @@ def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
             return True
         if field in CONNECTION_SETTINGS:
             return field == "api_base" and name in differing
-        return value is not None
+        return value is not None and (field, value) not in (("strict_provider", True), ("fallbacks", []))
 
     return {
         arm: {name: value for name, value in settings.items() if binds(arm, name, value)}
         for arm, settings in flat.items()
     }
+
+
+def with_fallbacks_by_name(flat: Json) -> Json:
+    lists = {name: value for name, value in flat.items() if name.endswith(".fallbacks")}
+    of_models = {name: value for name, value in lists.items() if f"{name.removesuffix('fallbacks')}model" in flat}
+    return flat | {name: [each["model"] for each in value] for name, value in of_models.items()}
 
 
 def differing_settings(arms: dict[str, Json]) -> list[str]:

@@ -16,8 +16,8 @@ from goalgraph.session import Reply, ToolCall
 
 
 class Engine:
-    def __init__(self, name: str, *, quantize: bool) -> None:
-        self._loaded = load_model(name, quantize=quantize)
+    def __init__(self, name: str, *, quantize: bool, use_gpu: bool | None = None) -> None:
+        self._loaded = load_model(name, quantize=quantize, use_gpu=use_gpu)
         self._vocabulary = from_tokenizer(
             self._loaded.tokenizer,
             n_vocab=max(self._loaded.model.config.get_text_config().vocab_size, len(self._loaded.tokenizer)),
@@ -31,8 +31,12 @@ class Engine:
 
     def complete(self, request: Request) -> Reply:
         prompt = self._encode(request)
-        generation = self._start(request, prompt)
+        caches = self._caches.setdefault(request.session_id, {})
+        # Taken out while in use, since a session's branches may ask in one role at once.
+        cache = caches.pop(request.role, None) or PrefixCache()
+        generation = self._start(request, prompt, cache)
         finish_reason = generation.finish_reason.result()
+        caches[request.role] = cache
         with self._tokenizer_lock:
             content = self._loaded.tokenizer.decode(generation.output, clean_up_tokenization_spaces=False)
         calls: tuple[ToolCall, ...] = ()
@@ -69,7 +73,7 @@ class Engine:
             raise CallError(f"its chat template refuses these messages: {error}", Fault.FATAL) from None
         return prompt
 
-    def _start(self, request: Request, prompt: list[int]) -> Generation:
+    def _start(self, request: Request, prompt: list[int], cache: PrefixCache) -> Generation:
         room = self._loaded.context_length - len(prompt)
         if room < 1:
             raise CallError(
@@ -80,7 +84,7 @@ class Engine:
         generation = Generation(
             request,
             prompt,
-            cache=self._caches.setdefault(request.session_id, {}).setdefault(request.role, PrefixCache()),
+            cache=cache,
             matcher=None if schema is None else json_matcher(self._vocabulary, schema),
             end_tokens=self._loaded.end_tokens,
             most_tokens=min(request.settings.max_tokens, room),

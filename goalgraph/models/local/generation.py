@@ -6,7 +6,7 @@ from random import Random
 import torch
 from llguidance import LLMatcher, LLTokenizer
 from torch import Tensor
-from transformers import TopPLogitsWarper
+from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
 
 from goalgraph.models.client import CallError, Fault, Request
 from goalgraph.models.local.packed import Chunk, PrefixCache
@@ -43,7 +43,8 @@ class Generation:
         self.output: list[int] = []
         self.finish_reason: Future[str] = Future()
         self._settings = request.settings
-        self._rng = Random(request.seed)
+        self._rng = Random(request.seed if request.settings.seed is None else request.settings.seed)
+        self._prompt = prompt
         self._cache = cache
         self._matcher = matcher
         self._end_tokens = end_tokens
@@ -84,6 +85,9 @@ class Generation:
             self.finish_reason.set_result("length")
 
     def _sample(self, logits: Tensor) -> int:
+        if (penalty := self._settings.repetition_penalty) is not None:
+            seen = torch.tensor([self._prompt + self.output])
+            logits = RepetitionPenaltyLogitsProcessor(penalty)(seen, logits[None])[0]
         if self._matcher is not None:
             allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
@@ -91,6 +95,8 @@ class Generation:
         if temperature == 0:
             return int(logits.argmax())
         logits = logits / (temperature or 1.0)
+        if self._settings.top_k is not None:
+            logits = TopKLogitsWarper(self._settings.top_k)(None, logits[None])[0]
         if top_p is not None and top_p < 1:
             logits = TopPLogitsWarper(top_p)(None, logits[None])[0]
         cumulative = logits.softmax(-1).cumsum(-1, dtype=torch.float64)

@@ -27,8 +27,11 @@ class LoadedModel:
     context_length: int
 
 
-def load_model(name: str, *, quantize: bool) -> LoadedModel:
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+def load_model(name: str, *, quantize: bool, use_gpu: bool | None = None) -> LoadedModel:
+    accelerator = None if use_gpu is False else torch.accelerator.current_accelerator(check_available=True)
+    if use_gpu and accelerator is None:
+        raise BadInputError(f"use_gpu is on for local/{name}, but torch finds no GPU.")
+    device = accelerator or torch.device("cpu")
     dtype = torch.float32 if device.type == "cpu" else "auto"
     try:
         model = load_cached_first(AutoModelForCausalLM.from_pretrained, name, dtype=dtype)

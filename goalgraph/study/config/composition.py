@@ -56,9 +56,11 @@ class Composer:
             # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
             layer = self._layer(stage.settings)
             _refuse_clash(name, layer, {})
-            stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), ())
+            stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), (), stage.sessions)
         items = study.items or ()
-        checked = {name: self._check(name, resolved[name], arms[name], list(stages), items) for name in arms}
+        checked = {
+            name: self._check(name, resolved[name], arms[name], list(stages), items, study.replicates) for name in arms
+        }
         _refuse_lone_settings(checked)
         return Composition(stages | checked, store_path(first["store"]), runner)
 
@@ -86,7 +88,7 @@ class Composer:
         head = key.partition(".")[0]
         if key in GROUPS and (key != "task" or key in current):
             return text
-        if head == "runner" or is_model_block(head, current.get(head)):
+        if head in ("runner", "strict_provider") or is_model_block(head, current.get(head)):
             return None if text == "null" else text  # their classes read text
         flat = flatten(current)
         if key not in flat and key not in current:
@@ -99,10 +101,12 @@ class Composer:
         fields = self._declared.model_fields if self._declared else {}
         return {name: None if field.is_required() else field.default for name, field in fields.items()}
 
-    def _check(self, name: str, settings: Json, arm: Json, stages: Sequence[str], items: Sequence[Any]) -> Json:
+    def _check(
+        self, name: str, settings: Json, arm: Json, stages: Sequence[str], items: Sequence[Any], replicates: int
+    ) -> Json:
         try:
             own = {key: value for key, value in settings.items() if key not in RUN_SETTINGS}
-            return check_arm(own, self._declaration, stages, items)
+            return check_arm(own, self._declaration, stages, items, replicates)
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None

@@ -1,13 +1,16 @@
 """Checks one arm's composed settings against their typed classes, and fills in the defaults."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.models.budget import Caps
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Declaration, Json, Planning
 
@@ -17,7 +20,7 @@ RUN_SETTINGS = ("store", "runner")
 
 
 class RunnerSettings(BaseModel):
-    """How fast, not what. conf/runner/default.yaml holds the defaults."""
+    """Where, how fast and how far, not what. conf/runner/default.yaml holds the defaults."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -25,6 +28,40 @@ class RunnerSettings(BaseModel):
     timeout: float = Field(gt=0)
     retries: int = Field(ge=0, le=20)
     mlflow: bool
+    tracking_uri: str | None = None
+    backend: Literal["threads", "processes", "dask"] = "threads"
+    address: str | None = None
+    max_calls: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.max_calls, self.max_tokens, self.max_cost)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_process_for_each_core(cls, given: Any) -> Any:
+        """Each process may load torch and a model of its own, so sixteen would be too many."""
+        if isinstance(given, Mapping) and given.get("concurrency") is None:
+            return {**given, "concurrency": os.cpu_count() or 1 if given.get("backend") == "processes" else 16}
+        return given
+
+    @field_validator("tracking_uri")
+    @classmethod
+    def _is_a_tracking_server(cls, uri: str | None) -> str | None:
+        parts = urlsplit(uri or "")
+        if uri and (parts.scheme not in ("http", "https") or not parts.hostname):
+            raise ValueError("it takes an MLflow server's address, such as http://localhost:5000")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("it is recorded, so put a password in MLFLOW_TRACKING_PASSWORD or MLFLOW_TRACKING_TOKEN")
+        return uri or None
+
+    @model_validator(mode="after")
+    def _an_address_is_a_schedulers(self) -> Self:
+        if self.address and self.backend != "dask":
+            raise ValueError("runner.address names a Dask scheduler, so it needs runner.backend=dask")
+        return self
 
 
 def is_model_block(name: str, value: Any) -> bool:
@@ -36,10 +73,13 @@ def models_of(settings: Json) -> dict[str, ModelSettings]:
     return {role: ModelSettings(**block) for role, block in settings.items() if is_model_block(role, block)}
 
 
-def check_arm(settings: Json, declaration: Declaration, stages: Sequence[str], items: Sequence[Any]) -> Json:
+def check_arm(
+    settings: Json, declaration: Declaration, stages: Sequence[str], items: Sequence[Any], replicates: int = 1
+) -> Json:
     """An arm's complete settings. A subject that declares no class of settings may have any of its own."""
     blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
     own = {name: value for name, value in settings.items() if name not in blocks}
+    for_every_model = {"strict_provider": own.pop("strict_provider")} if "strict_provider" in own else {}
     for role, block in blocks.items():
         _check_role(role, block)
     if declaration.settings is None:
@@ -48,15 +88,15 @@ def check_arm(settings: Json, declaration: Declaration, stages: Sequence[str], i
         refuse_unknown(own, declaration.settings.model_fields)
         typed = check(declaration.settings, own)
         try:
-            planning = Planning(list(dict.fromkeys([*ROLES, *blocks])), stages, items)
+            planning = Planning(list(dict.fromkeys([*ROLES, *blocks])), stages, items, replicates)
             own = (declaration.complete(typed, planning) if declaration.complete else typed).model_dump(mode="json")
         except ValueError as error:
             raise BadInputError(str(error)) from None
     judge = blocks.get("judge", {})
     # A judge with a model of its own inherits nothing, or it would be sent to the actor's server.
     blocks["judge"] = judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
-    models = {role: check(ModelSettings, block, f"{role}.") for role, block in blocks.items()}
-    return own | {role: model.model_dump() for role, model in models.items()}
+    models = {role: check(ModelSettings, for_every_model | block, f"{role}.") for role, block in blocks.items()}
+    return own | {role: model.model_dump(mode="json") for role, model in models.items()}
 
 
 def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
@@ -64,7 +104,8 @@ def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
     known = set(own_names)
     for name in names:
         if name not in known:
-            _refuse_misplaced([name])
+            # A subject may well have a top_k of its own, so that name is refused only where it is unknown.
+            _refuse_misplaced([name], also=["top_k"])
             valid = [*known, *ROLES, *RUN_SETTINGS, "model", "replicates", "seed"]
             raise BadInputError(f"There is no setting '{name}'. {hint(name, valid)}")
 
@@ -76,12 +117,21 @@ def check(kind: type[M], settings: Any, prefix: str = "") -> M:
         raise BadInputError(_explain(error.errors()[0], kind, prefix)) from None
 
 
-def _refuse_misplaced(names: Iterable[str]) -> None:
+def _refuse_misplaced(names: Iterable[str], also: Sequence[str] = ()) -> None:
     """A bare `temperature` would reach no model, and leave an arm dead."""
     for name in names:
         if name == "api_key":
             raise _key_refused(name)
-        if name in ("temperature", "top_p", "max_tokens", "api_base"):
+        if name in (
+            "temperature",
+            "top_p",
+            "max_tokens",
+            "api_base",
+            "repetition_penalty",
+            "use_gpu",
+            "fallbacks",
+            *also,
+        ):
             raise BadInputError(f"'{name}' belongs to a model. Write actor.{name} or judge.{name}.")
 
 

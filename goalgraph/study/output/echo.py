@@ -4,7 +4,7 @@ import textwrap
 
 from goalgraph.session import Json
 from goalgraph.study.experiment import Experiment
-from goalgraph.study.plan import Plan, differing_settings
+from goalgraph.study.plan import Plan, differing_settings, with_fallbacks_by_name
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import flatten, show
 from goalgraph_analysis.report.content import Table
@@ -38,12 +38,12 @@ def count_of(count: int, noun: str) -> str:
 
 def describe_run(experiment: Experiment, folder: Folder | None) -> str:
     plan = experiment.plan
-    arms = {arm: flatten(experiment.settings[arm]) for arm in plan.arms}
+    arms = {arm: with_fallbacks_by_name(flatten(experiment.settings[arm])) for arm in plan.arms}
     labels = ["simulated"] * plan.simulated + ["exploratory"] * (plan.kind != "registered")
     title = ", ".join([*([folder.name] if folder else []), f"plan {plan.fingerprint[:12]}", *labels])
     differences = difference_table(arms)
     cut = Table(differences.header, [[_shorten(cell) for cell in row] for row in differences.rows])
-    shared = {name: value for name, value in shared_settings(arms).items() if value not in (None, "", {})}
+    shared = {name: value for name, value in shared_settings(arms).items() if value not in (None, "", {}, [])}
     blocks = [
         f"{printable(plan.study)} ({title}): {size_in_words(plan)}",
         f"Settings in every arm:\n{_listing(shared)}",
@@ -52,8 +52,8 @@ def describe_run(experiment: Experiment, folder: Folder | None) -> str:
     for name in plan.stages:
         own = {
             key: value
-            for key, value in flatten(experiment.settings[name]).items()
-            if value not in (shared.get(key), None, "", {})
+            for key, value in with_fallbacks_by_name(flatten(experiment.settings[name])).items()
+            if value not in (shared.get(key), None, "", {}, [])
         }
         blocks.append(f"Stage {printable(name)} is played first, with:\n{_listing(own) or '  the same settings'}")
     return "\n\n".join([*blocks, *map(printable, experiment.notes)]) + "\n"

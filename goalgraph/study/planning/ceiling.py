@@ -41,6 +41,6 @@ def _session(experiment: Experiment, rehearsal: Rehearsal, owner: str) -> Usage:
     for role, count in calls.items():
         tokens_in = count * (_PROMPT_MARGIN * longest + carried * (calls.total() > 1))
         tokens_out, price = count * models[role].max_tokens, price_of(models[role])
-        cost = tokens_in * price.input + tokens_out * price.output if price else 0.0
+        cost = price.of(tokens_in, tokens_out) if price else 0.0
         total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
     return total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -107,6 +108,17 @@ class JournalledSession:
 
         asked = {"text": text, "candidates": digest(list(candidates)), "k": k}
         return [Match(**each) for each in self._strand.input("nearest", asked, search)["matches"]]
+
+    def rank(self, texts: Sequence[str], candidates: Sequence[str], k: int = 1) -> list[list[tuple[int, float]]]:
+        if not texts or not candidates:
+            return [[] for _ in texts]
+
+        def search(live: Live) -> Json:
+            return {"ranks": live.gateway.embedder.rank(texts, candidates, k)}
+
+        joined = "\0".join(candidates).encode(errors="surrogatepass")  # JSON would take longer than the search
+        asked = {"texts": list(texts), "candidates": hashlib.sha256(joined).hexdigest(), "k": k}
+        return [list(map(tuple, ranked)) for ranked in self._strand.input("nearest", asked, search)["ranks"]]
 
     def step(self, name: str, function: Callable[[], T]) -> T:
         if not isinstance(name, str) or not callable(function):

@@ -6,7 +6,7 @@ from pathlib import Path
 from goalgraph.errors import RunError
 from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway
-from goalgraph.seeds import derive_seed, digest
+from goalgraph.seeds import derive_seed
 from goalgraph.session import Json, Subject
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.plan import Assignment
@@ -17,16 +17,18 @@ from goalgraph.study.playing.strand import Halt, Live
 from goalgraph.study.storage.journal import JournalWriter, read_journal
 
 
-def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0) -> Json:
+def play_alone(
+    subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0, session_id: str = "alone"
+) -> Json:
     """Replay `journal` if it exists, carry on, and return the subject's outcomes.
+
+    The embedded engine keeps the prompts of `session_id` cached until `gateway.release`.
 
     Raises:
         CallError: A provider failed. Playing again carries on from there.
         RunError: The journal cannot be replayed or written, or no call to a model can succeed.
         StoppedError: `gateway.stopping` is set.
     """
-    # Journals that share a folder share the embedded engine's cache of their prompts.
-    session_id = digest(str(journal.parent))[:16]
     assignment = Assignment(session_id, "alone", 0, None, derive_seed(seed, "alone"), derive_seed(seed, "block"))
     spec = SessionSpec(subject, settings, assignment)
     entries = read_journal(journal)
