@@ -44,9 +44,10 @@ def shape_of(hint: Any) -> Shape:
 @cache
 def fields_of(model: Any) -> Mapping[str, Field]:
     """A model's fields by their JSON key, in canonical order; none for any other type."""
+    declared: tuple[Any, ...] = fields(model) if is_dataclass(model) else ()
     return {
         _key(each.name): Field(each.name, shape_of(each.type), each.default is each.default_factory is MISSING)
-        for each in (fields(model) if is_dataclass(model) else ())
+        for each in declared
         if each.init
     }
 

@@ -1,13 +1,14 @@
 """Facts about a document's graph. They hold for any document in shape, even one whose references dangle."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, TypeVar
 
 from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.model import Document, Group
 from goalgraph.workflow.document.nodes import CheckNode, Edge, Node
+from goalgraph.workflow.document.walks import cycles_in, reach
 
 _Part = TypeVar("_Part", bound=Node | Edge | Loop | Group)
 
@@ -70,13 +71,7 @@ class Topology:
 
     def cycles(self, edges: Iterable[Edge]) -> list[list[str]]:
         """Each largest set of nodes that work can go round by these edges."""
-        import networkx as nx
-
-        network = nx.DiGraph((edge.from_, edge.to) for edge in edges if self.joins_nodes(edge))
-        place = {node: index for index, node in enumerate(self.nodes)}
-        parts = (sorted(part, key=place.__getitem__) for part in nx.strongly_connected_components(network))
-        cycles = [part for part in parts if len(part) > 1 or network.has_edge(part[0], part[0])]
-        return sorted(cycles, key=lambda cycle: place[cycle[0]])
+        return cycles_in(list(self.nodes), [(edge.from_, edge.to) for edge in edges if self.joins_nodes(edge)])
 
     def joins_nodes(self, edge: Edge) -> bool:
         return edge.from_ in self.nodes and edge.to in self.nodes
@@ -90,17 +85,6 @@ def continuations(loop: Loop) -> list[str]:
     """The nodes outside a loop at which its stops carry on."""
     members = set(loop.members)
     return [stop.then for stop in loop.stops if stop.then and stop.then not in members]
-
-
-def reach(starts: Iterable[str], successors: Callable[[str], Iterable[str]]) -> set[str]:
-    """The starts, and all that they lead to."""
-    seen = set(starts)
-    waiting = list(seen)
-    while waiting:
-        found = set(successors(waiting.pop())) - seen
-        seen |= found
-        waiting += found
-    return seen
 
 
 def _by_id(parts: Iterable[_Part]) -> dict[str, _Part]:

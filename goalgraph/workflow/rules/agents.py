@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from goalgraph.workflow.document.leaves import is_blank
 from goalgraph.workflow.document.nodes import AgentNode, GateNode, MergeNode, is_critic, is_person, is_writer
-from goalgraph.workflow.document.topology import Topology, reach
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.finding import Findings, quoted
 
 

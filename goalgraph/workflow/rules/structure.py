@@ -5,7 +5,8 @@ from collections.abc import Container, Iterator
 
 from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.nodes import AgentNode, is_person
-from goalgraph.workflow.document.topology import Topology, reach
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.finding import Findings, quoted
 
 

@@ -8,7 +8,8 @@ from goalgraph.errors import hint
 from goalgraph.workflow.document.canonical import canonical_text, utf16
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.schema import Shape, fields_of, model_of, pointer_to, shape_of
-from goalgraph.workflow.document.topology import Topology, continuations, reach
+from goalgraph.workflow.document.topology import Topology, continuations
+from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.finding import Findings
 
 _MOST_UNITS = 24_000

@@ -1,0 +1,99 @@
+"""`goalgraph workflow`, with grooph's output and exit statuses. Each handler imports what it needs."""
+
+import argparse
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from goalgraph.cli.workflow_run import add_run_command
+from goalgraph.errors import BadInputError
+
+_STATUSES = "exit status: 0 no errors, though maybe warnings; 1 errors, bad usage or a missing file; 2 our own failure"
+
+
+def add_workflow_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    workflow = commands.add_parser("workflow", help="check, draw and run grooph documents", allow_abbrev=False)
+    vars(workflow)["error"] = lambda message: _bad_usage(workflow, message)
+    actions: Any = workflow.add_subparsers(dest="action", required=True, metavar="ACTION", parser_class=_Parser)
+
+    def action(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        parser: _Parser = actions.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example: goalgraph workflow {name} {example}\n{_STATUSES}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        parser.as_grooph = True
+        parser.set_defaults(handler=_dispatch)
+        return parser
+
+    validate = action("validate", "check a document against grooph's rules", "fix.grooph.json --loops")
+    canonicalize = action("canonicalize", "print a document in canonical form", "fix.grooph.json --write")
+    outline = action("outline", "describe a document in plain text", "fix.grooph.json")
+    picture = action("picture", "draw a document as SVG", "fix.grooph.json -o fix.svg")
+    mermaid = action("mermaid", "print a document as a Mermaid flowchart", "fix.grooph.json")
+    importing = action("import", "make a document from a Mermaid flowchart", "sketch.mmd -o sketch.grooph.json")
+    action("templates", "list the templates that come with GoalGraph, and their slots", "")
+    new = action("new", "start a document from a template", "debate question='Tabs or spaces?' -o tabs.grooph.json")
+    place = action("place", "put a template inside a document", "debate --into plan.grooph.json --as pick --write")
+    for each in (validate, canonicalize, outline, picture, mermaid):
+        each.add_argument("file", metavar="FILE", help="a .grooph.json document")
+    importing.add_argument("file", metavar="FILE", help="Mermaid text, or Markdown with a mermaid block")
+    validate.add_argument("--loops", action="store_true", help="add advice about loops and stops, as warnings")
+    validate.add_argument("--complete", "--for-export", action="store_true", help="require a finished document")
+    validate.add_argument("--json", action="store_true", help="print the issues as one JSON object")
+    for each in (new, place):
+        each.add_argument("template", metavar="TEMPLATE", help="a name from `goalgraph workflow templates`, or a path")
+        each.add_argument("overrides", nargs="*", default=[], metavar="SLOT=VALUE", help="a value for a slot")
+    new.add_argument("--name", help="the graph's name (default: the template's)")
+    new.add_argument("--id", help="the graph's id (default: made from its name)")
+    place.add_argument("--into", dest="file", required=True, metavar="FILE", help="the document that receives it")
+    place.add_argument("--as", dest="prefix", metavar="ID", help="its group's id, and the prefix of every id in it")
+    for each in (canonicalize, place):
+        each.add_argument("--write", action="store_true", help="rewrite FILE instead of printing")
+    for each in (outline, picture, mermaid, importing, new):
+        each.add_argument("-o", "--output", type=Path, metavar="FILE", help="write this file instead of printing")
+    add_run_command(actions)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Bad usage has status 1 in grooph, where argparse and `run` give it 2."""
+
+    as_grooph = False
+
+    def error(self, message: str) -> NoReturn:
+        if self.as_grooph:
+            _bad_usage(self, message)
+        super().error(message)
+
+    def parse_known_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:  # type: ignore[override]
+        arguments, rest = super().parse_known_args(args, namespace)
+        unknown = [word for word in rest if word.startswith("-") or "overrides" not in arguments]
+        if self.as_grooph and unknown:
+            self.error(f"unexpected: {' '.join(unknown)}")
+        return arguments, rest
+
+
+def _bad_usage(parser: argparse.ArgumentParser, message: str) -> NoReturn:
+    parser.exit(1, f"{parser.format_usage()}{parser.prog}: error: {message}\n")
+
+
+def _dispatch(arguments: Namespace) -> int:
+    import traceback
+
+    from goalgraph.cli.workflow_documents import ACTIONS
+
+    try:
+        return ACTIONS[arguments.action](arguments) or 0
+    except BadInputError as error:
+        print(f"goalgraph: {error}", file=sys.stderr)
+        return 1
+    except OSError:
+        raise
+    except Exception:
+        traceback.print_exc()
+        return 2

@@ -1,0 +1,1 @@
+"""Mermaid flowcharts, drawn from a document and read back into one."""

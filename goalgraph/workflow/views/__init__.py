@@ -1,0 +1,1 @@
+"""A workflow for people to read: an outline, and a picture."""
