@@ -31,12 +31,13 @@ export class Camera {
     if (outline) left = Math.min(left, ...edges.map((edge) => edge.bends[0][0] + 12));
     const room = outline ? this.width * 0.36 : this.width - Math.min(130, this.width / 4);
     const across = between(1e-4, room / (right - left || 1), 1);
-    const down = between(1e-4, (this.height - 76) / (bottom - top || 1), outline ? 1.25 : 1);
+    const down = between(1e-4, (this.height - 100) / (bottom - top || 1), outline ? 1.25 : 1);
     const isCrowded = Math.min(across, down) < 0.08; // then only the overall shape can be seen, so it fills the stage
     this.across = outline || isCrowded ? across : Math.min(across, down * MOST_STRETCH);
     this.down = outline || isCrowded ? down : Math.min(down, across * MOST_STRETCH);
     this.#least = [this.across / 2, this.down / 2];
     this.centreOn([(left + right) / 2, (top + bottom) / 2]);
+    this.y -= 22; // clear of the buttons
     if (outline) [this.x, this.y] = [30 - left * this.across, 32 - top * this.down];
   }
 

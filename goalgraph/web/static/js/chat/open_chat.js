@@ -1,0 +1,86 @@
+// The chat on screen, and the loop that plays its turns. Each part of the page redraws on "change".
+import { get, pause, post } from "../parts/http.js";
+
+const BETWEEN_TURNS = 900; // milliseconds, so that a person can follow; Rapid leaves it out
+const BETWEEN_GLANCES = 1000;
+
+export class OpenChat extends EventTarget {
+  data = null;
+  failure = "";
+  activity = "";
+  #run = null;
+
+  get id() {
+    return this.data?.session_id;
+  }
+
+  get playing() {
+    return this.#run !== null;
+  }
+
+  onChange(redraw) {
+    this.addEventListener("change", () => this.data && redraw(this.data));
+  }
+
+  /** A chat that is left stops after the turn under way. */
+  show(data) {
+    if (data?.session_id !== this.id) [this.#run, this.failure] = [null, ""];
+    this.data = data;
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** For any route that answers with the chat. */
+  async act(path, body) {
+    const id = this.id;
+    const data = await post(path, body, id);
+    this.failure = "";
+    if (this.id === id) this.show(data);
+  }
+
+  /** Generates turns for as long as the server says that more are due. */
+  async play() {
+    const run = (this.#run = { id: this.id });
+    [this.failure, this.activity] = ["", ""];
+    this.show(this.data);
+    this.#watch(run);
+    try {
+      while (this.#run === run && this.data.play) await this.#playTurn(run);
+    } catch (error) {
+      if (this.#run === run) this.failure = error.message;
+    }
+    if (this.#run === run) this.#run = null;
+    this.show(this.data);
+  }
+
+  async stop() {
+    this.#run = null;
+    await post("/interrupt", {}, this.id);
+    await this.refresh();
+  }
+
+  async refresh() {
+    const data = await get("/check_session", this.id);
+    if (data.session_id === this.id) this.show(data);
+  }
+
+  async #playTurn(run) {
+    // After a reload, the turn that the last page asked for may still be under way.
+    if (this.data.generating) return pause(BETWEEN_GLANCES).then(() => this.refresh());
+    const known = this.data.messages;
+    const data = await get(`/generate?since=${known.length}`, run.id);
+    if (this.#run !== run) return;
+    this.activity = "";
+    this.show({ ...data, generating: false, messages: [...known, ...data.messages] });
+    if (data.play && !data.fast_graph_run) await pause(BETWEEN_TURNS);
+  }
+
+  /** A long wait has a reason, such as a download or a rate limit. */
+  async #watch(run) {
+    for (await pause(BETWEEN_GLANCES); this.#run === run; await pause(BETWEEN_GLANCES)) {
+      const { activity = "" } = await get(`/check_session?since=${this.data.messages.length}`, run.id).catch(() => ({}));
+      if (this.#run !== run || activity === this.activity) continue;
+      this.activity = activity;
+      this.show(this.data);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+// The chat page: the list of chats, the open one's header, and its parts.
+import { findChats, rememberChat } from "../parts/current.js";
+import { confirmThen, openDialog, openMenu } from "../parts/dialogs.js";
+import { badge, byId, fill, h } from "../parts/dom.js";
+import { field, valuesOf } from "../parts/fields.js";
+import { download, get, post } from "../parts/http.js";
+import { wireTabs } from "../parts/tabs.js";
+import { cast } from "./cast.js";
+import { composer } from "./composer.js";
+import { decisionPanel } from "./decision_panel.js";
+import { graphPanel } from "./graph_panel.js";
+import { offerNewChat } from "./new_chat.js";
+import { OpenChat } from "./open_chat.js";
+import { transcript } from "./transcript.js";
+
+const chat = new OpenChat();
+const load = (id) => get(`/load_chat/${encodeURIComponent(id)}`);
+
+async function open(data) {
+  byId("welcome").hidden = Boolean(data);
+  byId("workspace").hidden = !data;
+  chat.show(data);
+  history.replaceState(null, "", data ? `?chat=${data.session_id}` : "/");
+  if (data) rememberChat(data.session_id);
+  if (data?.generating) chat.play();
+  await listChats();
+}
+
+async function openLast() {
+  const { current } = await findChats();
+  await open(current ? await load(current.session_id) : null);
+}
+
+async function listChats() {
+  const entry = ({ session_id: id, chat_name, agents, error }) => {
+    const state = { ariaCurrent: String(id === chat.id), title: chat_name, onclick: async () => open(await load(id)) };
+    return h("li", null, h("button", state, h("span.clip", null, chat_name), h("small.clip", null, error ? "Cannot be read" : agents.join(", "))));
+  };
+  const { chats } = await findChats();
+  const hadFocus = byId("chats").contains(document.activeElement);
+  fill(byId("chats"), chats.map(entry));
+  if (hadFocus) byId("chats").querySelector('[aria-current="true"]')?.focus();
+}
+
+const actions = {
+  Rename: () =>
+    openDialog("Rename the chat", field({ name: "chat_name", label: "Name", required: true }, chat.data.chat_name), {
+      action: "Rename",
+      submit: (form) => chat.act("/rename_chat", valuesOf(form)),
+    }),
+  Duplicate: async () => open(await post("/duplicate", {}, chat.id)),
+  "Export as JSON": () => download("/export_chat_json", chat.id),
+  Reset: () =>
+    confirmThen("Reset the chat?", "Its messages and graphs are erased. The agents and settings stay.", "Reset", () => chat.act("/reset")),
+  Delete: () =>
+    confirmThen(`Delete ${chat.data.chat_name}?`, "This cannot be undone. Graphs saved to the library stay.", "Delete", async () => {
+      await post("/delete_chat", {}, chat.id);
+      chat.show(null);
+      await openLast();
+    }),
+};
+
+let listed = "";
+chat.onChange((data) => {
+  document.title = `${data.chat_name} · GoalGraph`;
+  fill(byId("chat-name"), data.chat_name);
+  fill(byId("chat-marks"), data.simulated && badge("simulated"));
+  byId("mode").value = data.chat_mode;
+  if (listed !== (listed = [data.chat_name, ...data.agents.map((agent) => agent.agent_name)].join())) listChats();
+});
+byId("mode").onchange = ({ target }) => chat.act("/set_chat_mode", { chat_mode: target.value }).finally(() => chat.show(chat.data));
+byId("chat-actions").onclick = () => openMenu(byId("chat-actions"), actions);
+byId("new-chat").onclick = byId("first-chat").onclick = () => offerNewChat(open);
+
+// On a narrow screen the conversation is a tab too.
+const selectTab = wireTabs(byId("tabs"));
+const narrow = matchMedia("(width < 1080px)");
+narrow.onchange = () => selectTab(narrow.matches ? "talk" : "graph");
+narrow.onchange();
+
+for (const part of [cast, transcript, composer, graphPanel]) part(chat);
+await decisionPanel(chat);
+await openLast();

@@ -1,0 +1,56 @@
+// Calls to the server. Whatever goes wrong becomes a Refusal, whose message is a sentence for the user.
+import { h } from "./dom.js";
+
+export class Refusal extends Error {
+  name = "Refusal";
+}
+
+export async function request(method, path, body, chatId) {
+  const isJson = body !== undefined && !(body instanceof FormData);
+  const headers = { ...(isJson && { "Content-Type": "application/json" }), ...(chatId && { "X-Chat-Id": chatId }) };
+  const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
+    throw new Refusal("GoalGraph does not answer. Check that `goalgraph serve` is still running.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Refusal(problem.error ?? `The server failed (${response.status}). Its log is in the Developer view.`);
+}
+
+export const send = async (...details) => (await request(...details)).json();
+export const get = (path, chatId) => send("GET", path, undefined, chatId);
+export const post = (path, body = {}, chatId) => send("POST", path, body, chatId);
+
+export function save(blob, name) {
+  const link = h("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/** Fetched first, so that a refusal is shown rather than saved as a file. */
+export async function download(path, chatId) {
+  const response = await request("GET", path, undefined, chatId);
+  const name = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition"))?.[1];
+  save(await response.blob(), name ?? "download");
+}
+
+/** Wraps `load` so that only the answer to its latest call is shown, in whatever order they come. */
+export function latestOnly(load, show) {
+  let calls = 0;
+  return async (...details) => {
+    const mine = ++calls;
+    const answer = await load(...details);
+    if (mine === calls) show(answer, ...details);
+  };
+}
+
+export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+/** Repeats `work` for as long as it returns true. Slow work is done less often, and none in a hidden tab. */
+export async function keepUp(work, least = 2000) {
+  for (let wait = least; ; ) {
+    await pause(wait);
+    const began = performance.now();
+    if (!document.hidden && !(await work())) return;
+    wait = Math.max(least, 4 * (performance.now() - began));
+  }
+}

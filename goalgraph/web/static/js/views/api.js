@@ -1,0 +1,53 @@
+// The HTTP API's reference, drawn from its OpenAPI description.
+import { badge, byId, fill, h, shown, table } from "../parts/dom.js";
+import { get } from "../parts/http.js";
+
+const spec = await get("/openapi.json");
+const resolve = (schema = {}) => (schema.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema);
+
+function typeOf(written) {
+  const schema = resolve(written);
+  if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
+  if (schema.enum) return schema.enum.map((each) => JSON.stringify(each)).join(" or ");
+  if (schema.type === "array") return `list of ${typeOf(schema.items)}`;
+  const range = "minimum" in schema && ` from ${schema.minimum}${"maximum" in schema ? ` to ${schema.maximum}` : ""}`;
+  return (schema.properties && schema.title) || (schema.type ?? "anything") + (range || "");
+}
+
+function fieldTable(title, fields) {
+  const note = ({ required, schema, description = schema.description }) =>
+    [required && "Required.", (schema.default ?? "") !== "" && `Default ${shown(schema.default)}.`, description].filter(Boolean).join(" ");
+  const rows = fields.map((each) => [h("code", null, each.name), typeOf(each.schema), note(each)]);
+  return rows.length > 0 && table([title, "type", ""], rows);
+}
+
+function fieldsOf(content = {}, { isSent } = {}) {
+  const schema = resolve(Object.values(content)[0]?.schema);
+  const { properties = {}, required = [] } = schema.items ? resolve(schema.items) : schema;
+  return Object.entries(properties).map(([name, each]) => ({ name, schema: each, required: isSent && required.includes(name) }));
+}
+
+function operation({ method, path, summary, description, parameters = [], requestBody, responses }) {
+  const body = fieldsOf(requestBody?.content, { isSent: true });
+  const data = body.filter((each) => each.required).map(({ name }) => (name === "file" ? " -F file=@FILE" : ` -d ${name}=…`));
+  const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data.join("")} '${location.origin}${path}'`;
+  const content = h("div.stack", null, description && h("p.prose", null, description), h("pre.code", null, command));
+  content.append(...[fieldTable("parameter", parameters), fieldTable("in the body", body), fieldTable("in the answer", fieldsOf(responses[200]?.content))].filter(Boolean));
+  return h("details.operation", null, h("summary", null, badge(method), h("code", null, path), summary), content);
+}
+
+const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
+  Object.entries(methods).map(([method, about]) => ({ ...about, path, method: method.toUpperCase() })),
+);
+
+function draw() {
+  const words = byId("filter").value.trim().toLowerCase();
+  const matches = operations.filter(({ path, summary }) => `${path} ${summary}`.toLowerCase().includes(words));
+  const groups = [...Map.groupBy(matches, ({ tags }) => tags?.[0] ?? "Other")];
+  const sections = groups.map(([tag, members]) => h("section.card.stack", null, h("h2", null, tag), h("div", null, members.map(operation))));
+  const introduction = !words && spec.info.description && h("p.prose", null, spec.info.description);
+  fill(byId("routes"), introduction, sections.length ? sections : h("p.soft", null, "No route has these words."));
+}
+
+byId("filter").oninput = draw;
+draw();

@@ -1,0 +1,73 @@
+"""The rows of the two lists: a store's studies, and a page of a study's sessions."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalgraph.errors import RunError
+from goalgraph.study.output.tables import column_names
+from goalgraph.study.plan import Assignment
+from goalgraph.study.storage.journal import read_journal
+from goalgraph.study.storage.records import SessionRecord, summarise
+from goalgraph.study.values import show
+from goalgraph.web.studies.catalogue import StoredStudy, studies_of
+from goalgraph.web.studies.progress import Progress, progress_of
+from goalgraph_analysis.report.wording import number
+
+_SESSIONS_A_PAGE = 24
+_MOST_OUTCOMES = 4
+
+
+@dataclass(frozen=True)
+class Listed:
+    """`progress` is None if the registration cannot be read, and `status` then says why."""
+
+    study: StoredStudy
+    progress: Progress | None
+    status: str
+
+
+@dataclass(frozen=True)
+class SessionPage:
+    number: int
+    pages: int
+    outcomes: list[str]
+    records: list[SessionRecord]
+
+
+def list_studies(store: Path) -> list[Listed]:
+    """One damaged study does not hide the others."""
+    listed = []
+    for study in studies_of(store):
+        try:
+            progress = progress_of(study)
+            listed.append(Listed(study, progress, status_of(study, progress)))
+        except RunError as error:
+            listed.append(Listed(study, None, str(error)))
+    return listed
+
+
+def status_of(study: StoredStudy, progress: Progress) -> str:
+    return "invalid" if study.reported_invalid(progress.last_write) else progress.status
+
+
+def page_of_sessions(study: StoredStudy, progress: Progress, page: int, state: str) -> SessionPage:
+    """Those in `state`, or all, with the outcomes that the plan tests and then the first few others."""
+    wanted = [each for each in study.assignments if state in ("", progress.states[each.session_id])]
+    pages = max(1, math.ceil(len(wanted) / _SESSIONS_A_PAGE))
+    page = min(max(page, 1), pages)
+    records = [_record(study, each) for each in wanted[(page - 1) * _SESSIONS_A_PAGE : page * _SESSIONS_A_PAGE]]
+    tested = [each["metric"] for each in study.plan.hypotheses]
+    names = dict.fromkeys([*tested, *column_names([record.outcomes or {} for record in records])])
+    return SessionPage(page, pages, [name for name in names if name != "turns"][:_MOST_OUTCOMES], records)
+
+
+def cell(value: object) -> str:
+    return number(value) if value is None or isinstance(value, float) else show(value)
+
+
+def _record(study: StoredStudy, assignment: Assignment) -> SessionRecord:
+    try:
+        return summarise(assignment, read_journal(study.folder.journal(assignment.session_id)))
+    except RunError as error:
+        return SessionRecord(assignment, crash=str(error))

@@ -1,0 +1,60 @@
+"""Renders the pages. Every value is escaped."""
+
+import json
+from base64 import b64encode
+from collections.abc import Callable, Coroutine
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, Response
+from fastapi.routing import APIRoute
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from goalgraph.chats.errors import NotFoundError
+from goalgraph.errors import BadInputError, RunError
+
+
+@cache
+def _templates() -> Environment:
+    return Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    page = _templates().get_template(template).render(values)
+    return HTMLResponse(page.encode(errors="replace"), status)  # a model may write half a surrogate pair
+
+
+def embedded(svg: bytes) -> str:
+    """As an image, an SVG runs no script and loads nothing."""
+    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+
+
+def as_json(content: object) -> Response:
+    """In ASCII, so that any text survives."""
+    return Response(json.dumps(content, separators=(",", ":")), media_type="application/json")
+
+
+class PageRoute(APIRoute):
+    """Tells a person who opened an address what is wrong in a page. A script's request gets the API's JSON."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def explain(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except (BadInputError, NotFoundError, RunError) as error:
+                if "text/html" not in request.headers.get("accept", ""):
+                    raise
+                status = 404 if isinstance(error, NotFoundError) else 424 if isinstance(error, RunError) else 400
+                return render("problem.html", status, section=self.path.split("/")[1].title(), problem=str(error))
+
+        return explain

@@ -1,0 +1,45 @@
+"""The Workflows page: the picture, outline and findings of a shipped template or of an uploaded document."""
+
+from fastapi import APIRouter, UploadFile
+from fastapi.responses import Response
+
+from goalgraph.chats.errors import NotFoundError
+from goalgraph.errors import hint
+from goalgraph.web.templating import PageRoute, embedded, render
+from goalgraph.workflow.document.issues import DocumentError
+from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.reading import MAX_BYTES, parse_document
+from goalgraph.workflow.rules.validation import validate
+from goalgraph.workflow.templates.library import shipped_templates
+from goalgraph.workflow.views.outline import outline
+from goalgraph.workflow.views.picture import picture
+
+router = APIRouter(prefix="/workflows", route_class=PageRoute)
+
+
+@router.get("")
+def workflows_page(template: str = "") -> Response:
+    templates = shipped_templates()
+    chosen = template or next(iter(templates))
+    if chosen not in templates:
+        raise NotFoundError(f"There is no template '{chosen}'. {hint(chosen, templates)}")
+    return render("workflows.html", templates=templates, chosen=chosen, **_about(templates[chosen]))
+
+
+@router.post("/inspect")
+def inspect_upload(file: UploadFile) -> Response:
+    """Nothing is kept, and nothing that the document names is run."""
+    try:
+        document = parse_document(file.file.read(MAX_BYTES + 1), file.filename or "The document")
+    except DocumentError as error:
+        return render("workflow.html", name=file.filename, findings=error.issues, picture=None, outline=None)
+    return render("workflow.html", **_about(document))
+
+
+def _about(document: Document) -> dict[str, object]:
+    return {
+        "name": document.name,
+        "findings": validate(document, loops=True),
+        "picture": embedded(picture(document).encode(errors="replace")),
+        "outline": outline(document),
+    }
