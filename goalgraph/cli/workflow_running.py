@@ -1,0 +1,163 @@
+"""Does `goalgraph workflow run`: composes its settings, and plays the engine in the run's folder."""
+
+import json
+import secrets
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.client import CallError
+from goalgraph.models.gateway import Gateway
+from goalgraph.session import Json, Session, declaration_of
+from goalgraph.study.config.composition import Composer, Composition
+from goalgraph.study.config.conf import Conf
+from goalgraph.study.config.overrides import parse_overrides, read_value
+from goalgraph.study.config.settings import models_of
+from goalgraph.study.definition import Study
+from goalgraph.study.plan import binding_settings
+from goalgraph.study.playing.solo import play_alone
+from goalgraph.study.storage.journal import read_journal, reply_from_json
+from goalgraph.study.storage.store import check_name
+from goalgraph.study.storage.usage import Usage
+from goalgraph.workflow.document.issues import printable
+from goalgraph.workflow.running import preflight
+from goalgraph.workflow.running.engine import run_workflow
+from goalgraph.workflow.running.folder.places import Kept
+from goalgraph.workflow.running.notes import Notes, as_line
+from goalgraph.workflow.running.settings import WorkflowSettings
+from goalgraph.workflow.running.stored import RunFolder, Start
+from goalgraph.workflow.running.subject import play_workflow
+from goalgraph.workflow.running.terminal import Terminal, Unanswered, show_note, tell
+
+_INSTEAD = {
+    "workflow": "name the document as FILE",
+    "allow_commands": "use --allow-commands",
+    "answers": "answer each question when it is put, with --answer",
+    "final_check": "add a check to the document",
+    "replicates": "start each run with a --name of its own",
+}
+
+
+def run(arguments: Namespace) -> int:
+    overrides = parse_overrides(arguments.overrides)
+    for key in overrides:
+        if advice := _INSTEAD.get(key.partition(".")[0]):
+            raise BadInputError(f"'{key}' is a setting of studies. Here, {advice}.")
+    composition = _compose(arguments, overrides)
+    settings, name = composition.settings["run"], check_name(arguments.name)
+    typed: WorkflowSettings = declaration_of(play_workflow).read(settings)
+    preflight.require_commands_allowed(typed, "--allow-commands")
+    folder = RunFolder(composition.store, typed.workflow, name)
+    runner = composition.runner
+    gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
+    with _locked(folder), closing(gateway):
+        terminal = Terminal(folder, arguments.answer)
+        start = _start_of(arguments, overrides, settings)
+        begun = folder.read_start()
+        if begun is None:
+            for model in models_of(settings).values():
+                gateway.open(model, tell)  # so that a mistyped model does not take the run's name
+            folder.begin(start)
+        else:
+            _require_same(begun, start, name)
+        ending = _play(typed, settings, folder, terminal, gateway, (begun or start).seed)
+    return _show(typed.workflow, folder, ending, settings, as_json=arguments.json)
+
+
+def _compose(arguments: Namespace, overrides: dict[str, str]) -> Composition:
+    conf = Conf()
+    declaration = replace(declaration_of(play_workflow), complete=preflight.complete)
+    study = Study(base={"workflow": arguments.file, "allow_commands": arguments.allow_commands}, arms={"run": {}})
+    own = {key: text for key, text in overrides.items() if key != "seed"}
+    return Composer(conf, conf.root(), declaration).compose(study, own)
+
+
+def _start_of(arguments: Namespace, overrides: dict[str, str], settings: Json) -> Start:
+    seed = read_value("seed", overrides["seed"], 0) if "seed" in overrides else secrets.randbits(31)
+    binding = binding_settings({"run": settings})["run"]
+    del binding["allow_commands"], binding["command_seconds"]
+    source = None if arguments.source is None else str(Path(arguments.source).expanduser().resolve())
+    return Start(overrides, binding, seed, source)
+
+
+def _require_same(begun: Start, now: Start, name: str) -> None:
+    """Only what was stored is compared, so a setting that a later release adds is no change."""
+    changed = [key for key, value in begun.binding.items() if now.binding.get(key) != value]
+    changed += [key for key in now.binding if key.endswith(".model") and key not in begun.binding]
+    changed += ["seed"] * ("seed" in now.overrides and now.seed != begun.seed)
+    changed += ["--from"] * (now.source not in (None, begun.source))
+    if changed:
+        given = " ".join(f"{key}={value}" for key, value in begun.overrides.items()) or "no settings"
+        raise BadInputError(
+            printable(
+                f"The run '{name}' began with another {', '.join(changed[:5])} (it was given {given}). "
+                "Carry it on as it began, or start another run with --name."
+            )
+        )
+
+
+def _play(
+    typed: WorkflowSettings, settings: Json, folder: RunFolder, terminal: Terminal, gateway: Gateway, seed: int
+) -> Json:
+    with folder.notes.open("w", encoding="utf-8", buffering=1) as file:
+
+        def on_note(note: Json) -> None:
+            file.write(as_line(note))
+            show_note(note)
+
+        def subject(session: Session) -> Json:
+            place, notes = Kept(folder.work, folder.set_aside, tell), Notes(folder.path.name, on_note)
+            return asdict(run_workflow(session, typed, place, terminal, notes)[0])
+
+        if folder.journal.exists():
+            tell(f"Replaying the run '{folder.path.name}' from its journal. For a new run, give another --name.")
+        try:
+            outcomes = play_alone(subject, settings, folder.journal, gateway, seed=seed)
+        except Unanswered as waiting:
+            return {"status": "waiting", "question": asdict(waiting.question)}
+        except CallError as error:
+            raise RunError(f"{error}\nThe same command carries on from here.") from None
+        finally:
+            gateway.stopping.set()
+    return {"status": "success" if outcomes["success"] else "halted", **outcomes}
+
+
+def _show(workflow: str, folder: RunFolder, ending: Json, settings: Json, *, as_json: bool) -> int:
+    calls = (entry for entry in read_journal(folder.journal) if entry["kind"] == "call")
+    usage = sum((Usage.of(reply_from_json(entry["reply"])) for entry in calls), Usage())
+    simulated = any(model.simulated for model in models_of(settings).values())
+    if as_json:
+        about = {"workflow": workflow, "name": folder.path.name, "simulated": simulated, "folder": str(folder.work)}
+        print(json.dumps(about | ending | usage.columns()))
+    elif ending["status"] == "waiting":
+        options = " or ".join(f"'{option}'" for option in ending["question"]["options"])
+        print(f"{workflow} is waiting at {ending['question']['at']}.")
+        print(printable(f"Give the same command with --answer {options}; a note may follow a colon."))
+    else:
+        print(printable(f"{workflow}{' (simulated)' * simulated}: {ending['status']}, as {ending['ending']}."))
+        counts = {"rounds": ending["rounds"], "dispatches": ending["dispatches"], "model calls": usage.calls}
+        counts |= {"tokens": usage.input_tokens + usage.output_tokens}
+        print(*(f"{name} {count:,}" for name, count in counts.items()), f"cost {usage.cost_in_words()}", sep=", ")
+        print(f"Files: {folder.work}\nNotes: {folder.notes}")
+    return int(ending["status"] != "success")
+
+
+@contextmanager
+def _locked(folder: RunFolder) -> Iterator[None]:
+    lock = FileLock(folder.path / "run.lock")
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BadInputError(f"{folder.path} is running already. Let that run end first.") from None
+    except OSError as error:
+        raise BadInputError(f"Cannot write to {folder.path}: {error.strerror}. Name another store=FOLDER.") from None
+    try:
+        yield
+    finally:
+        lock.release()

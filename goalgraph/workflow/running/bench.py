@@ -1,0 +1,201 @@
+"""Does the steps that the engine picks, and keeps what they leave: files, results, turn rows and notes."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from goalgraph.session import Session
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, GateNode, MergeNode, is_critic
+from goalgraph.workflow.running.flow.frontier import Arrival
+from goalgraph.workflow.running.flow.routes import Routes
+from goalgraph.workflow.running.folder.files import changes_between
+from goalgraph.workflow.running.folder.places import Place
+from goalgraph.workflow.running.notes import Notes, timestamp
+from goalgraph.workflow.running.settings import WorkflowSettings
+from goalgraph.workflow.running.steps.agents import dispatch_agent
+from goalgraph.workflow.running.steps.briefing import clip
+from goalgraph.workflow.running.steps.checks import dispatch_check
+from goalgraph.workflow.running.steps.merging import Versions
+from goalgraph.workflow.running.steps.people import Answer, People, Question, gate_result, node_question
+from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS, Conversation, Job, Result, Spent
+
+_LONGEST_REPORT_IN_A_ROW = 2_000
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A node that is about to run. `round` is that of its innermost loop."""
+
+    node: str
+    arrivals: list[Arrival]
+    round: int | None
+
+
+@dataclass(frozen=True)
+class DispatchRow:
+    """docs/workflow-runs.md describes each column."""
+
+    node: str
+    role: str
+    model_block: str | None
+    round: int | None
+    shared: bool
+    dispatch_calls: int
+    result: str
+    broken: bool
+    judge_usable: bool | None
+    value: float | None
+    files_written: str
+    writes_refused: int
+    report: str
+
+
+class Bench:
+    def __init__(
+        self, session: Session, settings: WorkflowSettings, routes: Routes, place: Place, people: People, notes: Notes
+    ) -> None:
+        self._session = session
+        self._settings = settings
+        self._routes = routes
+        self._place = place
+        self._people = people
+        self._notes = notes
+        self._opened = time.time()
+        self._latest: dict[str, Result] = {}
+        self._versions = Versions(routes.in_sequence)
+        self._remark = ""
+        self.files = self._first_files = place.open(session)
+        self.dispatches = 0
+        self.questions = 0
+
+    def ask(self, question: Question) -> Answer:
+        answer = self._people.ask(self._session, question)
+        self.files = self._place.look(self._session, self.files)
+        self.questions += 1
+        self._remark = answer.note
+        return answer
+
+    def dispatch(self, turns: list[Turn]) -> tuple[dict[str, Result], float]:
+        """Run agents and checks side by side, each on the files as they now are. Also returns the minutes taken."""
+        session = self._session
+        started = session.step("clock", time.time)
+        for turn in turns:
+            self._notes.add(f"node:{turn.node}", started=timestamp(started), outcome="started", round=turn.round)
+        branches = {turn.node: partial(self._dispatch, turn, self._job(turn)) for turn in turns}
+        if len(turns) == 1:
+            results = {node: branch(session) for node, branch in branches.items()}
+        else:
+            results = session.in_parallel(branches, at_once=self._routes.at_once(list(branches)))
+        # The time between a kill and a resume is not the run's.
+        ended, seconds = session.step("clock", lambda: [now := time.time(), now - max(started, self._opened)])
+        self._keep(turns, results, {"started": timestamp(started), "ended": timestamp(ended)})
+        return results, max(0, seconds) / 60
+
+    def do_alone(self, turn: Turn) -> Result:
+        """A gate, a person's step or a merge."""
+        graph, before = self._routes.graph, self.files
+        match node := graph.nodes[turn.node]:
+            case MergeNode():
+                result = self._versions.merge(node, self._job(turn))
+            case GateNode():
+                result = gate_result(node, self.ask(node_question(node, graph)), graph)
+            case _:
+                assert isinstance(node, AgentNode)
+                self._notes.add(f"node:{turn.node}", outcome="started", round=turn.round)
+                answer = self.ask(node_question(node, graph))
+                changes = changes_between(before, self.files)
+                result = Result(answer.option, answer.note, changes=changes, spent=Spent(dispatches=1))
+                self._session.record(**asdict(_row(turn, "person", None, result)))
+        self._keep([turn], {turn.node: result}, {})
+        return result
+
+    def _dispatch(self, turn: Turn, job: Job, session: Session) -> Result:
+        node = job.graph.nodes[turn.node]
+        if isinstance(node, AgentNode):
+            block = self._settings.model_block(node, list(session.config))
+            result = dispatch_agent(session, node, job, block)
+            row = _row(turn, node.role_name, block, result)
+            row = replace(row, judge_usable=not result.broken) if is_critic(node) and result.spent.turns else row
+        else:
+            assert isinstance(node, CheckNode)
+            result = dispatch_check(session, node, job)
+            row = _row(turn, "check", None, result)
+        session.record(**asdict(row))
+        return replace(result, spent=result.spent + Spent(dispatches=1))
+
+    def _job(self, turn: Turn) -> Job:
+        return Job(
+            graph=self._routes.graph,
+            settings=self._settings,
+            place=self._place,
+            first_files=self._first_files,
+            files=self.files,
+            edges=tuple(each.edge for each in turn.arrivals if each.edge),
+            conversation=self._shared_conversation(turn),
+            latest=dict(self._latest),
+            remark=self._remark,
+            repaired=any(each.repaired for each in turn.arrivals),
+        )
+
+    def _shared_conversation(self, turn: Turn) -> Conversation:
+        """The only way by which one dispatch's context reaches another."""
+        for arrival in turn.arrivals:
+            if arrival.edge and arrival.edge.isolation == "shared":
+                source = self._routes.graph.nodes[arrival.edge.from_]
+                handed_on = isinstance(source, AgentNode) and not self._routes.round_of(arrival.edge)
+                own = self._latest[turn.node].conversation if turn.node in self._latest else ()
+                return (arrival.conversation or own) if handed_on else (own or arrival.conversation)
+        return ()
+
+    def _keep(self, turns: list[Turn], results: Mapping[str, Result], times: Mapping[str, str]) -> None:
+        before, writers = self.files, dict[str, str]()
+        for turn in turns:
+            result = results[turn.node]
+            rivals = [f"{writers[path]} also wrote {path}" for path in result.changes.written if path in writers]
+            writers |= dict.fromkeys(result.changes.written, turn.node)
+            self.files = result.changes.applied_to(self.files)
+            self._versions.add(turn.node, before, result.changes)
+            self._latest.pop(turn.node, None)
+            self._latest[turn.node] = result
+            self.dispatches += int(result.spent.dispatches)
+            self._note(turn, result, (*result.gaps, *result.refused, *rivals), times)
+        if any(result.changes for result in results.values()):
+            self._place.save(self._session, self.files)
+
+    def _note(self, turn: Turn, result: Result, gaps: tuple[str, ...], times: Mapping[str, str]) -> None:
+        node = self._routes.graph.nodes[turn.node]
+        labelled = result.verdict not in (PASS, FAIL, INVALID, DONE)
+        tokens = {"measure": "tokens", "amount": result.spent.tokens} if result.spent.turns else None
+        remark = "no usable reply" if result.broken and isinstance(node, AgentNode) else None
+        if isinstance(node, CheckNode | GateNode):
+            remark = clip(result.report.rpartition("\n")[2] if isinstance(node, CheckNode) else result.report, 300)
+        self._notes.add(
+            f"node:{turn.node}",
+            **times,
+            outcome=DONE if labelled else result.verdict,
+            verdict=result.verdict if labelled or is_critic(node) else None,
+            round=turn.round,
+            evidence=result.inspected,
+            cost=tokens,
+            gaps=gaps,
+            text=remark,
+        )
+
+
+def _row(turn: Turn, role: str, block: str | None, result: Result) -> DispatchRow:
+    return DispatchRow(
+        node=turn.node,
+        role=role,
+        model_block=block,
+        round=turn.round,
+        shared=any(each.edge and each.edge.isolation == "shared" for each in turn.arrivals),
+        dispatch_calls=int(result.spent.turns),
+        result=result.verdict,
+        broken=result.broken,
+        judge_usable=None,
+        value=result.value,
+        files_written=" ".join(result.changes.written),
+        writes_refused=len(result.refused),
+        report=clip(result.report, _LONGEST_REPORT_IN_A_ROW),
+    )

@@ -1,0 +1,161 @@
+"""The lead, in code: it starts the entry nodes, follows edges, has stops checked, and stops for people."""
+
+from dataclasses import dataclass, replace
+
+from goalgraph.session import Session
+from goalgraph.workflow.document.nodes import GateNode, MergeNode, StopNode, is_critic, is_person
+from goalgraph.workflow.running.bench import Bench, Turn
+from goalgraph.workflow.running.flow.frontier import Arrival, Frontier
+from goalgraph.workflow.running.flow.loops import Loops
+from goalgraph.workflow.running.flow.routes import Routes
+from goalgraph.workflow.running.folder.files import Files
+from goalgraph.workflow.running.folder.places import Place
+from goalgraph.workflow.running.notes import Notes
+from goalgraph.workflow.running.settings import WorkflowSettings
+from goalgraph.workflow.running.steps.people import APPROVE, People, approval_question, edges_taken
+from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS, Result, Spent
+from goalgraph.workflow.views.outline import outline
+from goalgraph.workflow.views.picture import picture
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """docs/workflow-runs.md describes each."""
+
+    success: bool
+    ending: str
+    stop: str
+    rounds: int
+    dispatches: int
+    questions: int
+
+
+def run_workflow(
+    session: Session, settings: WorkflowSettings, place: Place, people: People, notes: Notes
+) -> tuple[Outcomes, Files]:
+    """Play a document that `preflight` has accepted, and return how it ended and the files that it left."""
+    document = settings.read_document()
+    session.attach("design.svg", picture(document))
+    session.attach("design.txt", outline(document))
+    routes = Routes(document)
+    bench = Bench(session, settings, routes, place, people, notes)
+    outcomes = _Lead(routes, bench, notes, settings.max_steps).lead()
+    session.attach("notes.jsonl", notes.text())
+    return outcomes, bench.files
+
+
+class _Lead:
+    def __init__(self, routes: Routes, bench: Bench, notes: Notes, max_steps: int) -> None:
+        self._routes = routes
+        self._nodes = routes.graph.nodes
+        self._bench = bench
+        self._notes = notes
+        self._frontier = Frontier(routes)
+        self._loops = Loops(routes, self._frontier, notes, bench.ask)
+        self._steps_left = self._max_steps = max_steps
+        self._dead_ends: dict[str, str] = {}
+
+    def lead(self) -> Outcomes:
+        self._notes.add("graph", outcome="started")
+        while (ending := self._advance()) is None:
+            pass
+        success, reason = ending
+        undone = tuple(dict.fromkeys(f"not run: {each.to}" for each in self._frontier.arrivals if not each.round_of))
+        self._notes.add("graph", outcome="ending")
+        cost = {"measure": "dispatches", "amount": self._bench.dispatches}
+        self._notes.add("graph", outcome=PASS if success else "halt", cost=cost, gaps=undone, text=reason)
+        loops, bench = self._loops, self._bench
+        return Outcomes(success, reason, loops.fired, loops.outermost_passes, bench.dispatches, bench.questions)
+
+    def _advance(self) -> tuple[bool, str] | None:
+        """Do the next thing. Once the run is over, returns whether it succeeded and how it ended."""
+        frontier, loops = self._frontier, self._loops
+        if loops.halted or loops.outermost_passes > self._max_steps:
+            return False, loops.halted or f"it used up max_steps={self._max_steps}"
+        if loops.end_a_pass(self._bench.files, stuck=False):
+            return None
+        if not frontier.arrivals:
+            return not self._dead_ends, "; ".join(self._dead_ends.values()) or "no edge was left to take"
+        ready = frontier.ready(loops.in_a_pass())
+        if not ready and loops.end_a_pass(self._bench.files, stuck=True):
+            return None
+        return self._start(ready or [frontier.arrivals[0].to])
+
+    def _start(self, ready: list[str]) -> tuple[bool, str] | None:
+        """People come first, so that no branch can end the run while a question stands unasked."""
+        waiting = (each for node in ready for each in self._frontier.at(node))
+        if unapproved := next(
+            (each for each in waiting if each.edge and each.edge.approval and not each.approved), None
+        ):
+            self._seek_approval(unapproved)
+            return None
+        nodes = [self._nodes[node] for node in ready]
+        stops = sorted((node for node in nodes if isinstance(node, StopNode)), key=lambda node: node.outcome != "halt")
+        gates = [node.id for node in nodes if isinstance(node, GateNode | MergeNode)]
+        if stops and (stops[0].outcome == "halt" or not gates):
+            self._frontier.take(lambda each: each.to == stops[0].id)
+            return stops[0].outcome == "success", f"it reached {stops[0].id}"
+        if not self._steps_left:
+            return False, f"it used up max_steps={self._max_steps}"
+        wave = gates[:1] or list(self._loops.within_budgets(ready))[: self._steps_left]
+        if wave:
+            self._run([node for node in wave if is_person(self._nodes[node])][:1] or wave)
+        else:
+            self._loops.stop_at_budget(ready[0], self._bench.files)
+        return None
+
+    def _seek_approval(self, arrival: Arrival) -> None:
+        assert arrival.edge is not None
+        edge = arrival.edge
+        answer = self._bench.ask(approval_question(edge, self._routes.graph))
+        self._notes.add(f"edge:{edge.id}", outcome=PASS if answer.option == APPROVE else FAIL, text=answer.note)
+        self._frontier.take(lambda each: each is arrival)
+        self._dead_ends.pop(edge.id, None)
+        if answer.option == APPROVE:
+            self._frontier.add(replace(arrival, approved=True))
+            return
+        self._dead_ends[edge.id] = f"{edge.id} was not approved"
+        for rounds in self._loops.around(edge.from_):
+            if rounds.in_a_pass:
+                rounds.add(edge.id, Result(FAIL))
+
+    def _run(self, wave: list[str]) -> None:
+        self._steps_left -= len(wave)
+        turns = [self._turn(node) for node in wave]
+        first = self._nodes[wave[0]]
+        if isinstance(first, GateNode | MergeNode) or is_person(first):
+            results, minutes = {first.id: self._bench.do_alone(turns[0])}, 0.0
+        else:
+            results, minutes = self._bench.dispatch(turns)
+        for rounds in {each for node in wave for each in self._loops.around(node)}:
+            rounds.spent += Spent(minutes=minutes)
+        for turn in turns:
+            for rounds in self._loops.around(turn.node):
+                rounds.spent += results[turn.node].spent
+                rounds.add(turn.node, results[turn.node])
+            self._follow(turn, results[turn.node])
+
+    def _turn(self, node: str) -> Turn:
+        arrivals = self._frontier.take(lambda each: each.to == node and each.round_of is None)
+        in_order = {edge.id: place for place, edge in enumerate(self._routes.graph.entering(node))}
+        arrivals.sort(key=lambda each: in_order.get(each.via, -1))
+        return Turn(node, arrivals, next((each.passes for each in self._loops.around(node)), None))
+
+    def _follow(self, turn: Turn, result: Result) -> None:
+        """Take the edges that match a result, unless the node is to be run again."""
+        graph, arrivals = self._routes.graph, turn.arrivals
+        edges = edges_taken(turn.node, result, graph)
+        retries = max(
+            (each.edge.retry.max - each.retries for each in arrivals if each.edge and each.edge.retry), default=0
+        )
+        again = [replace(each, retries=each.retries + 1) for each in arrivals] if result.broken and retries > 0 else []
+        if result.verdict == INVALID and is_critic(self._nodes[turn.node]) and all(e.when == "always" for e in edges):
+            again = [] if any(each.repaired for each in arrivals) else [replace(e, repaired=True) for e in arrivals]
+            edges = edges_taken(turn.node, replace(result, verdict=FAIL), graph)
+        conversation = result.conversation or next((each.conversation for each in arrivals if each.conversation), ())
+        onward = [Arrival(edge.to, edge.id, edge, self._routes.round_of(edge), conversation) for edge in edges]
+        for arrival in again or onward:
+            self._frontier.add(arrival)
+        self._dead_ends.pop(turn.node, None)
+        if not again and not edges and result.verdict not in (PASS, DONE):
+            self._dead_ends[turn.node] = f"{turn.node} ended in {result.verdict}, and no edge takes that"

@@ -1,0 +1,1 @@
+"""Which node goes next: edges, joins, rounds and stops."""

@@ -1,0 +1,96 @@
+"""The work that has reached a node and is waiting there, and which of it may start."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from goalgraph.workflow.document.nodes import Edge, StopNode
+from goalgraph.workflow.running.flow.routes import Routes
+from goalgraph.workflow.running.steps.work import PASS, Conversation
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """
+    Attributes:
+        via: The id of its edge, or of the loop whose stop sent it; empty at an entry node.
+        round_of: The loop whose next round it would start. It is held until that loop's stops have been checked.
+        conversation: That of the last agent that the work came through.
+        retries: How often its node has been run again after breaking.
+        repaired: Its node has reported invalid evidence once.
+    """
+
+    to: str
+    via: str = ""
+    edge: Edge | None = None
+    round_of: str | None = None
+    conversation: Conversation = ()
+    approved: bool = False
+    retries: int = 0
+    repaired: bool = False
+
+    @property
+    def source(self) -> str | None:
+        return self.edge.from_ if self.edge else None
+
+    def passes_out_of(self, members: Collection[str]) -> bool:
+        return self.edge is not None and self.edge.when == PASS and self.source in members and self.to not in members
+
+
+class Frontier:
+    def __init__(self, routes: Routes) -> None:
+        self._routes = routes
+        self.arrivals = [Arrival(node) for node in routes.graph.entries]
+
+    def add(self, arrival: Arrival) -> None:
+        """Work that comes the same way again, while the first still waits, takes its place."""
+        self.take(lambda each: (each.to, each.via) == (arrival.to, arrival.via))
+        self.arrivals.append(arrival)
+
+    def take(self, wanted: Callable[[Arrival], bool]) -> list[Arrival]:
+        taken = list(filter(wanted, self.arrivals))
+        self.arrivals = [each for each in self.arrivals if not wanted(each)]
+        return taken
+
+    def at(self, node: str) -> list[Arrival]:
+        return [each for each in self.arrivals if each.to == node and each.round_of is None]
+
+    def sent_back(self, loop: str) -> list[Arrival]:
+        return [each for each in self.arrivals if each.round_of == loop]
+
+    def is_busy(self, loop: str) -> bool:
+        """Whether more of its members may yet run in this pass."""
+        members = self._routes.members[loop]
+        feeding = self._routes.upstream(members, members)
+        return any(
+            each.to in feeding and (each.round_of is None or not members <= self._routes.members[each.round_of])
+            for each in self.arrivals
+        )
+
+    def ready(self, in_a_pass: Collection[str]) -> list[str]:
+        """The nodes that wait for nothing, in document order."""
+        reached = {each.to for each in self.arrivals if each.round_of is None}
+        nodes = (node for node in self._routes.graph.nodes if node in reached)
+        return [node for node in nodes if not self._awaits_stops(node, in_a_pass) and not self._awaits_others(node)]
+
+    def _awaits_stops(self, node: str, in_a_pass: Collection[str]) -> bool:
+        """Work leaves a loop as passed only when the whole pass has ended."""
+        loops = (self._routes.members[loop] for loop in in_a_pass)
+        return any(
+            node not in self._routes.upstream(members, members)
+            and any(each.passes_out_of(members) for each in self.at(node))
+            for members in loops
+        )
+
+    def _awaits_others(self, node: str) -> bool:
+        """A join waits while work can still come by a way that it has not come yet. A halt waits for nothing."""
+        routes, kind = self._routes, self._routes.graph.nodes[node]
+        if isinstance(kind, StopNode) and kind.outcome == "halt":
+            return False
+        come = {each.via for each in self.at(node)}
+        feeding = routes.upstream((link.source for link in routes.forward_into(node) if link.name not in come), [node])
+        return any(
+            # A branch that sent the work back will not arrive in this round, so the join does not run in it.
+            (each.source if each.round_of and node in routes.members[each.round_of] else each.to) in feeding
+            for each in self.arrivals
+            if each.to != node or each.round_of
+        )

@@ -1,0 +1,92 @@
+"""Every way that work can move through a document: its edges, and the hops that stops make with `then`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from goalgraph.workflow.document.loops import Loop
+from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.nodes import Edge
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.document.walks import reach
+
+
+@dataclass(frozen=True)
+class Link:
+    """`name` is an edge's id, or a loop's for its hop. `round_of` is the loop whose next round it starts, if any."""
+
+    name: str
+    source: str
+    target: str
+    round_of: str | None
+
+
+class Routes:
+    """For a document whose references all resolve."""
+
+    def __init__(self, document: Document) -> None:
+        self.graph = Topology(document)
+        self.members = {loop.id: frozenset(loop.members) for loop in document.loops}
+        self.loops = sorted(document.loops, key=lambda loop: len(self.members[loop.id]))
+        self._back = {edge: loop.id for loop in document.loops for edge in loop.back}
+        self._into: dict[str, list[Link]] = defaultdict(list)
+        self._upstream: dict[tuple[frozenset[str], frozenset[str]], set[str]] = {}
+        for edge in document.edges:
+            self._into[edge.to].append(Link(edge.id, edge.from_, edge.to, self.round_of(edge)))
+        targets = [(loop, stop.then) for loop in document.loops for stop in loop.stops if stop.then]
+        self.hops = {(loop.id, then): self._round_started(loop, then) for loop, then in targets}
+        for (loop_id, then), round_of in self.hops.items():
+            self._into[then] += [Link(loop_id, member, then, round_of) for member in sorted(self.members[loop_id])]
+
+    def round_of(self, edge: Edge) -> str | None:
+        return self._back.get(edge.id)
+
+    def forward_into(self, node: str) -> list[Link]:
+        return [link for link in self._into[node] if link.round_of is None]
+
+    def leads_back(self, loop: Loop, node: str) -> bool:
+        """Whether work at a node comes into a loop by forward edges."""
+        ahead = reach([node], lambda each: (e.to for e in self.graph.leaving(each) if not self.round_of(e)))
+        return not ahead.isdisjoint(loop.members)
+
+    def in_sequence(self, node: str, other: str) -> bool:
+        """Whether one lies on the way to the other, so that they are not parallel branches."""
+        return other in self.upstream([node], []) or node in self.upstream([other], [])
+
+    def upstream(self, nodes: Iterable[str], around: Iterable[str]) -> set[str]:
+        """Where work can still come from to these nodes, before any loop that holds all of `around` goes round."""
+        held = frozenset(around)
+        return self._feeding(frozenset(nodes), frozenset(loop for loop, own in self.members.items() if held <= own))
+
+    def at_once(self, wave: list[str]) -> int | None:
+        """The tightest cap that these nodes, run together, would break."""
+        broken = [cap for nodes, cap in self._caps() if len(nodes.intersection(wave)) > cap]
+        return min(broken, default=None)
+
+    def _feeding(self, nodes: frozenset[str], waiting: frozenset[str]) -> set[str]:
+        if (nodes, waiting) not in self._upstream:
+            self._upstream[nodes, waiting] = reach(
+                nodes, lambda each: (link.source for link in self._into[each] if link.round_of not in waiting)
+            )
+        return self._upstream[nodes, waiting]
+
+    def _round_started(self, loop: Loop, then: str) -> str | None:
+        """A hop that sends work back is a round of the loop around it, or nothing would count it."""
+        own = self.members[loop.id]
+        outer = (each.id for each in self.loops if own < self.members[each.id] and then in self.members[each.id])
+        return next(outer, None) if self.leads_back(loop, then) else None
+
+    def _caps(self) -> list[tuple[frozenset[str], int]]:
+        graph = self.graph
+
+        def fan_out(node: str) -> frozenset[str]:
+            return frozenset(edge.to for edge in graph.leaving(node))
+
+        caps = [(fan_out(edge.from_), edge.concurrency.max) for edge in graph.edges.values() if edge.concurrency]
+        for policy in graph.document.policies:
+            if policy.kind == "concurrency-cap":
+                kind, _, name = policy.scope.partition(":")
+                scopes = {"graph": frozenset(graph.nodes), "loop": self.members.get(name, frozenset())}
+                source = graph.edges[name].from_ if kind == "edge" else name
+                caps.append((scopes.get(kind, fan_out(source)), int(policy.params["max"])))
+        return caps

@@ -1,0 +1,144 @@
+"""Refuses, before any spend, a document or settings that could not be followed to an end."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from goalgraph.errors import BadInputError, hint
+from goalgraph.session import Planning
+from goalgraph.workflow.document.canonical import canonical_json
+from goalgraph.workflow.document.issues import DocumentError, printable
+from goalgraph.workflow.document.loops import BudgetStop, DiminishingReturnsStop, HumanStop, Loop, MaxIterationsStop
+from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Node, is_critic, is_person
+from goalgraph.workflow.document.reading import read_document
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.document.walks import reach
+from goalgraph.workflow.rules.validation import validate
+from goalgraph.workflow.running.flow.rounds import metric_check
+from goalgraph.workflow.running.flow.routes import Routes
+from goalgraph.workflow.running.settings import OUR_HARNESS, TIERS, WorkflowSettings
+from goalgraph.workflow.running.steps.checks import unrunnable
+
+# What only a package for a coding harness needs, or only a reader.
+_NOT_NEEDED = ("E_NO_TARGET", "E_NO_GOAL", "E_PERSON_STEP_NOT_COMPILED")
+_MOST_FAULTS = 10
+
+
+def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings:
+    """The settings with the document in them, in its canonical form."""
+    if settings.document:
+        raise BadInputError("'document' is filled in for you. Name the document's file in 'workflow'.")
+    document = read_document(Path(settings.workflow).expanduser())
+    errors = [each for each in validate(document, complete=True) if each.severity == "error"]
+    if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
+        raise DocumentError(errors, settings.workflow)
+    routes = Routes(document)
+    faults = [*_endless(routes), *_undecidable(routes.graph), *_broken_policies(routes.graph)]
+    refuse(settings.workflow, [*faults, *_unmapped(document, settings, planning.roles)])
+    canonical = json.dumps(canonical_json(document), separators=(",", ":"))
+    return settings.model_copy(update={"workflow": document.id, "document": canonical})
+
+
+def refuse(name: str, faults: Sequence[str]) -> None:
+    if faults:
+        more = [f"and {len(faults) - _MOST_FAULTS:,} more"] if len(faults) > _MOST_FAULTS else []
+        raise BadInputError("\n  ".join(map(printable, [f"{name} cannot be run:", *faults[:_MOST_FAULTS], *more])))
+
+
+def require_commands_allowed(settings: WorkflowSettings, switch: str) -> None:
+    checks = (node for node in settings.read_document().nodes if isinstance(node, CheckNode))
+    commands = [f"{node.id}: {node.check.run}" for node in checks if node.check.run]
+    commands += [f"final_check: {settings.final_check}"] * bool(settings.final_check)
+    if commands and os.name != "posix":
+        raise BadInputError(f"{settings.workflow} has commands, which need Linux or macOS. On Windows, use WSL.")
+    if commands and not settings.allow_commands:
+        listed = "".join(f"\n  {printable(each)}" for each in commands)
+        raise BadInputError(
+            f"{settings.workflow} runs commands:{listed}\nThey run as you, on files that a model wrote, and this is "
+            f"not a sandbox. To allow them, add {switch}."
+        )
+
+
+def brakes_itself(loop: Loop, graph: Topology) -> bool:
+    """Whether a stop is sure to fire with nobody's help. A price may be zero, so dollars are no sure brake."""
+    measures = {stop.measure for stop in loop.stops if isinstance(stop, BudgetStop)}
+    if "minutes" in measures or any(isinstance(stop, MaxIterationsStop) for stop in loop.stops):
+        return True
+    return any(_always_spends(loop, measure, graph) for measure in measures - {"usd"})
+
+
+def _always_spends(loop: Loop, measure: str, graph: Topology) -> bool:
+    def spends(node: Node) -> bool:
+        calls_a_model = isinstance(node, AgentNode) and not is_person(node)
+        return isinstance(node, AgentNode | CheckNode) if measure == "dispatches" else calls_a_model
+
+    free = {node.id for node in graph.nodes.values() if node.id not in loop.members or not spends(node)}
+    return not any(
+        edge.to in free and edge.from_ in reach([edge.to], lambda node: free & {e.to for e in graph.leaving(node)})
+        for edge in map(graph.edges.__getitem__, loop.back)
+    )
+
+
+def _endless(routes: Routes) -> Iterator[str]:
+    import networkx as nx
+
+    graph = routes.graph
+    for loop in graph.loops.values():
+        if not brakes_itself(loop, graph) and not any(isinstance(stop, HumanStop) for stop in loop.stops):
+            yield (
+                f"the loop {loop.id} could go round for ever. Give it a max-iterations stop, a human stop, or a budget "
+                "that every round draws on (usd does not count, since a model may be free)."
+            )
+        for edge in (edge for edge in loop.back if routes.round_of(graph.edges[edge]) != loop.id):
+            yield f"{edge} is a back edge of two loops, so it is unclear whose round it starts. Keep it in one."
+    forward = nx.DiGraph((link.source, link.target) for node in graph.nodes for link in routes.forward_into(node))
+    parts = [sorted(part) for part in nx.strongly_connected_components(forward)]
+    for part in sorted(part for part in parts if len(part) > 1 or forward.has_edge(part[0], part[0])):
+        yield (
+            f"work could go round {', '.join(part)} for ever, by edges or a stop's `then` that no loop counts. "
+            "Put a loop with a back edge and a stop around them."
+        )
+    if not graph.entries:
+        yield "it has no entry node: every node has a way in, or there are none."
+
+
+def _undecidable(graph: Topology) -> Iterator[str]:
+    for node in graph.nodes.values():
+        if isinstance(node, CheckNode) and (lack := unrunnable(node.check)):
+            yield f"the check {node.id} {lack}."
+    for loop in graph.loops.values():
+        for stop in (stop for stop in loop.stops if isinstance(stop, DiminishingReturnsStop)):
+            if (stop.metric is not None or stop.threshold) and metric_check(loop, stop, graph) is None:
+                yield (
+                    f"the diminishing-returns stop of {loop.id} has no metric to read. Set `metric` to the id of a "
+                    "metric check in the loop, or leave out `metric` and `threshold` to stop when the work repeats."
+                )
+
+
+def _broken_policies(graph: Topology) -> Iterator[str]:
+    for policy in graph.document.policies:
+        to_critics = [edge for edge in graph.covered([policy.scope]) if is_critic(graph.nodes[edge.to])]
+        if policy.kind == "evidence-required":
+            yield from (f"{policy.id} requires evidence on {edge.id}." for edge in to_critics if not edge.evidence)
+        elif policy.kind == "no-self-grading":
+            shared = (edge for edge in to_critics if edge.isolation == "shared" and not is_person(graph.nodes[edge.to]))
+            yield from (f"{policy.id} forbids self-grading, so {edge.id} must be fresh." for edge in shared)
+        elif policy.kind == "concurrency-cap":
+            cap = policy.params.get("max")
+            if isinstance(cap, str | bool | None) or not 1 <= cap < float("inf"):
+                yield f'{policy.id} needs a cap of 1 or more, as in "params": {{"max": 3}}.'
+
+
+def _unmapped(document: Document, settings: WorkflowSettings, blocks: Sequence[str]) -> Iterator[str]:
+    usable = ["actor", "judge", *TIERS, *settings.pins.values()]
+    for block in (block for block in blocks if block not in usable):
+        yield f"the model block '{block}' is no tier, and `pins` maps nothing to it. {hint(block, usable)}"
+    for pin, block in settings.pins.items():
+        if block not in blocks:
+            yield f"`pins` maps {pin} to '{block}', which is no model block. Set {block}.model=PROVIDER/NAME."
+    for node in document.nodes:
+        pinned = node.model.pin.get(OUR_HARNESS) if isinstance(node, AgentNode) and node.model else None
+        if pinned and pinned not in settings.pins and not is_person(node):
+            yield f"{node.id} is pinned to {pinned}. Map that to a model block in `pins`."

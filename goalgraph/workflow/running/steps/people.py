@@ -1,0 +1,130 @@
+"""The questions that a run puts to a person, and what the answers mean. No answer is ever assumed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from goalgraph.errors import hint
+from goalgraph.session import Session
+from goalgraph.workflow.document.loops import HumanStop, Loop
+from goalgraph.workflow.document.nodes import AgentNode, Edge, GateNode, Verdict, is_person
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.running.steps.replies import verdicts_of
+from goalgraph.workflow.running.steps.work import DONE, FAIL, PASS, Result
+
+APPROVE, REJECT = "approve", "reject"
+CONTINUE, STOP, HALT = "continue", "stop", "halt"
+_YES = re.compile(r"(approved?|yes|accept|ok|pass)\b", re.IGNORECASE)
+_NO = re.compile(
+    r"(reject(ed)?|no|not|don['\u2019]?t|do not|deny|decline|refuse|fail|stop|halt|hold|cancel|abort)\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    option: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """`at` is the id of the gate, step, edge or loop that asks."""
+
+    at: str
+    text: str
+    options: tuple[str, ...]
+
+    def read(self, typed: str) -> Answer:
+        """From `OPTION` or `OPTION: a note`. Whole words at the start of an option will do, if only one has them."""
+        typed = typed.strip()
+        for option in sorted(self.options, key=len, reverse=True):
+            if found := re.fullmatch(rf"{re.escape(option.strip())}\s*(?::(.*))?", typed, re.IGNORECASE | re.DOTALL):
+                return Answer(option, (found[1] or "").strip())
+        start, _, note = typed.partition(":")
+        begun = [each for each in self.options if each.casefold().startswith(f"{start.strip().casefold()} ")]
+        if len(begun) != 1:
+            raise ValueError(f"'{start}' is not an answer to {self.at}. {hint(start, self.options)}")
+        return Answer(begun[0], note.strip())
+
+
+class People(Protocol):
+    def ask(self, session: Session, question: Question) -> Answer: ...
+
+
+class RegisteredAnswers:
+    """A study's answers, by the id of what asks. A list is given in order, and its last entry from then on."""
+
+    def __init__(self, answers: Mapping[str, str | list[str]]) -> None:
+        self.by_id = {at: [given] if isinstance(given, str) else given for at, given in answers.items()}
+        self._asked: Counter[str] = Counter()
+
+    def ask(self, session: Session, question: Question) -> Answer:
+        answers = self.by_id[question.at]
+        self._asked[question.at] += 1
+        return question.read(answers[min(self._asked[question.at], len(answers)) - 1])
+
+
+def questions_in(graph: Topology) -> Iterator[Question]:
+    for node in graph.nodes.values():
+        if isinstance(node, GateNode) or (isinstance(node, AgentNode) and is_person(node)):
+            yield node_question(node, graph)
+    yield from (approval_question(edge, graph) for edge in graph.edges.values() if edge.approval)
+    for loop in graph.loops.values():
+        yield from (stop_question(loop, stop, 1) for stop in loop.stops if isinstance(stop, HumanStop))
+
+
+def node_question(node: GateNode | AgentNode, graph: Topology) -> Question:
+    if isinstance(node, AgentNode):
+        lines = [f"{node.name} is your step. {node.brief}", f"Leave behind: {'; '.join(node.outputs)}"]
+        return Question(node.id, "\n".join(lines), tuple(verdicts_of(node, graph) or [DONE]))
+    ways = [f"  {option} -> {_leads_to(node, option, graph)}" for option in _options(node)]
+    return Question(node.id, "\n".join([node.prompt, *ways]), _options(node))
+
+
+def approval_question(edge: Edge, graph: Topology) -> Question:
+    source, target = graph.nodes[edge.from_], graph.nodes[edge.to]
+    final = target.irreversible if isinstance(target, AgentNode) else ()
+    warning = f" It cannot be undone: {', '.join(final)}." * bool(final)
+    return Question(edge.id, f"Go on from {source.name} to {target.name}?{warning}", (APPROVE, REJECT))
+
+
+def stop_question(loop: Loop, stop: HumanStop, passes: int) -> Question:
+    onward = f"  {STOP} -> {stop.then}\n" * bool(stop.then)
+    text = f"{loop.name} has finished pass {passes}.\n  {CONTINUE} -> another round\n{onward}  {HALT} -> the run halts"
+    return Question(loop.id, text, (CONTINUE, STOP, HALT) if stop.then else (CONTINUE, HALT))
+
+
+def gate_result(gate: GateNode, answer: Answer, graph: Topology) -> Result:
+    edges = graph.leaving(gate.id)
+    agrees = _agrees(gate, answer.option, edges)
+    verdict = answer.option if any(edge.when == Verdict(verdict=answer.option) for edge in edges) else None
+    report = ": ".join(filter(None, [answer.option, answer.note]))
+    return Result(verdict or (PASS if agrees else FAIL), report, declined=not agrees)
+
+
+def edges_taken(node: str, result: Result, graph: Topology) -> list[Edge]:
+    matching = [result.verdict, Verdict(verdict=result.verdict)]
+    return [
+        edge
+        for edge in graph.leaving(node)
+        if (not result.declined if edge.when == "always" else edge.when in matching)
+    ]
+
+
+def _options(gate: GateNode) -> tuple[str, ...]:
+    return tuple(option for option in gate.options if option.strip()) or (APPROVE, REJECT)
+
+
+def _agrees(gate: GateNode, option: str, edges: list[Edge]) -> bool:
+    """By its first word. Where no option is a plain yes: the first that is no refusal, or any if no edge takes fail."""
+    others = [each for each in _options(gate) if not _NO.match(each.strip())]
+    if plain := [each for each in others if _YES.match(each.strip())]:
+        return option in plain
+    return option in (others[:1] if any(edge.when == FAIL for edge in edges) else others)
+
+
+def _leads_to(gate: GateNode, option: str, graph: Topology) -> str:
+    edges = edges_taken(gate.id, gate_result(gate, Answer(option), graph), graph)
+    return ", ".join(graph.nodes[edge.to].name for edge in edges) or "no further"

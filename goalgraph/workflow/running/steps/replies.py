@@ -1,0 +1,131 @@
+"""The form that an agent is asked to reply in: the simplest that can hold all that it may do."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from goalgraph.session import Json, Reply
+from goalgraph.workflow.document.nodes import AgentNode, Verdict, is_critic
+from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.running.steps.access import Access, output_path
+from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS
+
+_PROSE = (".md", ".txt", ".rst")
+_FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1", re.DOTALL | re.MULTILINE)
+_MOST_REQUESTS = 8
+_TEXT = {"type": "string"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: str
+    report: str
+    files: dict[str, str]
+    read: list[str] = field(default_factory=list)
+    run: list[str] = field(default_factory=list)
+
+
+def verdicts_of(node: AgentNode, graph: Topology) -> list[str]:
+    """Empty for a node that judges nothing and has no edge that depends on its result."""
+    conditions = [edge.when for edge in graph.leaving(node.id) if edge.when != "always"]
+    if not conditions and not is_critic(node):
+        return []
+    labels = [each.verdict for each in conditions if isinstance(each, Verdict)]
+    return list(dict.fromkeys([PASS, FAIL, *labels, *[INVALID] * is_critic(node)]))
+
+
+@dataclass(frozen=True)
+class Form:
+    """`may_read` says that some files are not shown, and `may_run` names the checks that it can ask for."""
+
+    node: AgentNode
+    access: Access
+    verdicts: list[str]
+    may_read: bool
+    may_run: list[str]
+    findings_chars: int | None
+
+    def schema(self, *, last: bool) -> Json | None:
+        if self._is_plain:
+            return None
+        required = {name: shape for name, shape, _ in self._fields()}
+        optional = {} if last else {name: shape for name, shape, _ in self._requests()}
+        return _object(required | optional, list(required))
+
+    def instructions(self, *, last: bool) -> str:
+        if self._is_plain:
+            if not self.access.outputs:
+                return f"Reply with: {'; '.join(self.node.outputs)}"
+            path = self.access.outputs[0]
+            return f"Reply with the whole of {path}{'' if path.endswith(_PROSE) else ', in one code block'}."
+        fields = [*self._fields(), *([] if last else self._requests())]
+        return "\n".join(["Reply with one JSON object:", *(f'"{name}": {meaning}' for name, _, meaning in fields)])
+
+    def read(self, reply: Reply) -> Answer | None:
+        """None when the reply is not in this form."""
+        if self._is_plain:
+            return self._read_plain(reply)
+        if reply.data is None:
+            return None
+        data = reply.data
+        if self.access.picks_paths:
+            files = {each["path"].removeprefix("./"): each["content"] for each in data["files"]}
+        else:
+            files = {path: data[path] for path in self.access.outputs}
+        report = data.get(self._report_name, "\n\n".join(files.values()))
+        return Answer(data.get("verdict", DONE), report, files, data.get("read", []), data.get("run", []))
+
+    @property
+    def _is_plain(self) -> bool:
+        """Small models write far better code in a fence than in a JSON string."""
+        asks = self.verdicts or self.may_read or self.may_run
+        return not asks and not self.access.picks_paths and len(self.access.outputs) <= 1
+
+    @property
+    def _report_name(self) -> str:
+        return "findings" if is_critic(self.node) else "report"
+
+    def _read_plain(self, reply: Reply) -> Answer | None:
+        path = next(iter(self.access.outputs), None)
+        text = reply.text
+        if path and not path.endswith(_PROSE):
+            if fenced := _FENCED.search(text):
+                text = fenced[2]
+            elif reply.finish_reason == "length" or "```" in text:
+                return None  # half a program must not replace a whole one
+        if not text.strip():
+            return None
+        return Answer(DONE, text, {path: f"{text.rstrip()}\n"} if path else {})
+
+    def _fields(self) -> Iterator[tuple[str, Json, str]]:
+        """Reasons come before the verdict, so that it can follow from them."""
+        critic, access = is_critic(self.node), self.access
+        prose = _TEXT | {"maxLength": self.findings_chars} if critic and self.findings_chars else _TEXT
+        if access.picks_paths:
+            one = _object({"path": _TEXT, "content": _TEXT}, ["path", "content"])
+            within = "" if access.edits else f" You may write only {', '.join(access.outputs)}."
+            meaning = f'the files that you change, each as {{"path": ..., "content": its whole new text}}.{within}'
+            yield "files", {"type": "array", "items": one}, meaning
+        named = [] if access.picks_paths else access.outputs
+        for path in named:
+            yield path, prose, next(each for each in self.node.outputs if output_path(each) == path)
+        others = [each for each in self.node.outputs if output_path(each) not in named and "verdict" not in each]
+        if others or not named:
+            yield self._report_name, prose, "; ".join(others) or "your reasons"
+        if self.verdicts:
+            choices = [f"{each} if you cannot read the evidence" if each == INVALID else each for each in self.verdicts]
+            yield "verdict", {"type": "string", "enum": self.verdicts}, ", or ".join(choices)
+
+    def _requests(self) -> Iterator[tuple[str, Json, str]]:
+        def some(item: Json) -> Json:
+            return {"type": "array", "items": item, "maxItems": _MOST_REQUESTS}
+
+        then = "You will see the outcome and reply again. Leave it empty when you have finished."
+        if self.may_read:
+            yield "read", some(_TEXT), f"files that you need and were not shown. {then}"
+        if self.may_run:
+            yield "run", some(_TEXT | {"enum": self.may_run}), f"checks to run, of {', '.join(self.may_run)}. {then}"
+
+
+def _object(properties: Json, required: list[str]) -> Json:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}

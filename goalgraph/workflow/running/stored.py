@@ -1,0 +1,78 @@
+"""The folder of a run that is started from the terminal. docs/workflow-runs.md lists what is in it."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.session import Json
+from goalgraph.workflow.running.folder.files import MOST_FILES, visible_paths
+
+RUN_FORMAT = 1
+_NEVER_COPIED = shutil.ignore_patterns(".env", ".env.*", ".venv", "__pycache__")
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a run began. `binding` are the settings that it cannot carry on without, by dotted name."""
+
+    overrides: dict[str, str]
+    binding: Json
+    seed: int
+    source: str | None
+
+
+class RunFolder:
+    def __init__(self, store: Path, workflow: str, name: str) -> None:
+        self._store = store
+        self.path = store / "workflows" / workflow / name
+        self.work = self.path / "work"
+        self.set_aside = self.path / "set-aside"
+        self.journal = self.path / "journal.jsonl"
+        self.notes = self.path / "notes.jsonl"
+        self.question = self.path / "question.json"
+        self._start = self.path / "run.json"
+
+    def read_start(self) -> Start | None:
+        """None for a run that has not begun."""
+        try:
+            stored = json.loads(self._start.read_bytes())
+            if stored["format"] > RUN_FORMAT:
+                raise RunError(f"{self._start} is in a newer format. Upgrade GoalGraph to carry this run on.")
+            return Start(stored["overrides"], stored["binding"], stored["seed"], stored["source"])
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (KeyError, TypeError, ValueError):
+            raise RunError(f"{self._start} is damaged. Restore it, or start another run with --name.") from None
+
+    def begin(self, start: Start) -> None:
+        """run.json comes last, so a copy that was cut short is made again."""
+        if self.journal.exists():
+            raise RunError(f"{self._start} is missing. Restore it, or start another run with --name.")
+        if start.source is None:
+            self.work.mkdir(exist_ok=True)
+        else:
+            self._copy(Path(start.source))
+        draft = self._start.with_suffix(".draft")
+        draft.write_text(json.dumps({"format": RUN_FORMAT, **asdict(start)}, indent=2) + "\n", encoding="utf-8")
+        draft.replace(self._start)
+
+    def _copy(self, source: Path) -> None:
+        if not source.is_dir() or source.is_relative_to(self.path):
+            raise BadInputError(f"--from must name a folder other than the run's own, and {source} is not one.")
+        paths = (path for path in visible_paths(source) if not (source / path).is_relative_to(self._store))
+        if next(islice(paths, MOST_FILES, None), None):
+            raise BadInputError(f"{source} has more than {MOST_FILES:,} files. Name a smaller folder in --from.")
+
+        def left_out(folder: str, names: list[str]) -> set[str]:
+            ours = {name for name in names if Path(folder, name) in (self._store, self.path.parents[1])}
+            return ours | _NEVER_COPIED(folder, names)
+
+        shutil.rmtree(self.work, ignore_errors=True)
+        try:
+            shutil.copytree(source, self.work, symlinks=True, ignore=left_out)
+        except shutil.Error as error:
+            path, _, reason = error.args[0][0]
+            raise BadInputError(f"Cannot copy {path} into the run's folder: {reason}") from None
