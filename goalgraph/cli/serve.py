@@ -12,21 +12,25 @@ def add_serve_command(commands: "argparse._SubParsersAction[argparse.ArgumentPar
         epilog="example: goalgraph serve --port 8080 actor.model=openai/gpt-4o-mini",
         allow_abbrev=False,
     )
-    parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help="a setting, such as store=FOLDER")
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="store=FOLDER, or a setting for new chats"
+    )
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 picks a free one")
-    parser.add_argument("--host", default="127.0.0.1")
-    parser.set_defaults(handler=serve)
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="default: 127.0.0.1; any other address needs a token: GOALGRAPH_TOKEN, or one that is made and printed",
+    )
+    parser.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="answer to this name too, with a token"
+    )
+    parser.set_defaults(handler=_serve)
 
 
-def serve(arguments: argparse.Namespace) -> int:
-    from pathlib import Path
-
-    import uvicorn
-
+def _serve(arguments: argparse.Namespace) -> int:
     from goalgraph.study.config.overrides import parse_overrides
-    from goalgraph.web.app import create_app
+    from goalgraph.web.serving import serve
 
-    app = create_app(Path(parse_overrides(arguments.overrides).get("store", "mlruns")).resolve())
-    print(f"GoalGraph is at http://127.0.0.1:{arguments.port}", file=sys.stderr)
-    uvicorn.run(app, port=arguments.port, log_level="warning")
+    overrides = parse_overrides(arguments.overrides)
+    serve(arguments.host, arguments.port, arguments.allow_host, overrides, lambda note: print(note, file=sys.stderr))
     return 0

@@ -1,0 +1,61 @@
+"""A chat's turns as rows, with the columns of a study's export, and the calls behind each."""
+
+from dataclasses import dataclass
+
+from goalgraph.chats.chat import Chat
+from goalgraph.chats.errors import NotFoundError
+from goalgraph.chats.settings.resolving import Casting, spans_of
+from goalgraph.chats.storage.records import Agent
+from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.session import Json
+from goalgraph.study.output.tables import _setting_columns as setting_columns
+from goalgraph.study.storage.journal import read_journal
+from goalgraph.study.values import flatten
+
+
+@dataclass(frozen=True)
+class Call:
+    role: str
+    model: str
+    messages: list[Json]
+    reply: str
+    seconds: float
+
+
+def labels_of(casting: Casting, agent: Agent) -> Json:
+    """The settings that a turn of this agent is played under."""
+    settings = flatten({name: value for name, value in casting.nested().items() if name not in ("agents", "scene")})
+    what = {name: value for name, value in settings.items() if name.partition(".")[2] not in CONNECTION_SETTINGS}
+    simulated = any(model.simulated for model in casting.models.values())
+    own = spans_of(agent) | {"agent_context_window": agent.context_window}
+    return {"simulated": simulated, "exploratory": True} | setting_columns(what | own)
+
+
+def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
+    """Turns of this run from before it had a label take the one that it has now."""
+    with chat.held() as story:
+        setup, turns = story.setup, [step.turn for step in story.steps if step.turn]
+    return [
+        {
+            "session_id": chat.id,
+            "run": turn.run,
+            "run_label": turn.run_label or (setup.run_label if turn.run == setup.run else ""),
+            **turn.labels,
+            **turn.row,
+        }
+        for turn in turns
+        if all_runs or turn.run == setup.run
+    ]
+
+
+def calls_of(chat: Chat, number: int) -> list[Call]:
+    with chat.held() as story:
+        found = [step.turn for step in story.steps if step.turn and step.turn.number == number]
+        if not found:
+            raise NotFoundError(f"This chat has no turn {number}. It has played {story.turns}.")
+        entries = read_journal(chat.journal(found[0].journal))
+    return [
+        Call(asked["role"], entry["reply"]["model"], asked["messages"], entry["reply"]["text"], entry["seconds"])
+        for entry in entries
+        if entry["kind"] == "call" and (asked := entry["asked"])
+    ]

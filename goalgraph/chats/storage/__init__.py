@@ -1,0 +1,1 @@
+"""The files under `app/` in the store. docs/http-api.md lists them."""

@@ -1,0 +1,61 @@
+"""Ids, and records that are each one JSON file."""
+
+import json
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from goalgraph.chats.errors import NotFoundError
+from goalgraph.errors import RunError
+from goalgraph.version import __version__
+
+APP_FORMAT = 1
+R = TypeVar("R", bound=BaseModel)
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
+
+
+def find(folder: Path, given_id: str, ending: str, what: str) -> Path:
+    """The only way from an id to a file. What `new_id` could not have made never reaches the file system."""
+    if not is_id(given_id) or not (path := folder / f"{given_id}{ending}").is_file():
+        raise NotFoundError(f"There is no {what} with that id. It may have been deleted.")
+    return path
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """A reader finds the old file or the new one, even after a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    fields = {"format": APP_FORMAT, "version": __version__, **record.model_dump(mode="json")}
+    write_durably(path, json.dumps(fields, indent=1, ensure_ascii=False).encode(errors="replace"))
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.pop("version")
+        if fields.pop("format") > APP_FORMAT:
+            raise RunError(f"{path} was written by GoalGraph {version}, in a newer format. Upgrade to read it.")
+        return kind.model_validate(fields)
+    except FileNotFoundError:
+        raise NotFoundError("It has just been deleted.") from None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise RunError(f"{path} is damaged. Restore it from a copy, or delete it.") from None

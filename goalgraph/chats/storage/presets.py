@@ -1,0 +1,45 @@
+"""The agent library: a file for each preset."""
+
+from pathlib import Path
+from threading import Lock
+
+from goalgraph.chats.log import Log
+from goalgraph.chats.storage.files import find, is_id, new_id, read_record, write_record
+from goalgraph.chats.storage.records import Profile
+from goalgraph.errors import BadInputError, RunError
+
+
+class Presets:
+    def __init__(self, folder: Path, log: Log) -> None:
+        self._folder = folder
+        self._log = log
+        self._lock = Lock()
+
+    def all(self) -> dict[str, Profile]:
+        """By id, in the order of their names. One that cannot be read is logged, and does not hide the rest."""
+        found = {}
+        for preset_id in filter(is_id, (path.stem for path in self._folder.glob("*.json"))):
+            try:
+                found[preset_id] = self.read(preset_id)
+            except (BadInputError, RunError) as error:
+                self._log.note(str(error))
+        return dict(sorted(found.items(), key=lambda each: (each[1].agent_name.casefold(), each[0])))
+
+    def read(self, preset_id: str) -> Profile:
+        return read_record(self._path(preset_id), Profile)
+
+    def add(self, profile: Profile) -> str:
+        preset_id = new_id()
+        write_record(self._folder / f"{preset_id}.json", profile)
+        return preset_id
+
+    def replace(self, preset_id: str, profile: Profile) -> None:
+        with self._lock:
+            write_record(self._path(preset_id), profile)
+
+    def delete(self, preset_id: str) -> None:
+        with self._lock:
+            self._path(preset_id).unlink()
+
+    def _path(self, preset_id: str) -> Path:
+        return find(self._folder, preset_id, ".json", "agent preset")

@@ -1,0 +1,109 @@
+"""Routes: the graph library."""
+
+from typing import Annotated
+
+from fastapi import Form, Response, UploadFile
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+
+from goalgraph.chats.agent_graphs import load_graph, merge_saved
+from goalgraph.chats.storage.records import Title
+from goalgraph.chats.storage.saved_graphs import SavedGraph
+from goalgraph.graph.exploring import explorer_data
+from goalgraph.graph.graphml import from_graphml
+from goalgraph.session import Json
+from goalgraph.web.api.bodies import Fields, Ids, new_router
+from goalgraph.web.api.current import CurrentChat, TheWorkspace
+from goalgraph.web.api.graphs import as_file, as_page
+from goalgraph.web.api.views import ChatView, Done, view_of
+from goalgraph.web.guard import UPLOAD_PATH
+
+router = new_router("Saved graphs")
+
+
+class SavedGraphs(BaseModel):
+    graphs: list[SavedGraph]
+
+
+class Naming(Fields):
+    name: Title | None = None
+
+
+class Saving(Naming):
+    agent_id: str
+
+
+class Merging(Naming):
+    graph_ids: Ids = Field(min_length=2, max_length=20)
+    namespace: bool = Field(default=False, description="Keep each graph's aims apart, under its name.")
+    link_similar: bool = Field(default=True, description="Join aims that mean nearly the same.")
+
+
+class Loading(Fields):
+    trust: bool = Field(default=False, description="Take what the graph had checked as checked here too.")
+
+
+@router.get("/api/saved_graphs")
+def list_saved_graphs(workspace: TheWorkspace) -> SavedGraphs:
+    """The library, the newest first, and then the examples."""
+    return SavedGraphs(graphs=workspace.graphs.all())
+
+
+@router.post("/api/saved_graphs/from_agent/{agent_id}")
+def save_from_agent(workspace: TheWorkspace, chat: CurrentChat, agent_id: str, body: Naming) -> SavedGraph:
+    """Save a copy of an agent's graph."""
+    name = body.name or f"{chat.agent(agent_id).agent_name} in {chat.setup.chat_name}"[:120]
+    return workspace.graphs.add(name, chat.graph_of(agent_id))
+
+
+@router.post("/save_graph")
+def save_graph(workspace: TheWorkspace, chat: CurrentChat, body: Saving) -> SavedGraph:
+    """Save a copy of an agent's graph."""
+    return save_from_agent(workspace, chat, body.agent_id, body)
+
+
+@router.post(UPLOAD_PATH)
+def upload(workspace: TheWorkspace, file: UploadFile, name: Annotated[Title | None, Form()] = None) -> SavedGraph:
+    """Add a GraphML file of up to 16 MB."""
+    file_name = " ".join((file.filename or "").split())[-120:]
+    graph = from_graphml(file.file.read(), file_name or "that was uploaded")
+    return workspace.graphs.add(name or file_name.rsplit(".", 1)[0] or "Uploaded graph", graph)
+
+
+@router.post("/api/saved_graphs/merge")
+def merge(workspace: TheWorkspace, body: Merging) -> SavedGraph:
+    """Pool saved graphs into a new one, which lists them as its sources."""
+    return merge_saved(workspace, body.graph_ids, body.name, namespace=body.namespace, links=body.link_similar)
+
+
+@router.get("/api/saved_graphs/{graph_id}")
+def saved_graph(workspace: TheWorkspace, graph_id: str) -> Json:
+    """A saved graph, laid out for the app's own explorer. Its shape may change."""
+    return explorer_data(workspace.graphs.read(graph_id))
+
+
+@router.get("/api/saved_graphs/{graph_id}/visualize", response_class=HTMLResponse)
+def visualize_saved_graph(workspace: TheWorkspace, graph_id: str, hide_nogo: bool = False) -> Response:
+    """A saved graph as a page that stands alone."""
+    return as_page(workspace.graphs.read(graph_id), workspace.graphs.describe(graph_id).name, hide_nogo=hide_nogo)
+
+
+@router.get("/api/saved_graphs/{graph_id}/download", response_class=Response)
+def download_saved_graph(workspace: TheWorkspace, graph_id: str) -> Response:
+    """A saved graph as GraphML."""
+    return as_file(workspace.graphs.read(graph_id), workspace.graphs.describe(graph_id).name)
+
+
+@router.post("/api/saved_graphs/{graph_id}/load_into/{agent_id}")
+def load_into(workspace: TheWorkspace, chat: CurrentChat, graph_id: str, agent_id: str, body: Loading) -> ChatView:
+    """Replace an agent's graph with a saved one. Unless trusted, its aims are unverified."""
+    name, graph = workspace.graphs.describe(graph_id).name, workspace.graphs.read(graph_id)
+    load_graph(chat, agent_id, name, graph, trusted=body.trust)
+    return view_of(chat)
+
+
+@router.delete("/api/saved_graphs/{graph_id}")
+def delete_saved_graph(workspace: TheWorkspace, graph_id: str) -> Done:
+    """Delete a saved graph. Agents that started from it keep their copies."""
+    workspace.graphs.delete(graph_id)
+    return Done()

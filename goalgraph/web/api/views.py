@@ -1,0 +1,128 @@
+"""What the routes answer with."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from goalgraph.chats.chat import Chat
+from goalgraph.chats.settings.updating import flat_settings
+from goalgraph.chats.storage.records import Agent, Kind, Message, Mode, Turn
+from goalgraph.chats.story import Story
+from goalgraph.errors import BadInputError
+
+
+class Done(BaseModel):
+    success: bool = True
+
+
+class AgentView(Agent):
+    aim: str | None
+    nodes: int
+    edges: int
+
+
+class MessageView(BaseModel):
+    """A generated turn has its number and its row. Without them, an agent's line was written by a person."""
+
+    kind: Kind
+    speaker: str
+    text: str
+    agent_id: str | None
+    turn: int | None
+    row: dict[str, Any] | None
+
+
+class ChatView(Done):
+    """`history` is `messages` as pairs of speaker and text. While `play` is true, /generate has a turn to play."""
+
+    session_id: str
+    chat_name: str
+    chat_mode: Mode
+    user_name: str
+    task: str
+    agents: list[AgentView]
+    next_agent_id: str | None
+    messages: list[MessageView]
+    history: list[tuple[str, str]]
+    turns: int
+    run_turns: int
+    solved: bool
+    can_undo: bool
+    simulated: bool
+    play: bool
+    complete: bool
+    current_generation: int
+    max_generations: int
+    fast_graph_run: bool
+    generating: bool
+    activity: str
+    settings: dict[str, Any]
+
+
+def view_of(chat: Chat, since: int = 0) -> ChatView:
+    with chat.held() as story:
+        agents, pending = agents_of(story), chat.pending
+    setup, next_agent = story.setup, story.next_agent()
+    said = [(message, step.turn) for step in story.steps for message in step.messages]
+    messages = [_message(*each) for each in [*said, *((each, None) for each in _opening(story))][since:]]
+    turns = [step.turn for step in story.steps if step.turn]
+    choices = (setup.actor, setup.judge, *setup.agents)
+    return ChatView(
+        **setup.model_dump(include={"chat_name", "chat_mode", "user_name", "fast_graph_run"}),
+        session_id=chat.id,
+        task=story.settings["task"],
+        agents=agents,
+        next_agent_id=next_agent.agent_id if next_agent else None,
+        messages=messages,
+        history=[(each.speaker, each.text) for each in messages],
+        turns=story.turns,
+        run_turns=sum(turn.run == setup.run for turn in turns),
+        solved=story.solved,
+        can_undo=bool(story.steps),
+        simulated=any(each.provider == "scripted" for each in choices) or any(t.labels["simulated"] for t in turns),
+        play=story.turn_is_due,
+        complete=not story.turn_is_due,
+        current_generation=story.turns_since_play,
+        max_generations=setup.playing.turns if setup.playing else 0,
+        generating=pending is not None,
+        activity=pending.activity if pending else "",
+        settings=flat_settings(setup, story.resolver),
+    )
+
+
+def agents_of(story: Story) -> list[AgentView]:
+    return [_agent(agent, story.players.get(agent.agent_id)) for agent in story.setup.agents]
+
+
+def download(content: str, name: str, ending: str, media_type: str) -> Response:
+    stem = re.sub(r"[^\w-]+", "_", name).strip("_-")[:60] or "goalgraph"
+    fallback = stem if stem.isascii() else "goalgraph"
+    disposition = f"attachment; filename=\"{fallback}{ending}\"; filename*=UTF-8''{quote(stem)}{ending}"
+    return Response(
+        content.encode(errors="replace"), media_type=media_type, headers={"Content-Disposition": disposition}
+    )
+
+
+def _opening(story: Story) -> list[Message]:
+    """A chat whose task has gone, or its data, must still open. Playing it says what is wrong."""
+    try:
+        return story.opening()
+    except BadInputError:
+        return []
+
+
+def _agent(agent: Agent, state: Any) -> AgentView:
+    """Counted on the stored state, since making a large graph again for every view would be slow."""
+    if state is None:
+        return AgentView(**dict(agent), aim=None, nodes=1, edges=0)
+    aim, graph = state["scaffold"]["aim"], state["graph"]
+    edges = sum(map(len, graph["edges"].values()))
+    return AgentView(**dict(agent), aim=aim and aim["text"], nodes=len(graph["nodes"]), edges=edges)
+
+
+def _message(message: Message, turn: Turn | None) -> MessageView:
+    turn = turn if message.kind == "agent" else None
+    return MessageView(**dict(message), turn=turn.number if turn else None, row=turn.row if turn else None)
