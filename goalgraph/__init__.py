@@ -1,5 +1,6 @@
 """Pre-registered experiments on LLM agents. The names here are the whole public Python surface."""
 
+from goalgraph.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.session import Reply, Session, ToolCall, Trace, declare
 from goalgraph.study.definition import Stage, Study
 from goalgraph.study.output.frames import load
@@ -11,13 +12,17 @@ from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, Mc
 __all__ = [
     "Answer",
     "ClaimCheck",
+    "Cue",
     "Equivalence",
     "Fisher",
     "Interaction",
     "Line",
     "MannWhitney",
     "McNemar",
+    "Memory",
+    "MemorySetup",
     "MoveForm",
+    "Observation",
     "Play",
     "Reply",
     "Session",

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
@@ -21,6 +22,33 @@ def run_file(path: Path, module_name: str) -> ModuleType:
     except (Exception, SystemExit) as error:
         raise BadInputError(_explain(error, path)) from None
     return module
+
+
+def files_in(folder: str) -> dict[str, Path]:
+    """The public Python files in a folder of the working folder, by name."""
+    return {path.stem: path.resolve() for path in sorted(Path(folder).glob("*.py")) if not path.stem.startswith("_")}
+
+
+def class_in(path: Path, base: type) -> type:
+    """The one public subclass of `base` that the file defines."""
+    return _class_in(path, base, path.read_bytes())
+
+
+@cache
+def _class_in(path: Path, base: type, source: bytes) -> type:
+    """Run once for each `source`, not once a session."""
+    module = run_file(path, f"goalgraph_{base.__name__.lower()}_{path.stem}")
+    defined = [
+        value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, base) and value.__module__ == module.__name__
+        if not name.startswith("_")
+    ]
+    if len(defined) != 1:
+        raise BadInputError(
+            f"{path} must define one public subclass of goalgraph.{base.__name__}, and it has {len(defined)}."
+        )
+    return defined[0]
 
 
 def _explain(error: BaseException, path: Path) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.tasks.scored import Scored
 from goalgraph.tasks.task import PLAYER, MoveForm, Task
 
 
@@ -25,14 +26,23 @@ class Character:
     def form(self) -> MoveForm:
         return self.task.form if self.task else MoveForm(prompt=f"Say {self.name}'s next line.")
 
-    def file_name(self, suffix: str) -> str:
-        return f"graph{suffix}" if self.task else f"graph-{self.name}{suffix}"
+    @property
+    def seeks_rule(self) -> bool:
+        return self.task is not None and not isinstance(self.task, Scored)
+
+    @property
+    def longest_reason(self) -> int:
+        """0 if it is asked for no reason before its move."""
+        return self.task.longest_reason if isinstance(self.task, Scored) else 0
+
+    def file_name(self, suffix: str, stem: str = "graph") -> str:
+        return f"{stem}{suffix}" if self.task else f"{stem}-{self.name}{suffix}"
 
 
 def player_of(task: Task, settings: AgentSettings) -> Character:
     return Character(
         name=PLAYER,
-        goal=task.goal,
+        goal=settings.task_goal or task.goal,
         role="actor",
         window=settings.context_window,
         persistence=settings.persistence,

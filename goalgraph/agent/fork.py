@@ -74,6 +74,7 @@ class Fork:
         )
         reply = self._session.ask("judge", messages, schema=replies.fork_schema(len(candidates)))
         number, new_aim = replies.read_choice(reply.text, len(candidates))
+        row.note_recalled(offer)
         row.fork_context_chars, row.fork_candidates = len(offer), len(candidates)
         row.fork_path_offered = any(each.kind == "path" for each in candidates)
         if number:

@@ -13,7 +13,8 @@ from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.state import GameState
 from goalgraph.session import Session
 from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Setup, Task
+from goalgraph.tasks.scored import Reading
+from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Task
 
 
 class Game(Protocol):
@@ -30,8 +31,12 @@ def start_game(session: Session, settings: AgentSettings, saved: GameState | Non
     return Chat(session, settings, saved) if settings.task == CHAT else KeeperGame(session, settings, saved)
 
 
-def new_task(settings: AgentSettings, rule: str, rng: Random) -> Task:
-    return find_task(settings.task)(Setup(rule, rng, settings.task_variant, settings.order_salt, settings.data_folder))
+def new_task(settings: AgentSettings, rule: str, rng: Random, number: int = 0) -> Task:
+    return find_task(settings.task)(settings.task_setup(rule, rng, number))
+
+
+def opening_lines(task: Task) -> list[Line]:
+    return [Line(KEEPER, text) for text in (*(task.documents if isinstance(task, Reading) else ()), task.opening)]
 
 
 def scene_of(settings: AgentSettings) -> str:
@@ -44,8 +49,8 @@ def _player(
     return Player(session, settings, character, game, saved.players.get(character.name) if saved else None)
 
 
-def _open(game: Game, opening: Line, saved: GameState | None) -> None:
-    game.conversation = list(saved.conversation) if saved and saved.conversation else [opening]
+def _open(game: Game, opening: list[Line], saved: GameState | None) -> None:
+    game.conversation = list(saved.conversation) if saved and saved.conversation else opening
     for player in game.players:
         player.catch_up(game.conversation)
 
@@ -65,11 +70,12 @@ class KeeperGame:
         self._session = session
         self._settings = settings
         self._rule = rule
-        self._task = new_task(settings, rule, Random(saved.seed) if saved else session.block_rng)
+        number = session.item if isinstance(session.item, int) else session.replicate
+        self._task = new_task(settings, rule, Random(saved.seed) if saved else session.block_rng, number)
         self.players = [_player(session, settings, player_of(self._task, settings), f"{settings.task}/{rule}", saved)]
         self.plays: list[Play] = []
         self.solved = self.over = False
-        _open(self, Line(KEEPER, self._task.opening), saved)
+        _open(self, opening_lines(self._task), saved)
         for play in saved.plays if saved else ():
             self._answer(play)
 
@@ -92,6 +98,8 @@ class KeeperGame:
     def _answer(self, play: Play) -> Answer:
         answer = self._task.answer(play)
         self.plays.append(play)
+        if answer.move and (navigator := self.players[0].navigator):
+            navigator.note_move(answer.move)
         self.solved, self.over = self.solved or answer.solved, answer.over
         return answer
 
@@ -104,7 +112,7 @@ class Chat:
     def __init__(self, session: Session, settings: AgentSettings, saved: GameState | None = None) -> None:
         self.players = [_player(session, settings, character, CHAT, saved) for character in speakers_of(settings)]
         self.solved = self.over = False
-        _open(self, Line(SCENE, scene_of(settings)), saved)
+        _open(self, [Line(SCENE, scene_of(settings))], saved)
 
     def take_turn(self, turn: int) -> TurnRow:
         player = self.players[(turn - 1) % len(self.players)]

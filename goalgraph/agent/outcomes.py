@@ -12,10 +12,14 @@ _COUNTS = (
     *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"),
     *("turns_with_aim", "aims_reached", "aims_ruled_out", "routed_turns", "forks", "guard_fires"),
     *("recall_chars", "graph_contribution_chars", "inherited_nodes"),
+    *("observation_contribution_chars", "steps", "navigated_moves", "action_errors"),
 )
-_RATES = ("near_dup_rate", "judge_usable_rate", "holdout_accuracy")
+_RATES = ("near_dup_rate", "judge_usable_rate", "holdout_accuracy", "memory_usable_rate", "score", "f1")
 OUTCOMES = MappingProxyType(
-    {"solved": bool, "graph_carried": bool, **dict.fromkeys(_COUNTS, int), **dict.fromkeys(_RATES, float)}
+    dict.fromkeys(("solved", "graph_carried", "won", "exact_match"), bool)
+    | dict.fromkeys(_COUNTS, int)
+    | dict.fromkeys(_RATES, float)
+    | dict.fromkeys(("instance", "stop_reason"), str)
 )
 _NEAR_DUPLICATE = 0.6
 
@@ -45,6 +49,19 @@ def measure(rows: Sequence[TurnRow]) -> Json:
         "judge_usable_rate": sum(judged) / len(judged) if judged else None,
         "recall_chars": sum(row.recall_chars for row in rows),
         "graph_contribution_chars": sum(row.graph_contribution_chars for row in rows),
+        **_measure_aids(rows),
+    }
+
+
+def _measure_aids(rows: Sequence[TurnRow]) -> Json:
+    checked = [row for row in rows if row.memory_unusable is not None]
+    calls, unusable = sum(row.memory_calls or 0 for row in checked), sum(row.memory_unusable or 0 for row in checked)
+    has_rooms = rows[0].room is not None
+    return {
+        "observation_contribution_chars": sum(row.observation_contribution_chars for row in rows),
+        "memory_usable_rate": 1 - unusable / calls if calls else None,
+        "navigated_moves": sum(row.route_to is not None for row in rows) if has_rooms else None,
+        "action_errors": sum(row.action_error is not None for row in rows) if has_rooms else None,
     }
 
 

@@ -3,6 +3,9 @@
 from dataclasses import replace
 
 from goalgraph.agent import prompting, replies
+from goalgraph.agent.aids.navigator import Navigator
+from goalgraph.agent.aids.observer import Observer
+from goalgraph.agent.aids.subgoals import SubgoalPlanner
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, Window, last_lines
 from goalgraph.agent.donor import starting_graph
@@ -10,8 +13,10 @@ from goalgraph.agent.rows import TurnRow
 from goalgraph.agent.scaffold import Scaffold
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.state import GraphState, PlayerState
+from goalgraph.memory.registry import find_memory
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 from goalgraph.session import Session
+from goalgraph.tasks.scored import World
 from goalgraph.tasks.task import Answer, Line, Play
 
 
@@ -41,6 +46,10 @@ class Player:
         self._keeps_notes = settings.reads_graph and settings.aim_fork_mode == "scratchpad"
         self._notes = saved.notes[: settings.graph_recall_chars] if self._keeps_notes else ""
         self._makes_asides = settings.aim_system and settings.graph_memory_mode == "inline"
+        memory, task = find_memory(settings.observation_memory), character.task
+        self.observer = Observer(session, settings, character, memory, saved.observer) if memory else None
+        self.navigator = Navigator(task, settings, saved.destination) if isinstance(task, World) else None
+        self._planner = SubgoalPlanner(session, character, saved.subgoals) if settings.subgoal_planner else None
 
     def catch_up(self, conversation: list[Line]) -> None:
         """Hear what has been said so far, with the saved asides in their places."""
@@ -57,29 +66,23 @@ class Player:
             state.asides = [(index - earlier, text) for earlier, (index, text) in enumerate(asides)]
         if self._keeps_notes:
             state.notes = self._notes
+        if self.observer:
+            state.observer = self.observer.state()
+        if self._planner:
+            state.subgoals = self._planner.subgoals
+        state.destination = self.navigator.destination if self.navigator else None
         return state
 
     def speak(self, row: TurnRow) -> Play:
-        recall = self._recall(row)
-        if self._scaffold:
-            self._scaffold.take_aim(self._coach_window(), recall, self._notes, row)
-        aim = self._scaffold.aim if self._scaffold else None
-        if aim and not self._settings.judge_suggestions:
-            aim = replace(aim, suggestion="")
+        """A move of a route under way needs no choosing, but what came of the last one is observed all the same."""
         window = last_lines(self.conversation, self.character.window)
-        briefing = prompting.Briefing(aim, recall, self._notes if self._keeps_notes else None)
-        draft = self._draft(window, briefing)
-        task = self.character.task
-        if self._settings.move_guard and task and (refutation := task.refutation_of(draft.play.message)):
-            row.move_guard_fired = True
-            draft = self._draft(window, replace(briefing, refutation=refutation))
-        if self._keeps_notes and draft.notes:
-            self._notes = draft.notes[: self._settings.graph_recall_chars]
-        row.note_prompt(window, briefing)
-        row.actor_usable = draft.usable
-        row.message, row.notes = draft.play.message, self._notes if self._keeps_notes else None
-        row.stated_rule = draft.play.claim if self.character.claim_help else row.notes
-        return draft.play
+        row.note_window(window)
+        if self.observer:
+            self.observer.take_in(self.conversation, row)
+        move = self.navigator.carry_on(row) if self.navigator else None
+        play = Play(move) if move else self._choose(window, self._brief(window, row), row)
+        row.message = play.message
+        return play
 
     def reflect(self, play: Play, answer: Answer | None, turn: int, row: TurnRow) -> None:
         """Called once the conversation holds this turn, and the keeper's answer if there is a keeper."""
@@ -91,18 +94,57 @@ class Player:
             return
         refuted = []
         if play.claim and check and check.contradiction:
-            refuted.append(self._scaffold.refute_claim(play.claim, check.contradiction, turn))
-        refuted.append(self._scaffold.review(self._coach_window(), answer, turn, row))
+            refuted.append(self._scaffold.refute_claim(play.claim, check.contradiction, turn, row))
+        if not (self.navigator and self.navigator.destination):  # a route is one choice, judged on arrival
+            refuted.append(self._scaffold.review(self._coach_window(), answer, turn, row))
         self._scaffold.note_state(row)
         if self._makes_asides:
             self.conversation += [Line(NOTE, inline_note(each)) for each in refuted if each]
+
+    def _brief(self, window: Window, row: TurnRow) -> prompting.Briefing:
+        """Recall, then plan. The fork, both planners and the actor all read the same recall."""
+        recall = self._recall(row)
+        remembered = self.observer.recall(window, self._plan_in_hand()) if self.observer else ""
+        hint = self.navigator.hint() if self.navigator else ""
+        known = "\n".join(filter(None, [recall, remembered, hint]))
+        if self._scaffold:
+            self._scaffold.take_aim(self._coach_window(), known, self._notes, row)
+        if self._planner:
+            self._planner.revise(self._coach_window(), known, row)
+        aim = self._scaffold.aim if self._scaffold else None
+        return prompting.Briefing(
+            aim=replace(aim, suggestion="") if aim and not self._settings.judge_suggestions else aim,
+            recall=recall,
+            notes=self._notes if self._keeps_notes else None,
+            remembered=remembered,
+            exit_hint=hint,
+            subgoals=self._planner.subgoals if self._planner else (),
+            commands=self.navigator.commands() if self.navigator else (),
+        )
+
+    def _choose(self, window: Window, briefing: prompting.Briefing, row: TurnRow) -> Play:
+        draft = self._draft(window, briefing)
+        task = self.character.task
+        if self._settings.move_guard and task and (refutation := task.refutation_of(draft.play.message)):
+            row.move_guard_fired = True
+            draft = self._draft(window, replace(briefing, refutation=refutation))
+        if self._keeps_notes and draft.notes:
+            self._notes = draft.notes[: self._settings.graph_recall_chars]
+        row.note_prompt(window, briefing)
+        row.actor_usable, row.reason = draft.usable, draft.reason if self.character.longest_reason else None
+        row.notes = self._notes if self._keeps_notes else None
+        row.stated_rule = draft.play.claim if self.character.claim_help else row.notes
+        return Play(self.navigator.move_for(draft.play.message, row)) if self.navigator else draft.play
+
+    def _plan_in_hand(self) -> str:
+        aims = [self._scaffold.aim.text] if self._scaffold and self._scaffold.aim else []
+        return " ".join([*aims, *(self._planner.subgoals if self._planner else ())])
 
     def _coach_window(self) -> Window:
         """The judge and the planner have the session's window, whatever this agent's own is."""
         return last_lines(self.conversation, self._settings.context_window)
 
     def _recall(self, row: TurnRow) -> str:
-        """One block a turn, which the fork, the planner and the actor all read."""
         settings = self._settings
         if settings.graph_memory_mode == "description":
             return full_list(self.graph.ruled_out())
@@ -123,6 +165,12 @@ class Player:
     def _draft(self, window: Window, briefing: prompting.Briefing) -> replies.Draft:
         character = self.character
         with_rule, notes_limit = bool(character.claim_help), self._settings.graph_recall_chars * self._keeps_notes
-        schema = replies.actor_schema(character.form, with_rule=with_rule, longest_notes=notes_limit)
+        schema = replies.actor_schema(
+            character.form,
+            with_rule=with_rule,
+            longest_notes=notes_limit,
+            longest_reason=character.longest_reason,
+            commands=briefing.commands,
+        )
         reply = self._session.ask(character.role, prompting.actor_messages(character, window, briefing), schema=schema)
         return replies.read_draft(reply.text, character.form, with_rule=with_rule)

@@ -2,20 +2,26 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
 
+from goalgraph.agent.aids.observer import MEMORY_ROLE
 from goalgraph.agent.persona import PERSONA_ROLE
 from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings, ChatAgent
 from goalgraph.code_hashes import code_hashes, file_sha256
 from goalgraph.errors import BadInputError, hint
 from goalgraph.graph.graphml import read_graph
+from goalgraph.memory.registry import find_memory
 from goalgraph.seeds import digest
 from goalgraph.session import Json, Planning
 from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.task import Setup, Task
+from goalgraph.tasks.scored import Reading, Scored, World
+from goalgraph.tasks.task import Task
+from goalgraph.tasks.text_games.tidying import read_targets
 
+_NEED_ROOMS = ("navigation", "exit_hints", "task_targets")
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."
 _DEFAULT_AGENTS = MappingProxyType(
     {
@@ -27,22 +33,24 @@ _DEFAULT_AGENTS = MappingProxyType(
 
 def complete(settings: AgentSettings, planning: Planning) -> AgentSettings:
     filled = _complete_chat(settings) if settings.task == CHAT else _complete_task(settings, planning)
-    settings = settings.model_copy(update=filled | {"donor_sha256": _check_donor(settings, planning)})
+    memory = find_memory(settings.observation_memory)
+    code = _own_code(memory) if memory else {}
+    hashes = {"donor_sha256": _check_donor(settings, planning), "memory_sha256": digest(code) if code else ""}
+    settings = settings.model_copy(update=filled | hashes)
     _check_roles(settings, planning.roles)
     return settings
 
 
 def sample_task(settings: AgentSettings) -> Task | None:
-    """One game of the arm's task, to look at. A chat has none."""
-    if settings.task == CHAT:
+    """One game of the arm's task, to look at. A chat has none, and a world may take long to make."""
+    task = None if settings.task == CHAT else find_task(settings.task)
+    if task is None or issubclass(task, World):
         return None
-    task, data = find_task(settings.task), settings.data_folder
-    rule = settings.keeper_rule or task.rules_in(data)[0]
-    return task(Setup(rule, Random(0), settings.task_variant, settings.order_salt, data))
+    return task(settings.task_setup(settings.keeper_rule or task.rules_in(settings.data_folder)[0], Random(0)))
 
 
 def _complete_chat(settings: AgentSettings) -> Json:
-    for name in ("keeper_rule", "task_variant", "task_data", "move_guard"):
+    for name in ("keeper_rule", "task_variant", "task_data", "task_goal", "move_guard", *_NEED_ROOMS):
         if getattr(settings, name):
             raise BadInputError(f"'{name}' is set, but chat has no keeper and no moves. Leave it out.")
     if not settings.agents:
@@ -61,28 +69,50 @@ def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
         raise BadInputError(f"{settings.task} has no task_variant '{settings.task_variant}'. {advice}")
     if task.won_by_claim and not settings.stated_rules:
         raise BadInputError(f"{settings.task} is won by stating its rule, so it needs stated_rules=on.")
+    for name in () if issubclass(task, World) else _NEED_ROOMS:
+        if getattr(settings, name):
+            raise BadInputError(f"'{name}' is set, but {settings.task} has no rooms. Leave it out.")
     try:
-        rules = task.rules_in(settings.data_folder)
-        data_sha256 = task.data_digest(settings.data_folder) if settings.data_folder else ""
+        return _complete_rule(settings, task, planning)
     except ValueError as error:
         raise BadInputError(str(error)) from None
+
+
+def _complete_rule(settings: AgentSettings, task: type[Task], planning: Planning) -> Json:
+    rules = task.rules_in(settings.data_folder)
     by_item = _rules_of_items(planning.items)
     if by_item and settings.keeper_rule:
         raise BadInputError("Both the settings and the items name a keeper_rule. Keep one of them.")
     for rule in filter(None, (settings.keeper_rule, *by_item)):
         if rule not in rules:
             raise BadInputError(f"{settings.task} has no keeper_rule '{rule}'. {hint(str(rule), rules)}")
-    return {
-        "keeper_rule": "" if by_item else settings.keeper_rule or rules[0],
-        "task_sha256": _task_sha256(task, data_sha256),
-    }
+    rule = "" if by_item else settings.keeper_rule or rules[0]
+    if issubclass(task, Scored):
+        for each, number in product(dict.fromkeys(by_item or [rule]), _outer_numbers(task, planning)):
+            task.check(settings.task_setup(each, Random(0), number))
+    return {"keeper_rule": rule, "task_sha256": _task_sha256(settings, task)}
 
 
-def _task_sha256(task: type[Task], data_sha256: str) -> str:
+def _outer_numbers(task: type[Task], planning: Planning) -> set[int]:
+    """The least and the greatest `Setup.number` that a session will have, where it matters."""
+    if not issubclass(task, Reading):
+        return {0}
+    if not all(isinstance(item, int) for item in planning.items):
+        raise BadInputError("This task's items are the numbers of its questions, such as items=range(200).")
+    numbers = planning.items or range(planning.replicates)
+    return {min(numbers), max(numbers)}
+
+
+def _task_sha256(settings: AgentSettings, task: type[Task]) -> str:
     """The hash of what a task is beyond this package: its data, and a user's code."""
-    ours = task.__module__.startswith("goalgraph.")
-    code = {} if ours else code_hashes([Path(inspect.getfile(task))])
-    return digest([code, data_sha256]) if code or data_sha256 else ""
+    code, setup = _own_code(task), settings.task_setup("", Random(0))
+    data = task.data_digest(setup.data) if setup.data else ""
+    targets = [digest(sorted(read_targets(setup.targets)))] if setup.targets else []
+    return digest([code, data, *targets]) if code or data else ""
+
+
+def _own_code(kind: type) -> dict[str, str]:
+    return {} if kind.__module__.startswith("goalgraph.") else code_hashes([Path(inspect.getfile(kind))])
 
 
 def _rules_of_items(items: Sequence[object]) -> list[str]:
@@ -110,7 +140,7 @@ def _check_donor(settings: AgentSettings, planning: Planning) -> str:
 
 
 def _check_roles(settings: AgentSettings, roles: Sequence[str]) -> None:
-    used = {"actor", "judge", PERSONA_ROLE, *(agent.role for agent in settings.agents.values())}
+    used = {"actor", "judge", PERSONA_ROLE, MEMORY_ROLE, *(agent.role for agent in settings.agents.values())}
     for name, agent in settings.agents.items():
         if agent.role not in roles:
             raise BadInputError(f"{name} has the role '{agent.role}', which needs a model: set {agent.role}.model.")

@@ -21,12 +21,19 @@ from goalgraph.tasks.task import KEEPER, PLAYER, Line
 
 @dataclass(frozen=True)
 class Briefing:
-    """What the actor is told this turn. `notes` is None without a scratchpad; `refutation` is the move guard's."""
+    """What the actor is told this turn. `notes` is None without a scratchpad; `refutation` is the move guard's.
+
+    `recall` is of ruled-out aims, and `remembered` of observations. Without `commands`, any move may be made.
+    """
 
     aim: Aim | None
     recall: str
     notes: str | None
     refutation: str = ""
+    remembered: str = ""
+    exit_hint: str = ""
+    subgoals: Sequence[str] = ()
+    commands: Sequence[str] = ()
 
 
 @cache
@@ -78,6 +85,10 @@ def _chat(system: str, window: Window, turns: list[tuple[str, str]], last: str) 
 
 def planner_messages(character: Character, window: Window, recall: str) -> list[Json]:
     return _coach_messages(character, window, _render("planner", character=character, recall=recall))
+
+
+def subgoal_messages(character: Character, window: Window, known: str, subgoals: Sequence[str]) -> list[Json]:
+    return _coach_messages(character, window, _render("subgoals", known=known, subgoals=subgoals))
 
 
 def judge_messages(character: Character, window: Window, aim: Aim) -> list[Json]:

@@ -5,16 +5,18 @@ The schemas bound each text so that a small model ends it. Not every server enfo
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from goalgraph.agent.verdict import Aim, Review, Status
+from goalgraph.memory.wording import object_of, one_line
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json
 from goalgraph.tasks.task import MoveForm, Play
 
-_LONGEST_TEXT = 300
 _LONGEST_RULE = 400
+_MOST_SUBGOALS = 4
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Draft:
     play: Play
     notes: str = ""
     usable: bool = True
+    reason: str = ""
 
 
 def _sentence(start: str = "[A-Za-z]") -> Json:
@@ -33,23 +36,28 @@ def _line(longest: int) -> Json:
     return {"type": "string", "pattern": rf'^([^."\\\n][^"\\\n]{{0,{longest - 1}}})?$'}
 
 
-def _object(properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def actor_schema(form: MoveForm, *, with_rule: bool, longest_notes: int) -> Json:
+def actor_schema(
+    form: MoveForm, *, with_rule: bool, longest_notes: int, longest_reason: int, commands: Sequence[str]
+) -> Json:
+    reason = {"reason": _line(longest_reason)} if longest_reason else {}
+    allowed: Json = {"enum": list(commands)} if commands else {"pattern": form.pattern}
     rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
     notes = {"notes": _line(longest_notes)} if longest_notes else {}
-    return _object({form.name: {"type": "string", "pattern": form.pattern}, **rule, **notes})
+    return object_of({**reason, form.name: {"type": "string", **allowed}, **rule, **notes})
 
 
 def planner_schema(*, with_rule: bool) -> Json:
     rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
-    return _object({"aim": _sentence("Try "), "first_step": _sentence(), **rule})
+    return object_of({"aim": _sentence("Try "), "first_step": _sentence(), **rule})
+
+
+def subgoal_schema() -> Json:
+    subgoals = {"type": "array", "items": _sentence(), "minItems": 1, "maxItems": _MOST_SUBGOALS}
+    return object_of({"reason": _sentence(), "subgoals": subgoals})
 
 
 def judge_schema() -> Json:
-    return _object(
+    return object_of(
         {
             "justification": _sentence(),
             "rating": {"type": "integer", "enum": list(range(1, 8))},
@@ -63,11 +71,11 @@ def judge_schema() -> Json:
 def fork_schema(candidates: int) -> Json:
     """The new aim is written before the choice, so that there is something to weigh the listed ones against."""
     choice = {"type": "integer", "enum": list(range(candidates + 1))}
-    return _object({"why": _sentence(), "new_aim": _sentence("Try "), "choice": choice})
+    return object_of({"why": _sentence(), "new_aim": _sentence("Try "), "choice": choice})
 
 
 def persona_schema(length_of_facts: int) -> Json:
-    return _object({"reply": _line(100 + 2 * length_of_facts)})
+    return object_of({"reply": _line(100 + 2 * length_of_facts)})
 
 
 def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
@@ -86,13 +94,20 @@ def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
     if form.quoted:
         message = '"' + re.sub('["“”]', "'", message.strip('"“”')) + '"'
     claim = one_line(fields.get("rule"), _LONGEST_RULE) if with_rule else ""
-    return Draft(Play(message, claim or None), one_line(fields.get("notes"), len(text)))
+    notes, reason = (one_line(fields.get(name), len(text)) for name in ("notes", "reason"))
+    return Draft(Play(message, claim or None), notes, reason=reason)
 
 
 def read_plan(text: str) -> Aim | None:
     fields = _fields(text)
     aim, rule = one_line(fields.get("aim")), one_line(fields.get("rule"), _LONGEST_RULE)
     return Aim(aim, "planner", one_line(fields.get("first_step")), rule) if aim else None
+
+
+def read_subgoals(text: str) -> list[str]:
+    written = _fields(text).get("subgoals")
+    subgoals = filter(None, map(one_line, written if isinstance(written, list) else ()))
+    return list(dict.fromkeys(subgoals))[:_MOST_SUBGOALS]
 
 
 def read_review(text: str) -> Review:
@@ -120,12 +135,6 @@ def read_choice(text: str, candidates: int) -> tuple[int, str]:
 
 def read_speech(text: str) -> str:
     return one_line(_fields(text).get("reply", text), len(text))
-
-
-def one_line(value: object, longest: int = _LONGEST_TEXT) -> str:
-    """Model text that is fit to be a node of the graph, or a line of a prompt."""
-    text = value if isinstance(value, str) else ""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())[:longest]
 
 
 def _number_in(value: object, allowed: range) -> int | None:

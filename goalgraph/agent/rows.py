@@ -6,17 +6,18 @@ from goalgraph.agent.conversation import NOTE, Window
 from goalgraph.agent.prompting import Briefing
 from goalgraph.agent.verdict import Aim, Review
 from goalgraph.graph.confidence import Verdict
+from goalgraph.memory.built_in import Tally
+from goalgraph.session import Json
 from goalgraph.tasks.task import Answer
 
 
 @dataclass(kw_only=True)
-class TurnRow:
-    """None means that the column does not apply to this turn."""
-
+class _OwnColumns:
     agent: str
     hidden_rule: str | None = None
     message: str = ""
     actor_usable: bool = True
+    reason: str | None = None
     keeper_move: str | None = None
     keeper_verdict: str | None = None
     keeper_reply: str | None = None
@@ -50,6 +51,8 @@ class TurnRow:
     graph_trust: float | None = None
     graph_nodes: int = 0
     graph_edges: int = 0
+    graph_writes: list[Json] | None = None
+    recalled: list[str] | None = None
 
     fork_has_path: bool | None = None
     fork_path_sim: float | None = None
@@ -68,16 +71,34 @@ class TurnRow:
     holdout_accuracy: float | None = None
     move_guard_fired: bool = False
 
+    subgoals: str | None = None
+    subgoals_usable: bool | None = None
+    room: str | None = None
+    route_to: str | None = None
+    exit_hint: str | None = None
+    action_error: str | None = None
+    observation_contribution_chars: int = 0
+
+
+@dataclass(kw_only=True)
+class TurnRow(Tally, _OwnColumns):
+    """None means that the column does not apply to this turn. The memory's columns come last."""
+
+    def note_window(self, window: Window) -> None:
+        self.history_len = window.hidden + sum(line.speaker != NOTE for line in window.lines)
+        self.hidden_messages = window.hidden
+
+    def note_recalled(self, *texts: str | None) -> None:
+        self.recalled = [*(self.recalled or ()), *filter(None, texts)] or None
+
     def note_prompt(self, window: Window, briefing: Briefing) -> None:
         """What reached the actor, measured on what it was sent."""
-        aim = briefing.aim
-        self.history_len, self.hidden_messages = (
-            window.hidden + sum(line.speaker != NOTE for line in window.lines),
-            window.hidden,
-        )
-        self.recall_chars = len(briefing.recall) + sum(len(line.text) for line in window.lines if line.speaker == NOTE)
+        aim, asides = briefing.aim, [line.text for line in window.lines if line.speaker == NOTE]
+        self.recall_chars = len(briefing.recall) + sum(map(len, asides))
         self.proof_move, self.suggestion_chars = (aim.proof, len(aim.suggestion)) if aim else (None, 0)
         self.graph_contribution_chars = self.recall_chars + (self.fork_context_chars or 0) + len(self.proof_move or "")
+        self.observation_contribution_chars, self.exit_hint = len(briefing.remembered), briefing.exit_hint or None
+        self.note_recalled(*asides, briefing.recall, briefing.remembered, briefing.notes, self.proof_move)
 
     def note_answer(self, answer: Answer, heard: str) -> None:
         self.keeper_move, self.keeper_verdict, self.keeper_reply = answer.move, answer.verdict, heard

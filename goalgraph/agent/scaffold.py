@@ -1,6 +1,6 @@
 """The aim scaffold: holds an aim, has each turn judged, and writes the verdicts into the graph."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from goalgraph.agent import prompting, replies
 from goalgraph.agent.character import Character
@@ -12,6 +12,7 @@ from goalgraph.agent.state import ScaffoldState
 from goalgraph.agent.verdict import Aim, Review, decide, is_new, settle
 from goalgraph.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
 from goalgraph.graph.confidence import Verdict
+from goalgraph.memory.wording import one_line
 from goalgraph.session import Session
 from goalgraph.tasks.task import Answer
 
@@ -77,14 +78,14 @@ class Scaffold:
         if verdict is None:
             self.aim = replace(aim, suggestion=review.suggestion, last_rating=review.rating or aim.last_rating)
             return None
-        return self._end_aim(aim, review, _ruling(verdict, review, answer, contradiction), turn)
+        return self._end_aim(aim, review, _ruling(verdict, review, answer, contradiction), turn, row)
 
-    def refute_claim(self, claim: str, contradiction: str, turn: int) -> RuledOut | None:
+    def refute_claim(self, claim: str, contradiction: str, turn: int, row: TurnRow) -> RuledOut | None:
         """A wrong stated rule is a dead end of its own. It proves nothing about the aim in hand."""
-        refuted = RuledOut(f"The rule {claim}", replies.one_line(contradiction))
+        refuted = RuledOut(f"The rule {claim}", one_line(contradiction))
         if self._graph.is_ruled_out(refuted.aim):
             return None
-        self._graph.record(self._position, refuted.aim, Ruling("NoGo", "evidence", 1, refuted.reason), turn)
+        self._record(refuted.aim, Ruling("NoGo", "evidence", 1, refuted.reason), turn, row)
         return refuted
 
     def note_state(self, row: TurnRow) -> None:
@@ -111,8 +112,12 @@ class Scaffold:
         check = task.check_claim(aim.rule) if task and aim.rule and self._character.claim_help else None
         return check.contradiction if check else None
 
-    def _end_aim(self, aim: Aim, review: Review, ruling: Ruling, turn: int) -> RuledOut | None:
-        self._position = self._graph.record(self._position, aim.text, ruling, turn)
+    def _record(self, aim: str, ruling: Ruling, turn: int, row: TurnRow) -> str:
+        row.graph_writes = [*(row.graph_writes or ()), {"origin": self._position, "aim": aim, **asdict(ruling)}]
+        return self._graph.record(self._position, aim, ruling, turn)
+
+    def _end_aim(self, aim: Aim, review: Review, ruling: Ruling, turn: int, row: TurnRow) -> RuledOut | None:
+        self._position = self._record(aim.text, ruling, turn, row)
         self.aim = None
         if ruling.verdict == "NoGo":
             self._abandoned.add(aim.text)
@@ -128,13 +133,13 @@ def _ruling(verdict: Verdict, review: Review, answer: Answer | None, contradicti
     if answer is None:
         return Ruling(verdict, review.source, review.rating, review.justification)
     if verdict == "NoGo" and contradiction:
-        return Ruling(verdict, review.source, review.rating, replies.one_line(contradiction))
+        return Ruling(verdict, review.source, review.rating, one_line(contradiction))
     move = f'"{answer.move}"' if answer.move else ""
     return Ruling(
         verdict,
         review.source,
         review.rating,
-        reason=replies.one_line(f"{move} {answer.spoken} {answer.text}"),
+        reason=one_line(f"{move} {answer.spoken} {answer.text}"),
         proof_move=None if verdict == "NoGo" else answer.move,
         scope="run" if answer.refuted else "structural",
     )

@@ -1,9 +1,12 @@
 """The agent's settings. docs/settings.md describes each."""
 
 from pathlib import Path
+from random import Random
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from goalgraph.tasks.task import Setup
 
 STAGE_PREFIX = "stage:"
 # A name is also part of an artifact's file name.
@@ -31,6 +34,8 @@ class AgentSettings(BaseModel):
     keeper_rule: str = ""
     task_variant: str = ""
     task_data: str = ""
+    task_goal: str = ""
+    task_targets: str = ""
     order_salt: str = ""
     agents: dict[AgentName, ChatAgent] = {}
     scene: str = ""
@@ -50,6 +55,16 @@ class AgentSettings(BaseModel):
     graph_recall_k: int = Field(default=4, ge=1, le=20)
     graph_recall_chars: int = Field(default=600, ge=100, le=4000)
 
+    observation_memory: str = "none"
+    observation_recall_chars: int = Field(default=2000, ge=200, le=100_000)
+    observation_recall_k: int = Field(default=5, ge=0, le=50)
+    fact_depth: int = Field(default=2, ge=1, le=5)
+    fact_min_similarity: float = Field(default=0.45, ge=0, le=1)
+
+    subgoal_planner: bool = False
+    navigation: bool = False
+    exit_hints: bool = False
+
     aim_fork_mode: Literal["gate", "judgement", "scratchpad"] = "gate"
     candidate_ranking: Literal["similarity", "grooved"] = "similarity"
     aim_proof: bool = True
@@ -64,10 +79,15 @@ class AgentSettings(BaseModel):
     # Filled in before a plan is frozen, so that a plan is bound to what its files held.
     donor_sha256: str = ""
     task_sha256: str = ""
+    memory_sha256: str = ""
 
     @property
     def data_folder(self) -> Path | None:
         return Path(self.task_data).expanduser() if self.task_data else None
+
+    def task_setup(self, rule: str, rng: Random, number: int = 0) -> Setup:
+        targets = Path(self.task_targets).expanduser() if self.task_targets else None
+        return Setup(rule, rng, self.task_variant, self.order_salt, self.data_folder, number, targets)
 
     @property
     def reads_graph(self) -> bool:

@@ -43,13 +43,27 @@ class ScaffoldState(BaseModel):
     trust: float = 1.0
 
 
+class ObserverState(BaseModel):
+    """`heard` counts the lines taken in, and `starts` has each observation's first. `memory` is as in memory.json."""
+
+    heard: int = 0
+    starts: list[int] = []
+    memory: dict[str, Any] = {}
+
+
 class PlayerState(BaseModel):
-    """`asides` are its notes to itself, each with the number of the conversation's lines that came before it."""
+    """`asides` are its notes to itself, each with the number of the conversation's lines that came before it.
+
+    `destination` is that of a `go to` under way. The map itself is drawn again from the game's plays.
+    """
 
     graph: GraphState = GraphState()
     scaffold: ScaffoldState = ScaffoldState()
     asides: list[tuple[int, str]] = []
     notes: str = ""
+    observer: ObserverState = ObserverState()
+    subgoals: list[str] = []
+    destination: str | None = None
 
 
 class GameState(BaseModel):

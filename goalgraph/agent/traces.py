@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from goalgraph.agent.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.errors import BadInputError
+from goalgraph.memory.built_in import BuiltInMemory
+from goalgraph.memory.facts.arigraph import AriGraph
+from goalgraph.memory.registry import NO_MEMORY, find_memory
 from goalgraph.session import Trace
 
 # With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
@@ -27,7 +30,7 @@ def traces(mine: AgentSettings, other: AgentSettings) -> Sequence[Trace]:
         moot = _NEEDS_MEMORY
     return [
         trace
-        for trace in (*_switches(mine, other), *_limits(mine, other))
+        for trace in (*_switches(mine, other), *_limits(mine, other), *_observing(mine, other))
         if getattr(mine, trace.setting) != getattr(other, trace.setting)
         and (trace.setting not in moot or trace.expect == "none")
     ]
@@ -51,6 +54,10 @@ def _switches(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
         ("judge_suggestions", mine.judge_suggestions, "suggestion_chars > 0"),
         ("aim_proof", mine.aim_proof, "proof_move != ''"),
         ("move_guard", mine.move_guard, "guard_fires > 0"),
+        ("observation_memory", mine.observation_memory != NO_MEMORY, "observation_contribution_chars > 0"),
+        ("subgoal_planner", mine.subgoal_planner, "subgoals != ''"),
+        ("navigation", mine.navigation, "navigated_moves > 0"),
+        ("exit_hints", mine.exit_hints, "exit_hint != ''"),
         ("donor_graph", bool(mine.donor_graph), "inherited_nodes > 0 and not graph_carried"),
         ("carry_graph", mine.carry_graph, "graph_carried and inherited_nodes > 0"),
     ):
@@ -80,6 +87,25 @@ def _limits(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
         ("trust_decay", mine.trust_decay < other.trust_decay, "graph_trust < 1"),
         ("trust_floor", mine.trust_floor > other.trust_floor, f"graph_trust <= {mine.trust_floor}"),
         ("donor_trusted", mine.donor_trusted, "inherited_nodes > 0"),
+    ):
+        if applies:
+            yield Trace(setting, condition, "some")
+
+
+def _observing(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
+    """A memory must have worked as itself. Its limits count where both arms have the same memory, or neither has."""
+    memory, alike = find_memory(mine.observation_memory), mine.observation_memory == other.observation_memory
+    ours = memory is not None and issubclass(memory, BuiltInMemory)
+    # Of a user's memory, nothing is known but what it put in the prompt.
+    more = f"episodes_recalled > {other.observation_recall_k}" if ours else "observation_contribution_chars > 0"
+    tighter = mine.observation_recall_chars < other.observation_recall_chars
+    for setting, applies, condition in (
+        ("observation_memory", ours, "memory_usable_rate >= 0.5"),
+        ("observation_memory", memory is AriGraph, "facts_recalled > 0"),
+        ("observation_recall_chars", alike and tighter, "observation_recall_cut"),
+        ("observation_recall_k", alike and mine.observation_recall_k > other.observation_recall_k, more),
+        ("fact_depth", alike and mine.fact_depth > other.fact_depth, f"fact_search_depth > {other.fact_depth}"),
+        ("fact_min_similarity", alike and mine.fact_min_similarity > other.fact_min_similarity, "facts_too_far > 0"),
     ):
         if applies:
             yield Trace(setting, condition, "some")

@@ -2,7 +2,6 @@
 
 import inspect
 import textwrap
-from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,7 +9,7 @@ from types import MappingProxyType
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.tasks.task import Task
-from goalgraph.user_files import run_file
+from goalgraph.user_files import class_in, files_in
 
 # Chat has no keeper, so it is a name and no class.
 CHAT = "chat"
@@ -27,17 +26,19 @@ _BUILT_IN = MappingProxyType(
         "clinic": "clinical.clinic:Clinic",
         "ddx_clinic": "clinical.ddx_clinic:DdxClinic",
         "hidden_norm": "hidden_norm:HiddenNorm",
+        "textworld": "text_games.task:TextWorld",
+        "qa": "qa.task:Qa",
     }
 )
 
 
 def task_names() -> list[str]:
-    return list(dict.fromkeys([CHAT, *_BUILT_IN, *_own_files(), *sorted(entry_points(group=_ENTRY_POINTS).names)]))
+    return list(dict.fromkeys([CHAT, *_BUILT_IN, *files_in("tasks"), *sorted(entry_points(group=_ENTRY_POINTS).names)]))
 
 
 def find_task(name: str) -> type[Task]:
-    if path := _own_files().get(name):
-        return _from_file(path, path.read_bytes())
+    if path := files_in("tasks").get(name):
+        return _checked(class_in(path, Task), str(path))
     if name in _BUILT_IN:
         return _checked(resolve_name(f"goalgraph.tasks.{_BUILT_IN[name]}"), name)
     for entry in entry_points(group=_ENTRY_POINTS, name=name):
@@ -65,24 +66,6 @@ def describe_task(name: str, data: Path | None) -> str:
     return "\n".join(
         [heading, *(textwrap.fill(each, 110, initial_indent="  ", subsequent_indent="    ") for each in details)]
     )
-
-
-def _own_files() -> dict[str, Path]:
-    return {path.stem: path.resolve() for path in sorted(Path("tasks").glob("*.py")) if not path.stem.startswith("_")}
-
-
-@cache
-def _from_file(path: Path, source: bytes) -> type[Task]:
-    """Run once for each `source`, not once a session."""
-    module = run_file(path, f"goalgraph_task_{path.stem}")
-    defined = [
-        value
-        for name, value in vars(module).items()
-        if _is_task(value) and value.__module__ == module.__name__ and not name.startswith("_")
-    ]
-    if len(defined) != 1:
-        raise BadInputError(f"{path} must define one public subclass of goalgraph.Task, and it has {len(defined)}.")
-    return _checked(defined[0], str(path))
 
 
 def _is_task(value: object) -> bool:

@@ -27,7 +27,9 @@ class Setup:
         rng: The only source of chance. The arms of a block get the same draws.
         variant: One of the task's `variants`, or "".
         order_salt: When set, it alone decides the order in which candidates are listed.
-        data: The folder that the `task_data` setting names.
+        data: The folder or file that the `task_data` setting names.
+        number: The session's item if that is a whole number, or else its replicate.
+        targets: The file that the `task_targets` setting names.
     """
 
     rule: str
@@ -35,6 +37,8 @@ class Setup:
     variant: str = ""
     order_salt: str = ""
     data: Path | None = None
+    number: int = 0
+    targets: Path | None = None
 
     def shuffled(self, candidates: Sequence[str]) -> list[str]:
         """The candidates, in an order that tells nothing of the answer."""

@@ -9,8 +9,8 @@ from random import Random
 
 import pytest
 
+from goalgraph.tasks.cache import cached_text
 from goalgraph.tasks.checks import check_task
-from goalgraph.tasks.clinical.cache import cached_text
 from goalgraph.tasks.clinical.criteria import Guard, conditions_in, guards_in
 from goalgraph.tasks.clinical.ddx_clinic import DdxClinic
 from goalgraph.tasks.clinical.ddx_release import read_evidences

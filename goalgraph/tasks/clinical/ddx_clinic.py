@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from random import Random
 
-from goalgraph.tasks.clinical.cache import sha256
+from goalgraph.tasks.cache import sha256
 from goalgraph.tasks.clinical.consultation import Casebook, Consultation
 from goalgraph.tasks.clinical.criteria import Condition, Guard, rule_name
 from goalgraph.tasks.clinical.ddx_table import SIGNS_NEEDED, CaseTable, table_json

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from goalgraph.tasks.clinical.cache import cached_text
+from goalgraph.tasks.cache import cached_text
 from goalgraph.tasks.clinical.criteria import rule_name
 from goalgraph.tasks.clinical.ddx_release import Release, find_release, read_conditions, read_evidences, read_patients
 

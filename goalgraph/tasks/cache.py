@@ -14,7 +14,7 @@ def cached_text(key: str, build: Callable[[], str]) -> str:
     """The text that was built for `key`. Of several threads or processes that miss it, one builds it."""
     with ExitStack() as held:
         try:
-            path = _cache_folder() / f"{sha256(key)}.txt"
+            path = cache_folder() / f"{sha256(key)}.txt"
             if (text := _read(path)) is not None:
                 return text
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -31,7 +31,7 @@ def sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     chosen = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     return Path(chosen or Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")) / "goalgraph"
 

@@ -1,0 +1,89 @@
+"""Gives an observation memory what its agent hears, and holds what it recalls to the budget."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from goalgraph.agent.character import Character
+from goalgraph.agent.conversation import NOTE, SCENE, Window
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.state import ObserverState
+from goalgraph.memory.budget import fit
+from goalgraph.memory.built_in import BuiltInMemory, Tally
+from goalgraph.memory.facts.arigraph import AriGraph
+from goalgraph.memory.memory import Cue, Memory, MemorySetup, Observation
+from goalgraph.memory.saved import Saved, read_saved
+from goalgraph.session import Json, Reply, Session
+from goalgraph.tasks.scored import NOT_A_COMMAND, Reading
+from goalgraph.tasks.task import KEEPER, Line
+
+MEMORY_ROLE = "memory"
+
+
+class Observer:
+    """A saved memory of another kind is of no use, so then the whole conversation is taken in afresh."""
+
+    def __init__(
+        self, session: Session, settings: AgentSettings, character: Character, kind: type[Memory], saved: ObserverState
+    ) -> None:
+        self._session = session
+        self._settings = settings
+        self._character = character
+        self._tally = Tally()
+        earlier = read_saved(saved.memory) if saved.memory else None
+        if earlier is None or earlier.memory != settings.observation_memory:
+            earlier, saved = None, ObserverState()
+        self._heard, self._starts = saved.heard, list(saved.starts)
+        self._observations = earlier.observations if earlier else []
+        budget, k = settings.observation_recall_chars, settings.observation_recall_k
+        setup = MemorySetup(self._ask, session.rank, self._observations, character.goal, budget, k)
+        search = (settings.fact_depth, settings.fact_min_similarity)
+        self._memory = AriGraph(setup, *search) if kind is AriGraph else kind(setup)
+        if earlier:
+            self._memory.restore(earlier.state)
+
+    def take_in(self, conversation: list[Line], tally: Tally) -> None:
+        """Start a turn, by observing each message that is new since the last."""
+        self._tally = tally
+        if isinstance(self._memory, BuiltInMemory):
+            self._memory.tally = tally
+        lines = [line for line in conversation if line.speaker != NOTE]
+        for place in range(self._heard, len(lines)):
+            if observation := self._observation_at(lines, place):
+                self._memory.observe(observation)
+                self._observations.append(observation)
+                self._starts.append(place - self._follows_own(lines, place))
+            self._heard = place + 1
+
+    def recall(self, window: Window, plan: str) -> str:
+        """Without a window, all is in view; but a memory can still bring older things to the fore."""
+        lines = [line for line in window.lines if line.speaker != NOTE]
+        last = len(lines) - 1
+        first_in_view = window.hidden if self._character.window else last - self._follows_own(lines, last)
+        cue = Cue(lines[last].text, plan or self._character.goal, bisect_left(self._starts, first_in_view))
+        entries = self._memory.recall(cue)
+        block, cut = fit([entries] if isinstance(entries, str) else entries, self._settings.observation_recall_chars)
+        self._tally.observation_recall_cut = cut or bool(self._tally.observation_recall_cut)
+        return block
+
+    def state(self) -> ObserverState:
+        saved = Saved(self._settings.observation_memory, self._observations, self._memory.save())
+        return ObserverState(heard=self._heard, starts=self._starts, memory=saved.to_json())
+
+    def _observation_at(self, lines: list[Line], place: int) -> Observation | None:
+        """None for what says nothing of the world: its own words, a refused command, a question about documents."""
+        line, task, step = lines[place], self._character.task, len(self._observations)
+        if isinstance(task, Reading):
+            return Observation(step, "", line.text, lasting=True) if place < len(task.documents) else None
+        if line.speaker == self._character.name or line == Line(KEEPER, NOT_A_COMMAND):
+            return None
+        text = line.text if task or line.speaker == SCENE else f"{line.speaker}: {line.text}"
+        return Observation(step, lines[place - 1].text if self._follows_own(lines, place) else "", text)
+
+    def _follows_own(self, lines: list[Line], place: int) -> bool:
+        return place > 0 and lines[place - 1].speaker == self._character.name
+
+    def _ask(self, messages: Sequence[Json], schema: Json | None = None) -> Reply:
+        self._tally.add(memory_calls=1)
+        return self._session.ask(
+            MEMORY_ROLE if MEMORY_ROLE in self._session.config else "actor", messages, schema=schema
+        )

@@ -1,0 +1,63 @@
+"""What our own memories share: prompts from templates, and counts of what they did."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from goalgraph.memory.facts.store import Write
+from goalgraph.memory.memory import Memory, MemorySetup
+from goalgraph.memory.wording import object_of
+from goalgraph.models.structured import find_json
+from goalgraph.session import Json
+
+T = TypeVar("T")
+
+
+@dataclass(kw_only=True)
+class Tally:
+    """What a memory did in one turn. Each field is a column; docs/columns.md describes them."""
+
+    observation_recall_cut: bool | None = None
+    memory_calls: int | None = None
+    memory_unusable: int | None = None
+    episodes_recalled: int | None = None
+    facts: int | None = None
+    facts_added: int | None = None
+    facts_rejected: int | None = None
+    facts_unsupported: int | None = None
+    facts_withdrawn: int | None = None
+    replacements_refused: int | None = None
+    facts_recalled: int | None = None
+    fact_search_depth: int | None = None
+    facts_too_far: int | None = None
+    fact_writes: list[Write] | None = None
+
+    def add(self, **counts: int) -> None:
+        for name, count in counts.items():
+            setattr(self, name, (getattr(self, name) or 0) + count)
+
+
+class BuiltInMemory(Memory):
+    """Whoever holds it gives it a fresh `tally` each turn."""
+
+    def __init__(self, setup: MemorySetup) -> None:
+        super().__init__(setup)
+        self.tally = Tally()
+
+    def _ask(self, prompt: str, field: str, form: Json, kind: type[T], **values: object) -> T | None:
+        """The reply's one field, or None if that is no `kind`. The template's `---` ends what never changes."""
+        system, _, user = _templates().get_template(f"{prompt}.jinja").render(values).partition("\n---\n")
+        messages = [{"role": "system", "content": system.strip()}, {"role": "user", "content": user.strip()}]
+        found = find_json(self.setup.ask(messages, object_of({field: form})).text)
+        value = found.get(field) if isinstance(found, dict) else found
+        self.tally.add(memory_unusable=not isinstance(value, kind))
+        return value if isinstance(value, kind) else None
+
+
+@cache
+def _templates() -> Environment:
+    loader = FileSystemLoader(Path(__file__).parent / "prompts")
+    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)

@@ -1,0 +1,1 @@
+"""`arigraph`: a graph of facts, and the episodes that they came from."""

@@ -1,0 +1,98 @@
+"""The interface of an observation memory: it takes in what the agent sees, and offers some of it back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from goalgraph.session import Reply
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One thing that the agent was told.
+
+    Attributes:
+        step: Its place among the observations, from 0.
+        action: What the agent had just said or done, or "".
+        text: What it was told, word for word.
+        lasting: It is a document, which no later observation puts out of date.
+    """
+
+    step: int
+    action: str
+    text: str
+    lasting: bool = False
+
+    @property
+    def content(self) -> str:
+        """The action and the text, on one line."""
+        return " ".join((f"{self.action} -> {self.text}" if self.action else self.text).split())
+
+    def __str__(self) -> str:
+        return f"[{self.step}] {self.content}"
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What the agent is about to act on.
+
+    Attributes:
+        latest: The last message that it heard.
+        plan: Its subgoals and its aim; failing those, its goal.
+        hidden: Observations whose step is below this are out of its view. The rest need no recalling.
+    """
+
+    latest: str
+    plan: str
+    hidden: int
+
+
+@dataclass(frozen=True)
+class MemorySetup:
+    """All that a memory may use. Both functions are journalled, so a session can be resumed and replayed.
+
+    Attributes:
+        ask: `ask(messages, schema=None)` calls the memory's model.
+        rank: `rank(texts, candidates, k)` gives, for each text, the index and similarity of its `k` nearest
+            candidates, best first.
+        observations: Those taken in so far, by step. It grows after each `observe`.
+        goal: The agent's standing brief.
+        chars: The setting `observation_recall_chars`.
+        k: The setting `observation_recall_k`.
+    """
+
+    ask: Callable[..., Reply]
+    rank: Callable[[Sequence[str], Sequence[str], int], list[list[tuple[int, float]]]]
+    observations: Sequence[Observation]
+    goal: str
+    chars: int
+    k: int
+
+
+class Memory(ABC):
+    """One agent's memory of one session. Only `recall` must be written.
+
+    Attributes:
+        calls_to_observe, calls_to_recall: The most model calls that each makes, for the ceiling on spending.
+    """
+
+    calls_to_observe: ClassVar[int] = 0
+    calls_to_recall: ClassVar[int] = 0
+
+    def __init__(self, setup: MemorySetup) -> None:
+        self.setup = setup
+
+    def observe(self, observation: Observation) -> None:  # noqa: B027
+        """Take in a new observation. Change nothing until the last call has returned, since any may fail."""
+
+    @abstractmethod
+    def recall(self, cue: Cue) -> Sequence[str]:
+        """Entries for the prompt, best first. Those past the budget are cut off for you."""
+
+    def save(self) -> Any:
+        """What it holds beside the observations, as a JSON value."""
+        return None
+
+    def restore(self, state: Any) -> None:  # noqa: B027
+        """Take back what `save` gave."""

@@ -1,0 +1,56 @@
+"""`rag`: whole observations, ranked by recency, importance and similarity."""
+
+from collections.abc import Sequence
+from heapq import nlargest
+
+from goalgraph.memory.built_in import BuiltInMemory
+from goalgraph.memory.memory import Cue, MemorySetup, Observation
+from goalgraph.session import Json
+
+_DECAY = 0.99
+_RATINGS = range(1, 11)
+
+
+class Rag(BuiltInMemory):
+    """The observations that score best on recency, rated importance and similarity."""
+
+    calls_to_observe = 1
+
+    def __init__(self, setup: MemorySetup) -> None:
+        super().__init__(setup)
+        self._importance: list[int | None] = []
+        self._texts: list[str] = []
+
+    def observe(self, observation: Observation) -> None:
+        form = {"type": "integer", "enum": list(_RATINGS)}
+        rating = self._ask("importance", "importance", form, int, goal=self.setup.goal, observation=observation)
+        self.tally.add(memory_unusable=rating is not None and rating not in _RATINGS)
+        self._importance.append(rating if rating in _RATINGS else None)
+        self._texts.append(observation.content)
+
+    def recall(self, cue: Cue) -> Sequence[str]:
+        steps = range(cue.hidden)
+        if not steps or not self.setup.k:
+            return []
+        [ranked] = self.setup.rank([f"{cue.plan}\n{cue.latest}"], self._texts[: cue.hidden], cue.hidden)
+        similarity = [score for _, score in sorted(ranked)]
+        # The order of documents says nothing of them.
+        recency = [1.0 if self.setup.observations[step].lasting else _DECAY ** (cue.hidden - step) for step in steps]
+        terms = [_scaled(each) for each in (recency, self._importance[: cue.hidden], similarity)]
+        best = nlargest(self.setup.k, steps, key=lambda step: (sum(term[step] for term in terms), step))
+        self.tally.add(episodes_recalled=len(best))
+        return [str(self.setup.observations[step]) for step in best]
+
+    def save(self) -> Json:
+        return {"importance": list(self._importance)}
+
+    def restore(self, state: Json) -> None:
+        self._importance = list(state["importance"])
+        self._texts = [each.content for each in self.setup.observations]
+
+
+def _scaled(values: Sequence[float | None]) -> list[float]:
+    """From 0 to 1. A missing rating is never a low one, so it goes in the middle."""
+    known = [value for value in values if value is not None]
+    low, high = min(known, default=0), max(known, default=0)
+    return [0.5 if value is None or high == low else (value - low) / (high - low) for value in values]
