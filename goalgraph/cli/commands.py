@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.gateway import check_model_name
+from goalgraph.models.clients import check_model_name
 from goalgraph.quiet import stop_calls_home
 from goalgraph.study.config.overrides import parse_overrides
 from goalgraph.study.config.settings import models_of
@@ -81,7 +81,7 @@ def report(arguments: Namespace) -> int:
 
     folder = _find(arguments)
     with locked(folder):
-        return _show(Run(folder, write_report(folder), None, None), as_json=arguments.json)
+        return _show(Run(folder, write_report(folder)), as_json=arguments.json)
 
 
 def verify(arguments: Namespace) -> int:
@@ -162,7 +162,9 @@ def _show(finished: Run, *, as_json: bool) -> int:
     if finished.mlflow_problem:
         print(f"goalgraph: {finished.mlflow_problem}\n", file=sys.stderr)
     lines = [f"Report: open {_near(folder.report)} in a browser"]
-    if (folder.store / "mlflow.db").exists():
+    if finished.tracking_uri:
+        lines.append(f"MLflow: {finished.tracking_uri}")
+    elif (folder.store / "mlflow.db").exists():
         command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(folder.store))]
         quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
         lines.append(f"MLflow: {quietly}{shlex.join(command)}")

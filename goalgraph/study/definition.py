@@ -48,7 +48,7 @@ class Study:
         fixed_items: The items are all that the study speaks of, so their repeats count as independent sessions.
             Otherwise an item's repeats are averaged, and tests count items.
         inputs: Files and folders that the subject reads, from the study file's folder. They are hashed into the plan.
-        attempts: How many runs may try a session that a provider's failure has lost, before it stays lost.
+        attempts: How many times a session is tried, when a provider's failures lose it, before it stays lost.
         dead_after: After this many blocks, an arm that is still dead stops the run.
         waive: The reason for each automatic tripwire, by name, that is not to count.
     """

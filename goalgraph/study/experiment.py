@@ -19,7 +19,7 @@ from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings
 from goalgraph.study.definition import Study
 from goalgraph.study.plan import FrozenStage, Plan, binding_settings
 from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
-from goalgraph.study.study_file import StudyFile
+from goalgraph.study.study_file import StudyFile, load_study
 from goalgraph.study.values import plain
 from goalgraph_analysis import Fisher, McNemar, SignFlip
 from goalgraph_analysis.design import Hypothesis
@@ -28,7 +28,10 @@ from goalgraph_analysis.report.content import Kind
 
 @dataclass(frozen=True)
 class Experiment:
-    """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included."""
+    """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included.
+
+    `source` is the study file, where that holds the subject.
+    """
 
     plan: Plan
     subject: Subject
@@ -38,6 +41,7 @@ class Experiment:
     runner: RunnerSettings
     overrides: dict[str, str]
     notes: list[str]
+    source: Path | None
 
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
@@ -88,7 +92,20 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
         for given, used in zip(study.hypotheses, hypotheses, strict=True)
         if given is not used
     ]
-    return Experiment(plan, subject, composition.settings, items, composition.store, composition.runner, binding, notes)
+    notes += _seed_notes(plan)
+    source = file.path if study.subject else None
+    settings, store, runner = composition.settings, composition.store, composition.runner
+    return Experiment(plan, subject, settings, items, store, runner, binding, notes, source)
+
+
+def load_subject(plan: Plan, source: Path | None) -> Subject:
+    """The subject of a prepared plan, in another process."""
+    if source is None:
+        return _import_subject({"_target_": plan.subject})
+    file = load_study(str(source))
+    if file.study.subject is None or not _code_hashes(file).items() <= plan.files.items():
+        raise BadInputError(f"the subject's code in {source} is no longer what the plan froze.")
+    return file.study.subject
 
 
 def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
@@ -109,6 +126,12 @@ def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
         for name, each in plan.stages.items()
     }
     return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages}))
+
+
+def _seed_notes(plan: Plan) -> list[str]:
+    fixed = any(settings.get("actor.seed") is not None for settings in plan.arms.values())
+    note = "actor.seed gives every call the same seed, so replicates with the same prompts may be copies of each other."
+    return [note] if fixed and plan.replicates > 1 else []
 
 
 def _unit(study: Study) -> Literal["session", "item", "chain"]:

@@ -56,7 +56,7 @@ class Plan(BaseModel):
         dead_after: After how many blocks an arm that is still dead stops the run.
         waivers: The reason for each automatic tripwire that does not count.
         traces: What each arm's rows must show, as the subject derived it from the settings; None if it cannot.
-        attempts: How many runs may try a session before it stays lost.
+        attempts: How many times a session is tried before it stays lost.
     """
 
     model_config = ConfigDict(frozen=True)

@@ -5,7 +5,10 @@ from __future__ import annotations
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.clients import check_model_name
 from goalgraph.models.gateway import Gateway
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment, without_later_settings
@@ -13,7 +16,12 @@ from goalgraph.study.integrity.amending import amend, crash_being_fixed
 from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.mlflow_view.process import MlflowWriter
 from goalgraph.study.output.echo import count_of, describe_run
-from goalgraph.study.playing.runner import play_sessions, replay_failures
+from goalgraph.study.playing.attempt import replay_failures
+from goalgraph.study.running.backends import backend_for
+from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
+from goalgraph.study.running.job import workers_folder
+from goalgraph.study.running.runner import play_sessions
+from goalgraph.study.running.worker import Worker, new_gateway, open_models
 from goalgraph.study.storage.records import read_records
 from goalgraph.study.storage.registration import folder_to_run, read_registration, refuse_changed_plan, register
 from goalgraph.study.storage.run_log import log_run
@@ -28,8 +36,9 @@ class Run:
 
     folder: Folder
     report: Report
-    stop_reason: str | None
-    mlflow_problem: str | None
+    stop_reason: str | None = None
+    mlflow_problem: str | None = None
+    tracking_uri: str | None = None
 
 
 def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
@@ -44,45 +53,78 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
         if crash is None:
             refuse_changed_plan(folder, experiment.plan)
     print(describe_run(experiment, folder), file=sys.stderr)
-    gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
     with ExitStack() as stack:
-        stack.enter_context(closing(gateway))
+        gateway = stack.enter_context(closing(new_gateway(experiment)))
         if is_new:
-            _open_models(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
+            _get_ready(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
         stack.enter_context(locked(folder))
         if crash is not None:
             amend(folder, experiment, f"The subject had failed with {crash}")
         experiment = replace(experiment, plan=register(folder, experiment).plan)
-        writer = stack.enter_context(closing(MlflowWriter(folder))) if runner.mlflow else None
-        stop_reason = _play_what_is_due(experiment, folder, gateway)
-        if has_unsealed_run(folder):
-            seal(folder)
-        from goalgraph.study.output.reporting import write_report  # pandas and scipy would delay the first call
+        writer = stack.enter_context(closing(MlflowWriter(folder, runner.tracking_uri))) if runner.mlflow else None
+        try:
+            with workers_folder(folder):
+                stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), is_ready=is_new)
+        except OSError as error:
+            raise RunError(f"{error}. The same command carries on from here.") from None
+        if writer is not None:
+            writer.catch_up()
+        report = _seal_and_report(folder, stop_reason)
+        return Run(folder, report, stop_reason, writer.finish() if writer else None, runner.tracking_uri)
 
-        report = write_report(folder)
-        return Run(folder, report, stop_reason, writer.finish() if writer else None)
 
-
-def _play_what_is_due(experiment: Experiment, folder: Folder, gateway: Gateway) -> str | None:
-    records = read_records(folder, experiment.plan)
-    due = sum(record.is_due(experiment.plan) for record in records)
+def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
+    experiment, folder, plan = worker.experiment, worker.folder, worker.experiment.plan
+    records = read_records(folder, plan)
+    due = sum(record.is_due(plan) for record in records)
     if not due:
         print("Every session is in the journal already, so nothing is spent.\n", file=sys.stderr)
         return None
-    if reason := dead_arm_stop(experiment.plan, records):
+    if reason := dead_arm_stop(plan, records):
         return reason
     calls = sum(record.usage.calls for record in records)
     if any(record.started for record in records):
         print(f"Resuming: {count_of(due, 'session')} to go, {count_of(calls, 'call')} journalled.", file=sys.stderr)
     for failure in replay_failures(experiment, folder, records):
         raise failure
-    _open_models(experiment, gateway)
-    log_run(folder, experiment, calls)
-    return play_sessions(experiment, folder, records, gateway)
+    if not is_ready:
+        _get_ready(experiment, worker.gateway)
+    if budget := budget_of(experiment.runner, folder):
+        budget.start_from(spent_so_far(records, capped_prices(experiment)))
+        worker.gateway.budget = budget
+    with backend_for(worker) as backend:
+        log_run(folder, experiment, calls)
+        return play_sessions(plan, folder, records, backend)
 
 
-def _open_models(experiment: Experiment, gateway: Gateway) -> None:
-    models = [model for settings in experiment.settings.values() for model in models_of(settings).values()]
-    # Embedded models last: a missing key should not wait for a download.
-    for model in sorted(dict.fromkeys(models), key=lambda model: model.provider == "local"):
-        gateway.open(model, lambda note: print(note, file=sys.stderr))
+def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
+    """Refuse whatever would keep the run from playing. Only threads use this process's models."""
+    runner = experiment.runner
+    if runner.backend == "dask" and find_spec("distributed") is None:
+        raise BadInputError('runner.backend=dask needs Dask. In a clone of GoalGraph, run: pip install ".[dask]"')
+    capped_prices(experiment)
+    if runner.backend == "threads":
+        open_models(experiment, gateway, _tell)
+    elif runner.address is None:
+        with closing(new_gateway(experiment)) as trial:  # so that a model is downloaded once, not by each worker
+            open_models(experiment, trial, _tell)
+    else:  # the keys and the GPUs may be on the workers alone
+        for settings in experiment.settings.values():
+            for model in models_of(settings).values():
+                check_model_name(model)
+
+
+def _seal_and_report(folder: Folder, stop_reason: str | None) -> Report:
+    from goalgraph.study.output.reporting import write_report  # pandas and scipy would delay the first call
+
+    try:
+        if has_unsealed_run(folder):
+            seal(folder)
+        return write_report(folder)
+    except (OSError, RunError) as error:
+        why = stop_reason or f"Cannot write the report: {error}."
+        raise RunError(f"{why}\nThe same command carries on from here.") from None
+
+
+def _tell(note: str) -> None:
+    print(note, file=sys.stderr)

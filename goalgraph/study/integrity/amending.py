@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from goalgraph.errors import BadInputError
 from goalgraph.study.experiment import Experiment, without_later_settings
 from goalgraph.study.plan import Plan, plan_changes
-from goalgraph.study.playing.runner import replay_failures
+from goalgraph.study.playing.attempt import replay_failures
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Amendment, Registration, freeze, read_registration
 from goalgraph.study.storage.store import Folder

@@ -12,7 +12,7 @@ from goalgraph.study.experiment import prepare, without_later_settings
 from goalgraph.study.output.echo import count_of
 from goalgraph.study.output.reporting import build_report
 from goalgraph.study.plan import plan_changes
-from goalgraph.study.playing.runner import SubjectError, replay_failures
+from goalgraph.study.playing.attempt import SubjectError, replay_failures
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Registration, package_hashes, read_history
 from goalgraph.study.storage.seals import has_unsealed_run, tampering_with

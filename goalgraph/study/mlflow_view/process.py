@@ -17,7 +17,7 @@ def tracking_uri(store: Path) -> str:
 class MlflowWriter:
     """The writer follows the journals until its input closes, which also happens if the run is killed."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, server: str | None) -> None:
         self._log = folder.path / "mlflow.log"
         # -P keeps a user's own mlflow.py or random.py in the working folder from being imported.
         command = [sys.executable, "-P", "-m", "goalgraph.study.mlflow_view.writer"]
@@ -29,6 +29,9 @@ class MlflowWriter:
                 stderr=log,
                 start_new_session=True,  # Ctrl-C is for the run to handle
             )
+
+    def catch_up(self) -> None:
+        pass
 
     def finish(self) -> str | None:
         """Wait for the last pass. Returns what went wrong, if anything."""

@@ -29,7 +29,7 @@ from goalgraph.study.values import show
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.as_json import report_as_json
-from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.content import ArmDesign, Report, Table
 from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page
@@ -39,6 +39,7 @@ from goalgraph_analysis.results import Analysis, Check
 _MOST_REASONS = 5
 _MOST_PICTURES = 8
 _TRANSCRIPTS = "transcripts"
+_DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
 def write_report(folder: Folder) -> Report:
@@ -94,6 +95,7 @@ def build_report(folder: Folder) -> Report:
         cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
         related=_related(folder),
         pictures=_pictures(folder, plan, records),
+        designs=_arm_designs(folder, plan, records),
     )
 
 
@@ -138,7 +140,7 @@ def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict
         "Subject": plan.subject,
         "Size": size_in_words(plan),
         "Seed": str(plan.seed),
-        "Lost sessions": f"tried in up to {plan.attempts} runs, then counted and left out",
+        "Lost sessions": f"tried up to {plan.attempts} times, then counted and left out",
     }
     for name, stage in plan.stages.items():
         shared = shared_settings(plan.arms)
@@ -146,7 +148,8 @@ def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict
         facts[f"Stage {name}"] = ", ".join([f"{count_of(stage.sessions, 'session')} before the arms", *own])
     if plan.items_sha256:
         facts["Items' SHA-256"] = plan.items_sha256
-    answered = sorted({pair for record in records for pair in record.answered_by})
+    fell_back = {(role, f"{model} (a fall-back)") for record in records for role, _, model in record.fell_back}
+    answered = sorted({pair for record in records for pair in record.answered_by} | fell_back)
     for role in dict.fromkeys(role for role, _ in answered):
         facts[f"Answered as {role}"] = "; ".join(model for each, model in answered if each == role)
     return facts
@@ -158,10 +161,12 @@ def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
         own = [record for record in records if record.assignment.arm == arm]
         usage = sum((record.usage for record in own), Usage())
         about = "about " if usage.estimated_calls else ""
-        odd = (usage.empty_replies, usage.cut_off_replies, sum(record.failed_calls for record in own))
+        failed = sum(record.failed_calls for record in own)
+        odd = (usage.empty_replies, usage.cut_off_replies, usage.fenced_replies, usage.reasoned_replies, failed)
         tokens = (f"{about}{usage.input_tokens:,}", f"{about}{usage.output_tokens:,}")
         rows.append([arm, f"{usage.calls:,}", *tokens, usage.cost_in_words(), *map(str, odd)])
-    return Table(["arm", "replies", "tokens in", "tokens out", "cost", "empty", "cut off", "failed attempts"], rows)
+    odd_names = ["empty", "cut off", "fenced", "with reasoning", "failed attempts"]
+    return Table(["arm", "replies", "tokens in", "tokens out", "cost", *odd_names], rows)
 
 
 def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
@@ -184,7 +189,7 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
         cautions.append("There were other reasons for losses: see lost_reason in the export.")
     if again := sum(record.lost and record.is_due(plan) for record in records):
         cautions.append(
-            f"The same command will try {count_of(again, 'lost session')} again, in up to {plan.attempts} runs in all."
+            f"The same command will try {count_of(again, 'lost session')} again, up to {plan.attempts} times in all."
         )
     return cautions
 
@@ -202,9 +207,26 @@ def _pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> d
         for record in [each for each in records if each.assignment.arm == arm and each.finished][:1]:
             session_id = record.assignment.session_id
             for name, content in attachments_in(read_journal(folder.journal(session_id))).items():
-                if name.endswith(".svg"):
+                if name.endswith(".svg") and name != _DESIGN_PICTURE:
                     pictures[f"{arm}: {name} of {session_id}"] = attachment_bytes(content)
     return dict(islice(pictures.items(), _MOST_PICTURES))
+
+
+def _arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, ArmDesign]:
+    """From each arm's first finished session or, while there is none, its first started one."""
+    designs = {}
+    for arm in plan.arms:
+        started = [each for each in records if each.assignment.arm == arm and each.started]
+        for record in sorted(started, key=lambda each: not each.finished)[:1]:
+            session_id = record.assignment.session_id
+            attached = attachments_in(read_journal(folder.journal(session_id)))
+            picture, text = (
+                attachment_bytes(attached[name]) if name in attached else b""
+                for name in (_DESIGN_PICTURE, _DESIGN_TEXT)
+            )
+            if picture or text:
+                designs[arm] = ArmDesign(session_id, picture, text.decode(errors="replace"))
+    return designs
 
 
 def _related(folder: Folder) -> list[str]:

@@ -35,14 +35,22 @@ class Tables:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._fingerprint = plan.fingerprint[:12]
-        self._settings = {arm: _setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
+        self._settings = {arm: setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
         self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
 
     def session_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
-        return self._label([(record, _state(record) | record.results()) for record in records])
+        rows = self._label([(record, _state(record) | record.results() | _answering(record)) for record in records])
+        for record, row in zip(records, rows, strict=True):
+            if fallbacks := sorted({name for role, name, _ in record.fell_back if role == "actor"}):
+                planned = self._plan.settings_of(record.assignment.arm)["actor.model"]
+                _name_models(row, [planned] * any(role == "actor" for role, _ in record.answered_by) + fallbacks)
+        return rows
 
     def turn_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
-        return self._label([(record, _state(record) | row) for record in records for row in record.rows])
+        rows = self._label([(record, _state(record) | row) for record in records for row in record.rows])
+        for row in (row for row in rows if row.get("fallback")):
+            _name_models(row, [row["fallback"]])
+        return rows
 
     def _label(self, rows: list[tuple[SessionRecord, Json]]) -> list[Json]:
         # A setting that shares its name with something recorded steps aside, so that neither is lost.
@@ -69,10 +77,22 @@ class Tables:
         }
 
 
-def _setting_columns(settings: Json) -> Json:
+def setting_columns(settings: Json) -> Json:
     provider, _, model = settings["actor.model"].partition("/")
     others = {_COLUMN_OF.get(name, name): value for name, value in settings.items() if name != "actor.model"}
     return {"provider": provider, "model": model, "temperature": None} | others
+
+
+def _answering(record: SessionRecord) -> Json:
+    models = sorted({each[-1] for each in (*record.answered_by, *record.fell_back)})
+    return {"answered_by": "; ".join(models)}
+
+
+def _name_models(row: Json, models: list[str]) -> None:
+    """Where a fall-back acted, a row names it, not the model that was planned."""
+    for column, parts in (("provider", 0), ("model", 2)):
+        if f"config.{column}" not in row:  # or else the subject has recorded one of its own
+            row[column] = "; ".join(each.partition("/")[parts] for each in models)
 
 
 def _state(record: SessionRecord) -> Json:

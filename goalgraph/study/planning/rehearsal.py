@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from goalgraph.models.gateway import Gateway
 from goalgraph.session import Json
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
-from goalgraph.study.playing.runner import play_sessions
+from goalgraph.study.running.backends import Threads
+from goalgraph.study.running.runner import play_sessions
+from goalgraph.study.running.worker import Worker, new_gateway, open_models
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
@@ -43,13 +44,14 @@ def rehearse(experiment: Experiment) -> Rehearsal:
     # The largest items, so that the ceiling on spending is taken from the longest prompts.
     largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
     scripted = replace(experiment, plan=block, settings=settings, items=largest)
-    with TemporaryDirectory() as store, closing(Gateway(timeout=60, retries=0, concurrency=1)) as gateway:
+    with TemporaryDirectory() as store, closing(new_gateway(scripted)) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
         folder.sessions.mkdir(parents=True)
-        for model in (model for own in settings.values() for model in models_of(own).values()):
-            gateway.open(model)
+        open_models(scripted, gateway, lambda note: None)
         with redirect_stderr(io.StringIO()):
-            failure = play_sessions(scripted, folder, read_records(folder, block), gateway)
+            failure = play_sessions(
+                block, folder, read_records(folder, block), Threads(Worker(scripted, folder, gateway))
+            )
         records = read_records(folder, block)
         ids = [record.assignment.session_id for record in records]
         calls = {

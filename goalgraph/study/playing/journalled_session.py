@@ -22,7 +22,7 @@ from goalgraph.study.playing.replay import DivergedError, Replay, describe_error
 from goalgraph.study.playing.spec import SessionSpec
 from goalgraph.study.playing.strand import Halt, Live, Strand
 from goalgraph.study.storage.journal import reply_from_json
-from goalgraph.study.storage.usage import Usage
+from goalgraph.study.storage.usage import Usage, answering_columns
 from goalgraph.study.values import plain
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class JournalledSession:
         self._models = models_of(settings)
         self._turns = 0
         self._turn_columns: set[str] = set()
-        self._turn_usage = Usage()
+        self._turn_replies: list[tuple[str, Reply]] = []
         self._steps: Counter[str] = Counter()
         # What a branch records and attaches waits for the join, so that its order never depends on timing.
         self._held: list[Callable[[JournalledSession], None]] = []
@@ -96,7 +96,7 @@ class JournalledSession:
         model, session_id = self._models[role], self._spec.assignment.session_id
         entry = self._strand.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
         reply = reply_from_json(entry["reply"])
-        self._turn_usage += Usage.of(reply)
+        self._turn_replies.append((role, reply))
         return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
@@ -159,7 +159,7 @@ class JournalledSession:
                 (each for each in halts if isinstance(each.cause, DivergedError | RunError)), halts[0]
             )
             raise self._strand.halt
-        self._turn_usage = sum((each._turn_usage for each in sessions), self._turn_usage)
+        self._turn_replies += [reply for each in sessions for reply in each._turn_replies]
         if errors:
             raise errors[0]
         for release in (release for each in sessions for release in each._held):
@@ -168,8 +168,8 @@ class JournalledSession:
 
     def record(self, /, **row: Any) -> None:
         known = vars(self._spec.assignment) | ({} if self._strand.branch else {"turn": self._turns + 1})
-        self._add_row(arguments.plain_columns(row, known), self._turn_usage)
-        self._turn_usage = Usage()
+        self._add_row(arguments.plain_columns(row, known), self._turn_replies)
+        self._turn_replies = []
 
     def attach(self, name: str, data: Any) -> None:
         self._add_attachment(name, arguments.attachment_content(name, data))
@@ -184,13 +184,15 @@ class JournalledSession:
             if self._strand.halt is not None:  # even a bare `except:` does not get past a failure
                 raise self._strand.halt
 
-    def _add_row(self, own: Json, usage: Usage) -> None:
+    def _add_row(self, own: Json, replies: list[tuple[str, Reply]]) -> None:
         strand = self._strand
         with strand.operation():
             if strand.branch:
-                self._held.append(lambda parent: parent._add_row(own, usage))
+                self._held.append(lambda parent: parent._add_row(own, replies))
                 return
-            measured = {name: value for name, value in usage.columns().items() if name not in own}
+            usage = sum((Usage.of(reply) for _, reply in replies), Usage())
+            measured = usage.columns() | answering_columns(replies)
+            measured = {name: value for name, value in measured.items() if name not in own}
             whole = {"turn": self._turns + 1, **own, **measured}
             if not strand.replay.has_row(whole):
                 strand.write("row", row=whole)

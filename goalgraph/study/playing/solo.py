@@ -17,19 +17,15 @@ from goalgraph.study.playing.strand import Halt, Live
 from goalgraph.study.storage.journal import JournalWriter, read_journal
 
 
-def play_alone(
-    subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0, session_id: str = "alone"
-) -> Json:
+def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0) -> Json:
     """Replay `journal` if it exists, carry on, and return the subject's outcomes.
-
-    The embedded engine keeps the prompts of `session_id` cached until `gateway.release`.
 
     Raises:
         CallError: A provider failed. Playing again carries on from there.
         RunError: The journal cannot be replayed or written, or no call to a model can succeed.
         StoppedError: `gateway.stopping` is set.
     """
-    assignment = Assignment(session_id, "alone", 0, None, derive_seed(seed, "alone"), derive_seed(seed, "block"))
+    assignment = Assignment("alone", "alone", 0, None, derive_seed(seed, "alone"), derive_seed(seed, "block"))
     spec = SessionSpec(subject, settings, assignment)
     entries = read_journal(journal)
     try:

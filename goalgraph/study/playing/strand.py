@@ -8,8 +8,8 @@ from threading import Lock
 from typing import Protocol
 
 from goalgraph.errors import RunError
-from goalgraph.models.client import CallError, Request
-from goalgraph.models.gateway import Gateway, StoppedError
+from goalgraph.models.client import CallError, Request, StoppedError
+from goalgraph.models.gateway import Gateway
 from goalgraph.models.structured import parse_against
 from goalgraph.seeds import derive_seed
 from goalgraph.session import Json

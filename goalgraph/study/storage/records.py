@@ -22,7 +22,8 @@ class SessionRecord:
         losses: The reason for each attempt that a provider's failure ended.
         lost: The latest attempt ended so.
         crash: The subject's exception, if one ended the latest attempt.
-        answered_by: Each (role, model) that gave a reply.
+        answered_by: Each (role, model) that gave a reply as planned.
+        fell_back: Each (role, fall-back, model) that gave one in its place.
         prompts: A hash of what each call asked.
         prompt_sizes: The role and size of each prompt whose tokens the server counted.
         read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
@@ -38,6 +39,7 @@ class SessionRecord:
     usage: Usage = field(default_factory=Usage)
     failed_calls: int = 0
     answered_by: set[tuple[str, str]] = field(default_factory=set)
+    fell_back: set[tuple[str, str, str]] = field(default_factory=set)
     prompts: list[str] = field(default_factory=list)
     prompt_sizes: list[tuple[str, PromptSize]] = field(default_factory=list)
     structured_judge_replies: list[bool] = field(default_factory=list)
@@ -50,7 +52,7 @@ class SessionRecord:
 
     @property
     def roles_asked(self) -> set[str]:
-        return {role for role, _ in self.answered_by}
+        return {role for role, *_ in (*self.answered_by, *self.fell_back)}
 
     @property
     def has_data(self) -> bool:
@@ -110,8 +112,11 @@ def _add_call(record: SessionRecord, entry: Json) -> None:
     reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
     record.usage += Usage.of(reply)
     record.prompts.append(digest(entry["asked"])[:16])
-    record.answered_by.add((role, reply.model))
-    if not reply.tokens_estimated:
+    if reply.fallback:
+        record.fell_back.add((role, reply.fallback, reply.model))
+    else:
+        record.answered_by.add((role, reply.model))
+    if not reply.tokens_estimated and not reply.fallback:
         words = sum(len(text_of(message).split()) for message in entry["asked"]["messages"])
         record.prompt_sizes.append((role, PromptSize(words, reply.input_tokens)))
     if role == "judge" and "fits" in entry:

@@ -11,6 +11,7 @@ from goalgraph.code_hashes import package_sha256
 from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.plan import Plan, plan_changes
+from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.seals import seal
 from goalgraph.study.storage.store import Folder, check_name, folders_of, studies_in, write_whole
 from goalgraph.version import __version__
@@ -56,6 +57,8 @@ def register(folder: Folder, experiment: Experiment) -> Registration:
     """Freeze the plan here. If a plan is frozen already, this must be it."""
     if folder.registration.exists():
         refuse_changed_plan(folder, experiment.plan)
+        if not folder.runs.exists() and not any(folder.sessions.iterdir()) and not read_journal(folder.seals):
+            seal(folder, [folder.registration])  # whatever froze it was killed before it could
         return read_registration(folder)
     return freeze(folder, experiment, datetime.now(UTC), [])
 

@@ -52,6 +52,11 @@ class Folder:
         return self.path / "sessions"
 
     @property
+    def workers(self) -> Path:
+        """What the processes of a live run share."""
+        return self.path / "workers"
+
+    @property
     def report(self) -> Path:
         return self.path / "report.html"
 

@@ -1,6 +1,8 @@
 """What model calls have used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 from types import MappingProxyType
 
 from goalgraph.session import Json, Reply
@@ -21,6 +23,9 @@ class Usage:
     unpriced_calls: int = 0
     empty_replies: int = 0
     cut_off_replies: int = 0
+    fenced_replies: int = 0
+    reasoned_replies: int = 0
+    fallback_replies: int = 0
 
     @classmethod
     def of(cls, reply: Reply) -> "Usage":
@@ -33,10 +38,13 @@ class Usage:
             unpriced_calls=int(reply.cost is None),
             empty_replies=int(not reply.text and not reply.tool_calls),
             cut_off_replies=int(reply.finish_reason == "length"),
+            fenced_replies=int("```" in reply.text),
+            reasoned_replies=int(bool(reply.reasoning)),
+            fallback_replies=int(bool(reply.fallback)),
         )
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Usage(*map(add, vars(self).values(), vars(other).values()))
 
     def columns(self) -> Json:
         """One unpriced call makes the cost unknown, not smaller."""
@@ -53,3 +61,10 @@ class Usage:
         if not self.unpriced_calls:
             return dollars
         return f"{dollars} + unknown" if self.known_cost else "unknown"
+
+
+def answering_columns(replies: Sequence[tuple[str, Reply]]) -> Json:
+    """Who gave a turn's replies, which come each with its role. `fallback` is one that gave the actor's last."""
+    acted = [reply for role, reply in replies if role == "actor"]
+    fallback = {"fallback": acted[-1].fallback} if acted and acted[-1].fallback else {}
+    return {"answered_by": "; ".join(dict.fromkeys(reply.model for _, reply in replies)), **fallback}

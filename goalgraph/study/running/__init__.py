@@ -1,0 +1,1 @@
+"""Spreads the sessions of a plan over threads, processes or a cluster."""
