@@ -68,7 +68,7 @@ def dispatch_check(session: Session, node: CheckNode, job: Job) -> Result:
 
 
 def _diff(check: Check, job: Job) -> Result:
-    lines = diff_lines(job.first_files, job.files, [])
+    lines = diff_lines(job, [])
     changed = sum(line.startswith(("+", "-")) and not line.startswith(("+++ b/", "--- a/")) for line in lines)
     verdict = _compare(check, changed) if check.threshold is not None else PASS if changed else FAIL
     report = f"Lines added or removed since the start: {changed}."

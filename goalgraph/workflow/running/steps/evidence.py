@@ -49,9 +49,13 @@ def files_in(files: Files, paths: Iterable[str]) -> list[Exhibit]:
     return [Exhibit(path, text, is_file=True) for path in paths if (text := files.get(path)) is not None]
 
 
-def diff_lines(old: Files, new: Files, within: list[str]) -> Iterator[str]:
+def diff_lines(job: Job, within: list[str]) -> Iterator[str]:
+    """Since the run began. Reviews are no part of the work, and would show a fresh critic its earlier mind."""
+    old, new = job.first_files, job.files
+    reviews = {output_path(each) for node in job.graph.nodes.values() if is_critic(node) for each in _outputs(node)}
     for path in sorted({*old, *new}):
-        if old.get(path) != new.get(path) and (not within or any(covers(name, path) for name in within)):
+        wanted = any(covers(name, path) for name in within) if within else path not in reviews
+        if wanted and old.get(path) != new.get(path):
             before, after = ((files.get(path) or "").splitlines() for files in (old, new))
             yield from unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm="")
 
@@ -100,7 +104,7 @@ def _left_by(node: str, item: str, job: Job) -> list[Exhibit]:
 
 
 def _diff(item: str, within: list[str], job: Job) -> Exhibit:
-    return Exhibit(item, "\n".join(diff_lines(job.first_files, job.files, within)) or "Nothing has changed.")
+    return Exhibit(item, "\n".join(diff_lines(job, within)) or "Nothing has changed.")
 
 
 def _words(text: str) -> set[str]:
