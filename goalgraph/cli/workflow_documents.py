@@ -1,5 +1,6 @@
 """What `goalgraph workflow` does with a document, short of running it."""
 
+import io
 import json
 import sys
 from argparse import Namespace
@@ -119,8 +120,9 @@ def _emit_new(document: Document, output: Path | None) -> None:
 def _emit(text: str, output: Path | None) -> None:
     """As UTF-8 with LF, whatever the platform and the locale."""
     if output is None:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        print(text, end="", flush=True)
     else:
         _note(f"Wrote {output}" if save(output, text.encode()) else f"{output} is unchanged")
 

@@ -22,6 +22,7 @@ class Link:
 class Subgraph:
     id: str
     label: str
+    drawn: bool = True  # agentflow's `global` block only keeps its nodes out of the others
     nodes: list[str] = field(default_factory=list)  # directly inside
     children: list["Subgraph"] = field(default_factory=list)
     all_nodes: list[str] = field(default_factory=list)  # at any depth

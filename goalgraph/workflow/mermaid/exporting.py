@@ -94,11 +94,18 @@ def _edges(graph: Topology) -> Iterator[str]:
         for name in loop.back:
             listing[name][loop.id] = None
     for edge in filter(graph.joins_nodes, graph.document.edges):
-        # A dotted edge is read as returning the smallest loop round it. Where that is wrong, a comment says so.
+        # A dotted edge is read as returning the smallest loop round it, unless a comment says otherwise.
         owners = list(listing[edge.id])
-        if owners and owners != [loop.id for loop in graph.loops_of(edge.from_) if edge.to in loop.members][:1]:
+        if owners and owners != [_smallest_loop(graph, edge)]:
             yield f"%% the next edge returns loop {', '.join(owners)}"
         yield f"{_id(edge.from_)} {'-.->' if owners else '-->'}{_edge_label(edge)} {_id(edge.to)}"
+
+
+def _smallest_loop(graph: Topology, edge: Edge) -> str | None:
+    """Of those round both ends; None if there is a tie."""
+    around = [loop for loop in graph.loops_of(edge.from_) if edge.to in loop.members][:2]
+    sizes = {len(set(loop.members)) for loop in around}
+    return around[0].id if around and len(sizes) == len(around) else None
 
 
 def _edge_label(edge: Edge) -> str:

@@ -7,6 +7,7 @@ from goalgraph.workflow.document.reading import CAPS
 from goalgraph.workflow.mermaid.chart import Chart, Link, Shape, Subgraph
 from goalgraph.workflow.mermaid.scanning import Scanner
 
+_MOST_WRITTEN = 50_000
 _NAME = r"\w++(?:[-./]\w++)*+"
 _QUOTED = r'"(?P<quoted>[^"]*+)"[ \t]*+'
 _ENDS = r"(?=[ \t]*+(?:[\n;]|%%|\Z))"
@@ -23,6 +24,8 @@ _SUBGRAPH = re.compile(r'subgraph\b(?![-.])|flow[ \t]++(?=[\w"])')
 _SUBGRAPH_ID = re.compile(rf"({_NAME})[ \t]*+\[")
 _SUBGRAPH_TITLE = re.compile(rf"{_QUOTED}|(?P<bare>[^\n;]*+)")
 _END = re.compile(rf"end{_ENDS}")
+_GLOBAL = re.compile(rf"global{_ENDS}")
+_CONNECTOR = re.compile(r"connector[ \t]++(?=\w)")
 _STATEMENT_END = re.compile(_ENDS)
 _NODE = re.compile(_NAME)
 _OPENING = re.compile(r"\(\(\(|\(\(|\(\[|\[\[|\[\(|\[/|\[\\|\{\{|[(\[{>]")
@@ -58,6 +61,8 @@ class _Parser:
         self.housed: set[str] = set()
         self.link_ids: set[str] = set()
         self.returns: list[str] = []
+        self.written = 0  # links, counting repeats
+        self.agentflow = False
 
     def parse(self) -> Chart:
         scanner = self.scanner
@@ -65,7 +70,8 @@ class _Parser:
         if (front := scanner.take(_FRONT_MATTER)) and (title := _TITLE.search(front[1])):
             self.chart.title = title[1].strip().strip("\"'")
         self._skip()
-        scanner.need(_HEADER, "flowchart, graph or agentflow-beta, or Markdown with a mermaid block")
+        header = scanner.need(_HEADER, "flowchart, graph or agentflow-beta, or Markdown with a mermaid block")
+        self.agentflow = header[1].lower() == "agentflow-beta"
         while self._skip():
             self._statement()
         if self.open:
@@ -87,7 +93,10 @@ class _Parser:
             self._begin_subgraph()
         elif self.scanner.take(_END):
             self._end_subgraph()
+        elif self.agentflow and self.scanner.take(_GLOBAL):
+            self.open.append(Subgraph("global", "", drawn=False))
         else:
+            self.scanner.take(_CONNECTOR)
             sources = self._nodes()
             while link := self._link():
                 targets = self._nodes()
@@ -112,9 +121,10 @@ class _Parser:
         subgraph.nodes = [node for node in dict.fromkeys(subgraph.nodes) if node not in self.housed]
         subgraph.all_nodes = subgraph.nodes + [node for child in subgraph.children for node in child.all_nodes]
         self.housed.update(subgraph.nodes)
-        self.chart.subgraphs.append(subgraph)
-        if self.open:
-            self.open[-1].children.append(subgraph)
+        if subgraph.drawn:
+            self.chart.subgraphs.append(subgraph)
+            if self.open:
+                self.open[-1].children.append(subgraph)
 
     def _nodes(self) -> list[str]:
         names = [self._node()]
@@ -160,12 +170,17 @@ class _Parser:
         line = link["line"]
         if line.startswith("~"):  # invisible: it only moves nodes about
             return
+        if self.agentflow and line == "-.-":
+            self.chart.guess("A -.- link is a reference, along which no work goes, and was dropped.")
+            return
         if link["tail"] or line[-1] not in ">x":
             self.chart.guess("A line with no arrowhead, or with two, was read as one edge from left to right.")
         for source, target in product(sources, targets):
             self.chart.links.setdefault(Link(source, target, label, "." in line, line[-1] == "x"), self.returns)
             self._limit(len(self.chart.links), CAPS["edges"], "edges")
         self.returns = []
+        self.written += len(sources) * len(targets)
+        self._limit(self.written, _MOST_WRITTEN, "links, counting repeats")
 
     def _limit(self, count: int, cap: int, what: str, spare: int = 0) -> None:
         if count > cap + spare:

@@ -7,11 +7,10 @@ passes, one of which holds its label, so that it runs through no card and its la
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from goalgraph.workflow.document.walks import flow_order
 from goalgraph.workflow.views.geometry import PADDING, Box, Drawing, Item, Point, card_size, label_size, panel_width
-from goalgraph.workflow.views.rows import Cell, Tie, line_up, ranks, spread, straighten
+from goalgraph.workflow.views.rows import MOST_ABREAST, TRUNK, Cell, line_up, ranks, spread, straighten, tie
 from goalgraph.workflow.views.scene import Arrow, Card, Frame, lineage
 from goalgraph.workflow.views.text import size_of
 
@@ -88,26 +87,34 @@ class _Layout:
 
     def _chains(self) -> dict[_Link, list[Cell]]:
         """The cells that each link passes between its ends."""
-        degree = Counter((end, side) for link in self.links for side, end in enumerate(link.ends))
+        degree = Counter((end, side) for link in self.links for side, end in enumerate(link.ends) if end)
         chains, spare = {}, _MOST_CELLS
+        lanes: dict[tuple[object, int], Cell] = {}
         for link in sorted(self.links, key=lambda link: (link.arrow.look != "onward", len(self._between(link)))):
-            passed, strength = self._between(link), 4 if link.arrow.look == "onward" else 1
+            arrow, passed = link.arrow, self._between(link)
+            strength = 4 if arrow.look == "onward" else 1
             # The label goes by the less crowded end; failing that, by the end that the arrow leaves.
-            crowding = degree[link.upper, 0] - degree[link.lower, 1]
-            low = crowding > 2 or (crowding >= -2 and link.arrow in self.drawing.upward)
-            labelled = passed[-1 if low else 0]
+            out, into = (degree[end, side] if end else 0 for side, end in enumerate(link.ends))
+            low = out - into > 2 or (out - into >= -2 and arrow in self.drawing.upward)
+            # Plain arrows that fan out from one card, or in to one, share a trunk.
+            plain = arrow.look == "onward" and not arrow.shared and arrow not in self.drawing.upward
+            side = int(into > out)
+            trunk = (link.ends[side], side) if plain and max(out, into) > MOST_ABREAST else None
             spare -= len(passed)
-            chain = {row: Cell(_LANE, 0, strength) for row in (passed if spare > 0 else [labelled])}
-            if link.upper and link.lower and link.arrow.lines:
-                width, height = label_size(link.arrow)
-                chain[labelled] = self.labels[link.arrow] = Cell(width + _LANE, height, strength)
-            for row, cell in chain.items():
-                self.rows[row].append(cell)
-            chains[link] = list(chain.values())
-            stops = [*self._end(link, 0), *((cell, 0.0) for cell in chains[link]), *self._end(link, 1)]
-            for (upper, leaves), (lower, enters) in pairwise(stops):
-                upper.below.append(Tie(lower, enters - leaves, strength))
-                lower.above.append(Tie(upper, leaves - enters, strength))
+            own, labelled = passed[-1 if low else 0], arrow.lines and link.upper and link.lower
+            width, height = label_size(arrow) if labelled else (0, 0)
+            chain = {own: Cell(width + _LANE, height, strength)}
+            self.rows[own].append(chain[own])
+            if labelled:
+                self.labels[arrow] = chain[own]
+            for row in passed if spare > 0 else ():
+                if row != own:
+                    if (trunk or link, row) not in lanes:
+                        lanes[trunk or link, row] = Cell(_LANE, 0, TRUNK if trunk else strength)
+                        self.rows[row].append(lanes[trunk or link, row])
+                    chain[row] = lanes[trunk or link, row]
+            chains[link] = [chain[row] for row in sorted(chain)]
+            tie([*self._end(link, 0), *((cell, 0.0) for cell in chains[link]), *self._end(link, 1)], strength)
         return chains
 
     def _between(self, link: _Link) -> range:
@@ -134,11 +141,11 @@ class _Layout:
             cell.x -= left
         bands, y = {}, float(PADDING)
         for row in filter(None, self.rows):
-            slant = max((abs(tie.other.x + tie.offset - cell.x) for cell in row for tie in cell.above), default=None)
+            slant = max((abs(pull.other.x + pull.offset - cell.x) for cell in row for pull in cell.above), default=None)
             y += 0 if slant is None else min(16 + slant / 5, 70)
             height = max(cell.height for cell in row)
             for cell in row:
-                bands[cell], cell.top = (y, y + height), y + (height - cell.height) / 2
+                bands[cell], cell.top = (y, y + height), y
             y += height
         right = max((cell.x + cell.width / 2 for cell in cells), default=0) + PADDING / 2
         self.drawing.width = right + panel_width(self.frame)
@@ -165,34 +172,34 @@ class _Layout:
             middle = [(cell.x, y) for cell in chain for y in bands[cell]]
             head, tail = [(middle[0][0], 0.0)], [(middle[-1][0], drawing.height)]
             if link.upper:
-                head = self._stub(link, 0, ports)
+                head = self._stub(link, 0, ports.get((link.upper, chain[0])))
                 head.append((head[-1][0], bands[self.cells[self.child[link.upper]]][1]))
             if link.lower:
-                tail = self._stub(link, 1, ports)
+                tail = self._stub(link, 1, ports.get((link.lower, chain[-1])))
                 tail.insert(0, (tail[0][0], bands[self.cells[self.child[link.lower]]][0]))
             drawing.routes[link.arrow] = head + middle + tail
 
-    def _ports(self, chains: dict[_Link, list[Cell]]) -> dict[tuple[_Link, int], float]:
-        """Where along a card's bottom or top each link meets it."""
-        meeting: dict[tuple[Card, int], dict[_Link, float]] = defaultdict(dict)
+    def _ports(self, chains: dict[_Link, list[Cell]]) -> dict[tuple[Item | None, Cell], float]:
+        """Where along its bottom or top a card is met from each cell next to it."""
+        meeting: dict[tuple[Card, int], dict[Cell, float]] = defaultdict(dict)
         for link, chain in chains.items():
             for side, end in enumerate(link.ends):
                 if isinstance(end, Card) and end in self.cells:
-                    meeting[end, side][link] = chain[-side].x
-        ports: dict[tuple[_Link, int], float] = {}
-        for (card, side), wishes in meeting.items():
+                    meeting[end, side][chain[-side]] = chain[-side].x
+        ports: dict[tuple[Item | None, Cell], float] = {}
+        for (card, _), wishes in meeting.items():
             x, reach = self.cells[card].x, max(card_size(card)[0] / 2 - _GAP, 0)
-            ports |= {(link, side): at for link, at in spread(wishes, x - reach, x + reach).items()}
+            ports |= {(card, cell): at for cell, at in spread(wishes, x - reach, x + reach).items()}
         return ports
 
-    def _stub(self, link: _Link, side: int, ports: dict[tuple[_Link, int], float]) -> list[Point]:
+    def _stub(self, link: _Link, side: int, port: float | None) -> list[Point]:
         """The part of a link's route that lies in the cell at one of its ends."""
         end = link.ends[side]
         assert end is not None
         child = self.child[end]
         box, [(cell, offset)] = self.drawing.boxes[child], self._end(link, side)
         if end is child:
-            return [(ports.get((link, side), cell.x + offset), box.y if side else box.y + box.height)]
+            return [(cell.x + offset if port is None else port, box.y if side else box.y + box.height)]
         return [(x + box.x, y + box.y) for x, y in self.inner[child].routes[link.arrow]]
 
 

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
-_MOST_ABREAST = 4
+MOST_ABREAST = 4
+TRUNK = 10_000  # the weight of a cell that many arrows share
 _SWEEPS = 6
 
 
@@ -45,10 +46,18 @@ def ranks(order: Sequence[T], links: Iterable[tuple[T, T]]) -> dict[T, int]:
     filled: Counter[int] = Counter()
     for item in order:
         rank[item] = max((rank[upper] + 1 for upper in before[item]), default=0)
-        while filled[rank[item]] >= _MOST_ABREAST:
+        while filled[rank[item]] >= MOST_ABREAST:
             rank[item] += 1
         filled[rank[item]] += 1
     return rank
+
+
+def tie(cells: Iterable[tuple[Cell, float]], strength: float) -> None:
+    """Ties each cell to the next, at so far from its middle."""
+    for (upper, leaves), (lower, enters) in pairwise(cells):
+        pull = TRUNK if upper.weight == lower.weight == TRUNK else strength
+        upper.below.append(Tie(lower, enters - leaves, pull))
+        lower.above.append(Tie(upper, leaves - enters, pull))
 
 
 def line_up(rows: Sequence[list[Cell]]) -> None:
@@ -89,8 +98,8 @@ def spread(wishes: dict[T, float], low: float, high: float) -> dict[T, float]:
 def _wish(cell: Cell, ties: Sequence[Tie]) -> float:
     if not ties:
         return cell.x
-    strongest = max(tie.strength for tie in ties)
-    places = [tie.other.x + tie.offset for tie in ties if tie.strength == strongest]
+    strongest = max(each.strength for each in ties)
+    places = [each.other.x + each.offset for each in ties if each.strength == strongest]
     return round(sum(places) / len(places), 3)
 
 

@@ -30,7 +30,7 @@ def wrapped(text: str | None, style: Style, width: float, most: int = 2) -> list
     while rest and len(lines) < most:
         fits = _fitting(rest, style, width)
         space = rest.rfind(" ", 0, fits + 1)
-        cut = space if fits < len(rest) and space > fits // 3 else fits
+        cut = space if fits < len(rest) and space > 0 else fits
         lines.append(rest[:cut])
         rest = rest[cut:].lstrip()
     if rest:
