@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.report import tables
 from goalgraph_analysis.report.as_json import report_as_json
-from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.content import ArmDesign, Report, Table
 from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.methods import methods
@@ -137,3 +138,30 @@ def test_ten_thousand_sessions_make_a_small_page_that_links_to_each():
     large = report(EVERY_TEST[:3], size=2_500)
     page = render_page(replace(large, transcripts={row[0]: f"t/{row[0]}.html" for row in large.sessions.rows}))
     assert (page.count("<a href"), len(page) < 2_000_000) == (10_000, True)
+
+
+def test_a_design_is_an_inert_image_and_a_text_that_cannot_leave_its_place():
+    design = ArmDesign("full-r0", b"<svg><script>run()</script></svg>", "<b>one</b>\n````\n  two\x1b")
+    with_design = replace(report(), designs={"full": design, "off": ArmDesign("off-r0", b"<svg/>", "")})
+    page, markdown = render_page(with_design), render_markdown(with_design)
+    assert f'<img src="data:image/svg+xml;base64,{b64encode(design.picture).decode()}"' in page
+    assert "&lt;b&gt;one" in page and "<script>" not in page
+    assert "### full\n\n`````text\n<b>one</b>\n````\n  two\\x1b\n`````\n" in markdown
+    assert "### off" not in markdown
+
+
+def test_what_sessions_attach_as_their_design_is_shown_once_under_their_arm(lab):
+    lab.study("""
+        def play(session):
+            if session.config.drawn:
+                session.attach("design.svg", "<svg/>")
+                session.attach("design.txt", f"Builder, then critic {session.replicate}")
+            return {"solved": True}
+
+        study = Study(subject=play, arms={"bare": {"drawn": False}, "drawn": {"drawn": True}}, replicates=2)
+    """)
+    lab.run()
+    page, markdown = ((lab.folder() / name).read_text() for name in ("report.html", "report.md"))
+    assert page.count(b64encode(b"<svg/>").decode()) == page.count("Builder, then critic") == 1
+    assert "The design of arm drawn" in page
+    assert re.search(r"### drawn\n\n```text\nBuilder, then critic \d\n```", markdown)

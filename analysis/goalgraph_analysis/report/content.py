@@ -17,6 +17,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class ArmDesign:
+    """How an arm works, as one of its sessions showed it: an SVG image and a text, of which one may be empty."""
+
+    session: str
+    picture: bytes
+    text: str
+
+
+@dataclass(frozen=True)
 class Report:
     """
     Attributes:
@@ -34,6 +43,7 @@ class Report:
         deviations: Each departure from the registration, with how much data existed by then.
         transcripts: For each session in the first column of `sessions`, a path from the report to its transcript.
         cells: In a sweep, each arm's value of each swept setting.
+        designs: By arm, for those that have one.
     """
 
     study: str
@@ -54,6 +64,7 @@ class Report:
     deviations: list[str] = field(default_factory=list)
     transcripts: dict[str, str] = field(default_factory=dict)
     cells: dict[str, dict[str, str]] = field(default_factory=dict)
+    designs: dict[str, ArmDesign] = field(default_factory=dict)
 
     @property
     def question(self) -> str:

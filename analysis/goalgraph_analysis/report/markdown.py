@@ -31,6 +31,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         for each in analysis.hypotheses
     ]
     grids = [f"### {_escape(name)}\n\n{_table(grid)}" for name, grid in tables.grids(report).items()]
+    designs = [f"### {_escape(arm)}\n\n{_verbatim(each.text)}" for arm, each in report.designs.items() if each.text]
     prose = [_escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
     return {
         "Exploratory tests" if analysis.design.exploratory else "Verdicts": [
@@ -42,7 +43,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Sessions": [_table(tables.flow_table(analysis))],
         "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],
         "Deviations": [_list(report.deviations)],
-        "Arms": [_table(report.differences)],
+        "Arms": [_table(report.differences), *designs],
         "Exploratory: all outcomes": [_table(tables.means_table(analysis))],
         "Cost": [_table(report.spending)],
         "Methods": [_escape(methods(analysis))],
@@ -57,6 +58,12 @@ def _sections(report: Report) -> dict[str, list[str]]:
 def _escape(text: str) -> str:
     escaped = _MARKUP.sub(lambda match: "\\" + match[0], wording.printable(text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
+
+
+def _verbatim(text: str) -> str:
+    """In a fence longer than any that the text could close it with."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([f"{fence}text", *map(wording.printable, text.splitlines()), fence])
 
 
 def _list(lines: Iterable[str]) -> str:

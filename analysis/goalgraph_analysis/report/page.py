@@ -35,6 +35,7 @@ def render_page(report: Report) -> str:
         sessions=_shortened(report),
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
+        design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
         hypothesis_plots=[_embed(plots.hypothesis_plot(result, unit).encode()) for result in analysis.hypotheses],
         outcome_plots={name: _outcome_plot(name, report) for name in outcomes},
     )
