@@ -15,8 +15,8 @@ def explorer_data(graph: AimGraph, latest: AimGraph | None = None) -> Json:
     """
     whole, route = (compose(graph, hide_ruled_out=hide) for hide in (False, True))
     return {
-        "whole": _picture(graph, whole, latest and compose(latest)),
-        "route": _picture(graph, route, latest and compose(latest, hide_ruled_out=True)),
+        "whole": _picture(graph, whole, compose(latest) if latest else None),
+        "route": _picture(graph, route, compose(latest, hide_ruled_out=True) if latest else None),
         "legend": [{"text": words.lines[0], **look_of(mark)} for mark, words in whole.legend],
     }
 
@@ -40,6 +40,7 @@ def _picture(graph: AimGraph, scene: Scene, later: Scene | None) -> Json:
     return {
         "outline": not any(words.centred for _, words in frame.nodes.values()),
         "bounds": [min(across), min(down), max(across), max(down)],
+        "edgeCount": graph.network.subgraph(scene.nodes).number_of_edges(),  # a Similar link is two, drawn as one
         "nodes": [
             {"id": node, "at": frame.nodes[node][0].centre, **look_of(dot), **_about_node(graph, node, dot)}
             for node, (dot, _) in scene.nodes.items()

@@ -1,7 +1,3 @@
-import html
-import json
-import re
-import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -11,7 +7,6 @@ from hypothesis import given
 
 from goalgraph.graph.aim_graph import START
 from goalgraph.graph.drawing import to_svg
-from goalgraph.graph.page import to_page
 from goalgraph.graph.scene import AMBER, compose
 
 from .building import AWKWARD, any_text, checked, graph_of, graphs, judged, quick
@@ -64,49 +59,3 @@ def test_an_svg_is_the_same_in_every_process_and_needs_no_heavy_library():
     )
     first, second = (subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": n}) for n in "12")
     assert first == second
-
-
-DRIVER = """
-const $ = (selector) => document.querySelector(selector);
-const isVisible = (each) => each.getBoundingClientRect().width > 0;
-const visible = (selector) => [...document.querySelectorAll(selector)].filter(isVisible).length;
-const position = () => { const { a, e } = $("#view").transform.baseVal.consolidate().matrix; return [a, e]; };
-const seen = { nodes: visible(".node circle"), fitted: position() };
-$("#hide").click();
-seen.unhidden = [visible(".node circle"), visible(".edge polygon")];
-$("#picture").dispatchEvent(new WheelEvent("wheel", { deltaY: -200 }));
-seen.zoomed = position();
-$("#picture").dispatchEvent(new PointerEvent("pointerdown", { clientX: 400 }));
-window.dispatchEvent(new PointerEvent("pointermove", { clientX: 450 }));
-seen.panned = position();
-$("#labels").click();
-seen.labels = visible(".node text");
-$(".edge").dispatchEvent(new PointerEvent("pointerenter"));
-seen.edge = $("#details").textContent;
-$("#find").value = "ONERROR";
-$("#find").dispatchEvent(new Event("input"));
-$("#matches button").click();
-seen.found = $("#details h2").textContent;
-seen.images = document.images.length;
-document.title = JSON.stringify(seen);
-"""
-
-
-def test_the_page_in_a_browser(tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if browser is None:
-        pytest.skip("no chromium")
-    # The page's policy admits only its own script, so it stays in force and gains a nonce for the driver.
-    page = to_page(sample(), "<b>title</b>").replace("script-src ", "script-src 'nonce-test' ")
-    path = tmp_path / "page.html"
-    path.write_text(page.replace("</body>", f'<script nonce="test">{{{DRIVER}}}</script></body>'), encoding="utf-8")
-    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
-    flags += " disable-component-update window-size=1200,800 dump-dom"
-    command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}/profile", path.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom)[1]))
-    assert (seen["nodes"], seen["unhidden"], seen["labels"]) == (5, [4, 3], 0)
-    assert seen["zoomed"][0] > seen["fitted"][0]
-    assert seen["panned"][1] == pytest.approx(seen["zoomed"][1] + 50, abs=0.01)
-    assert "Confidence0.50Basischecked against evidenceVisits2Contradicted1" in seen["edge"]
-    assert (seen["found"], seen["images"]) == (MARKUP, 0)

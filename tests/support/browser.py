@@ -15,7 +15,7 @@ FLAGS = (
     "--disable-sync",
 )
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-PATIENCE = 60_000  # milliseconds; only a failing test waits so long
+PATIENCE = 40_000  # milliseconds; only a failing test waits so long
 
 
 @contextmanager
@@ -56,7 +56,9 @@ def assert_stays_text(page, within="body"):
 
 def overflow(page):
     """How many pixels the page would scroll sideways."""
-    return page.evaluate("Math.max(...[...document.querySelectorAll('html, main')].map(e => e.scrollWidth - e.clientWidth))")
+    return page.evaluate(
+        "Math.max(...[...document.querySelectorAll('html, main')].map(e => e.scrollWidth - e.clientWidth))"
+    )
 
 
 def label(page, text):
@@ -71,3 +73,26 @@ def downloaded(page, control):
     with page.expect_download() as download:
         control.click()
     return download.value
+
+
+def follow(page, link):
+    """Its scripts have run when this returns."""
+    page.get_by_role("link", name=link, exact=True).click()
+    page.wait_for_load_state()
+
+
+def confirm(page, action):
+    """Presses a dialog's button, and waits for it to close."""
+    button(page.get_by_role("dialog"), action).click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def from_menu(page, menu, item):
+    button(page, menu).click()
+    page.get_by_role("menuitem", name=item).click()
+
+
+def upload(page, control, name, content):
+    with page.expect_file_chooser() as chooser:
+        button(page, control).click()
+    chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})

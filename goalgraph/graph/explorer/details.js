@@ -7,7 +7,8 @@ export function swatch({ colour, hollow, width, dashes }) {
   const mark = h(width ? "i.stroke" : "i.dot", { ariaHidden: "true" });
   mark.classList.toggle("hollow", Boolean(hollow));
   mark.style.color = colour ?? "";
-  if (width) mark.style.borderTop = `${Math.ceil(width)}px ${!dashes.length ? "solid" : dashes[0] < 2 ? "dotted" : "dashed"}`;
+  if (width)
+    mark.style.borderTop = `${Math.ceil(width)}px ${!dashes.length ? "solid" : dashes[0] < 2 ? "dotted" : "dashed"}`;
   return mark;
 }
 
@@ -18,7 +19,13 @@ export function describe(card, stage) {
   card.classList.toggle("passing", item !== stage.chosen);
   if (!item) return;
   const link = (node, edge) =>
-    h("button", { onclick: () => stage.visit(node) }, swatch(node), h("span", null, node.text), h("small", null, edge?.text));
+    h(
+      "button",
+      { onclick: () => stage.visit(node) },
+      swatch(node),
+      h("span", null, node.text),
+      h("small", null, edge?.text),
+    );
   const side = (heading, near, far) => {
     const edges = item.source ? [item] : item.edges.filter((edge) => edge[near] === item);
     const more = edges.length - MOST_NEIGHBOURS;

@@ -22,4 +22,8 @@ export function fill(element, ...children) {
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export const factList = (facts) =>
-  h("dl.facts", null, Object.entries(facts).map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+  h(
+    "dl.facts",
+    null,
+    Object.entries(facts).map(([name, value]) => [h("dt", null, name), h("dd", null, value)]),
+  );

@@ -30,7 +30,10 @@ export class Explorer {
       h("button", { onclick: () => stage.fit() }, "Fit"),
     );
     stage.element.append(this.#hint, this.#card, this.#count, zoom);
-    const switches = [h("label.check", null, this.#hide, "Hide ruled-out aims"), h("label.check", null, labels, "Labels")];
+    const switches = [
+      h("label.check", null, this.#hide, "Hide ruled-out aims"),
+      h("label.check", null, labels, "Labels"),
+    ];
     root.classList.add("explorer");
     root.addEventListener("keydown", (event) => event.key === "Escape" && stage.choose(null));
     fill(root, h("div.tools", null, this.#finder.element, switches), stage.element, this.#legend);
@@ -42,7 +45,10 @@ export class Explorer {
     this.#data = data;
     this.#hide.parentElement.hidden = !data.route;
     fill(this.#hint, data.whole.nodes.length < 2 && empty);
-    fill(this.#legend, data.legend.map((key) => h("li", null, swatch(key), key.text)));
+    fill(
+      this.#legend,
+      data.legend.map((key) => h("li", null, swatch(key), key.text)),
+    );
     this.#draw(fresh);
   }
 
@@ -51,7 +57,7 @@ export class Explorer {
     const { whole, route } = this.#data;
     const picture = (this.#hide.checked && route) || whole;
     const part = picture === whole ? "" : `${picture.nodes.length.toLocaleString("en")} of `;
-    this.#count.textContent = `${part}${counted(whole.nodes.length, "node")}, ${counted(picture.edges.length, "edge")}`;
+    this.#count.textContent = `${part}${counted(whole.nodes.length, "node")}, ${counted(picture.edgeCount, "edge")}`;
     this.#stage.show(picture, fresh);
     this.#finder.search();
   }

@@ -29,7 +29,9 @@ export function finder(stage) {
       const state = { id: `${id}-${index}`, role: "option", ariaSelected: String(index === active) };
       return h("li", { ...state, onclick: () => pick(node) }, swatch(node), h("span", null, node.text));
     };
-    const note = !matches.length ? "No node has these words." : matches.length > shown.length && `${matches.length} match`;
+    const note = !matches.length
+      ? "No node has these words."
+      : matches.length > shown.length && `${matches.length} match`;
     fill(list, shown.map(option), note && h("li.soft", { role: "status" }, note));
     list.hidden = !words;
     box.ariaExpanded = String(!list.hidden);

@@ -3,6 +3,7 @@ import { h } from "./dom.js";
 
 const MOST_LABELS = 160;
 const LINE = 14;
+const LANE = 68; // about how far apart a map's nodes are, before zooming
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
 /** How wide a label is on one line, and how wide its longest word is. */
@@ -25,7 +26,8 @@ function boxOf(pen, item, camera, outline) {
     top = y - (lines * LINE) / 2;
   } else if (!item.source) {
     width = Math.min(length, 170, Math.max(word, 84, 165 * camera.across));
-    lines = length > width ? Math.min(camera.down > 0.85 ? 3 : 2, Math.ceil((1.2 * length) / width)) : 1;
+    const room = Math.max(1, Math.min(3, Math.floor((LANE * camera.down - 2 * item.size) / LINE)));
+    lines = length > width ? Math.min(room, Math.ceil((1.2 * length) / width)) : 1;
     [left, top] = [Math.max(0, Math.min(x - width / 2, camera.width - width)), y + item.size + 1];
   }
   return { left, top, right: left + width, bottom: top + lines * LINE, lines };

@@ -125,7 +125,9 @@ export class Stage {
     const wanted = new Set([...focus, ...(lit ?? []), ...(this.labelled ? this.#ranked : [])]);
     const items = [...wanted].filter((item) => !item.source || (item.captioned && item.path));
     const classOf = (item) =>
-      [item.source && "relation", focus.includes(item) && "focus", lit && !lit.has(item) && "faded"].filter(Boolean).join(" ");
+      [item.source && "relation", focus.includes(item) && "focus", lit && !lit.has(item) && "faded"]
+        .filter(Boolean)
+        .join(" ");
     placeLabels(this.#labels, this.#pen, items, this.#camera, this.picture.outline, classOf);
   }
 }

@@ -1,6 +1,7 @@
 """The registrations in a store. A name from a request is only ever compared with those that exist."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +34,11 @@ class StoredStudy:
         return " ".join(self.plan.preregistration.partition("\n\n")[0].split()) or self.folder.study
 
     @property
+    def prose(self) -> str:
+        """The pre-registration without the line breaks of its file, but for those of lists."""
+        return re.sub(r"(?<=\S)\n(?![\s*-]|\w{1,2}[.:)] )", " ", self.plan.preregistration)
+
+    @property
     def marks(self) -> list[str]:
         """What a reader must know wherever its results appear."""
         return ["simulated"] * self.plan.simulated + ["exploratory"] * (self.plan.kind != "registered")
@@ -56,12 +62,14 @@ class StoredStudy:
         """The other arms' sessions in its block."""
         return [each for each in self.assignments if each.block_seed == session.block_seed and each != session]
 
-    def reported_invalid(self, since: float) -> bool:
-        """Whether a report written after `since` found it invalid. A list cannot afford to analyse every study."""
+    def reported_invalid(self, finished: int) -> bool:
+        """Whether its stored report says so, of this plan and these sessions. A list cannot analyse every study."""
         try:
-            is_current = self.folder.results.stat().st_mtime >= since
-            return is_current and json.loads(self.folder.results.read_bytes())["status"] == "invalid"
-        except (OSError, KeyError, TypeError, ValueError):
+            results = json.loads(self.folder.results.read_bytes())
+            analysed = sum(arm["analysed"] for arm in results["arms"].values())
+            found = results["status"], results["fingerprint"], analysed
+            return found == ("invalid", self.registration.fingerprint, finished)
+        except (AttributeError, OSError, KeyError, TypeError, ValueError):
             return False
 
 

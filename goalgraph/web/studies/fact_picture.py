@@ -40,6 +40,7 @@ def fact_picture(so_far: list[Json], rows: list[Json]) -> Json:
         "bounds": [min(across), min(down), max(across), max(down)],
         "nodes": [_node(network, entity, places[entity]) for entity in network],
         "edges": edges,
+        "edgeCount": len(edges),
     }
     return {"whole": picture, "route": None, "legend": [{"text": text, **look} for text, look in _LOOKS.items()]}
 

@@ -48,7 +48,8 @@ def list_studies(store: Path) -> list[Listed]:
 
 
 def status_of(study: StoredStudy, progress: Progress) -> str:
-    return "invalid" if study.reported_invalid(progress.last_write) else progress.status
+    finished = sum(progress.by_arm[arm]["finished"] for arm in study.plan.arms)
+    return "invalid" if study.reported_invalid(finished) else progress.status
 
 
 def page_of_sessions(study: StoredStudy, progress: Progress, page: int, state: str) -> SessionPage:

@@ -17,12 +17,23 @@ function member(chat, agent) {
   const actions = {
     [muted ? "Unmute" : "Mute"]: () => chat.act("/toggle_agent_mute", { agent_id }),
     "Answer for this agent": () => answerFor(agent_id),
-    Edit: () => editProfile(`Edit ${name}`, agent, "Save", (profile) => chat.act("/save_agent_settings", { agent_id, ...profile })),
+    Edit: () =>
+      editProfile(`Edit ${name}`, agent, "Save", (profile) =>
+        chat.act("/save_agent_settings", { agent_id, ...profile }),
+      ),
     Remove: () =>
-      confirmThen(`Remove ${name}?`, "Its graph leaves the chat with it.", "Remove", () => chat.act("/delete_agent", { agent_id })),
+      confirmThen(`Remove ${name}?`, "Its graph leaves the chat with it.", "Remove", () =>
+        chat.act("/delete_agent", { agent_id }),
+      ),
   };
   const state = { ariaHasPopup: "menu", title: `Goal: ${agent.goal}`, onclick: () => openMenu(button, actions) };
-  const button = h(muted ? "button.member.muted" : "button.member", state, avatar(name), h("span.clip", null, name), muted && h("small", null, "muted"));
+  const button = h(
+    muted ? "button.member.muted" : "button.member",
+    state,
+    avatar(name),
+    h("span.clip", null, name),
+    muted && h("small", null, "muted"),
+  );
   return button;
 }
 
@@ -48,6 +59,10 @@ export function cast(chat) {
     if (profiles === drawn) return;
     drawn = profiles;
     const focused = [...row.children].indexOf(document.activeElement);
-    fill(row, agents.map((agent) => member(chat, agent)), add).children[focused]?.focus();
+    fill(
+      row,
+      agents.map((agent) => member(chat, agent)),
+      add,
+    ).children[focused]?.focus();
   });
 }

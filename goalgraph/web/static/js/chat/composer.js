@@ -2,13 +2,10 @@
 import { byId, fill, icon } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 
-const FIRST_TURNS = 10;
-
 export function composer(chat) {
   const form = byId("composer");
   const { message, speaker, turns, rapid, undo, play } = form.elements;
   const isTalk = () => chat.data.chat_mode === "you_agent" && chat.data.task === "chat";
-  turns.value = FIRST_TURNS;
 
   function describe() {
     const action = chat.playing ? "Stop" : speaker.value || isTalk() ? "Send" : "Play";
@@ -17,13 +14,14 @@ export function composer(chat) {
     message.placeholder = speaker.value ? `Answer for ${speaker.selectedOptions[0].text}` : asMyself;
     turns.parentElement.hidden = rapid.parentElement.hidden = Boolean(speaker.value) || isTalk();
     turns.disabled = turns.parentElement.hidden;
-    message.required = Boolean(speaker.value) && !chat.playing;
+    message.required = Boolean(speaker.value);
+    play.formNoValidate = chat.playing;
     undo.disabled = chat.playing || !chat.data.can_undo;
   }
 
   async function submit() {
     const [text, agent] = [message.value, speaker.value];
-    const pace = isTalk() ? {} : { max_turns: turns.valueAsNumber || FIRST_TURNS, fast_graph_run: rapid.checked };
+    const pace = isTalk() ? {} : { max_turns: turns.valueAsNumber || null, fast_graph_run: rapid.checked };
     if (agent) await chat.act("/respond_as_agent", { agent_id: agent, message: text });
     else await chat.act("/submit", { user_message: text, ...pace });
     if (message.value === text) message.value = "";
@@ -46,11 +44,12 @@ export function composer(chat) {
   speaker.onchange = describe;
   undo.onclick = () => chat.act("/delete_last_response");
 
-  let offered = "";
+  let [offered, planned] = ["", ""];
   chat.onChange((data) => {
     const myself = { value: "", label: data.chat_mode === "you_agent" ? data.user_name : "Narrator" };
     const choices = [myself, ...data.agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }))];
     if (offered !== (offered = JSON.stringify(choices))) fill(speaker, options(choices, speaker.value));
+    if (planned !== (planned = chat.id + data.settings.max_turns)) turns.value = data.settings.max_turns;
     describe();
   });
 }

@@ -33,10 +33,19 @@ export async function decisionPanel(chat) {
     toast("Write your plan in the file, then pass it to `goalgraph run`.");
   };
   const summary = h("p.soft");
-  const actions = h("div.row", null, exports, h("button", { onclick: () => offerNewRun(chat) }, "Start new run"), study);
+  const actions = h(
+    "div.row",
+    null,
+    exports,
+    h("button", { onclick: () => offerNewRun(chat) }, "Start new run"),
+    study,
+  );
   fill(byId("settings"), h("div.stack", null, summary, actions), form.element);
   chat.onChange((data) => {
-    fill(summary, `This run has ${counted(data.run_turns, "turn")}. A change is saved at once, and written on every later row.`);
+    fill(
+      summary,
+      `This run has ${counted(data.run_turns, "turn")}. A change is saved at once, and written on every later row.`,
+    );
     for (const button of exports) button.disabled = !data.run_turns;
     form.show(data.settings);
   });

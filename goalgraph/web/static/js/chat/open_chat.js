@@ -66,10 +66,11 @@ export class OpenChat extends EventTarget {
   async #playTurn(run) {
     // After a reload, the turn that the last page asked for may still be under way.
     if (this.data.generating) return pause(BETWEEN_GLANCES).then(() => this.refresh());
-    const known = this.data.messages;
+    const { messages: known, turns } = this.data;
     const data = await get(`/generate?since=${known.length}`, run.id);
     if (this.#run !== run) return;
     this.activity = "";
+    if (data.turns !== turns + 1) return this.refresh(); // it was stopped, or changed in another tab
     this.show({ ...data, generating: false, messages: [...known, ...data.messages] });
     if (data.play && !data.fast_graph_run) await pause(BETWEEN_TURNS);
   }
@@ -77,7 +78,9 @@ export class OpenChat extends EventTarget {
   /** A long wait has a reason, such as a download or a rate limit. */
   async #watch(run) {
     for (await pause(BETWEEN_GLANCES); this.#run === run; await pause(BETWEEN_GLANCES)) {
-      const { activity = "" } = await get(`/check_session?since=${this.data.messages.length}`, run.id).catch(() => ({}));
+      const { activity = "" } = await get(`/check_session?since=${this.data.messages.length}`, run.id).catch(
+        () => ({}),
+      );
       if (this.#run !== run || activity === this.activity) continue;
       this.activity = activity;
       this.show(this.data);

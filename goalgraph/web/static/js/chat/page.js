@@ -32,9 +32,16 @@ async function openLast() {
 }
 
 async function listChats() {
-  const entry = ({ session_id: id, chat_name, agents, error }) => {
+  const entry = ({ session_id: id, chat_name, task, updated, error }) => {
     const state = { ariaCurrent: String(id === chat.id), title: chat_name, onclick: async () => open(await load(id)) };
-    return h("li", null, h("button", state, h("span.clip", null, chat_name), h("small.clip", null, error ? "Cannot be read" : agents.join(", "))));
+    const when = new Date(1000 * updated).toLocaleString([], {
+      month: "short",
+      day: "numeric",
+      hour: "numeric",
+      minute: "2-digit",
+    });
+    const about = h("small.clip", null, error ? "Cannot be read" : task === "chat" ? when : `${task} · ${when}`);
+    return h("li", null, h("button", state, h("span.clip", null, chat_name), about));
   };
   const { chats } = await findChats();
   const hadFocus = byId("chats").contains(document.activeElement);
@@ -51,13 +58,20 @@ const actions = {
   Duplicate: async () => open(await post("/duplicate", {}, chat.id)),
   "Export as JSON": () => download("/export_chat_json", chat.id),
   Reset: () =>
-    confirmThen("Reset the chat?", "Its messages and graphs are erased. The agents and settings stay.", "Reset", () => chat.act("/reset")),
+    confirmThen("Reset the chat?", "Its messages and graphs are erased. The agents and settings stay.", "Reset", () =>
+      chat.act("/reset"),
+    ),
   Delete: () =>
-    confirmThen(`Delete ${chat.data.chat_name}?`, "This cannot be undone. Graphs saved to the library stay.", "Delete", async () => {
-      await post("/delete_chat", {}, chat.id);
-      chat.show(null);
-      await openLast();
-    }),
+    confirmThen(
+      `Delete ${chat.data.chat_name}?`,
+      "This cannot be undone. Graphs saved to the library stay.",
+      "Delete",
+      async () => {
+        await post("/delete_chat", {}, chat.id);
+        chat.show(null);
+        await openLast();
+      },
+    ),
 };
 
 let listed = "";
@@ -66,9 +80,10 @@ chat.onChange((data) => {
   fill(byId("chat-name"), data.chat_name);
   fill(byId("chat-marks"), data.simulated && badge("simulated"));
   byId("mode").value = data.chat_mode;
-  if (listed !== (listed = [data.chat_name, ...data.agents.map((agent) => agent.agent_name)].join())) listChats();
+  if (listed !== (listed = data.chat_name + data.task)) listChats();
 });
-byId("mode").onchange = ({ target }) => chat.act("/set_chat_mode", { chat_mode: target.value }).finally(() => chat.show(chat.data));
+byId("mode").onchange = ({ target }) =>
+  chat.act("/set_chat_mode", { chat_mode: target.value }).finally(() => chat.show(chat.data));
 byId("chat-actions").onclick = () => openMenu(byId("chat-actions"), actions);
 byId("new-chat").onclick = byId("first-chat").onclick = () => offerNewChat(open);
 

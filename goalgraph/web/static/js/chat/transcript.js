@@ -1,8 +1,8 @@
 // The conversation, and a line that says what is going on.
-import { badge, byId, emptyState, fill, h, notice } from "../parts/dom.js";
+import { byId, emptyState, fill, h, notice } from "../parts/dom.js";
 import { get } from "../parts/http.js";
 import { showPrompts } from "../parts/prompts.js";
-import { review, said, turnCard } from "../parts/turn.js";
+import { review, said, turnCard, turnHeader } from "../parts/turn.js";
 
 const ASIDES = { narrator: "Narrator", scene: "Scene", graph: "Graph" };
 
@@ -11,26 +11,31 @@ function message(chat, { kind, speaker, text, turn, row }) {
   if (kind !== "agent") return turnCard(speaker, null, said(text));
   if (!row) return turnCard(speaker, h("small", null, "written by you"), said(text));
   const open = async () =>
-    showPrompts(`Turn ${turn}: ${speaker}`, { ...(await get(`/api/turns/${turn}`, chat.id)), recalled: row.recalled ?? [] }, row);
-  const header = [
-    h("small", null, `turn ${turn}`),
-    row.keeper_verdict && badge(row.keeper_verdict, row.advanced ? "good" : ""),
-    h("button.quiet.small", { onclick: open }, "Prompts"),
-  ];
-  return turnCard(speaker, header, said(text), review(row));
+    showPrompts(
+      `Turn ${turn}: ${speaker}`,
+      { ...(await get(`/api/turns/${turn}`, chat.id)), recalled: row.recalled ?? [] },
+      row,
+    );
+  return turnCard(speaker, turnHeader(turn, row, open), said(text), review(row));
 }
 
 function situation(chat, data) {
   const next = data.agents.find((agent) => agent.agent_id === data.next_agent_id);
   const count = data.max_generations > 1 ? ` (${data.current_generation + 1} of ${data.max_generations})` : "";
   if (chat.failure) return notice(chat.failure);
-  if (chat.playing) return h("p.activity", null, chat.activity || `${next?.agent_name ?? "An agent"} is thinking…${count}`);
+  if (chat.playing)
+    return h("p.activity", null, chat.activity || `${next?.agent_name ?? "An agent"} is thinking…${count}`);
   if (data.solved) return notice("Solved.", "good");
-  if (!next) return notice(data.agents.length ? "Every agent is muted. Unmute one above." : "Add an agent above.", "warning");
+  if (!next)
+    return notice(data.agents.length ? "Every agent is muted. Unmute one above." : "Add an agent above.", "warning");
   if (data.messages.some((each) => each.kind !== "scene")) return null;
   return data.chat_mode === "you_agent" && data.task === "chat"
     ? emptyState("chat", "Say something", "The agent answers in character, while it pursues its own goal.")
-    : emptyState("play", "Ready when you are", "Set the scene as narrator if you like, choose how many turns, and press Play.");
+    : emptyState(
+        "play",
+        "Ready when you are",
+        "Set the scene as narrator if you like, choose how many turns, and press Play.",
+      );
 }
 
 export function transcript(chat) {

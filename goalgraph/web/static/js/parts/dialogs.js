@@ -36,7 +36,9 @@ export function openMenu(anchor, actions) {
     menu.hidePopover();
     act();
   };
-  const items = Object.entries(actions).map(([label, act]) => h("button", { role: "menuitem", onclick: choose(act) }, label));
+  const items = Object.entries(actions).map(([label, act]) =>
+    h("button", { role: "menuitem", onclick: choose(act) }, label),
+  );
   const menu = h("div.menu", { popover: "auto", role: "menu" }, items);
   menu.ontoggle = (event) => event.newState === "closed" && menu.remove();
   menu.onkeydown = (event) => {

@@ -20,10 +20,13 @@ export function icon(name) {
   return picture;
 }
 
+const hues = new Map();
+
+/** Each name on a page gets a hue far from those before it. */
 export function avatar(name) {
-  const letters = [...name];
-  const mark = h("span.avatar", { ariaHidden: "true" }, (name.match(/[\p{L}\p{N}]/u)?.[0] ?? letters[0])?.toUpperCase());
-  mark.style.setProperty("--hue", letters.reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0));
+  if (!hues.has(name)) hues.set(name, 280 + 137.5 * hues.size);
+  const mark = h("span.avatar", { ariaHidden: "true" }, name.match(/[\p{L}\p{N}]/u)?.[0].toUpperCase());
+  mark.style.setProperty("--hue", hues.get(name));
   return mark;
 }
 
@@ -31,8 +34,26 @@ export const emptyState = (picture, title, words, ...actions) =>
   h("div.empty", null, icon(picture), h("h2", null, title), h("p", null, words), h("div.row", null, actions));
 
 export function table(header, rows) {
-  const head = h("thead", null, h("tr", null, header.map((cell) => h("th", { scope: "col" }, cell))));
-  const body = h("tbody", null, rows.map((row) => h("tr", null, row.map((cell) => h("td", null, cell)))));
+  const head = h(
+    "thead",
+    null,
+    h(
+      "tr",
+      null,
+      header.map((cell) => h("th", { scope: "col" }, cell)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    null,
+    rows.map((row) =>
+      h(
+        "tr",
+        null,
+        row.map((cell) => h("td", null, cell)),
+      ),
+    ),
+  );
   return h("div.scroll", { tabIndex: 0 }, h("table", null, head, body));
 }
 

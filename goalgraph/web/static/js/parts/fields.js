@@ -19,10 +19,16 @@ export function field(about, value) {
   const input = Object.assign(control(about, value), { name, id: newId(), required, placeholder: placeholder ?? "" });
   const hint = help && h("small", { id: newId() }, help);
   if (hint) input.setAttribute("aria-describedby", hint.id);
-  const list = suggestions && h("datalist", { id: input.getAttribute("list") }, suggestions.map((each) => new Option(each)));
+  const list =
+    suggestions &&
+    h(
+      "datalist",
+      { id: input.getAttribute("list") },
+      suggestions.map((each) => new Option(each)),
+    );
   const parts =
     type === "boolean" ? h("label.check", null, input, label) : [h("label", { htmlFor: input.id }, label), input, list];
-  return h(wide || type === "long" ? "div.field.wide" : "div.field", null, parts, hint);
+  return h(wide || ["long", "boolean"].includes(type) ? "div.field.wide" : "div.field", null, parts, hint);
 }
 
 /** An empty number is null, which the server reads as "not set". */

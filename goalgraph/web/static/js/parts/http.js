@@ -33,13 +33,19 @@ export async function download(path, chatId) {
   save(await response.blob(), name ?? "download");
 }
 
-/** Wraps `load` so that only the answer to its latest call is shown, in whatever order they come. */
-export function latestOnly(load, show) {
-  let calls = 0;
-  return async (...details) => {
-    const mine = ++calls;
-    const answer = await load(...details);
-    if (mine === calls) show(answer, ...details);
+/** Calls that come while `work` is under way become one more call after it, so answers never cross or pile up. */
+export function oneAtATime(work) {
+  let [running, due] = [null, null];
+  async function catchUp() {
+    while (due) {
+      const details = due;
+      due = null;
+      await work(...details);
+    }
+  }
+  return (...details) => {
+    due = details;
+    return (running ??= catchUp().finally(() => (running = null)));
   };
 }
 
@@ -47,7 +53,7 @@ export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume
 
 /** Repeats `work` for as long as it returns true. Slow work is done less often, and none in a hidden tab. */
 export async function keepUp(work, least = 2000) {
-  for (let wait = least; ; ) {
+  for (let wait = least; ;) {
     await pause(wait);
     const began = performance.now();
     if (!document.hidden && !(await work())) return;

@@ -1,7 +1,7 @@
 // A turn's calls exactly as they were sent, with what memory put into them marked.
 import { openDialog } from "./dialogs.js";
 import { counted, factList, h } from "./dom.js";
-import { columnsOf } from "./turn.js";
+import { charactersRecalled, columnsOf } from "./turn.js";
 
 function marked(text, passages) {
   const passage = passages.find((each) => text.includes(each));
@@ -10,7 +10,8 @@ function marked(text, passages) {
 }
 
 function call({ role, model, branch, seconds, messages = [], reasoning, reply }, recalled, open) {
-  const part = (label, content, kind = "") => h(`div.message${kind}`, null, h("small", null, label), h("pre", null, content));
+  const part = (label, content, kind = "") =>
+    h(`div.message${kind}`, null, h("small", null, label), h("pre", null, content));
   const about = [branch, model, seconds !== undefined && `${seconds} s`].filter(Boolean).join(" · ");
   return h(
     "details.call",
@@ -25,13 +26,18 @@ function call({ role, model, branch, seconds, messages = [], reasoning, reply },
 /** `recalled` holds the passages that came from memory. `row` is null for a turn that has not ended. */
 export function showPrompts(title, { calls, recalled = [] }, row) {
   const passages = recalled.toSorted((a, b) => b.length - a.length);
-  const size = row ? (row.graph_contribution_chars ?? NaN) + (row.observation_contribution_chars ?? 0) : NaN;
-  const marks = passages.length > 0 && [" It is ", h("mark", null, "marked like this"), "."];
-  const memory = size ? [`Memory put ${counted(size, "character")} into this turn.`, marks] : "Memory put nothing into this turn.";
+  const size = charactersRecalled(row);
+  const marks = passages.length > 0 && " It is marked in the prompts below.";
+  const memory = size
+    ? [`Memory put ${counted(size, "character")} into this turn.`, marks]
+    : "Memory put nothing into this turn.";
   const first = calls.find((each) => each.role === "actor") ?? calls[0];
   const content = [
     !Number.isNaN(size) && h("p.soft", null, memory),
-    calls.length ? calls.map((each) => call(each, passages, each === first)) : h("p.soft", null, "No call was made in this turn."),
+    passages.length > 0 && h("pre.code", null, h("mark", null, [...new Set(recalled)].join("\n\n"))),
+    calls.length
+      ? calls.map((each) => call(each, passages, each === first))
+      : h("p.soft", null, "No call was made in this turn."),
     row && h("details", null, h("summary", null, "Every column of this turn"), factList(columnsOf(row))),
   ];
   openDialog(title, content, { broad: true });

@@ -19,14 +19,24 @@ export function offerToLoad(graphs, agents, send) {
   const agentChoices = agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }));
   const fields = [
     { name: "graph", label: "Graph", type: "choice", choices: graphChoices(graphs) },
-    { name: "agent", label: "Agent", type: "choice", choices: agentChoices, help: "It replaces the agent's own graph. Undo in the chat takes that back." },
+    {
+      name: "agent",
+      label: "Agent",
+      type: "choice",
+      choices: agentChoices,
+      help: "It replaces the agent's own graph. Undo in the chat takes that back.",
+    },
     TRUST,
   ];
-  openDialog("Start an agent from a graph", fields.map((each) => field(each)), {
-    action: "Load",
-    submit(form) {
-      const { graph, agent, trust } = valuesOf(form);
-      return send(`/api/saved_graphs/${graph}/load_into/${agent}`, { trust });
+  openDialog(
+    "Start an agent from a graph",
+    fields.map((each) => field(each)),
+    {
+      action: "Load",
+      submit(form) {
+        const { graph, agent, trust } = valuesOf(form);
+        return send(`/api/saved_graphs/${graph}/load_into/${agent}`, { trust });
+      },
     },
-  });
+  );
 }

@@ -5,10 +5,24 @@ import { get, post } from "./http.js";
 
 export const MODEL_GROUPS = ["Model", "Judge"];
 
+// The API describes these elsewhere, or not as settings of a run.
+const FIRST_FIELDS = [
+  { group: "Run", name: "run_label", label: "Run label", help: "Tells this run's rows from another's." },
+  { group: "Run", name: "user_name", label: "Your name", help: "What agents call you in You + Agent." },
+];
+const modelFields = (group, prefix) => [
+  { group, name: `${prefix}provider`, label: "Provider", wide: true },
+  { group, name: `${prefix}model`, label: "Model", wide: true },
+];
+
 export async function loadCatalogue() {
   const paths = ["/api/run_settings", "/api/run_types", "/get_llm_providers"];
   const [{ fields }, { run_types: tasks }, { providers }] = await Promise.all(paths.map((path) => get(path)));
-  return { fields, tasks, providers };
+  const [ofModels, ofRun] = [true, false].map((side) =>
+    fields.filter(({ group }) => MODEL_GROUPS.includes(group) === side),
+  );
+  const all = [...FIRST_FIELDS, ...ofRun, ...modelFields("Model", ""), ...modelFields("Judge", "judge_"), ...ofModels];
+  return { fields: all, tasks, providers };
 }
 
 const named = (names) => names.map((name) => ({ value: name, label: name }));
@@ -17,16 +31,24 @@ const named = (names) => names.map((name) => ({ value: name, label: name }));
 export function withChoices(about, values, { tasks, providers }, unset) {
   const task = tasks.find((each) => each.name === values.task);
   const choice = (choices, more) => ({ ...about, type: "choice", choices, ...more });
-  if (about.name === "task") return choice(named(tasks.map((each) => each.name)), { help: task?.error ?? task?.description, wide: true });
-  if (about.name === "keeper_rule") return task?.rules.length && choice([{ value: "", label: "the task's first" }, ...named(task.rules)]);
-  if (about.name === "task_variant") return task?.variants.length && choice([{ value: "", label: "none" }, ...named(task.variants)]);
+  if (about.name === "task")
+    return choice(named(tasks.map((each) => each.name)), { help: task?.error ?? task?.description, wide: true });
+  if (about.name === "scene") return { ...about, type: "long" };
+  if (about.name === "keeper_rule")
+    return task?.rules.length && choice([{ value: "", label: "the task's first" }, ...named(task.rules)]);
+  if (about.name === "task_variant")
+    return task?.variants.length && choice([{ value: "", label: "none" }, ...named(task.variants)]);
   if (about.name.endsWith("provider") && !about.name.includes("strict")) {
-    const offered = providers.map(({ id, name, ready }) => ({ value: id, label: ready ? name : `${name} (not set up)` }));
+    const offered = providers.map(({ id, name, ready }) => ({
+      value: id,
+      label: ready ? name : `${name} (not set up)`,
+    }));
     return choice([...(unset ? [{ value: "", label: unset }] : []), ...offered]);
   }
   if (!about.name.endsWith("model")) return about;
   const provider = providers.find((each) => each.id === values[about.name.replace("model", "provider")]);
-  return provider && { ...about, type: "text", suggestions: provider.models };
+  if (!provider) return null;
+  return provider.any_model ? { ...about, type: "text", suggestions: provider.models } : choice(named(provider.models));
 }
 
 export class SettingsForm {
@@ -42,7 +64,10 @@ export class SettingsForm {
       if (!this.#groups.has(about.group)) this.#groups.set(about.group, h("div.fields"));
       this.#fields.set(about.name, this.#groups.get(about.group).appendChild(h("div", { hidden: true })));
     }
-    fill(this.element, [...this.#groups].map(([name, fields]) => wrap(name, fields)));
+    fill(
+      this.element,
+      [...this.#groups].map(([name, fields]) => wrap(name, fields)),
+    );
     this.element.onchange = (event) => this.#change(event.target, save);
   }
 
@@ -50,8 +75,8 @@ export class SettingsForm {
   show(settings) {
     this.settings = settings;
     for (const each of this.#catalogue.fields) {
-      const applies = Object.entries(each.needs).every(([name, values]) => values.includes(settings[name]));
-      const about = applies && withChoices(each, settings, this.#catalogue, each.group === "Judge" && "the same as the agent's");
+      const applies = Object.entries(each.needs ?? {}).every(([name, values]) => values.includes(settings[name]));
+      const about = applies && withChoices(each, settings, this.#catalogue, each.group === "Judge" && "as the agents'");
       let element = this.#fields.get(each.name);
       element.hidden = !about;
       if (!about) continue;
@@ -67,7 +92,7 @@ export class SettingsForm {
   }
 
   #rebuild(old, about, shape) {
-    const placeholder = MODEL_GROUPS.includes(about.group) ? "not set" : "";
+    const placeholder = { Model: "not set", Judge: "as the agents'" }[about.group];
     const element = Object.assign(field({ placeholder, ...about }, this.settings[about.name]), { shape });
     const hadFocus = old.contains(document.activeElement);
     old.replaceWith(element);
@@ -81,7 +106,10 @@ export class SettingsForm {
     const change = { [input.name]: valueOf(input) };
     if (input.name.endsWith("provider") && input.type !== "checkbox") {
       const provider = this.#catalogue.providers.find((each) => each.id === input.value);
-      Object.assign(change, { [input.name]: input.value || null, [input.name.replace("provider", "model")]: provider?.models[0] ?? null });
+      Object.assign(change, {
+        [input.name]: input.value || null,
+        [input.name.replace("provider", "model")]: provider?.models[0] ?? null,
+      });
     }
     try {
       this.show((await save(change)).settings);

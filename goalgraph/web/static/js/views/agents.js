@@ -15,16 +15,27 @@ const create = () => editProfile("New agent", {}, "Create", change("POST", LIBRA
 function tile(preset) {
   const [name, path] = [preset.agent_name, `${LIBRARY}/${preset.preset_id}`];
   const own = { persistence: preset.persistence, patience: preset.patience, window: preset.context_window };
-  const marks = [modelOf(preset), ...Object.entries(own).map(([label, value]) => value !== null && `${label} ${value}`)].filter(Boolean);
+  const marks = [
+    modelOf(preset),
+    ...Object.entries(own).map(([label, value]) => value !== null && `${label} ${value}`),
+  ].filter(Boolean);
   const edit = () => editProfile(`Edit ${name}`, preset, "Save", change("PUT", path));
-  const remove = () => confirmThen(`Delete ${name}?`, "Chats that it is in keep their own copy.", "Delete", () => change("DELETE", path)());
+  const remove = () =>
+    confirmThen(`Delete ${name}?`, "Chats that it is in keep their own copy.", "Delete", () =>
+      change("DELETE", path)(),
+    );
   return h(
     "article.card.stack.preset",
     null,
     h("div.row", null, avatar(name), h("h2.grow", null, name)),
     h("p", null, preset.goal),
     preset.description && h("p.soft", null, preset.description),
-    marks.length > 0 && h("div.row", null, marks.map((mark) => badge(mark, ""))),
+    marks.length > 0 &&
+      h(
+        "div.row",
+        null,
+        marks.map((mark) => badge(mark, "")),
+      ),
     h(
       "footer.row",
       null,

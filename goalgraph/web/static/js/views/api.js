@@ -16,7 +16,9 @@ function typeOf(written) {
 
 function fieldTable(title, fields) {
   const note = ({ required, schema, description = schema.description }) =>
-    [required && "Required.", (schema.default ?? "") !== "" && `Default ${shown(schema.default)}.`, description].filter(Boolean).join(" ");
+    [required && "Required.", (schema.default ?? "") !== "" && `Default ${shown(schema.default)}.`, description]
+      .filter(Boolean)
+      .join(" ");
   const rows = fields.map((each) => [h("code", null, each.name), typeOf(each.schema), note(each)]);
   return rows.length > 0 && table([title, "type", ""], rows);
 }
@@ -24,15 +26,27 @@ function fieldTable(title, fields) {
 function fieldsOf(content = {}, { isSent } = {}) {
   const schema = resolve(Object.values(content)[0]?.schema);
   const { properties = {}, required = [] } = schema.items ? resolve(schema.items) : schema;
-  return Object.entries(properties).map(([name, each]) => ({ name, schema: each, required: isSent && required.includes(name) }));
+  return Object.entries(properties).map(([name, each]) => ({
+    name,
+    schema: each,
+    required: isSent && required.includes(name),
+  }));
 }
 
 function operation({ method, path, summary, description, parameters = [], requestBody, responses }) {
   const body = fieldsOf(requestBody?.content, { isSent: true });
-  const data = body.filter((each) => each.required).map(({ name }) => (name === "file" ? " -F file=@FILE" : ` -d ${name}=…`));
+  const data = body
+    .filter((each) => each.required)
+    .map(({ name }) => (name === "file" ? " -F file=@FILE" : ` -d ${name}=…`));
   const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data.join("")} '${location.origin}${path}'`;
   const content = h("div.stack", null, description && h("p.prose", null, description), h("pre.code", null, command));
-  content.append(...[fieldTable("parameter", parameters), fieldTable("in the body", body), fieldTable("in the answer", fieldsOf(responses[200]?.content))].filter(Boolean));
+  content.append(
+    ...[
+      fieldTable("parameter", parameters),
+      fieldTable("in the body", body),
+      fieldTable("in the answer", fieldsOf(responses[200]?.content)),
+    ].filter(Boolean),
+  );
   return h("details.operation", null, h("summary", null, badge(method), h("code", null, path), summary), content);
 }
 
@@ -44,7 +58,9 @@ function draw() {
   const words = byId("filter").value.trim().toLowerCase();
   const matches = operations.filter(({ path, summary }) => `${path} ${summary}`.toLowerCase().includes(words));
   const groups = [...Map.groupBy(matches, ({ tags }) => tags?.[0] ?? "Other")];
-  const sections = groups.map(([tag, members]) => h("section.card.stack", null, h("h2", null, tag), h("div", null, members.map(operation))));
+  const sections = groups.map(([tag, members]) =>
+    h("section.card.stack", null, h("h2", null, tag), h("div", null, members.map(operation))),
+  );
   const introduction = !words && spec.info.description && h("p.prose", null, spec.info.description);
   fill(byId("routes"), introduction, sections.length ? sections : h("p.soft", null, "No route has these words."));
 }

@@ -14,7 +14,10 @@ function write(box, text, { follow = false } = {}) {
 
 async function refresh() {
   const [{ current }, { logs }] = await Promise.all([findChats(), get("/logs")]);
-  write(byId("state"), current ? JSON.stringify(await get("/api/state", current.session_id), null, 2) : "There is no chat yet.");
+  write(
+    byId("state"),
+    current ? JSON.stringify(await get("/api/state", current.session_id), null, 2) : "There is no chat yet.",
+  );
   write(byId("log"), logs.join("\n") || "The log is empty.", { follow: true });
   clearTimeout(timer);
   if (byId("every").value !== "0") timer = setTimeout(refresh, 1000 * byId("every").value);

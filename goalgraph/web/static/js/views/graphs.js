@@ -4,7 +4,7 @@ import { findChats } from "../parts/current.js";
 import { confirmThen, openDialog } from "../parts/dialogs.js";
 import { byId, counted, fill, h, icon } from "../parts/dom.js";
 import { field, pickFile, valuesOf } from "../parts/fields.js";
-import { download, get, latestOnly, post, Refusal, send } from "../parts/http.js";
+import { download, get, oneAtATime, post, Refusal, send } from "../parts/http.js";
 import { offerToLoad } from "../parts/saved_graphs.js";
 import { toast } from "../parts/toast.js";
 
@@ -22,29 +22,36 @@ async function loadIntoAgent(graph) {
   });
 }
 
-const view = latestOnly(
-  (graph) => get(`${LIBRARY}/${graph.graph_id}`),
-  (data, graph) => {
-    const path = `${LIBRARY}/${graph.graph_id}`;
-    const remove = () =>
-      confirmThen(`Delete ${graph.name}?`, "Agents that started from it keep their own copy.", "Delete", () => send("DELETE", path).then(() => list()));
-    const origin = graph.sources.length ? `Merged from ${graph.sources.join(", ")}` : graph.example && "An invented example, written by a model";
-    fill(
-      byId("about"),
-      h("div.title", null, h("h2.clip", null, graph.name), origin && h("p.soft.clip", { title: origin }, origin)),
-      h("button", { onclick: () => loadIntoAgent(graph) }, "Load into an agent"),
-      h("button", { onclick: () => download(`${path}/download`) }, icon("download"), "Download"),
-      !graph.example && h("button.danger", { onclick: remove }, "Delete"),
-    );
-    for (const button of byId("shelf").querySelectorAll("button")) button.ariaCurrent = String(button.value === graph.graph_id);
-    history.replaceState(null, "", `?graph=${graph.graph_id}`);
-    explorer.show(data);
-  },
-);
+const offerToDelete = ({ graph_id, name }) =>
+  confirmThen(`Delete ${name}?`, "Agents that started from it keep their own copy.", "Delete", async () => {
+    await send("DELETE", `${LIBRARY}/${graph_id}`);
+    await list();
+  });
+
+const view = oneAtATime(async (graph) => {
+  const path = `${LIBRARY}/${graph.graph_id}`;
+  explorer.show(await get(path));
+  const merged = graph.sources.length > 0 && `Merged from ${graph.sources.join(", ")}`;
+  const origin = graph.example ? "An invented example, written by a model" : merged;
+  fill(
+    byId("about"),
+    h("div.title", null, h("h2.clip", null, graph.name), origin && h("p.soft.clip", { title: origin }, origin)),
+    h("button", { onclick: () => loadIntoAgent(graph) }, "Load into an agent"),
+    h("button", { onclick: () => download(`${path}/download`) }, icon("download"), "Download"),
+    !graph.example && h("button.danger", { onclick: () => offerToDelete(graph) }, "Delete"),
+  );
+  for (const each of byId("shelf").querySelectorAll("button")) each.ariaCurrent = String(each.value === graph.graph_id);
+  history.replaceState(null, "", `?graph=${graph.graph_id}`);
+});
 
 function entry(graph) {
   const size = `${counted(graph.nodes, "node")}, ${counted(graph.edges, "edge")}${graph.example ? " · example" : ""}`;
-  const box = h("input", { type: "checkbox", value: graph.graph_id, ariaLabel: `Select ${graph.name}`, onchange: countTicks });
+  const box = h("input", {
+    type: "checkbox",
+    value: graph.graph_id,
+    ariaLabel: `Select ${graph.name}`,
+    onchange: countTicks,
+  });
   const state = { value: graph.graph_id, title: graph.name, onclick: () => view(graph) };
   return h("li", null, box, h("button", state, h("span.clip", null, graph.name), h("small.clip", null, size)));
 }
@@ -63,13 +70,35 @@ async function list(chosen) {
 
 const MERGING = [
   [{ name: "name", label: "Name", required: true }, "Merged graph"],
-  [{ name: "link_similar", label: "Link aims that mean nearly the same", type: "boolean", help: "This loads the embedding model, which takes a moment." }, true],
-  [{ name: "namespace", label: "Keep each graph's aims apart", type: "boolean", help: "Otherwise aims of the same name become one node." }, false],
+  [
+    {
+      name: "link_similar",
+      label: "Link aims that mean nearly the same",
+      type: "boolean",
+      help: "This loads the embedding model, which takes a moment.",
+    },
+    true,
+  ],
+  [
+    {
+      name: "namespace",
+      label: "Keep each graph's aims apart",
+      type: "boolean",
+      help: "Otherwise aims of the same name become one node.",
+    },
+    false,
+  ],
 ];
 byId("merge").onclick = () =>
-  openDialog("Merge graphs", MERGING.map((each) => field(...each)), {
-    action: "Merge",
-    submit: async (form) => list((await post(`${LIBRARY}/merge`, { graph_ids: ticked(), ...valuesOf(form) })).graph_id),
-  });
-byId("upload").onclick = () => pickFile(".graphml,.xml", async (body) => list((await post(`${LIBRARY}/upload`, body)).graph_id));
+  openDialog(
+    "Merge graphs",
+    MERGING.map((each) => field(...each)),
+    {
+      action: "Merge",
+      submit: async (form) =>
+        list((await post(`${LIBRARY}/merge`, { graph_ids: ticked(), ...valuesOf(form) })).graph_id),
+    },
+  );
+byId("upload").onclick = () =>
+  pickFile(".graphml,.xml", async (body) => list((await post(`${LIBRARY}/upload`, body)).graph_id));
 await list(new URLSearchParams(location.search).get("graph"));

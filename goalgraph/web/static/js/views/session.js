@@ -1,12 +1,12 @@
 // A session of a study turn by turn, or two side by side, with their graphs as they stood at the chosen turn.
 import { Explorer } from "/static/explorer/explorer.js";
-import { badge, byId, counted, emptyState, factList, fill, h } from "../parts/dom.js";
+import { byId, counted, emptyState, factList, fill, h } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 import { refreshLiveParts } from "../parts/fragments.js";
-import { get, keepUp, latestOnly } from "../parts/http.js";
+import { get, keepUp, oneAtATime } from "../parts/http.js";
 import { showPrompts } from "../parts/prompts.js";
 import { Replay } from "../parts/replay.js";
-import { columnsOf, review, said, turnCard } from "../parts/turn.js";
+import { charactersRecalled, columnsOf, review, said, turnCard, turnHeader } from "../parts/turn.js";
 
 // Every row has these, and the dialog of a turn's prompts shows them.
 const MEASURED = ["turn", "llm_calls", "input_tokens", "output_tokens", "tokens_estimated", "cost"];
@@ -21,9 +21,14 @@ const viewers = new Map();
 const drawn = [];
 
 function agentTurn(row) {
-  const recalled = row.graph_contribution_chars + (row.observation_contribution_chars ?? 0);
-  const heard = row.keeper_reply && h("p.heard", null, badge(row.keeper_verdict ?? "keeper", row.advanced ? "good" : ""), " ", row.keeper_reply);
-  return [said(row.message), heard, review(row), recalled > 0 && h("small", null, `From memory: ${counted(recalled, "character")}`)];
+  const recalled = charactersRecalled(row);
+  const heard = row.keeper_reply && h("p.heard", null, row.keeper_reply);
+  return [
+    said(row.message),
+    heard,
+    review(row),
+    recalled > 0 && h("small", null, `From memory: ${counted(recalled, "character")}`),
+  ];
 }
 
 function ownTurn(row) {
@@ -35,11 +40,16 @@ function card(session, number) {
   const turn = session.turns[number - 1];
   if (!turn) return h("div");
   const { row, calls } = turn;
-  const open = async () => showPrompts(`Turn ${number} of ${session.arm}`, await get(`${session.url}/turns/${number}`), row);
-  const header = [h("small", null, `turn ${number}`), h("button.quiet.small", { onclick: open }, "Prompts")];
+  const open = async () =>
+    showPrompts(`Turn ${number} of ${session.arm}`, await get(`${session.url}/turns/${number}`), row);
+  const header = turnHeader(number, session.is_agent ? row : null, open);
   const agent = session.is_agent && row?.agent !== "player" && row?.agent;
   const speaker = sources.length > 1 && agent ? `${session.arm}: ${agent}` : agent || session.arm;
-  const unended = h("p.soft", null, `${counted(calls, "call")} with no row recorded${session.state === "begun" ? " yet" : ""}.`);
+  const unended = h(
+    "p.soft",
+    null,
+    `${counted(calls, "call")} with no row recorded${session.state === "begun" ? " yet" : ""}.`,
+  );
   const element = turnCard(speaker, header, !row ? unended : session.is_agent ? agentTurn(row) : ownTurn(row));
   element.classList.add("card");
   return element;
@@ -49,13 +59,12 @@ function addViewer(session) {
   const [choice, area] = [h("select", { ariaLabel: `Graph of ${session.arm}` }), h("div")];
   const explorer = new Explorer(area);
   let last = null;
-  const draw = latestOnly(
-    () => get(`${session.url}/graph?${new URLSearchParams({ view: choice.value, turn: replay.turn })}`),
-    (data) => {
-      explorer.show(data, { grown: last === choice.value, empty: "Nothing has been recorded by this turn." });
-      last = choice.value;
-    },
-  );
+  const draw = oneAtATime(async () => {
+    const view = choice.value;
+    const data = await get(`${session.url}/graph?${new URLSearchParams({ view, turn: replay.turn })}`);
+    explorer.show(data, { grown: last === view, empty: "Nothing has been recorded by this turn." });
+    last = view;
+  });
   choice.onchange = draw;
   views.append(h("div.viewer", null, h("header.row", null, h("h2.grow.clip", null, session.arm), choice), area));
   viewers.set(session.url, { choice, draw });
@@ -63,12 +72,17 @@ function addViewer(session) {
 
 function showTurn(turn, { scroll = true } = {}) {
   [...list.children].forEach((pair, index) => (pair.ariaCurrent = String(index + 1 === turn && viewers.size > 0)));
-  if (scroll && getComputedStyle(graphs).position === "sticky") list.children[turn - 1]?.scrollIntoView({ block: "nearest" });
+  if (scroll && getComputedStyle(graphs).position === "sticky")
+    list.children[turn - 1]?.scrollIntoView({ block: "nearest" });
   for (const { draw } of viewers.values()) draw();
 }
 
 function pairOf(sessions, number) {
-  const pair = h("li.pair", null, sessions.map((session) => card(session, number)));
+  const pair = h(
+    "li.pair",
+    null,
+    sessions.map((session) => card(session, number)),
+  );
   pair.onclick = () => replay.turn !== number && replay.moveTo(number);
   return pair;
 }
@@ -87,7 +101,14 @@ async function load() {
   for (const session of sessions.filter((each) => each.views.length)) {
     if (!viewers.has(session.url)) addViewer(session);
     const { choice } = viewers.get(session.url);
-    if (choice.length !== session.views.length) fill(choice, options(session.views.map((value) => ({ value, label: value })), choice.value));
+    if (choice.length !== session.views.length)
+      fill(
+        choice,
+        options(
+          session.views.map((value) => ({ value, label: value })),
+          choice.value,
+        ),
+      );
   }
   if (!turns) fill(root, emptyState("chat", "No turns", "This session has recorded no turn and made no call so far."));
   else if (!list.isConnected) fill(root, list);
