@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, cycle
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,9 +49,13 @@ class BuiltInMemory(Memory):
         self.tally = Tally()
 
     def _ask(self, prompt: str, field: str, form: Json, kind: type[T], **values: object) -> T | None:
-        """The reply's one field, or None if that is no `kind`. The template's `---` ends what never changes."""
-        system, _, user = _templates().get_template(f"{prompt}.jinja").render(values).partition("\n---\n")
-        messages = [{"role": "system", "content": system.strip()}, {"role": "user", "content": user.strip()}]
+        """The reply's one field, or None if that is no `kind`.
+
+        A line of `---` parts a template's messages: the system's, then worked examples, then the question.
+        """
+        parts = _templates().get_template(f"{prompt}.jinja").render(values).split("\n---\n")
+        roles = chain(["system"], cycle(["user", "assistant"]))
+        messages = [{"role": role, "content": part.strip()} for role, part in zip(roles, parts, strict=False)]
         found = find_json(self.setup.ask(messages, object_of({field: form})).text)
         value = found.get(field) if isinstance(found, dict) else found
         self.tally.add(memory_unusable=not isinstance(value, kind))

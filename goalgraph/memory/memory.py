@@ -47,6 +47,11 @@ class Cue:
     plan: str
     hidden: int
 
+    @property
+    def query(self) -> str:
+        """Both texts as one, to search by."""
+        return f"{self.plan}\n{self.latest}"
+
 
 @dataclass(frozen=True)
 class MemorySetup:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from heapq import nlargest
 
 from goalgraph.memory.built_in import BuiltInMemory
+from goalgraph.memory.episodes import Episodes
 from goalgraph.memory.memory import Cue, MemorySetup, Observation
 from goalgraph.session import Json
 
@@ -19,25 +20,26 @@ class Rag(BuiltInMemory):
     def __init__(self, setup: MemorySetup) -> None:
         super().__init__(setup)
         self._importance: list[int | None] = []
-        self._texts: list[str] = []
+        self._episodes = Episodes()
 
     def observe(self, observation: Observation) -> None:
         form = {"type": "integer", "enum": list(_RATINGS)}
         rating = self._ask("importance", "importance", form, int, goal=self.setup.goal, observation=observation)
         self.tally.add(memory_unusable=rating is not None and rating not in _RATINGS)
         self._importance.append(rating if rating in _RATINGS else None)
-        self._texts.append(observation.content)
+        self._episodes.add(observation)
 
     def recall(self, cue: Cue) -> Sequence[str]:
-        steps = range(cue.hidden)
-        if not steps or not self.setup.k:
+        episodes = self._episodes.before(cue.hidden)
+        if not episodes or not self.setup.k:
             return []
-        [ranked] = self.setup.rank([f"{cue.plan}\n{cue.latest}"], self._texts[: cue.hidden], cue.hidden)
+        [ranked] = self.setup.rank([cue.query], list(episodes.values()), len(episodes))
         similarity = [score for _, score in sorted(ranked)]
         # The order of documents says nothing of them.
-        recency = [1.0 if self.setup.observations[step].lasting else _DECAY ** (cue.hidden - step) for step in steps]
-        terms = [_scaled(each) for each in (recency, self._importance[: cue.hidden], similarity)]
-        best = nlargest(self.setup.k, steps, key=lambda step: (sum(term[step] for term in terms), step))
+        recency = [1.0 if self.setup.observations[step].lasting else _DECAY ** (cue.hidden - step) for step in episodes]
+        terms = map(_scaled, (recency, [self._importance[step] for step in episodes], similarity))
+        scores = map(sum, zip(*terms, strict=True))
+        best = [step for _, step in nlargest(self.setup.k, zip(scores, episodes, strict=True))]
         self.tally.add(episodes_recalled=len(best))
         return [str(self.setup.observations[step]) for step in best]
 
@@ -46,7 +48,7 @@ class Rag(BuiltInMemory):
 
     def restore(self, state: Json) -> None:
         self._importance = list(state["importance"])
-        self._texts = [each.content for each in self.setup.observations]
+        self._episodes = Episodes(self.setup.observations)
 
 
 def _scaled(values: Sequence[float | None]) -> list[float]:

@@ -5,7 +5,7 @@ from collections.abc import Set
 
 _STEM = 5  # so that "peppers" supports "pepper"
 _WORD = re.compile(r"[^\W_]+")
-_FUNCTION_WORDS = frozenset({"a", "an", "the", "of", "in", "on", "to", "and", "is"})
+_FUNCTION_WORDS = "a an the of in on to and is"
 # A number, or a capitalised word that opens no sentence.
 _NAME = re.compile(r"(?<=[^\W_] |, )[A-Z][^\W_]+|\b\d+\b")
 
@@ -15,7 +15,7 @@ def stems(text: str) -> set[str]:
 
 
 def is_supported(entity: str, seen: Set[str]) -> bool:
-    return stems(entity) - stems(" ".join(_FUNCTION_WORDS)) <= seen
+    return stems(entity) - stems(_FUNCTION_WORDS) <= seen
 
 
 def unsupported_names(prose: str, seen: Set[str]) -> list[str]:

@@ -12,6 +12,14 @@ GOOD = (
 )
 BAD = "This one has nothing that is wanted."
 TOPICS = ("Try long words.", "Try naming an animal.", "Try a short command.", "Try the past tense.", "Try rhyming.")
+_AIDS = {
+    "subgoals": [["Look around."]],
+    "summary": [{"summary": "Nothing has worked."}],
+    "importance": [5],
+    "facts": [[]],
+    "outdated": [[]],
+    "entities": [["key"]],
+}
 
 
 def review(rating=4, status="continue", next_aim="Try something else.", suggestion="Use a colour."):
@@ -22,11 +30,15 @@ def review(rating=4, status="continue", next_aim="Try something else.", suggesti
 def role_of(body):
     fields = schema_of(body)["properties"]
     marks = {"rating": "judge", "first_step": "planner", "choice": "fork", "reply": "patient"}
+    marks |= {name: name for name in _AIDS}
     return next((role for mark, role in marks.items() if mark in fields), "actor")
 
 
 class Cast:
-    """Each role gives its listed replies in turn, and then repeats the last."""
+    """Each role gives its listed replies in turn, and then repeats the last.
+
+    A role that is named for its reply's field, such as `facts`, may give just that field's value.
+    """
 
     def __init__(self, lab, server):
         self.lab, self.server = lab, server
@@ -36,7 +48,7 @@ class Cast:
     def play(self, settings, *, study="", **replies):
         """Run one arm and return its turn rows."""
         planner = [{"aim": aim, "first_step": "Start small."} for aim in TOPICS]
-        replies = {"actor": [BAD], "judge": [review()], "planner": planner, **replies}
+        replies = {"actor": [BAD], "judge": [review()], "planner": planner, **_AIDS, **replies}
         self.prompts.clear()
 
         def respond(body):
@@ -44,7 +56,9 @@ class Cast:
             self.prompts[role].append("\n".join(message["content"] for message in body["messages"]))
             reply = replies[role][min(len(self.prompts[role]), len(replies[role])) - 1]
             if role == "actor" and isinstance(reply, str):
-                reply = {next(iter(schema_of(body)["properties"])): reply}
+                reply = {next(name for name in schema_of(body)["properties"] if name != "reason"): reply}
+            elif role in _AIDS and not isinstance(reply, str | dict):
+                reply = {role: reply}
             return reply if isinstance(reply, str) else json.dumps(reply)
 
         self.server.respond = respond
@@ -57,10 +71,13 @@ class Cast:
     def outcomes(self):
         return self.lab.export()[-1]
 
-    def artifact(self, name, session_id="a-r0"):
+    def journal(self, kind, session_id="a-r0"):
         path = self.lab.folder(name=f"run{self._runs}") / "sessions" / f"{session_id}.jsonl"
-        entries = map(json.loads, path.read_text().splitlines())
-        return next(entry["content"]["text"] for entry in entries if entry.get("name") == name)
+        return [entry for entry in map(json.loads, path.read_text().splitlines()) if entry["kind"] == kind]
+
+    def artifact(self, name, session_id="a-r0"):
+        entries = self.journal("attachment", session_id)
+        return next(entry["content"]["text"] for entry in entries if entry["name"] == name)
 
 
 def column(rows, name):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from goalgraph.memory.budget import cost, room_for_entries
 from goalgraph.memory.built_in import BuiltInMemory
+from goalgraph.memory.episodes import Episodes
 from goalgraph.memory.facts import replies
 from goalgraph.memory.facts.search import find_episodes, find_facts
 from goalgraph.memory.facts.store import FactStore, Triplet, Write
@@ -26,7 +27,7 @@ class AriGraph(BuiltInMemory):
         super().__init__(setup)
         self._depth, self._min_similarity = depth, min_similarity
         self._store = FactStore()
-        self._episodes: list[str] = []
+        self._episodes = Episodes()
         self._recalled: list[int] = []
 
     def observe(self, observation: Observation) -> None:
@@ -49,7 +50,7 @@ class AriGraph(BuiltInMemory):
         for write in writes:
             store.apply(write)
         self.tally.fact_writes = [*(self.tally.fact_writes or ()), *writes]
-        self._episodes.append(observation.content)
+        self._episodes.add(observation)
         self.tally.add(
             facts_added=len(store.facts) - known,
             facts_rejected=rejected,
@@ -61,8 +62,7 @@ class AriGraph(BuiltInMemory):
         """Facts get half of the budget, and whatever the episodes leave."""
         store = self._store
         found = self._find(cue)
-        query = f"{cue.plan}\n{cue.latest}"
-        steps = find_episodes(store, found, query, self._episodes[: cue.hidden], self.setup.rank, self.setup.k)
+        steps = find_episodes(store, found, cue.query, self._episodes.before(cue.hidden), self.setup.rank, self.setup.k)
         episodes = [self._episode(step) for step in steps]
         outdated = self._outdated(self._recalled)
         entries = [f"Your plan may rest on facts that are now outdated: {outdated}."] if outdated else []
@@ -85,7 +85,7 @@ class AriGraph(BuiltInMemory):
 
     def restore(self, state: Json) -> None:
         self._store, self._recalled = FactStore(state["writes"]), list(state["recalled"])
-        self._episodes = [each.content for each in self.setup.observations]
+        self._episodes = Episodes(self.setup.observations)
 
     def _replacements(self, new: list[Triplet], stated: list[Triplet]) -> dict[Triplet, Triplet]:
         """What replaces each outdated fact. Only a fact that this observation supports can replace one."""
@@ -116,7 +116,7 @@ class AriGraph(BuiltInMemory):
     def _episode(self, step: int) -> str:
         """The flag leads the entry, so that one cut to fit the budget keeps it."""
         outdated = self._outdated(sorted(self._store.by_step[step]))
-        return f"[{step}{f'; now outdated: {outdated}' if outdated else ''}] {self._episodes[step]}"
+        return f"[{step}{f'; now outdated: {outdated}' if outdated else ''}] {self.setup.observations[step].content}"
 
     def _outdated(self, numbers: list[int]) -> str:
         facts = (self._store.facts[number] for number in numbers)

@@ -12,6 +12,7 @@ MOST_ENTITIES = 5
 _MOST_FACTS = 16
 _LONGEST_PART = 80
 _MOST_REPLACEABLE = 12
+_VERBS = frozenset({"is", "is in", "is on", "is not", "was", "has"})
 _COMPASS = re.compile(r"\b(north|south|east|west)\b", re.IGNORECASE)
 
 
@@ -34,8 +35,10 @@ def _triplet(entry: object) -> Triplet | None:
         entry = [entry.get(name) for name in ("subject", "relation", "object")]
     if not isinstance(entry, list) or len(entry) != 3 or not all(isinstance(each, str | int | float) for each in entry):
         return None
-    parts = [one_line(str(each)) for each in entry]
-    return Triplet(*parts) if all(parts) else None
+    triplet = Triplet(*(one_line(str(each)) for each in entry))
+    subject, object_ = triplet.entities
+    # A small model writes "Hall is in Hall", and puts its verb in the object's place.
+    return triplet if all(triplet.parts) and subject != object_ and _VERBS.isdisjoint(triplet.entities) else None
 
 
 def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Triplet]) -> list[Triplet]:

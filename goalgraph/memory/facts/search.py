@@ -44,18 +44,22 @@ def find_facts(store: FactStore, entities: Mapping[str, int], rank: Rank, min_si
 
 
 def find_episodes(
-    store: FactStore, facts: Iterable[int], query: str, episodes: Sequence[str], rank: Rank, k: int
+    store: FactStore, facts: Iterable[int], query: str, episodes: Mapping[int, str], rank: Rank, k: int
 ) -> list[int]:
     """The steps of the `k` best `episodes`, by link to the facts plus similarity, each as a share of the highest."""
     if not episodes or not k:
         return []
-    shared = Counter(step for number in facts for step in store.facts[number].steps if step < len(episodes))
+    shared = Counter(step for number in facts for step in store.facts[number].steps if step in episodes)
     # An episode of one fact has no link, since log(1) is 0.
     links = {step: n / size * log(size) for step, n in shared.items() if (size := len(store.by_step[step])) > 1}
     # One without a link can be among the best only if it is among the most similar, so no other needs a score.
-    similarity = dict(rank([query], episodes, k)[0])
-    if others := [step for step in sorted(links) if step not in similarity]:
-        [ranked] = rank([query], [episodes[step] for step in others], len(others))
-        similarity |= {others[index]: score for index, score in ranked}
+    similarity = _most_similar(query, episodes, rank, k)
+    others = {step: episodes[step] for step in links if step not in similarity}
+    similarity |= _most_similar(query, others, rank, len(others))
     strongest, nearest = max(links.values(), default=1), max(*similarity.values(), 1e-9)
     return nlargest(k, similarity, key=lambda step: (links.get(step, 0) / strongest + similarity[step] / nearest, step))
+
+
+def _most_similar(query: str, episodes: Mapping[int, str], rank: Rank, k: int) -> dict[int, float]:
+    steps = list(episodes)
+    return {steps[index]: score for index, score in rank([query], list(episodes.values()), k)[0]}

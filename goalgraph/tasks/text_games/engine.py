@@ -73,5 +73,6 @@ class Engine:
 
     def _with_context(self, said: str) -> str:
         banner = "" if _BANNER.search(said) else f"-= {self.room} =-"
-        lines = f"{banner}\n{said}\n{self._state['inventory']}".splitlines()
+        inventory = "" if self._state["inventory"] in said else self._state["inventory"]
+        lines = f"{banner}\n{said}\n{inventory}".splitlines()
         return "\n".join(line.strip() for line in lines if line.strip())
