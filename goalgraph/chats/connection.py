@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from threading import Event, Thread
 
+from goalgraph.chats.storage.files import writable
 from goalgraph.chats.workspace import Workspace
 from goalgraph.models.client import Request
 from goalgraph.models.keys import redact
@@ -44,4 +45,4 @@ def _try(workspace: Workspace, model: ModelSettings) -> ConnectionTest:
     except Exception as error:  # whatever went wrong is the result of the test
         success, message = False, str(error) or failures[0]
     workspace.log.note(f"connection test of {model.model}: {'it answered' if success else message}")
-    return ConnectionTest(success, model.model, redact(message), round(time.monotonic() - started, 2))
+    return ConnectionTest(success, model.model, writable(redact(message)), round(time.monotonic() - started, 2))

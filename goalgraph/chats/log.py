@@ -3,6 +3,7 @@
 import time
 from collections import deque
 
+from goalgraph.chats.storage.files import writable
 from goalgraph.models.keys import redact
 
 _MOST_LINES = 2000
@@ -14,7 +15,7 @@ class Log:
 
     def note(self, text: str) -> None:
         """Later lines are indented, so that no one's text can pass for an entry."""
-        entry = "\n    ".join(redact(text).encode(errors="replace").decode().splitlines())
+        entry = "\n    ".join(writable(redact(text)).splitlines())
         self._lines.append(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {entry}")
 
     def lines(self) -> list[str]:

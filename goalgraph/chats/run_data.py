@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from goalgraph.chats.chat import Chat
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.settings.resolving import Casting, spans_of
+from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import Agent
 from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.session import Json
-from goalgraph.study.output.tables import _setting_columns as setting_columns
+from goalgraph.study.output.tables import setting_columns
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.values import flatten
 
@@ -53,7 +54,7 @@ def calls_of(chat: Chat, number: int) -> list[Call]:
         found = [step.turn for step in story.steps if step.turn and step.turn.number == number]
         if not found:
             raise NotFoundError(f"This chat has no turn {number}. It has played {story.turns}.")
-        entries = read_journal(chat.journal(found[0].journal))
+        entries = writable(read_journal(chat.journal(found[0].journal)))
     return [
         Call(asked["role"], entry["reply"]["model"], asked["messages"], entry["reply"]["text"], entry["seconds"])
         for entry in entries

@@ -12,6 +12,7 @@ from goalgraph.agent.games import new_task, opening_lines, scene_of
 from goalgraph.agent.state import GameState, GraphState, PlayerState
 from goalgraph.chats.settings.resolving import Resolver, as_chat_agent
 from goalgraph.chats.storage.changes import changes_between
+from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import Agent, Message, Setup, Step
 from goalgraph.errors import BadInputError
 from goalgraph.graph.transfer import as_donor
@@ -119,13 +120,13 @@ class Story:
 
     def next_step(self, messages: list[Message], states: dict[str, PlayerState], **fields: Any) -> Step:
         """`states` are those that the step changes."""
-        players = self._players_now | {agent_id: state.model_dump() for agent_id, state in states.items()}
+        players = self._players_now | {agent_id: _as_stored(state) for agent_id, state in states.items()}
         return Step(
             time=round(time.time(), 3),
             game=self.game,
             seed=self.seed,
             messages=[*(self.opening() if _is_spoken(messages) else ()), *messages],
-            changes=changes_between(self.players, plain(players)),
+            changes=changes_between(self.players, players),
             **fields,
         )
 
@@ -142,7 +143,7 @@ class Story:
         carried = {}
         for agent_id, state in self.players.items() if self.settings["carry_graph"] else ():
             graph = as_donor(GraphState.model_validate(state["graph"]).restored(), trusted=False)
-            carried[agent_id] = PlayerState(graph=GraphState.of(graph)).model_dump()
+            carried[agent_id] = _as_stored(PlayerState(graph=GraphState.of(graph)))
         return carried
 
     def _spoken_in(self, game: list[str]) -> list[Step]:
@@ -163,6 +164,11 @@ class Story:
         if message.kind == "user" and not self.has_keeper:
             return self.setup.user_name
         return KEEPER if message.kind == "keeper" else SCENE
+
+
+def _as_stored(state: PlayerState) -> Json:
+    stored: Json = writable(plain(state.model_dump()))
+    return stored
 
 
 def _is_spoken(messages: list[Message]) -> bool:

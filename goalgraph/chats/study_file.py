@@ -3,13 +3,17 @@
 import re
 from string import Template
 
+from pydantic import BaseModel
+
 from goalgraph.chats.settings.resolving import as_chat_agent
+from goalgraph.chats.storage.records import Agent
 from goalgraph.chats.story import Story
 from goalgraph.errors import BadInputError
 from goalgraph.graph.names import aim_key
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json
 from goalgraph.study.config.conf import literal
+from goalgraph.study.values import plain
 
 # No one's text goes into the prose or a comment: it appears only as Python literals, in `base`.
 _FILE = Template('''"""Does the aim system change how an agent plays?
@@ -37,6 +41,7 @@ study = Study(
 ''')
 _LOOPS = 'MannWhitney("near_dup_rate", higher="off", lower="on")'
 _SOLVES = 'Fisher("solved", higher="on", lower="off")'
+_WRITTEN_APART = ("agents", "aim_system")
 _STAND_IN_GOAL = "Hold your own in the conversation."
 
 
@@ -44,30 +49,49 @@ def study_text(story: Story) -> str:
     agents = [agent for agent in story.setup.agents if not agent.muted]
     if not agents:
         raise BadInputError("Every agent is muted, so the study would have nobody in it. Unmute one.")
-    casting, notes = story.resolver.casting(story.setup, agents[0]), []
-    models, settings = dict(casting.models), casting.settings.model_dump(exclude={"agents"}, exclude_defaults=True)
-    base: Json = {"task": casting.settings.task}
-    base |= {name: value for name, value in settings.items() if name != "aim_system" and not name.endswith("_sha256")}
+    resolver, notes = story.resolver, []
+    casting = resolver.casting(story.setup, agents[0])
+    models = dict(casting.models)
+    base: Json = {"task": casting.settings.task} | _to_write(
+        casting.settings, resolver.defaults.model_dump(mode="json")
+    )
+    base = {name: value for name, value in base.items() if name not in _WRITTEN_APART and not name.endswith("_sha256")}
     if not story.has_keeper:
-        models["actor"], base["agents"] = story.resolver.model_of(story.setup), {}
-        for number, agent in enumerate(agents, 1):
-            own = story.resolver.model_of(story.setup, agent)
-            role = "actor" if own == models["actor"] else f"speaker_{number}"
-            models[role] = own
-            speaker = as_chat_agent(agent).model_copy(update={"role": role})
-            base["agents"][_study_name(agent.agent_name, base["agents"])] = speaker.model_dump(exclude_defaults=True)
-        if len(agents) == 1:
-            base["agents"][_study_name(story.setup.user_name, base["agents"])] = {"goal": _STAND_IN_GOAL}
-            notes.append("A second agent stands in for the person. Give it a goal.")
+        base["agents"], own_models = _speakers(story, agents)
+        models |= own_models
+        notes += ["A second agent stands in for the person. Give it a goal."] * (len(agents) == 1)
     elif agents[0].context_window not in (None, casting.settings.context_window):
         base["context_window"] = agents[0].context_window
         notes.append("The agent's own context window holds for the judge too.")
-    if models["judge"] == models["actor"]:
-        del models["judge"]
-    base |= {role: _block(model) for role, model in models.items()}
+    if models["judge"] == models["actor"] and resolver.roles["judge"] == resolver.roles["actor"]:
+        del models["judge"]  # so that it follows the actor, if the study is run on another model
+    base |= {role: _to_write(model, resolver.roles.get(role, {})) for role, model in models.items()}
+    base["actor"]["temperature"] = models["actor"].temperature  # the shipped conf/ has one of its own
     for name, value in base.items():
         literal(name, value)  # refuses what `goalgraph plan` would
     return _fill(base, notes, solvable=story.has_keeper)
+
+
+def _speakers(story: Story, agents: list[Agent]) -> tuple[Json, dict[str, ModelSettings]]:
+    """A study's `agents`, and the models of their roles."""
+    speakers: Json = {}
+    models = {"actor": story.resolver.model_of(story.setup)}
+    for number, agent in enumerate(agents, 1):
+        model = story.resolver.model_of(story.setup, agent)
+        role = "actor" if model == models["actor"] else f"speaker_{number}"
+        models[role] = model
+        speaker = as_chat_agent(agent).model_copy(update={"role": role})
+        speakers[_study_name(agent.agent_name, speakers)] = speaker.model_dump(exclude_defaults=True)
+    if len(agents) == 1:
+        speakers[_study_name(story.setup.user_name, speakers)] = {"goal": _STAND_IN_GOAL}
+    return speakers, models
+
+
+def _to_write(settings: BaseModel, at_start: Json) -> Json:
+    """What is not a default, and what conf/ may have given another default."""
+    own = settings.model_dump(exclude_defaults=True)
+    values = settings.model_dump(mode="json")
+    return {name: value for name, value in values.items() if name in own or plain(at_start.get(name, value)) != value}
 
 
 def _fill(base: Json, notes: list[str], *, solvable: bool) -> str:
@@ -81,18 +105,11 @@ def _fill(base: Json, notes: list[str], *, solvable: bool) -> str:
     )
 
 
-def _block(model: ModelSettings) -> Json:
-    """A temperature is always written, since conf/ has one of its own."""
-    return {"model": model.model, "temperature": model.temperature} | model.model_dump(
-        mode="json", exclude_defaults=True
-    )
-
-
 def _study_name(name: str, taken: Json) -> str:
     """In a study, a name is part of a file's name."""
-    plain = " ".join(re.sub(r"[^\w -]", "", name).split())[:36].strip(" -") or "Agent"
+    safe = " ".join(re.sub(r"[^\w -]", "", name).split())[:36].strip(" -") or "Agent"
     used = set(map(aim_key, taken))
-    return next(each for each in (plain, *(f"{plain} {n}" for n in range(2, 99))) if aim_key(each) not in used)
+    return next(each for each in (safe, *(f"{safe} {n}" for n in range(2, 99))) if aim_key(each) not in used)
 
 
 def _python(value: object, depth: int) -> str:

@@ -14,14 +14,13 @@ from goalgraph.chats.chat import Chat, Pending
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.run_data import labels_of
 from goalgraph.chats.settings.resolving import Casting
-from goalgraph.chats.storage.files import new_id
+from goalgraph.chats.storage.files import new_id, writable
 from goalgraph.chats.storage.records import Agent, Message, Step, Turn
 from goalgraph.chats.story import Story
 from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.client import CallError, StoppedError
 from goalgraph.models.gateway import Gateway
-from goalgraph.seeds import derive_seed
 from goalgraph.session import Json, Session
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.study.storage.journal import read_journal
@@ -112,14 +111,12 @@ class _Attempt:
         def subject(session: Session) -> None:
             steps.append(self._step(session))
 
-        number, seed = self.story.turns + 1, self.casting.models["actor"].seed
-        # Without a seed, a turn that is undone and played again should come out differently.
-        seed = secrets.randbits(52) if seed is None else derive_seed(seed, number)
-        play_alone(subject, self.casting.nested(), journal, gateway, seed=seed)
+        # A turn that is undone and played again comes out differently, unless the model has a seed of its own.
+        play_alone(subject, self.casting.nested(), journal, gateway, seed=secrets.randbits(52))
         if self.text is not None:
             return steps[0]
         [row] = (entry["row"] for entry in read_journal(journal) if entry["kind"] == "row")
-        return steps[0].model_copy(update={"turn": self._turn(number, row, journal)})
+        return steps[0].model_copy(update={"turn": self._turn(row, journal)})
 
     def _step(self, session: Session) -> Step:
         game = start_game(session, self.casting.settings, self.saved)
@@ -131,7 +128,7 @@ class _Attempt:
         else:
             session.record(**vars(game.take_turn(self.story.turns + 1)))
         messages = [
-            Message(kind="keeper", speaker="Keeper", text=_whole(line.text))
+            Message(kind="keeper", speaker="Keeper", text=writable(line.text))
             if line.speaker == KEEPER and self.story.has_keeper
             else _said_by(self.agent, line.text)
             for line in game.conversation[len(self.saved.conversation) :]
@@ -144,8 +141,8 @@ class _Attempt:
             over=game.over,
         )
 
-    def _turn(self, number: int, row: Json, journal: Path) -> Turn:
-        setup = self.story.setup
+    def _turn(self, row: Json, journal: Path) -> Turn:
+        setup, number = self.story.setup, self.story.turns + 1
         return Turn(
             number=number,
             run=setup.run,
@@ -157,12 +154,7 @@ class _Attempt:
 
 
 def _said_by(agent: Agent, text: str) -> Message:
-    return Message(kind="agent", speaker=agent.agent_name, text=_whole(text), agent_id=agent.agent_id)
-
-
-def _whole(text: str) -> str:
-    """A model may send half a surrogate pair, which no file can hold."""
-    return text.encode(errors="replace").decode()
+    return Message(kind="agent", speaker=agent.agent_name, text=writable(text), agent_id=agent.agent_id)
 
 
 def _summary(agent: Agent, step: Step) -> str:

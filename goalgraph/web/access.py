@@ -3,6 +3,8 @@
 import ipaddress
 import re
 import secrets
+import socket
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -43,10 +45,18 @@ class Access:
         """Another site can point a name of its own at this machine, but not an address."""
         found = _HOST.fullmatch(host)
         name = found and (found[1] or found[2])
-        return bool(name and (is_loopback(name) or name in self.names or (self.token and _address(name))))
+        return bool(name and (_is_loopback(name) or name in self.names or (self.token and _address(name))))
 
 
-def is_loopback(host: str) -> bool:
+def access_for(host: str, names: Sequence[str], token: str | None) -> Access:
+    """Further `names` to answer to come from other machines, so they too need a token. One is made if none is given."""
+    if _is_loopback(host) and not names:
+        return Access(token)
+    known = frozenset(name.lower() for name in (host, socket.gethostname(), *names))
+    return Access(token or secrets.token_urlsafe(24), known)
+
+
+def _is_loopback(host: str) -> bool:
     address = _address(host)
     return host == "localhost" or (address is not None and address.is_loopback)
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
@@ -12,7 +11,7 @@ import uvicorn
 from goalgraph.chats.settings.defaults import read_defaults
 from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError
-from goalgraph.web.access import Access, is_loopback
+from goalgraph.web.access import access_for
 from goalgraph.web.app import create_app
 
 TOKEN_VARIABLE = "GOALGRAPH_TOKEN"
@@ -29,11 +28,8 @@ class _Server(uvicorn.Server):
 def serve(
     host: str, port: int, names: Sequence[str], overrides: Mapping[str, str], tell: Callable[[str], None]
 ) -> None:
-    """`names` are further host names to answer to. They come from other machines, so they too need a token."""
-    given, is_shared = _given_token(), bool(names) or not is_loopback(host)
-    made = secrets.token_urlsafe(24) if is_shared and not given else None
-    known = [host, socket.gethostname(), *names] if is_shared else []
-    access = Access(given or made, frozenset(name.lower() for name in known))
+    given = _given_token()
+    access = access_for(host, names, given)
     defaults = read_defaults(overrides)
     with _listen(host, port) as listener, closing(Workspace(defaults)) as workspace:
         app = create_app(workspace, access)
@@ -42,9 +38,9 @@ def serve(
         server.workspace = workspace
         address = _address(host, listener.getsockname()[1])
         workspace.log.note(f"serving {workspace.store} at {address}")
-        query = f"?token={made or '$' + TOKEN_VARIABLE}" if access.token else ""
+        query = f"?token={f'${TOKEN_VARIABLE}' if given else access.token}" if access.token else ""
         tell(f"GoalGraph is at {address}/{query}\nIt keeps its chats in {workspace.store}. Ctrl-C ends it.")
-        if is_shared:
+        if access.names:
             tell("Whoever has the token can spend your keys, and the connection is not encrypted.")
         with suppress(KeyboardInterrupt):
             server.run([listener])

@@ -93,7 +93,7 @@ class Catalogue:
         offer = self.provider(provider or present or _split(self._roles["actor"]["model"])[0])
         if model not in offer.models and offer.id != "openrouter":  # which has models named openrouter/...
             model = (model or "").removeprefix(f"{offer.id}/")
-        chosen = {"provider": offer.id, "model": model or offer.models[0]}
+        chosen: Json = {"provider": offer.id, "model": model or offer.models[0]}
         self.block(ModelChoice(**chosen), "actor")
         return chosen
 

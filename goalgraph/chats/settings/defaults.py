@@ -29,12 +29,13 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
     for key in overrides.keys() & set(STUDY_FIELDS):
         raise BadInputError(f"'{key}' belongs to a study. For a chat's seed, write actor.seed.")
     conf = Conf()
+    root = conf.root()
     # What follows from a task is filled in for each chat, since each picks its own.
     declaration = Declaration(settings=AgentSettings, complete=lambda settings, planning: settings)
-    composed = Composer(conf, conf.root(), declaration).compose(Study(arms={"a": {}}, base={"task": CHAT}), overrides)
+    composed = Composer(conf, root, declaration).compose(Study(arms={"a": {}}, base={"task": CHAT}), overrides)
     settings: AgentSettings = declaration.read(composed.settings["a"])
     if settings.donor_graph:
         raise BadInputError("The app takes no donor_graph. Upload the graph there, and load it into an agent.")
     roles = {role: block for role, block in composed.settings["a"].items() if is_model_block(role, block)}
-    options = (resolve(conf.root(), conf.option("model", name)) for name in sorted(conf.names("model")))
+    options = (resolve(root, conf.option("model", name)) for name in sorted(conf.names("model")))
     return Defaults(composed.store, composed.runner, settings, roles, [option["actor"] for option in options])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.chats.settings.wording import PARAMETERS, RUN_GROUPS, Wording
+from goalgraph.chats.settings.wording import NEED_A_KEEPER, PARAMETERS, RUN_GROUPS, Wording
 from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.errors import BadInputError
 from goalgraph.memory.registry import memory_names
@@ -87,9 +87,11 @@ def setting_fields(defaults: Json, actor: ModelChoice) -> Iterator[SettingField]
     offered = offered_settings()
     for name, names in named_choices().items():
         offered[name]["enum"] = names
+    keepers = {"task": [task for task in offered["task"]["enum"] if task != CHAT]}
     for group, wordings in RUN_GROUPS.items():
         for name, wording in wordings.items():
-            yield _field(name, offered.pop(name), wording, group, defaults[name])
+            worded = replace(wording, needs=keepers) if name in NEED_A_KEEPER else wording
+            yield _field(name, offered.pop(name), worded, group, defaults[name])
     for name, schema in offered.items():
         wording = Wording(name.replace("_", " ").capitalize(), schema.get("description", ""))
         yield _field(name, schema, wording, "More", defaults[name])
@@ -103,7 +105,7 @@ def setting_fields(defaults: Json, actor: ModelChoice) -> Iterator[SettingField]
 
 
 def _field(name: str, schema: Json, wording: Wording, group: str, default: Any) -> SettingField:
-    kind = "text" if schema["type"] == "string" else schema["type"]
+    kind: Any = "text" if schema["type"] == "string" else schema["type"]
     return SettingField(
         name=name,
         label=wording.label,

@@ -37,7 +37,9 @@ class Casting:
 class Resolver:
     def __init__(self, defaults: Defaults) -> None:
         self.defaults = defaults.settings
+        self.roles = defaults.roles
         self.catalogue = Catalogue(defaults)
+        self._known_at_start = named_choices()
         self.offered = offered_settings()
         others = defaults.roles.keys() & {PERSONA_ROLE, MEMORY_ROLE}
         self._other_roles = {role: ModelSettings(**defaults.roles[role]) for role in sorted(others)}
@@ -48,7 +50,7 @@ class Resolver:
 
     def game_settings(self, stored: Json) -> AgentSettings:
         """Checked against the task, with no agents yet. Raises BadInputError."""
-        values = self.defaults.model_dump() | self.run_settings(stored) | {"agents": {}}
+        values: Json = self.defaults.model_dump() | self.run_settings(stored) | {"agents": {}}
         given = check(AgentSettings, values)
         self._check_names(given)
         blanks = {name: AgentSettings.model_fields[name].default for name in _unused_in(given.task)}
@@ -73,8 +75,8 @@ class Resolver:
 
     def _check_names(self, settings: AgentSettings) -> None:
         """A study may name a file or a module in some of these. A request may only pick from a list."""
-        for name, valid in named_choices().items():
-            if (value := getattr(settings, name)) not in valid:
+        for name, known in self._known_at_start.items():  # looking again for those added since is slow
+            if (value := getattr(settings, name)) not in known and value not in (valid := named_choices()[name]):
                 raise BadInputError(f"There is no {name} '{value}'. {hint(value, valid)}")
         task, rule = run_type(settings.task, self.defaults), settings.keeper_rule
         if task.error:

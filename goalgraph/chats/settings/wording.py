@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
+Needs = Mapping[str, Sequence[object]]
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -11,25 +13,25 @@ class Wording:
 
     label: str
     help: str = ""
-    needs: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    needs: Needs = field(default_factory=dict)
     choices: Mapping[str, str] = field(default_factory=dict)
 
 
-_CHAT = MappingProxyType({"task": ["chat"]})
-_AIMS = MappingProxyType({"aim_system": [True]})
-_MEMORY = MappingProxyType({**_AIMS, "graph_memory_mode": ["inline", "description", "graph"]})
-_RETRIEVAL = MappingProxyType({**_AIMS, "graph_memory_mode": ["graph"]})
-_ARBITRATED = MappingProxyType({**_MEMORY, "aim_fork_mode": ["judgement", "scratchpad"]})
-_OBSERVING = MappingProxyType({"observation_memory": ["summary", "rag", "arigraph"]})
-_FACTS = MappingProxyType({"observation_memory": ["arigraph"]})
-_WORLDS = MappingProxyType({"task": ["textworld"]})
+_CHAT: Needs = MappingProxyType({"task": ["chat"]})
+_AIMS: Needs = MappingProxyType({"aim_system": [True]})
+_MEMORY: Needs = MappingProxyType({**_AIMS, "graph_memory_mode": ["inline", "description", "graph"]})
+_RETRIEVAL: Needs = MappingProxyType({**_AIMS, "graph_memory_mode": ["graph"]})
+_ARBITRATED: Needs = MappingProxyType({**_MEMORY, "aim_fork_mode": ["judgement", "scratchpad"]})
+_OBSERVING: Needs = MappingProxyType({"observation_memory": ["summary", "rag", "arigraph"]})
+_FACTS: Needs = MappingProxyType({"observation_memory": ["arigraph"]})
+_WORLDS: Needs = MappingProxyType({"task": ["textworld"]})
 
 _TASK = {
     "task": Wording("Task", "Any task but chat sets the first unmuted agent against a keeper with a hidden rule."),
     "keeper_rule": Wording("Hidden rule", "What the keeper checks each move against. The agent is never told it."),
     "task_variant": Wording("Variant", "A variation that the task defines."),
     "scene": Wording("Scene", "The first line of the conversation. A change shows after a reset.", _CHAT),
-    "task_goal": Wording("Goal", "Replaces the goal that the game gives.", _WORLDS),
+    "task_goal": Wording("Brief", "Replaces what the task tells the agent of its goal.", _WORLDS),
     "order_salt": Wording("Order salt", "Any text. It fixes the order in which a task lists its candidates."),
     "max_turns": Wording("Turns", "How many turns Play runs."),
     "stop_on_solve": Wording("Stop when solved", "Off plays on, so that solving early cannot pass for looping less."),
@@ -84,6 +86,8 @@ _OBSERVATIONS = {
     "navigation": Wording("Navigation", "The agent may say go to a room that it has seen.", _WORLDS),
     "exit_hints": Wording("Exit hints", "The agent is told which exits it has not tried.", _WORLDS),
 }
+# Each needs any task but chat.
+NEED_A_KEEPER = ("keeper_rule", "task_variant", "order_salt", "stop_on_solve", "stated_rules", "move_guard")
 RUN_GROUPS = MappingProxyType(
     {"Task": _TASK, "Aims": _AIM_SYSTEM, "Memory": _RECALL, "Next aim": _NEXT_AIM, "Observations": _OBSERVATIONS}
 )
@@ -95,7 +99,7 @@ PARAMETERS = MappingProxyType(
         "top_p": Wording("Top p", "Sample from the likeliest tokens that add up to this share."),
         "top_k": Wording("Top k", "Sample from this many of the likeliest tokens."),
         "repetition_penalty": Wording("Repetition penalty", "Above 1, tokens that were used are less likely."),
-        "seed": Wording("Seed", "With one, the same chat draws the same game and asks for the same replies."),
+        "seed": Wording("Seed", "Sent with every call. It also draws the keeper's game."),
         "use_gpu": Wording("Use a GPU", "For a model that runs on this machine."),
         "strict_provider": Wording("No fallback", "If the provider fails, the turn fails."),
     }

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from goalgraph.session import Json
@@ -16,14 +18,12 @@ def changes_between(old: Json, new: Json) -> list[Change]:
 
 def apply_changes(state: Json, changes: Iterable[Change]) -> None:
     for path, *value in changes:
-        parent: Any = {"": state}
-        *way, last = "", *path
-        for key in way:
-            parent = parent[key]
         if not path:
             state.clear()
             state.update(deepcopy(value[0]))
-        elif isinstance(parent, list):
+            continue
+        parent, last = reduce(getitem, path[:-1], state), path[-1]
+        if isinstance(parent, list):
             parent[last : last + 1 if value else None] = deepcopy(value)
         elif value:
             parent[last] = deepcopy(value[0])
@@ -32,6 +32,8 @@ def apply_changes(state: Json, changes: Iterable[Change]) -> None:
 
 
 def _changes(old: Any, new: Any, path: list[str | int]) -> Iterator[Change]:
+    if old is new:
+        return
     if isinstance(old, dict) and isinstance(new, dict) and _keeps_order(old, new):
         yield from ([[*path, key]] for key in old if key not in new)
         for key, value in new.items():

@@ -14,6 +14,7 @@ from goalgraph.errors import RunError
 from goalgraph.version import __version__
 
 APP_FORMAT = 1
+T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -32,6 +33,12 @@ def find(folder: Path, given_id: str, ending: str, what: str) -> Path:
     return path
 
 
+def writable(value: T) -> T:
+    """A copy of a JSON value. Half a surrogate pair, which a model may send and no file can hold, becomes `?`."""
+    copy: T = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return copy
+
+
 def write_durably(path: Path, content: bytes) -> None:
     """A reader finds the old file or the new one, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +52,7 @@ def write_durably(path: Path, content: bytes) -> None:
 
 def write_record(path: Path, record: BaseModel) -> None:
     fields = {"format": APP_FORMAT, "version": __version__, **record.model_dump(mode="json")}
-    write_durably(path, json.dumps(fields, indent=1, ensure_ascii=False).encode(errors="replace"))
+    write_durably(path, json.dumps(fields, indent=1, ensure_ascii=False).encode())
 
 
 def read_record(path: Path, kind: type[R]) -> R:

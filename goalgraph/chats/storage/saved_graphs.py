@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from goalgraph.chats.log import Log
-from goalgraph.chats.storage.files import find, is_id, new_id, read_record, write_durably, write_record
+from goalgraph.chats.storage.files import find, is_id, new_id, read_record, writable, write_durably, write_record
 from goalgraph.chats.storage.records import Record
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.graph.aim_graph import AimGraph
@@ -79,5 +79,11 @@ class SavedGraphs:
 def _describe(graph_id: str, name: str, graph: AimGraph, saved: float, *, example: bool = False) -> SavedGraph:
     nodes, edges = len(graph.network), graph.network.number_of_edges()
     return SavedGraph(
-        graph_id=graph_id, name=name, nodes=nodes, edges=edges, sources=sources(graph), saved=saved, example=example
+        graph_id=graph_id,
+        name=name,
+        nodes=nodes,
+        edges=edges,
+        sources=writable(sources(graph)),
+        saved=saved,
+        example=example,
     )

@@ -5,6 +5,7 @@ import os
 from itertools import accumulate
 from pathlib import Path
 
+from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import Step
 from goalgraph.errors import RunError
 
@@ -19,9 +20,9 @@ class StepFile:
         self._ends = list(accumulate((len(line) + 1 for line in lines), initial=0))
 
     def append(self, step: Step) -> Step:
-        """Returns it as it will read back: half a surrogate pair, which a model may send, becomes a question mark."""
-        fields = step.model_dump(exclude_defaults=True)
-        line = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+        """Returns it as it will read back."""
+        fields = writable(step.model_dump(exclude_defaults=True))
+        line = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
         stored = self._read(line, len(self.steps) + 1)
         self._write(self._ends[-1], line)
         self._ends.append(self._ends[-1] + len(line))

@@ -94,7 +94,8 @@ def view_of(chat: Chat, since: int = 0) -> ChatView:
 
 
 def agents_of(story: Story) -> list[AgentView]:
-    return [_agent(agent, story.players.get(agent.agent_id)) for agent in story.setup.agents]
+    has_aims = story.settings["aim_system"]
+    return [_agent(each, story.players.get(each.agent_id), has_aims=has_aims) for each in story.setup.agents]
 
 
 def download(content: str, name: str, ending: str, media_type: str) -> Response:
@@ -114,13 +115,15 @@ def _opening(story: Story) -> list[Message]:
         return []
 
 
-def _agent(agent: Agent, state: Any) -> AgentView:
+def _agent(agent: Agent, state: Any, *, has_aims: bool) -> AgentView:
     """Counted on the stored state, since making a large graph again for every view would be slow."""
     if state is None:
         return AgentView(**dict(agent), aim=None, nodes=1, edges=0)
     aim, graph = state["scaffold"]["aim"], state["graph"]
     edges = sum(map(len, graph["edges"].values()))
-    return AgentView(**dict(agent), aim=aim and aim["text"], nodes=len(graph["nodes"]), edges=edges)
+    return AgentView(
+        **dict(agent), aim=aim["text"] if aim and has_aims else None, nodes=len(graph["nodes"]), edges=edges
+    )
 
 
 def _message(message: Message, turn: Turn | None) -> MessageView:
