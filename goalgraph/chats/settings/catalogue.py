@@ -30,7 +30,9 @@ _HOSTED = MappingProxyType(
         "huggingface": ("Hugging Face", "HUGGINGFACE_API_KEY", ("mistralai/Mistral-7B-Instruct-v0.3",)),
     }
 )
-_LABELS = MappingProxyType({"local": "Embedded", "gguf": "GGUF file", "scripted": "Scripted (simulated)"})
+_LABELS = MappingProxyType(
+    {"local": "Embedded", "gguf": "GGUF file", "scripted": "Scripted (simulated)", "chatgpt": "ChatGPT (by login)"}
+)
 _ADDRESS = ("api_base", "api_key_env", "client")
 _HOW_TO_ADD = "To add one, name it when starting the app (goalgraph serve actor.model=...), or in conf/model/."
 # A name goes into a provider's URL, and litellm takes one that looks like an address for an address.

@@ -4,12 +4,13 @@ import time
 from functools import cached_property
 from pathlib import Path
 
+from goalgraph.agent.state import GraphState
 from goalgraph.chats.log import Log
 from goalgraph.chats.storage.files import find, is_id, new_id, read_record, writable, write_durably, write_record
 from goalgraph.chats.storage.records import Record
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.graphml import MOST_BYTES, read_graph, to_graphml
+from goalgraph.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
 from goalgraph.graph.merging import sources
 from goalgraph.study.shipped import shipped_folder
 
@@ -57,6 +58,13 @@ class SavedGraphs:
         write_durably(self._folder / f"{saved.graph_id}.graphml", content)
         write_record(self._folder / f"{saved.graph_id}.json", saved)  # last, so that a listed graph is whole
         return saved
+
+    def add_file(self, content: bytes, file_name: str, name: str | None) -> SavedGraph:
+        """`file_name` is only ever shown."""
+        shown = " ".join(file_name.split())[-120:]
+        fields = GraphState.of(from_graphml(content, shown or "that was uploaded")).model_dump()
+        graph = GraphState.model_validate(writable(fields)).restored()
+        return self.add(name or shown.rsplit(".", 1)[0] or "Uploaded graph", graph)
 
     def delete(self, graph_id: str) -> None:
         if graph_id in self._example_files:

@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from goalgraph.chats.agent_graphs import import_graphs, route_to_goal
+from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import MOST_AGENTS, Name
 from goalgraph.errors import BadInputError
 from goalgraph.graph.aim_graph import AimGraph
@@ -75,7 +76,7 @@ def graph_info(workspace: TheWorkspace, chat: CurrentChat, agent_id: str, turn: 
         state = chat.state_of(agent_id, turn)
     graph, position = state.graph.restored(), state.scaffold.position
     return GraphInfo(
-        stats=summarise(graph),
+        stats=writable(summarise(graph)),
         nodes=[data | {"id": node} for node, data in graph.network.nodes(data=True)],
         edges=[data | {"source": a, "target": b} for a, b, data in graph.network.edges(data=True)],
         position=position,

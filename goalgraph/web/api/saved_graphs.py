@@ -10,7 +10,6 @@ from goalgraph.chats.agent_graphs import load_graph, merge_saved
 from goalgraph.chats.storage.records import Title
 from goalgraph.chats.storage.saved_graphs import SavedGraph
 from goalgraph.graph.exploring import explorer_data
-from goalgraph.graph.graphml import from_graphml
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields, Ids, new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
@@ -65,9 +64,7 @@ def save_graph(workspace: TheWorkspace, chat: CurrentChat, body: Saving) -> Save
 @router.post(UPLOAD_PATH)
 def upload(workspace: TheWorkspace, file: UploadFile, name: Annotated[Title | None, Form()] = None) -> SavedGraph:
     """Add a GraphML file of up to 16 MB."""
-    file_name = " ".join((file.filename or "").split())[-120:]
-    graph = from_graphml(file.file.read(), file_name or "that was uploaded")
-    return workspace.graphs.add(name or file_name.rsplit(".", 1)[0] or "Uploaded graph", graph)
+    return workspace.graphs.add_file(file.file.read(), file.filename or "", name)
 
 
 @router.post("/api/saved_graphs/merge")
