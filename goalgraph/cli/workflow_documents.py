@@ -12,7 +12,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.workflow.document.canonical import canonical_text
 from goalgraph.workflow.document.issues import Issue, printable
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.reading import read_bytes, read_document
+from goalgraph.workflow.document.reading import MAX_BYTES, read_bytes, read_document
 from goalgraph.workflow.document.saving import save
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.mermaid.exporting import to_mermaid
@@ -45,7 +45,7 @@ def _tally(issues: Sequence[Issue]) -> str:
 
 def _canonicalize(arguments: Namespace) -> None:
     path = Path(arguments.file)
-    _emit(canonical_text(read_document(path)), path if arguments.write else None)
+    _emit_document(read_document(path), path if arguments.write else None)
 
 
 def _view(render: Callable[[Document], str], suffix: str = "") -> Callable[[Namespace], None]:
@@ -86,7 +86,7 @@ def _new(arguments: Namespace) -> None:
 def _place(arguments: Namespace) -> None:
     path, template = Path(arguments.file), find_template(arguments.template)
     document = place(read_document(path), template, _values(arguments.overrides), prefix=arguments.prefix)
-    _emit(canonical_text(document), path if arguments.write else None)
+    _emit_document(document, path if arguments.write else None)
     graph, group = Topology(document), document.groups[-1]
     entries = ", ".join(filter(graph.within(group).__contains__, graph.entries)) or "no node"
     _note(f"Placed as the group {group.id}, which starts at {entries}. No edge leads into it yet.")
@@ -114,7 +114,14 @@ def _note_what_is_left(document: Document, template: Document) -> None:
 def _emit_new(document: Document, output: Path | None) -> None:
     if output and output.exists():
         raise BadInputError(f"{output} is already there, and is left as it is. Remove it, or choose another output.")
-    _emit(canonical_text(document), output)
+    _emit_document(document, output)
+
+
+def _emit_document(document: Document, output: Path | None) -> None:
+    text = canonical_text(document)
+    if output and len(text.encode()) > MAX_BYTES:
+        raise BadInputError(f"Once indented it would pass {MAX_BYTES:,} bytes, too many to read again. Shorten it.")
+    _emit(text, output)
 
 
 def _emit(text: str, output: Path | None) -> None:

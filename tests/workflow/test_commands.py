@@ -88,6 +88,12 @@ def test_write_keeps_a_link_and_the_permissions_and_refuses_only_a_fault_in_shap
     assert (lab.path / "a.json").read_text() == '{"id": 1}'
 
 
+def test_write_never_makes_a_file_too_large_to_read(workflow, lab):
+    sprawling = graph(x=json.loads("[" * 60 + "0," * 45_000 + "0" + "]" * 60))
+    assert "too many to read again" in workflow("canonicalize", "a.json", "--write", document=sprawling).err
+    assert (lab.path / "a.json").read_text() == json.dumps(sprawling)
+
+
 def test_a_full_disk_leaves_the_old_file_and_no_draft(workflow, lab, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

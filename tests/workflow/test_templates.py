@@ -1,15 +1,21 @@
 """Filling templates, and placing them."""
 
+import json
+from itertools import count
+
 import pytest
 
 from goalgraph.errors import BadInputError
+from goalgraph.workflow.document.canonical import canonical_text
 from goalgraph.workflow.document.reading import from_json
 from goalgraph.workflow.rules.validation import validate
 from goalgraph.workflow.templates.filling import instantiate
 from goalgraph.workflow.templates.library import find_template, shipped_templates
 from goalgraph.workflow.templates.placing import place
 from goalgraph.workflow.templates.slots import fill, unfilled_slots
+from support.crew import writes
 from support.documents import ABOUT, CAP, DONE, agent, edge, graph, group, loop, policy
+from support.server import schema_of
 
 NOTE = {"id": "note", "run": "", "at": "graph", "text": "{{x}}"}
 SPARE = {"key": "spare", "ask": "", "example": ""}
@@ -100,3 +106,39 @@ def test_placing_renames_every_reference_and_leaves_the_copy_unconnected():
 def test_refusals(attempt, message):
     with pytest.raises(BadInputError, match=message):
         attempt()
+
+
+def run(lab, server, name, values, *verdicts):
+    """On a stand-in whose builder writes the number of its round, and whose critic gives these verdicts."""
+    rounds, verdicts = count(1), iter(verdicts)
+
+    def respond(body):
+        fields = (schema_of(body) or {}).get("required", ())
+        if "verdict" in fields:
+            return json.dumps(dict.fromkeys(fields, "Some findings.") | {"verdict": next(verdicts)})
+        return json.dumps(writes({"n.txt": str(next(rounds))})) if fields else "Some words."
+
+    server.respond = respond
+    lab.write("flow.json", canonical_text(instantiate(find_template(name), values)))
+    result = lab.command("workflow", "run", "flow.json", "--allow-commands", *server.overrides)
+    assert result.status == 0, result.err + result.out
+    return lab.path / "mlruns" / "workflows" / name / "main" / "work"
+
+
+def test_fix_until_green_runs_until_its_command_passes(lab, server):
+    command = '''python -c "assert int(open('n.txt').read()) > 1"'''
+    work = run(lab, server, "fix-until-green", {"task": "Count.", "test-command": command})
+    assert (work / "n.txt").read_text().strip() == "2"
+    assert "AssertionError" in str(server.requests[-1])
+
+
+def test_the_review_loop_hands_the_review_back(lab, server):
+    work = run(lab, server, "review-loop", {"task": "Count.", "criteria": "It is even."}, "fail", "pass")
+    assert (work / "n.txt").read_text().strip() == "2"
+    assert "Some findings." in str(server.requests[2])
+
+
+def test_a_debate_that_is_never_settled_is_still_reported(lab, server):
+    work = run(lab, server, "debate", {"question": "Why?"}, "fail", "fail", "fail")
+    assert (work / "ANSWER.md").read_text().strip() == "Some words."
+    assert len(server.requests) == 3 * 3 + 1

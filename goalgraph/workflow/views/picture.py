@@ -127,7 +127,7 @@ def _stroke(arrow: Arrow, path: str, head: list[Point]) -> str:
 def _key(arrows: Sequence[Arrow]) -> Iterator[tuple[Arrow, str]]:
     """A sample and an explanation of each kind of arrow that the picture uses."""
     meanings = {
-        ("onward", False): "the next step starts with a fresh context, and sees only what is listed",
+        ("onward", False): "fresh context: the next step sees only its inputs and what is listed",
         ("onward", True): "shared context: the same worker carries on",
         ("back", False): "back edge: starts the loop's next round",
         ("then", False): "where the work goes when a stop fires",
