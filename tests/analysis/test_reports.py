@@ -150,6 +150,11 @@ def test_a_design_is_an_inert_image_and_a_text_that_cannot_leave_its_place():
     assert "### off" not in markdown
 
 
+def test_a_long_setting_is_folded_and_still_whole():
+    page = render_page(replace(report(), differences=Table(["setting", "full"], [["prompt", "<" * 401]])))
+    assert f"<summary>{'&lt;' * 60}…</summary>{'&lt;' * 401}</details>" in page
+
+
 def test_what_sessions_attach_as_their_design_is_shown_once_under_their_arm(lab):
     lab.study("""
         def play(session):
