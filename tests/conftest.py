@@ -11,8 +11,9 @@ stop_calls_home()
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "COHERE_API_KEY", "CO_API_KEY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CHATGPT_TOKEN_DIR", str(tmp_path / "login"))  # never the developer's own
     return Lab(tmp_path)
 
 

@@ -169,7 +169,9 @@ def _code_hashes(file: StudyFile) -> dict[str, str]:
         home = Path(inspect.getfile(_function_of(file.study.subject))).resolve()
     except TypeError:
         home = file.path
-    paths = [path for path in (home, file.path) if path.is_file()]
+    # GoalGraph's own code is noted beside the plan, so that an upgrade does not change it.
+    is_ours = home.is_relative_to(Path(__file__).resolve().parents[1]) and home != file.path
+    paths = [path for path in ([file.path] if is_ours else [home, file.path]) if path.is_file()]
     try:
         return code_hashes(paths)
     except (OSError, SyntaxError) as error:

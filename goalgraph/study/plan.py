@@ -11,7 +11,7 @@ from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Json
 from goalgraph.study.config.settings import is_model_block
-from goalgraph.study.values import flatten, show
+from goalgraph.study.values import flatten, in_brief, show
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design, Tripwire, hypothesis_from_json
 from goalgraph_analysis.report.content import Kind
@@ -223,7 +223,7 @@ def plan_changes(old: Plan, new: Plan) -> list[str]:
         elif name == "items_sha256":
             lines.append("the items")
         else:
-            lines.append(f"{name}: {show(before.get(name))} -> {show(after.get(name))}")
+            lines.append(f"{name}: {show(in_brief(before.get(name)))} -> {show(in_brief(after.get(name)))}")
     for change in [line.split(": ", 1)[1] for line in lines if line.startswith("arm ")]:
         in_each_arm = [f"arm {arm}: {change}" for arm in new.arms]
         if all(line in lines for line in in_each_arm):

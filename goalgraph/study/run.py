@@ -67,8 +67,6 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
                 stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), is_ready=is_new)
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
-        if writer is not None:
-            writer.catch_up()
         report = _seal_and_report(folder, stop_reason)
         return Run(folder, report, stop_reason, writer.finish() if writer else None, runner.tracking_uri)
 

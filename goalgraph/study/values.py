@@ -3,10 +3,13 @@
 import json
 import math
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
 from goalgraph.session import Config, Json
+
+_LONGEST_SETTING = 1000
 
 
 def plain(value: Any) -> Any:
@@ -64,3 +67,10 @@ def overlay(*layers: Mapping[str, Any]) -> Json:
 def show(value: Any) -> str:
     """A value as one would type it in an override."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def in_brief(setting: Any) -> Any:
+    """Stands in for a long text, such as a whole document, where a setting is repeated in every row or line."""
+    if isinstance(setting, str) and len(setting) > _LONGEST_SETTING:
+        return f"{len(setting):,} characters, sha256:{sha256(setting.encode(errors='replace')).hexdigest()[:12]}"
+    return setting

@@ -166,3 +166,24 @@ def test_the_demo_runs_on_a_real_model(lab):
     rows = lab.export("--turns", study="demo")
     assert all(row["keeper_move"] and row["tokens_estimated"] == "False" for row in rows)
     assert {row["judge_usable"] for row in rows} == {"True", ""}
+
+
+def test_top_k_the_penalty_and_a_fixed_seed_reach_the_sampler(engine):
+    def reply(seed, **settings):
+        return engine.complete(ask("Say hello five times.", "sampling", seed, **settings)).text
+
+    def with_own_seed(seed):
+        request = ask("Name any animal.", "sampling", seed)
+        return engine.complete(replace(request, settings=SETTINGS.model_copy(update={"seed": 9}))).text
+
+    greedy = reply(0, temperature=0)
+    assert reply(1, top_k=1, temperature=2.0) == greedy != reply(1, temperature=2.0)
+    assert reply(0, temperature=0, repetition_penalty=5.0) != greedy
+    with_own_seed(0)  # so that the next two both reuse the prompt
+    assert with_own_seed(1) == with_own_seed(2)
+
+
+@pytest.mark.skipif(torch.accelerator.is_available(), reason="this machine has a GPU")
+def test_a_gpu_that_is_asked_for_and_absent_is_refused():
+    with pytest.raises(BadInputError, match="finds no GPU"):
+        load_model(NAME, quantize=True, use_gpu=True)

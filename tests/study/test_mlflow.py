@@ -2,14 +2,20 @@
 
 import json
 import shlex
+import shutil
 import sqlite3
+import subprocess
+import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import networkx as nx
+import psutil
 from mlflow import MlflowClient
 
-from support.lab import ASKS_THREE_TIMES
+from support.lab import ASKS_THREE_TIMES, wait_until
+from support.server import free_port, seeded_reply
 
 ACTIVE = "select run_uuid from runs where lifecycle_stage = 'active'"
 
@@ -63,9 +69,55 @@ def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
     whole = [count(store, table) for table in ("runs", "metrics", "params")]
     assert whole[0] == 1 + 4
 
-    (store / "mlflow.db").unlink()
-    (store / "mlflow.db").write_text("not a database" * 100)
-    assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
-    (store / "mlflow.db").unlink()
+    with closing(sqlite3.connect(store / "mlflow.db")) as other_program:
+        other_program.execute("BEGIN EXCLUSIVE")
+        assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
+    assert "locked" in (lab.folder() / "mlflow.log").read_text()
+    shutil.rmtree(store / "artifacts")
     lab.run("runner.mlflow=on")
     assert [count(store, table) for table in ("runs", "metrics", "params")] == whole
+    assert len(list(store.glob("artifacts/**/turns.json"))) == 4
+    (store / "mlflow.db").write_text("not a database" * 100)
+    assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
+
+
+def test_two_runs_share_a_new_store_and_a_database_deleted_midway_is_rebuilt(lab, server):
+    store, release = lab.path / "mlruns", threading.Event()
+    server.respond = lambda body: (body["model"] == "x" or release.wait(200)) and seeded_reply(body)
+    lab.study(ASKS_THREE_TIMES)
+    lab.study(ASKS_THREE_TIMES, "slow")
+    words = [*server.overrides, "runner.mlflow=on"]
+    with lab.spawn("run", "slow", *words[1:], "actor.model=openai/held") as slow:
+        try:
+            assert "MLflow is behind" not in lab.run(*words).err
+            wait_until(lambda: count(store, "runs") == 5 + 1)
+            (store / "mlflow.db").unlink()
+        finally:
+            release.set()
+        assert "MLflow is behind" not in slow.communicate()[1]
+    assert (slow.returncode, count(store, "runs")) == (0, 5)
+
+
+def test_a_tracking_server_that_was_down_is_caught_up(lab, monkeypatch):
+    port = free_port()
+    address = f"http://127.0.0.1:{port}"
+    lab.study(ASKS_THREE_TIMES)
+    words = ["runner.mlflow=on", f"runner.tracking_uri={address}"]
+    assert "MLflow is behind the journal" in lab.run(*words).err
+    (lab.path / "elsewhere").mkdir()
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    serve = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
+    serve += ["--backend-store-uri", "sqlite:///server.db"]
+    with psutil.Popen(serve, cwd="elsewhere", stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
+        try:
+            assert any("Uvicorn running" in line for line in process.stderr)
+            result = lab.run(*words)
+            assert f"MLflow: {address}" in result.err and "behind" not in result.err
+            client = MlflowClient(address)
+            runs = client.search_runs([client.get_experiment_by_name("trial").experiment_id])
+            assert [run.info.status for run in runs] == ["FINISHED"] * 5
+        finally:
+            for each in [*process.children(recursive=True), process]:
+                each.kill()
+    assert len(list(lab.path.glob("elsewhere/**/turns.json"))) == 4
+    assert not (lab.path / "mlruns" / "mlflow.db").exists()

@@ -29,6 +29,17 @@ study = Study(
     hypotheses=[MannWhitney("length", higher="a", lower="b")],
 )
 """
+# Each prompt holds the reply before it, so one reply that is lost or redrawn changes all that follow.
+CONVERSES = """
+def play(session):
+    said = session.config.prompt
+    for turn in range(session.config.turns):
+        said = session.ask("actor", [{"role": "user", "content": f"{turn}: {said}"}]).text
+        session.record(answer=said, draw=session.rng.random())
+    return {"length": len(said)}
+
+study = Study(subject=play, base={"turns": 3}, arms={"a": {"prompt": "A"}, "b": {"prompt": "B"}}, replicates=2)
+"""
 
 
 @dataclass
@@ -78,12 +89,19 @@ class Lab:
         assert result.status == 0, result.err
         return list(csv.DictReader(io.StringIO(result.out, newline="")))
 
-    def spawn(self, *words):
+    def spawn(self, *words, **options):
         command = [sys.executable, "-m", "goalgraph", *words]
-        return subprocess.Popen(command, cwd=self.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, cwd=self.path, text=True, **pipes, **options)
 
     def folder(self, study="trial", name="main"):
         return self.path / "mlruns" / "studies" / study / name
+
+    def journalled_seeds(self, study="trial"):
+        """The sampling seed, as a server is sent it, of every call on record. No two calls share one."""
+        texts = [path.read_text() for path in (self.folder(study) / "sessions").glob("*.jsonl")]
+        entries = [json.loads(line) for text in texts for line in text.split("\n")[:-1]]
+        return {entry["seed"] % 2**31 for entry in entries if entry["kind"] == "call"}
 
     def journal(self, session_id, kind=None, study="trial"):
         lines = (self.folder(study) / "sessions" / f"{session_id}.jsonl").read_text().splitlines()

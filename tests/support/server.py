@@ -21,6 +21,9 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+DROP = Raw(0)  # closes the connection without a word
+
+
 def completion(message, finish_reason="stop", usage=(11, 7)):
     message = {"content": message} if isinstance(message, str) else message
     body = {
@@ -53,7 +56,7 @@ def free_port():
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 256
 
     def handle_error(self, request, client_address):
         """Tests kill their clients."""
@@ -66,6 +69,7 @@ class ModelServer:
         self.respond = seeded_reply
         self.requests = []
         self.headers = []
+        self.paths = []
         self._server = _Server(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         self.overrides = ["actor.model=openai/x", f"actor.api_base={self.url}"]
@@ -86,8 +90,16 @@ class ModelServer:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 owner.requests.append(body)
                 owner.headers.append(self.headers)
+                owner.paths.append(self.path)
                 answer = owner.respond(body)
                 raw = answer if isinstance(answer, Raw) else completion(answer)
+                if raw is DROP:
+                    self.close_connection = True
+                    return
+                if callable(raw.body):  # it writes the body itself, a piece at a time
+                    self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
+                    raw.body(self.wfile)
+                    return
                 data = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
                 self.send_response(raw.status)
                 for name, value in {"Content-Type": "application/json", **raw.headers}.items():

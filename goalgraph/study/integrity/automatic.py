@@ -176,8 +176,9 @@ def _model_switches(plan: Plan, finished: ByArm) -> Iterator[Check]:
             yield Check("model_switch", arm, "the planned model throughout", len(records), 0, "tripped", note)
         elif names := sorted({name for record in records for _, name, _ in record.fell_back}):
             # Not tripped, since the list was registered.
+            replies = sum(record.usage.fallback_replies for record in records)
             as_planned = sum(not record.fell_back for record in records)
-            note = f"{sum(record.usage.fallback_replies for record in records):,} replies came from {', '.join(names)}"
+            note = f"{replies:,} of its replies came from {', '.join(names)}"
             yield Check("model_switch", arm, "the planned model throughout", len(records), as_planned, "weak", note)
         elif roles:
             yield Check("model_switch", arm, "the planned model throughout", len(records), len(records), "held")

@@ -9,9 +9,9 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from goalgraph.session import Json
-from goalgraph.study.mlflow_view.process import tracking_uri
 from goalgraph.study.output.echo import shared_settings
 from goalgraph.study.output.tables import Tables, column_names
 from goalgraph.study.output.transcript import format_transcript
@@ -21,23 +21,28 @@ from goalgraph.study.storage.journal import attachments_in, read_journal
 from goalgraph.study.storage.records import SessionRecord, summarise
 from goalgraph.study.storage.registration import read_registration
 from goalgraph.study.storage.store import Folder
-from goalgraph.study.values import show
+from goalgraph.study.values import in_brief, show
 
-_REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.journal_bytes"
+_REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.copied"
 _TURN_TABLE = "turns.json"
 _LONGEST_PARAM = 6000
+# MLflow splits a larger batch, and sends the tags with its first part.
+_MOST_METRICS_WITH_TAGS, _MOST_PARAMS_WITH_TAGS = 800, 100
+_LONGEST_LAST_LINE = 2**16
 
 
 class View:
     """An experiment for the study, a parent run for the registration, and a child run for each session."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, tracking_uri: str) -> None:
+        self._uri = tracking_uri
+        self._is_local = tracking_uri.startswith("sqlite:")
         self._folder = folder
         self._registration = read_registration(folder)
         self._plan = self._registration.plan
         self._assignments = self._plan.assignments()
         self._tables = Tables(self._plan)
-        self._client = MlflowClient(tracking_uri(folder.store), tracking_uri(folder.store))
+        self._client = MlflowClient(tracking_uri, tracking_uri)
         self._experiment_id = self._open_experiment()
         self._tags = {
             _REGISTRATION: f"{self._registration.registered_at:%Y%m%dT%H%M%S.%f}",
@@ -47,8 +52,8 @@ class View:
         }
         # The parent has no session tag, so it is found under None.
         runs = {run.data.tags.get(_SESSION): run for run in self._current_runs()}
-        self._run_ids = {session_id: run.info.run_id for session_id, run in runs.items()}
-        self._synced = {session_id: int(run.data.tags.get(_SYNCED, 0)) for session_id, run in runs.items()}
+        self._runs = {session_id: run.info for session_id, run in runs.items()}
+        self._synced = {session_id: self._bytes_copied(run) for session_id, run in runs.items()}
         self._seen: dict[str, int] = {}
         self._parent_id = self._open_parent()
 
@@ -60,8 +65,7 @@ class View:
             if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
                 continue
             self._seen[session_id] = size
-            entries = read_journal(path)
-            if entries and (entries[-1]["kind"] in ("end", "lost") or not ended_only):
+            if (not ended_only or _has_ended(path, size)) and (entries := read_journal(path)):
                 self._sync_session(assignment, entries, size)
 
     def sync_results(self) -> None:
@@ -85,7 +89,7 @@ class View:
         name = self._plan.study
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
-            location = (self._folder.store / "artifacts" / name).as_uri()
+            location = (self._folder.store / "artifacts" / name).as_uri() if self._is_local else None
             # The tag opens MLflow's UI on runs and metrics, instead of on traces.
             tags = {"mlflow.experimentKind": "custom_model_development"}
             return str(self._client.create_experiment(name, location, tags))
@@ -95,11 +99,23 @@ class View:
 
     def _current_runs(self) -> Iterator[Any]:
         """MLflow never changes a param, so the runs of a plan that has since been amended are made anew."""
+        seen = set()
         for run in list(self._search_runs()):
-            if run.data.tags["fingerprint"] == self._registration.fingerprint:
+            session_id = run.data.tags.get(_SESSION)
+            if run.data.tags["fingerprint"] == self._registration.fingerprint and session_id not in seen:
+                seen.add(session_id)
                 yield run
             else:
                 self._client.delete_run(run.info.run_id)
+
+    def _bytes_copied(self, run: Any) -> int:
+        """A copy is whole when its status is the one that its tag foretold, and its artifacts are still there."""
+        size, _, state = run.data.tags.get(_SYNCED, "0").partition(" ")
+        has_artifacts = not self._is_local or bool(self._artifacts_of(run.info).list_artifacts())
+        return int(size) if state == run.info.status and has_artifacts else 0
+
+    def _artifacts_of(self, info: Any) -> Any:
+        return get_artifact_repository(info.artifact_uri, self._uri)
 
     def _search_runs(self) -> Iterator[Any]:
         query, token = f"tags.`{_REGISTRATION}` = '{self._tags[_REGISTRATION]}'", None
@@ -112,38 +128,41 @@ class View:
     def _open_parent(self) -> str:
         plan = self._plan
         tags = {"mlflow.note.content": plan.preregistration[:5000]}
-        run_id = self._open_run(None, self._folder.name, self._registration.registered_at.timestamp(), tags)
+        run_id = self._open_run(None, self._folder.name, self._registration.registered_at.timestamp(), tags).run_id
         params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
         self._log(run_id, params=shared_settings(plan.arms) | params)
         self._client.log_artifact(run_id, str(self._folder.registration))
-        return run_id
+        return str(run_id)
 
-    def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> str:
-        if session_id not in self._run_ids:
+    def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> Any:
+        if session_id not in self._runs:
             label = f"{name} (simulated)" if self._plan.simulated else name
             run = self._client.create_run(self._experiment_id, _milliseconds(started), self._tags | dict(tags), label)
-            self._run_ids[session_id] = run.info.run_id
-        return str(self._run_ids[session_id])
+            self._runs[session_id] = run.info
+        return self._runs[session_id]
 
     def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
         record = summarise(assignment, entries)
         session_id = assignment.session_id
-        tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id}
-        run_id = self._open_run(session_id, session_id, entries[0]["time"], tags)
+        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
+        tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id, "mlflow.loggedArtifacts": listed}
+        run = self._open_run(session_id, session_id, entries[0]["time"], tags)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
         params = self._plan.settings_of(assignment.arm) | {
             name: value for name, value in place.items() if value is not None
         }
-        self._log(run_id, params=params, metrics=_session_metrics(record, entries))
-        self._log_artifacts(run_id, record, entries)
+        self._log_artifacts(run, record, entries)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
-        self._client.set_terminated(run_id, state, _milliseconds(entries[-1]["time"]))
-        # Last, so that a writer killed midway leaves the session to be copied again.
-        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
-        self._log(run_id, tags={"mlflow.loggedArtifacts": listed, _SYNCED: str(size)})
+        metrics = _session_metrics(record, entries)
+        if len(metrics) > _MOST_METRICS_WITH_TAGS or len(params) > _MOST_PARAMS_WITH_TAGS:
+            self._log(run.run_id, params=params, metrics=metrics)
+            params, metrics = {}, []
+        # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
+        self._log(run.run_id, params=params, metrics=metrics, tags={_SYNCED: f"{size} {state}"})
+        self._client.set_terminated(run.run_id, state, _milliseconds(entries[-1]["time"]))
         self._synced[session_id] = size
 
-    def _log_artifacts(self, run_id: str, record: SessionRecord, entries: list[Json]) -> None:
+    def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
         rows = self._tables.turn_rows([record])
         columns = column_names(rows)
         # The layout of MLflow's log_table, which would append to the table on a second copy.
@@ -157,18 +176,26 @@ class View:
         with TemporaryDirectory() as scratch:
             for name, data in files.items():
                 Path(scratch, name).write_bytes(data)
-            self._client.log_artifacts(run_id, scratch)
+            self._artifacts_of(run).log_artifacts(scratch)
 
     def _log(
         self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
     ) -> None:
-        by_key = {_key(name): show(value)[:_LONGEST_PARAM] for name, value in (params or {}).items()}
+        by_key = {_key(name): show(in_brief(value))[:_LONGEST_PARAM] for name, value in (params or {}).items()}
         self._client.log_batch(
             run_id,
             metrics=metrics or [],
             params=[Param(key, value) for key, value in by_key.items()],
             tags=[RunTag(_key(name), value) for name, value in (tags or {}).items()],
         )
+
+
+def _has_ended(journal: Path, size: int) -> bool:
+    """By its last line alone, since a long session's journal is looked at again and again."""
+    with journal.open("rb") as file:
+        file.seek(max(0, size - _LONGEST_LAST_LINE))
+        lines = file.read(_LONGEST_LAST_LINE).split(b"\n")
+    return len(lines) > 1 and lines[-2].startswith((b'{"kind":"end"', b'{"kind":"lost"'))
 
 
 def _session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:

@@ -9,7 +9,7 @@ from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import read_registration
 from goalgraph.study.storage.store import Folder
-from goalgraph.study.values import show
+from goalgraph.study.values import in_brief, show
 
 # A subject may not record a different value under these names.
 RESERVED_COLUMNS = frozenset(
@@ -79,7 +79,7 @@ class Tables:
 
 def setting_columns(settings: Json) -> Json:
     provider, _, model = settings["actor.model"].partition("/")
-    others = {_COLUMN_OF.get(name, name): value for name, value in settings.items() if name != "actor.model"}
+    others = {_COLUMN_OF.get(name, name): in_brief(value) for name, value in settings.items() if name != "actor.model"}
     return {"provider": provider, "model": model, "temperature": None} | others
 
 

@@ -36,7 +36,7 @@ def parallel_on_cluster(runner: RunnerSettings, job: Job) -> Iterator[Callable[.
         address = runner.address or stack.enter_context(_local_cluster(runner.concurrency)).scheduler_address
         client = stack.enter_context(_connect(address))
         _check_workers(client, job)
-        yield lambda **options: Parallel(-1, _AlwaysRemote(client=client, nesting_level=0), **options)
+        yield lambda **options: Parallel(-1, _AlwaysRemote(client=client), **options)
 
 
 def _local_cluster(concurrency: int) -> Any:
