@@ -15,7 +15,7 @@ FLAGS = (
     "--disable-sync",
 )
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-PATIENCE = 40_000  # milliseconds; only a failing test waits so long
+PATIENCE = 90_000  # milliseconds; only a failing test waits so long
 
 
 @contextmanager

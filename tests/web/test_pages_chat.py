@@ -206,6 +206,7 @@ def test_stopping_and_a_failing_model(page, models):
     button(page, "Play").click()
     expect(page.locator("#activity")).to_contain_text("is thinking… (1 of 40)")
     assert asked.wait(60)
+    page.reload()
     button(page, "Stop").click()
     expect(button(page, "Play")).to_be_visible()
     released.set()
@@ -279,6 +280,11 @@ def test_models_for_a_chat_and_for_one_agent(page, models):
     page.goto("/")
     play(page, 2, until=2)
     assert [(each["model"], each["temperature"]) for each in models.requests[-2:]] == [("other", 0.25), ("x", 0.25)]
+
+
+def test_an_empty_store_says_how_to_fill_it(page):
+    page.goto("/studies")
+    expect(page.locator("#studies")).to_contain_text("goalgraph run demo")
 
 
 def test_the_reference_lists_every_route(page):

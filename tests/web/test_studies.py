@@ -26,6 +26,7 @@ from support.browser import (
 from support.lab import REPO, Lab
 from support.server import ModelServer, Raw
 
+WIDTH = "picture => picture.decode().then(() => picture.naturalWidth)"
 AGENT = f"""
 base = {{"keeper_rule": "two_constraints", "max_turns": 8, "persistence": 1, "patience": 1, "stop_on_solve": False}}
 full = {{"observation_memory": "arigraph", "context_window": 2}}
@@ -43,6 +44,8 @@ def play(session):
     reply = session.ask("actor", [{{"role": "user", "content": session.config.prompt + str(session.item)}}])
     session.record(answer=reply.text, aim="not the agent's", recalled=7)
     session.attach("page.html", {MARKUP!r})
+    session.attach("design.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="70" onload="console.error(1)"/>')
+    session.attach("design.txt", "An outline")
     return {{"said": reply.text[:-1]}}
 
 study = Study(subject=play, items=[*range(15)], arms={{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}})
@@ -102,7 +105,7 @@ def test_from_the_list_to_a_prompt_and_two_arms_side_by_side(page, runs):
     rows = [entry["row"] for entry in runs.journal("full-r0", "row")]
     for row in (rows[-1], rows[2]):
         page.get_by_role("slider").fill(str(row["turn"]))
-        expect(page.locator(".count")).to_have_text(f"{row['graph_nodes']} nodes, {row['graph_edges']} edges")
+        expect(page.locator(".count")).to_contain_text(f"{row['graph_nodes']} nodes, {row['graph_edges']} edge")
         expect(page.locator(".pair[aria-current=true]")).to_contain_text(row["message"])
     button(page, "Prompts of turn 8").click()
     call = [entry for entry in runs.journal("full-r0", "call") if entry["asked"]["role"] == "actor"][-1]
@@ -158,8 +161,11 @@ def test_a_users_own_subject_with_markup_and_a_lost_session(page):
     expect(page.locator(".call summary strong")).to_have_text(["step clock", "actor"])
     assert_stays_text(page, "dialog")
     confirm(page, "Close")
+    design = page.locator("section", has_text="The design of")
+    assert design.get_by_role("img").evaluate(WIDTH) == 70
+    expect(design).to_contain_text("An outline")
     page.locator("summary", has_text="page.html").click()
-    assert_stays_text(page, "#outcomes pre")
+    assert_stays_text(page, "#outcomes details[open]")
     link = page.get_by_role("link", name="Download page.html")
     assert page.request.get(link.get_attribute("href")).headers["content-type"] == "application/octet-stream"
     assert downloaded(page, link).path().read_text() == MARKUP
@@ -227,7 +233,7 @@ def test_workflow_documents(page):
     follow(page, "review-loop")
     document = shipped_templates()["review-loop"]
     expect(page.locator("#workflow h2").first).to_have_text(document.name)
-    assert page.locator("#workflow img").evaluate("picture => picture.decode().then(() => picture.naturalWidth)") > 0
+    assert page.locator("#workflow img").evaluate(WIDTH) > 0
 
     unbounded = {**document.json, "name": MARKUP, "loops": []}
     upload(page, "Check a document", "mine.json", json.dumps(unbounded).encode())

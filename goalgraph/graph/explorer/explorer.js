@@ -22,12 +22,14 @@ export class Explorer {
       stage.redraw();
     };
     this.#hide.checked = hideRuledOut;
+    const fillScreen = () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen());
     const zoom = h(
       "div.zoom",
       null,
       h("button", { ariaLabel: "Zoom out", onclick: () => stage.zoom(1 / 1.5) }, "−"),
       h("button", { ariaLabel: "Zoom in", onclick: () => stage.zoom(1.5) }, "+"),
       h("button", { onclick: () => stage.fit() }, "Fit"),
+      document.fullscreenEnabled && h("button", { onclick: fillScreen }, "Full screen"),
     );
     stage.element.append(this.#hint, this.#card, this.#count, zoom);
     const switches = [

@@ -25,8 +25,8 @@ function boxOf(pen, item, camera, outline) {
     lines = length > room && camera.down >= 0.85 ? 2 : 1;
     top = y - (lines * LINE) / 2;
   } else if (!item.source) {
-    width = Math.min(length, 170, Math.max(word, 84, 165 * camera.across));
     const room = Math.max(1, Math.min(3, Math.floor((LANE * camera.down - 2 * item.size) / LINE)));
+    width = Math.min(length, 170, Math.max(word, room > 1 ? 84 : 128, 165 * camera.across));
     lines = length > width ? Math.min(room, Math.ceil((1.2 * length) / width)) : 1;
     [left, top] = [Math.max(0, Math.min(x - width / 2, camera.width - width)), y + item.size + 1];
   }
@@ -39,6 +39,14 @@ export function placeLabels(layer, pen, items, camera, outline, classOf) {
   const boxes = [];
   const labels = [];
   const most = camera.markScale > 0.3 ? MOST_LABELS : 12; // far out, labels would hide the shape
+  // Where a map is crowded, a label keeps its distance, or it could be taken for a neighbour's.
+  const gap = outline ? 0 : Math.max(0, 90 * (0.3 - camera.across));
+  const apart = (box) => ({
+    left: box.left - gap,
+    right: box.right + gap,
+    top: box.top - gap,
+    bottom: box.bottom + gap,
+  });
   for (const item of items) {
     if (labels.length === most) break;
     if (!camera.sees(item.spot)) continue;
@@ -51,7 +59,7 @@ export function placeLabels(layer, pen, items, camera, outline, classOf) {
       width: `${box.right - box.left}px`,
       webkitLineClamp: box.lines,
     });
-    boxes.push(box);
+    boxes.push(apart(box));
     labels.push(item.label);
   }
   layer.classList.toggle("outline", outline);

@@ -1,6 +1,6 @@
 // Draws dots and curves on a canvas, and finds what lies under the pointer. Colours and widths come from Python.
 
-const FADED = 0.14;
+const FADED = 0.22;
 const plus = (a, b) => [a[0] + b[0], a[1] + b[1]];
 
 function towards(origin, target, distance) {

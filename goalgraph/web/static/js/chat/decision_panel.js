@@ -30,7 +30,7 @@ export async function decisionPanel(chat) {
   const study = h("button", null, icon("studies"), "Make a study file");
   study.onclick = async () => {
     await download("/export_study", chat.id);
-    toast("Write your plan in the file, then pass it to `goalgraph run`.");
+    toast("Write your plan in the file, then pass it to goalgraph run.");
   };
   const summary = h("p.soft");
   const actions = h(

@@ -38,18 +38,13 @@ export class OpenChat extends EventTarget {
   }
 
   /** Generates turns for as long as the server says that more are due. */
-  async play() {
-    const run = (this.#run = { id: this.id });
-    [this.failure, this.activity] = ["", ""];
-    this.show(this.data);
-    this.#watch(run);
-    try {
-      while (this.#run === run && this.data.play) await this.#playTurn(run);
-    } catch (error) {
-      if (this.#run === run) this.failure = error.message;
-    }
-    if (this.#run === run) this.#run = null;
-    this.show(this.data);
+  play() {
+    return this.#keepOn("play");
+  }
+
+  /** Only looks on, while another tab, a script or this page before a reload has a turn under way. */
+  follow() {
+    return this.#keepOn("generating");
   }
 
   async stop() {
@@ -63,8 +58,21 @@ export class OpenChat extends EventTarget {
     if (data.session_id === this.id) this.show(data);
   }
 
+  async #keepOn(flag) {
+    const run = (this.#run = { id: this.id });
+    [this.failure, this.activity] = ["", ""];
+    this.show(this.data);
+    this.#watch(run);
+    try {
+      while (this.#run === run && this.data[flag]) await this.#playTurn(run);
+    } catch (error) {
+      if (this.#run === run) this.failure = error.message;
+    }
+    if (this.#run === run) this.#run = null;
+    this.show(this.data);
+  }
+
   async #playTurn(run) {
-    // After a reload, the turn that the last page asked for may still be under way.
     if (this.data.generating) return pause(BETWEEN_GLANCES).then(() => this.refresh());
     const { messages: known, turns } = this.data;
     const data = await get(`/generate?since=${known.length}`, run.id);

@@ -22,7 +22,7 @@ async function open(data) {
   chat.show(data);
   history.replaceState(null, "", data ? `?chat=${data.session_id}` : "/");
   if (data) rememberChat(data.session_id);
-  if (data?.generating) chat.play();
+  if (data?.generating) chat.follow();
   await listChats();
 }
 

@@ -9,7 +9,7 @@ export async function request(method, path, body, chatId) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const headers = { ...(isJson && { "Content-Type": "application/json" }), ...(chatId && { "X-Chat-Id": chatId }) };
   const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
-    throw new Refusal("GoalGraph does not answer. Check that `goalgraph serve` is still running.");
+    throw new Refusal("GoalGraph does not answer. Check that goalgraph serve is still running.");
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));

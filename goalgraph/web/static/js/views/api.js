@@ -5,6 +5,8 @@ import { get } from "../parts/http.js";
 const spec = await get("/openapi.json");
 const resolve = (schema = {}) => (schema.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema);
 
+const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", null, part) : part));
+
 function typeOf(written) {
   const schema = resolve(written);
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(" or ");
@@ -33,13 +35,19 @@ function fieldsOf(content = {}, { isSent } = {}) {
   }));
 }
 
-function operation({ method, path, summary, description, parameters = [], requestBody, responses }) {
+function operation({ method, path, description = "", parameters = [], requestBody, responses }) {
+  const [summary, ...rest] = description.split("\n\n");
   const body = fieldsOf(requestBody?.content, { isSent: true });
   const data = body
     .filter((each) => each.required)
     .map(({ name }) => (name === "file" ? " -F file=@FILE" : ` -d ${name}=…`));
   const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data.join("")} '${location.origin}${path}'`;
-  const content = h("div.stack", null, description && h("p.prose", null, description), h("pre.code", null, command));
+  const content = h(
+    "div.stack",
+    null,
+    rest.length > 0 && h("p.prose", null, withCode(rest.join("\n\n"))),
+    h("pre.code", null, command),
+  );
   content.append(
     ...[
       fieldTable("parameter", parameters),
@@ -47,7 +55,12 @@ function operation({ method, path, summary, description, parameters = [], reques
       fieldTable("in the answer", fieldsOf(responses[200]?.content)),
     ].filter(Boolean),
   );
-  return h("details.operation", null, h("summary", null, badge(method), h("code", null, path), summary), content);
+  return h(
+    "details.operation",
+    null,
+    h("summary", null, badge(method), h("code", null, path), h("span", null, withCode(summary))),
+    content,
+  );
 }
 
 const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
@@ -56,7 +69,7 @@ const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
 
 function draw() {
   const words = byId("filter").value.trim().toLowerCase();
-  const matches = operations.filter(({ path, summary }) => `${path} ${summary}`.toLowerCase().includes(words));
+  const matches = operations.filter(({ path, description }) => `${path} ${description}`.toLowerCase().includes(words));
   const groups = [...Map.groupBy(matches, ({ tags }) => tags?.[0] ?? "Other")];
   const sections = groups.map(([tag, members]) =>
     h("section.card.stack", null, h("h2", null, tag), h("div", null, members.map(operation))),
