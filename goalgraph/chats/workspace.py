@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 from filelock import FileLock, Timeout
 
 from goalgraph.agent.preflight import complete
-from goalgraph.chats.calling import Switchboard
 from goalgraph.chats.chat import SETUP_FILE, Chat
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.log import Log
+from goalgraph.chats.playing.calling import Switchboard
 from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.settings.resolving import Resolver
 from goalgraph.chats.storage.files import find, is_id, new_id, read_record, write_record

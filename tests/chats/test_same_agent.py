@@ -5,8 +5,8 @@ import json
 import pytest
 
 from goalgraph.agent.subject import play
+from goalgraph.chats.playing.turns import generate
 from goalgraph.chats.settings.updating import updated
-from goalgraph.chats.turns import generate
 from goalgraph.graph.graphml import to_graphml
 from goalgraph.seeds import derive_seed
 from goalgraph.study.playing.solo import play_alone

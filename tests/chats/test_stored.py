@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from goalgraph.chats.playing.turns import generate
 from goalgraph.chats.run_data import calls_of, run_rows
 from goalgraph.chats.storage.changes import apply_changes, changes_between
-from goalgraph.chats.turns import generate
 from goalgraph.errors import RunError
 from support.api import LIGHT
 from support.lab import REPO

@@ -29,10 +29,10 @@ ORIGINAL_COLUMNS = """
 session_id run_label provider model temperature graph_memory_mode graph_recall_k graph_recall_chars context_window
 run_type task_variant keeper_rule nogo_ungated aim_fork_mode order_salt aim_system candidate_ranking move_guard turn
 agent aim aim_source rating aim_status next_aim history_len keeper_move keeper_verdict llm_calls input_tokens
-output_tokens tokens_estimated aim_chosen_this_turn stated_rule verdict_source persistence_count graph_contribution_chars
+output_tokens tokens_estimated aim_chosen_this_turn stated_rule verdict_source persistence_count
 fork_context_chars fork_outcome fork_candidates fork_has_path fork_path_sim fork_path_offered fork_choice
 fork_choice_kind fork_choice_hops fork_choice_groove move_guard_fired holdout_accuracy graph_trust graph_nodes
-graph_edges justification
+graph_edges justification graph_contribution_chars
 """
 
 

@@ -9,9 +9,9 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints
 
-from goalgraph.chats import turns
 from goalgraph.chats.agents import new_chat
 from goalgraph.chats.chat import Chat
+from goalgraph.chats.playing import turns
 from goalgraph.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
 from goalgraph.chats.workspace import ChatSummary
 from goalgraph.web.api.bodies import Fields, Ids, IdTable, new_router

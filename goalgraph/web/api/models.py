@@ -7,7 +7,7 @@ from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from goalgraph.chats.connection import ConnectionTest, try_model
+from goalgraph.chats.playing.connection import ConnectionTest, try_model
 from goalgraph.chats.settings.catalogue import Provider
 from goalgraph.chats.settings.updating import model_settings, updated
 from goalgraph.chats.storage.records import ModelChoice

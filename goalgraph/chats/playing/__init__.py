@@ -1,0 +1,1 @@
+"""Calls models for chats: a turn, or a test of the connection."""
