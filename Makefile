@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: demo test install lock
+.PHONY: demo test bench install lock
 
 demo: $(INSTALLED)
 	$(BIN)/goalgraph run demo
@@ -13,6 +13,17 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# About 25 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
+bench: $(INSTALLED) .venv/inspect/installed
+	$(BIN)/python benchmarks/speed/side_by_side.py .venv/inspect/bin/python
+	$(BIN)/python benchmarks/speed/agent_cpu.py
+	$(BIN)/python benchmarks/speed/engine.py
+
+.venv/inspect/installed: benchmarks/speed/inspect_requirements.txt
+	$(PYTHON) -m venv .venv/inspect
+	.venv/inspect/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 install: $(INSTALLED)
 

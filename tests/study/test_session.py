@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+import goalgraph
 from support.lab import ASKS_THREE_TIMES
 from support.server import completion
 
@@ -162,3 +163,11 @@ def test_export_outlives_the_study_file(lab):
     assert len(rows) == 2
     assert lab.export("store=mine") == rows
     assert "holds no run" in lab.command("export", "trial").err
+
+
+def test_half_an_emoji_in_an_outcome_does_not_keep_a_study_from_its_report(lab):
+    lab.study("""
+        study = Study(subject=lambda session: {"said": "cut \\ud83d"}, arms={"a": {}})
+    """)
+    lab.run()
+    assert goalgraph.load("trial").sessions["said"][0] == "cut ?"

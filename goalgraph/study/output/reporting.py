@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-import pandas as pd
-
 from goalgraph.code_hashes import file_sha256
-from goalgraph.session import Json
 from goalgraph.study.integrity.amending import designs_of
 from goalgraph.study.integrity.automatic import check_arms, dead_arm_stop
 from goalgraph.study.output.echo import count_of, difference_table, shared_settings, size_in_words
+from goalgraph.study.output.frames import frame_of
 from goalgraph.study.output.readable import render_record
 from goalgraph.study.output.tables import column_names
 from goalgraph.study.output.transcript import format_transcript
@@ -116,21 +114,13 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     checks = check_arms(plan, records)
     return analyse(
         design,
-        _frame(sessions),
-        _frame(turns),
+        frame_of(sessions),
+        frame_of(turns),
         outcomes=[name for name in outcomes if name != "tokens_estimated"],
         ended=not any(record.is_due(plan) for record in records),
         checks=checks,
         stopped_dead=_spoilt_by_losses(plan, records, checks) or dead_arm_stop(plan, records) is not None,
     )
-
-
-def _frame(rows: list[Json]) -> pd.DataFrame:
-    """pandas cannot hold half of a surrogate pair, which a reply that is cut off in an emoji can end with."""
-    try:
-        return pd.DataFrame(rows)
-    except UnicodeEncodeError:
-        return pd.DataFrame(json.loads(json.dumps(rows, ensure_ascii=False).encode(errors="replace")))
 
 
 def _spoilt_by_losses(plan: Plan, records: Sequence[SessionRecord], checks: Sequence[Check]) -> bool:

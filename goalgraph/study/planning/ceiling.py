@@ -12,6 +12,7 @@ from goalgraph.study.storage.usage import Usage
 
 # Covers a real tokenizer needing more than a token for four characters, and a full memory in the prompt.
 _PROMPT_MARGIN = 2
+_OFF_STAGE = ("judge", "memory")  # their replies do not join the conversation
 
 
 def spending_ceiling(experiment: Experiment, rehearsal: Rehearsal) -> dict[str, Usage]:
@@ -35,8 +36,8 @@ def _session(experiment: Experiment, rehearsal: Rehearsal, owner: str) -> Usage:
         calls = Counter()
         for role, count in declaration.most_calls(declaration.read(experiment.settings[owner])).items():
             calls[role if role in models else "actor"] += count
-    # Over a session, a prompt carries half of its replies on average. A judge's do not join the conversation.
-    carried = sum(count * models[role].max_tokens for role, count in calls.items() if role != "judge") // 2
+    # Over a session, a prompt carries half of its replies on average.
+    carried = sum(count * models[role].max_tokens for role, count in calls.items() if role not in _OFF_STAGE) // 2
     total = Usage()
     for role, count in calls.items():
         tokens_in = count * (_PROMPT_MARGIN * longest + carried * (calls.total() > 1))

@@ -75,6 +75,8 @@ class _Seat:
         self._worker: Worker | None = None
         self._tasks = 0
         self._own_code: dict[str, str] | None = None
+        self._users_folders: set[Path] = set()
+        self._import_path = list(sys.path)
 
     @contextmanager
     def taken_by(self, job: Job) -> Iterator[Worker]:
@@ -114,7 +116,12 @@ class _Seat:
             raise BadInputError("it has another GoalGraph than this run. Install the same, and restart the worker.")
         stop_calls_home()
         os.chdir(orders.working_folder)
-        _forget_modules_in({orders.working_folder, *([orders.source.parent] if orders.source else [])})
+        # A user's file adds its folder to the import path when it is run.
+        _forget_modules_in(
+            self._users_folders | {Path(each) for each in sys.path if each not in self._import_path and each}
+        )
+        sys.path[:] = self._import_path
+        self._users_folders = {orders.working_folder, *([orders.source.parent] if orders.source else [])}
         subject = load_subject(orders.plan, orders.source)
         experiment = Experiment(
             orders.plan, subject, orders.settings, orders.items, job.folder.store, orders.runner, {}, [], orders.source
