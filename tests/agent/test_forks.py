@@ -3,7 +3,7 @@
 import pytest
 
 from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.graphml import to_graphml
+from goalgraph.graph.graphml import from_graphml, to_graphml
 from support.cast import BAD, GOOD, TOPICS, column, review
 
 FIRST = "Ask a question about a colour."
@@ -34,6 +34,17 @@ def test_the_gate_follows_a_route_and_keeps_the_proof_in_the_prompt(cast, donor)
     assert (cast.outcomes["inherited_nodes"], cast.outcomes["routed_turns"]) == ("4", "3")
     cast.play(donor | {"aim_proof": False})
     assert PROOF not in cast.prompts["actor"][0]
+
+
+def test_the_starting_graph_and_the_rows_give_the_final_graph(cast, donor):
+    settings = donor | {"max_turns": 4, "nogo_ungated": True}
+    cast.play(settings, actor=[BAD, GOOD[0], {"sentence": BAD, "rule": "True"}], judge=[review(1)])
+    graph = from_graphml(cast.artifact("graph.start.graphml").encode(), "start")
+    rows = [entry["row"] for entry in cast.journal("row")]
+    for turn, write in ((row["turn"], write) for row in rows for write in row["graph_writes"] or ()):
+        graph.record(write.pop("origin"), write.pop("aim"), Ruling(**write), turn)
+    assert to_graphml(graph) == cast.artifact("graph.graphml") != cast.artifact("graph.start.graphml")
+    assert PROOF in rows[0]["recalled"]
 
 
 def test_trust_falls_with_each_bad_turn_until_the_gate_shuts_and_rises_with_success(cast, donor):

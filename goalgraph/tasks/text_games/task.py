@@ -60,8 +60,8 @@ class TextWorld(World):
     def check(cls, setup: Setup) -> None:
         if setup.data is not None:
             game = GameFile.read(game_files(setup.data)[setup.rule])
-            targets_of(game, setup.targets)
             library.compiled(game)
+            targets_of(game, setup.targets)
         elif setup.targets is not None:
             raise ValueError("task_targets is for a game that task_data names. A generated game has its own.")
 
