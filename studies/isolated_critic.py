@@ -2,16 +2,18 @@
 
 THIS STUDY RUNS CODE THAT A MODEL WROTE, as you and with no sandbox. It starts only with allow_commands=on.
 
-Existing data: exploratory pilots on other seeds, used to settle the prompts. docs/workflow-runs.md gives their figures.
+Existing data: two exploratory pilots on other seeds. The first, on six of the problems, was used to settle the prompts.
+In the second, on all 24, the arms did alike (13 solved with the critic, 14 without) and the critic passed all it saw.
 
 Task: 24 small Python functions, model-written for this study. Each has one example, which both arms can try, and three
 hidden cases, mostly at the edges of what the task asks, which neither arm ever sees.
 
 Conditions: SmolLM2-360M-Instruct plays every role. In arm "alone", a builder writes the function and a check tries the
-example; a failure goes back to the builder. Arm "critic" is the same, but a solution that passes the example goes to a
-critic, on a fresh edge with only the task and the solution, whose findings go back to the builder. Each arm may make
-six dispatches, the check's and the critic's included, so a review is paid for in attempts. An arm that finishes early
-leaves the rest unspent. Tokens are reported, and are not held equal.
+example. If that fails, the builder writes it afresh, given what the check printed. Arm "critic" is the same, but a
+solution that passes the example goes to a critic, on a fresh edge with only the task and the solution. If the critic
+fails it, the builder writes it afresh, given the findings. Each arm may make six dispatches, the check's and the
+critic's included, so a review is paid for in attempts. An arm that finishes early leaves the rest unspent. Tokens are
+reported, and are not held equal.
 
 Outcome: solved, which is whether the solution that a session ends with, however it ends, passes the example and every
 hidden case.

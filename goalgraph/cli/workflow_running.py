@@ -11,8 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.budget import Budget, Caps, Spent
 from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway
+from goalgraph.models.prices import price_of
 from goalgraph.session import Json, Session, declaration_of
 from goalgraph.study.config.composition import Composer, Composition
 from goalgraph.study.config.conf import Conf
@@ -25,6 +27,7 @@ from goalgraph.study.storage.journal import read_journal, reply_from_json
 from goalgraph.study.storage.store import check_name
 from goalgraph.study.storage.usage import Usage
 from goalgraph.workflow.document.issues import printable
+from goalgraph.workflow.document.nodes import AgentNode, is_person
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.engine import run_workflow
 from goalgraph.workflow.running.folder.places import Kept
@@ -55,18 +58,46 @@ def run(arguments: Namespace) -> int:
     folder = RunFolder(composition.store, typed.workflow, name)
     runner = composition.runner
     gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
+    start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
     with _locked(folder), closing(gateway):
         terminal = Terminal(folder, arguments.answer)
-        start = _start_of(arguments, overrides, settings)
-        begun = folder.read_start()
-        if begun is None:
-            for model in models_of(settings).values():
-                gateway.open(model, tell)  # so that a mistyped model does not take the run's name
+        gateway.budget = _budget(runner.caps, played, folder)
+        if (begun := folder.read_start()) is None:
+            for caution in preflight.cautions(typed.read_document()):
+                tell(caution)
+            folder.fill(start.source)
+            for model in models_of(played).values():
+                gateway.open(model, tell)  # first, so that a mistyped model does not take the run's name
             folder.begin(start)
         else:
             _require_same(begun, start, name)
-        ending = _play(typed, settings, folder, terminal, gateway, (begun or start).seed)
-    return _show(typed.workflow, folder, ending, settings, as_json=arguments.json)
+        ending = _play(typed, played, folder, terminal, gateway, (begun or start).seed)
+    return _show(typed.workflow, folder, ending, played, as_json=arguments.json)
+
+
+def _with_models_used(typed: WorkflowSettings, settings: Json) -> Json:
+    """A tier that no node has should need no key and no download."""
+    agents = (node for node in typed.read_document().nodes if isinstance(node, AgentNode) and not is_person(node))
+    unused = models_of(settings).keys() - {typed.model_block(node, settings) for node in agents}
+    return {name: value for name, value in settings.items() if name not in unused}
+
+
+def _budget(caps: Caps, settings: Json, folder: RunFolder) -> Budget | None:
+    if caps == Caps():
+        return None
+    for model in (each for block in models_of(settings).values() for each in block.line_up()):
+        if caps.max_cost is not None and price_of(model) is None:
+            raise BadInputError(
+                f"runner.max_cost needs a price for {model.model}. Set its input_price and output_price."
+            )
+    budget, usage = Budget(caps, folder.path / "spent"), _usage(folder)
+    budget.start_from(Spent(usage.calls, usage.input_tokens + usage.output_tokens, usage.known_cost))
+    return budget
+
+
+def _usage(folder: RunFolder) -> Usage:
+    calls = (entry for entry in read_journal(folder.journal) if entry["kind"] == "call")
+    return sum((Usage.of(reply_from_json(entry["reply"])) for entry in calls), Usage())
 
 
 def _compose(arguments: Namespace, overrides: dict[str, str]) -> Composition:
@@ -88,7 +119,7 @@ def _start_of(arguments: Namespace, overrides: dict[str, str], settings: Json) -
 def _require_same(begun: Start, now: Start, name: str) -> None:
     """Only what was stored is compared, so a setting that a later release adds is no change."""
     changed = [key for key, value in begun.binding.items() if now.binding.get(key) != value]
-    changed += [key for key in now.binding if key.endswith(".model") and key not in begun.binding]
+    changed += [key for key in now.binding if "." in key and key not in begun.binding]
     changed += ["seed"] * ("seed" in now.overrides and now.seed != begun.seed)
     changed += ["--from"] * (now.source not in (None, begun.source))
     if changed:
@@ -128,8 +159,7 @@ def _play(
 
 
 def _show(workflow: str, folder: RunFolder, ending: Json, settings: Json, *, as_json: bool) -> int:
-    calls = (entry for entry in read_journal(folder.journal) if entry["kind"] == "call")
-    usage = sum((Usage.of(reply_from_json(entry["reply"])) for entry in calls), Usage())
+    usage = _usage(folder)
     simulated = any(model.simulated for model in models_of(settings).values())
     if as_json:
         about = {"workflow": workflow, "name": folder.path.name, "simulated": simulated, "folder": str(folder.work)}

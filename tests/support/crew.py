@@ -112,6 +112,6 @@ class Crew:
         reply = reply(body) if callable(reply) else reply
         fields = (schema_of(body) or {}).get("properties", {})
         if reply in fields.get("verdict", {}).get("enum", ()):
-            reply = {name: f"Found by {node}." for name in schema_of(body)["required"]} | {"verdict": reply}
+            reply = dict.fromkeys(schema_of(body)["required"], f"Found by {node}.") | {"verdict": reply}
         is_answer = isinstance(reply, dict) and "content" not in reply
         return json.dumps(reply) if is_answer else reply

@@ -140,7 +140,7 @@ def test_a_command_gets_no_key_and_no_key_reaches_a_model_or_the_journal(crew, m
 def has_ended(pid_file):
     try:
         os.kill(int(pid_file.read_text()), 0)
-        return ") Z " in open(f"/proc/{int(pid_file.read_text())}/stat").read()  # noqa: SIM115, PTH123
+        return ") Z " in open(f"/proc/{int(pid_file.read_text())}/stat").read()  # noqa: PTH123
     except (ProcessLookupError, FileNotFoundError):
         return True
 

@@ -13,7 +13,7 @@ import pytest
 from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.templates.filling import instantiate
 from goalgraph.workflow.templates.library import shipped_templates
-from support.crew import DONE, Crew, agent, budget, cap, check, document, edge, gate, loop, reviewed, writes
+from support.crew import DONE, Crew, agent, budget, cap, check, critic, document, edge, gate, loop, reviewed, writes
 from support.lab import REPO, wait_until
 from support.server import Raw, seeded_reply
 
@@ -21,6 +21,7 @@ SOURCE = REPO.parent / "shared/reference/grooph-source.txt"
 CHECKOUT = REPO / "examples/workflows/checkout"
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 RIGHT = "def total(prices, discount):\n    return sum(prices) * (1 - discount)\n"
+BAR = {"kind": "bar-passed"}
 WRONG = RIGHT.replace("1 -", "1 +")  # of the same size, as stale bytecode would need
 
 
@@ -33,9 +34,6 @@ def gated(**fields):
     edges = [edge("builder", "gate"), edge("gate", "builder", "fail", evidence=["human feedback"])]
     nodes = [agent("builder", inputs=["plan.txt"]), gate(**fields), DONE]
     return document(nodes, [*edges, edge("gate", "done", "pass")], loop("builder gate", "gate-builder", BAR, cap(3)))
-
-
-BAR = {"kind": "bar-passed"}
 
 
 @pytest.mark.skipif(not SOURCE.exists(), reason="needs grooph's specification")
@@ -170,10 +168,24 @@ def test_a_providers_failure_is_no_verdict_and_a_run_carries_on_only_as_it_began
     failed = crew.again()
     assert failed.status == 1 and "carries on" in failed.err
     assert "another actor.temperature" in crew.again("actor.temperature=0").err
+    assert "another actor.top_p" in crew.again("actor.top_p=0.5").err
     crew.save(reviewed(cap(9)))
     assert "another document" in crew.again().err
     crew.lab.write("flow.grooph.json", "\ufeff" + json.dumps(reviewed(cap(2)), indent=4, sort_keys=True))
     assert (crew.again().json["status"], len(crew.prompts["builder"])) == ("success", 1)
+
+
+def test_a_cap_on_calls_holds_across_resumes(crew, server):
+    crew.save(reviewed(cap(2)))
+    assert all("runner.max_calls=1" in crew.again("runner.max_calls=1").err for _ in range(2))
+    assert len(server.requests) == 1
+    assert crew.again("runner.max_calls=2").status == 0
+
+
+def test_a_mistyped_key_and_a_capability_that_we_lack_are_pointed_out(crew):
+    crew.save(document([agent("a", allow=["web"]), agent("b")], [edge("a", "b", aproval=True)]))
+    err = crew.again().err
+    assert "W_UNKNOWN_KEY" in err and "a will work without web" in err
 
 
 def test_the_working_folder_can_be_the_source_though_the_store_is_in_it(crew):
@@ -183,7 +195,7 @@ def test_the_working_folder_can_be_the_source_though_the_store_is_in_it(crew):
 
 def test_a_stored_run_of_format_1_resumes_and_a_newer_one_is_refused(lab):
     shutil.copytree(REPO / "tests/samples/workflow_run_1", lab.path, dirs_exist_ok=True)
-    words = ["workflow", "run", "note.grooph.json", "--json", "--allow-commands"]
+    words = ["workflow", "run", "note.grooph.json", "--json", "--allow-commands", "model=scripted"]
     result = lab.command(*words, "--answer", "approve")
     assert (result.json["status"], result.json["llm_calls"], result.json["simulated"]) == ("success", 2, True)
     stored = lab.path / "mlruns/workflows/note/main/run.json"
@@ -191,6 +203,9 @@ def test_a_stored_run_of_format_1_resumes_and_a_newer_one_is_refused(lab):
     assert "newer format" in lab.command(*words).err
 
 
+SKIPPED = reviewed(budget(9))
+SKIPPED["edges"].append(edge("builder", "builder", "fail"))
+SKIPPED["loops"].append(loop("builder", "builder-builder", budget(0, then="builder"), id="inner"))
 GATES = [gate("a"), gate("b")], [edge("a", "b"), edge("b", "a")]
 
 
@@ -200,6 +215,12 @@ GATES = [gate("a"), gate("b")], [edge("a", "b"), edge("b", "a")]
         (reviewed(), [], "could go round for ever"),
         (reviewed(BAR, budget(5, "usd"), {"kind": "evidence-invalid", "rounds": 1}), [], "could go round for ever"),
         (document(*GATES, loop("a b", "b-a", budget(5))), [], "could go round for ever"),
+        (
+            document([critic()], [edge("critic", "critic")], loop("critic", "critic-critic", budget(5, "turns"))),
+            [],
+            "for ever",
+        ),
+        (SKIPPED, [], "the loop loop could go round for ever"),
         (reviewed(cap(2)) | {"loops": []}, [], "go round builder, critic for ever"),
         (reviewed(cap(2, then="builder")), [], "`then` that no loop counts"),
         (document(*GATES, loop("a b", "b-a", cap(1)), loop("a b", "b-a", cap(1), id="l")), [], "of two loops"),
@@ -213,6 +234,7 @@ GATES = [gate("a"), gate("b")], [edge("a", "b"), edge("b", "a")]
         (document([check("a", "true", "metric", "good", threshold=1)], []), [], "which side of its threshold"),
         (document([agent("a", model={"tier": "fast", "pin": {"goalgraph": "big"}})], []), [], "pinned to big"),
         (reviewed(cap(1)), ["strnog.model=scripted/echo"], "Did you mean 'strong'?"),
+        (reviewed(cap(1)), ["runner.max_cost=1"], "needs a price"),
         (reviewed(cap(1)), ["--from", "nowhere"], "--from must name a folder"),
         (
             reviewed(cap(1)) | {"policies": [{"id": "p", "kind": "evidence-required", "scope": "graph"}]},

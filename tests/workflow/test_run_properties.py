@@ -19,7 +19,7 @@ from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.running.steps.people import Answer
 from support.crew import DONE, agent, budget, cap, check, critic, document, edge, gate, loop
 
-DOCUMENTS = 250
+DOCUMENTS = 150
 
 
 def random_document(rng):

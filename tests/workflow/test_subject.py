@@ -52,6 +52,12 @@ def test_an_arm_whose_own_node_is_never_dispatched_is_dead(crew, lab, server):
     assert result.status == 3 and "node == 'mender'" in result.out
 
 
+def test_an_arm_that_differs_only_in_a_cap_that_it_never_reaches_is_dead(crew, lab, server):
+    study(crew, short=reviewed(cap(2)), long=reviewed(cap(4)))
+    result = lab.command("run", "trial", *server.overrides)
+    assert result.status == 3 and "stop == 'max-iterations'" in result.out
+
+
 def test_the_fingerprint_holds_the_documents_meaning_and_not_its_spelling(crew, lab):
     study(crew, only=reviewed(cap(2)))
     assert lab.command("register", "trial").status == 0

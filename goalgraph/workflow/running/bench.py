@@ -34,7 +34,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class DispatchRow:
-    """docs/workflow-runs.md describes each column."""
+    """docs/workflow-studies.md describes each column."""
 
     node: str
     role: str

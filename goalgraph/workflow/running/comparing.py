@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from goalgraph.session import Trace
-from goalgraph.workflow.document.loops import BudgetStop, Loop, MaxIterationsStop
+from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_person
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
+from goalgraph.workflow.running.flow.brakes import most_passes
+from goalgraph.workflow.running.flow.routes import Routes
 from goalgraph.workflow.running.settings import TIERS, WorkflowSettings
 from goalgraph.workflow.running.steps.work import PASS
 
@@ -32,19 +34,29 @@ def _traces(mine: WorkflowSettings, other: WorkflowSettings) -> Iterator[Trace]:
                 yield Trace("document", "questions > 0")
         if isinstance(node, AgentNode) and _block(mine, node) != _block(other, node):
             yield Trace("pins", f"node == '{node.id}'")
-    if mine.answers and mine.answers != other.answers:
-        yield Trace("document", "questions > 0")
+    yield from _tighter_stops(Routes(own.document), Routes(theirs.document))
+    differing = (at for at, answer in mine.answers.items() if answer != other.answers.get(at))
+    yield from (Trace(f"answers.{at}", "questions > 0") for at in differing if at in other.answers)
     if mine.calls_per_dispatch > other.calls_per_dispatch:
         yield Trace("calls_per_dispatch", f"dispatch_calls > {other.calls_per_dispatch}")
 
 
+def _tighter_stops(own: Routes, theirs: Routes) -> Iterator[Trace]:
+    """Arms that differ only in how far their one loop may go are alike unless the nearer limit was reached."""
+    same_graph = (own.graph.nodes, own.graph.edges) == (theirs.graph.nodes, theirs.graph.edges)
+    one_loop = len(own.loops) == len(theirs.loops) == 1
+    if same_graph and one_loop and most_passes(own.loops[0], own) < most_passes(theirs.loops[0], theirs):
+        yield Trace("document", "stop == 'max-iterations' or stop == 'budget'")
+
+
 def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
-    graph = Topology(settings.read_document())
+    routes = Routes(settings.read_document())
+    graph, limits = routes.graph, {loop.id: most_passes(loop, routes) for loop in routes.loops}
     repeated = {loop.id: _repeated_by(loop, graph) for loop in graph.loops.values()}
     calls: Counter[str] = Counter()
     for node in graph.nodes.values():
         if isinstance(node, AgentNode) and not is_person(node):
-            passes = math.prod(_most_passes(loop) for loop in graph.loops.values() if node.id in repeated[loop.id])
+            passes = math.prod(limit for loop, limit in limits.items() if node.id in repeated[loop])
             retries = max((edge.retry.max for edge in graph.entering(node.id) if edge.retry), default=0)
             dispatches = min(passes * (1 + retries + is_critic(node)), settings.max_steps)
             calls[_block(settings, node)] += int(dispatches) * settings.calls_per_dispatch
@@ -53,12 +65,6 @@ def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
 
 def _block(settings: WorkflowSettings, node: AgentNode) -> str:
     return settings.model_block(node, [*TIERS, *settings.pins.values()])
-
-
-def _most_passes(loop: Loop) -> float:
-    caps = [stop.n for stop in loop.stops if isinstance(stop, MaxIterationsStop)]
-    budgets = [stop for stop in loop.stops if isinstance(stop, BudgetStop) and stop.measure in ("dispatches", "turns")]
-    return min([*caps, *(max(1.0, stop.limit // 1 + 1) for stop in budgets)], default=math.inf)
 
 
 def _repeated_by(loop: Loop, graph: Topology) -> set[str]:

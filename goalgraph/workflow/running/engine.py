@@ -20,7 +20,7 @@ from goalgraph.workflow.views.picture import picture
 
 @dataclass(frozen=True)
 class Outcomes:
-    """docs/workflow-runs.md describes each."""
+    """docs/workflow-studies.md describes each."""
 
     success: bool
     ending: str
@@ -70,7 +70,7 @@ class _Lead:
     def _advance(self) -> tuple[bool, str] | None:
         """Do the next thing. Once the run is over, returns whether it succeeded and how it ended."""
         frontier, loops = self._frontier, self._loops
-        if loops.halted or loops.outermost_passes > self._max_steps:
+        if loops.halted or loops.most_passes > self._max_steps:
             return False, loops.halted or f"it used up max_steps={self._max_steps}"
         if loops.end_a_pass(self._bench.files, stuck=False):
             return None
@@ -82,7 +82,7 @@ class _Lead:
         return self._start(ready or [frontier.arrivals[0].to])
 
     def _start(self, ready: list[str]) -> tuple[bool, str] | None:
-        """People come first, so that no branch can end the run while a question stands unasked."""
+        """Approvals and gates come first, so that no other branch ends in success while one stands unasked."""
         waiting = (each for node in ready for each in self._frontier.at(node))
         if unapproved := next(
             (each for each in waiting if each.edge and each.edge.approval and not each.approved), None

@@ -9,20 +9,22 @@ from goalgraph.errors import BadInputError, hint
 from goalgraph.session import Planning
 from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.issues import DocumentError, printable
-from goalgraph.workflow.document.loops import BudgetStop, DiminishingReturnsStop, HumanStop, Loop, MaxIterationsStop
+from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Node, is_critic, is_person
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, is_critic, is_person
 from goalgraph.workflow.document.reading import read_document
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.validation import validate
+from goalgraph.workflow.running.flow.brakes import brakes_itself
 from goalgraph.workflow.running.flow.rounds import metric_check
 from goalgraph.workflow.running.flow.routes import Routes
 from goalgraph.workflow.running.settings import OUR_HARNESS, TIERS, WorkflowSettings
+from goalgraph.workflow.running.steps.access import CAPABILITIES
 from goalgraph.workflow.running.steps.checks import unrunnable
 
 # What only a package for a coding harness needs, or only a reader.
 _NOT_NEEDED = ("E_NO_TARGET", "E_NO_GOAL", "E_PERSON_STEP_NOT_COMPILED")
+_WORTH_A_WARNING = ("W_UNKNOWN_KEY", "W_UNREACHABLE_NODE")
 _MOST_FAULTS = 10
 
 
@@ -61,24 +63,12 @@ def require_commands_allowed(settings: WorkflowSettings, switch: str) -> None:
         )
 
 
-def brakes_itself(loop: Loop, graph: Topology) -> bool:
-    """Whether a stop is sure to fire with nobody's help. A price may be zero, so dollars are no sure brake."""
-    measures = {stop.measure for stop in loop.stops if isinstance(stop, BudgetStop)}
-    if "minutes" in measures or any(isinstance(stop, MaxIterationsStop) for stop in loop.stops):
-        return True
-    return any(_always_spends(loop, measure, graph) for measure in measures - {"usd"})
-
-
-def _always_spends(loop: Loop, measure: str, graph: Topology) -> bool:
-    def spends(node: Node) -> bool:
-        calls_a_model = isinstance(node, AgentNode) and not is_person(node)
-        return isinstance(node, AgentNode | CheckNode) if measure == "dispatches" else calls_a_model
-
-    free = {node.id for node in graph.nodes.values() if node.id not in loop.members or not spends(node)}
-    return not any(
-        edge.to in free and edge.from_ in reach([edge.to], lambda node: free & {e.to for e in graph.leaving(node)})
-        for edge in map(graph.edges.__getitem__, loop.back)
-    )
+def cautions(document: Document) -> Iterator[str]:
+    """What does not keep a document from running, but may make it run otherwise than its author meant."""
+    yield from (str(issue) for issue in validate(document) if issue.code in _WORTH_A_WARNING)
+    for node in (node for node in document.nodes if isinstance(node, AgentNode) and not is_person(node)):
+        if lacking := [each for each in (*node.allow, *node.skills) if each not in CAPABILITIES]:
+            yield f"warning  {node.id} will work without {', '.join(lacking)}, which GoalGraph does not provide"
 
 
 def _endless(routes: Routes) -> Iterator[str]:
@@ -86,7 +76,7 @@ def _endless(routes: Routes) -> Iterator[str]:
 
     graph = routes.graph
     for loop in graph.loops.values():
-        if not brakes_itself(loop, graph) and not any(isinstance(stop, HumanStop) for stop in loop.stops):
+        if not brakes_itself(loop, routes) and not any(isinstance(stop, HumanStop) for stop in loop.stops):
             yield (
                 f"the loop {loop.id} could go round for ever. Give it a max-iterations stop, a human stop, or a budget "
                 "that every round draws on (usd does not count, since a model may be free)."

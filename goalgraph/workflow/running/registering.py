@@ -7,6 +7,8 @@ from goalgraph.errors import hint
 from goalgraph.session import Planning
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.running import preflight
+from goalgraph.workflow.running.flow.brakes import brakes_itself
+from goalgraph.workflow.running.flow.routes import Routes
 from goalgraph.workflow.running.folder.files import LARGEST_FILE, MOST_FILES, clashes, is_plain_path, storable
 from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.running.steps.people import CONTINUE, RegisteredAnswers, questions_in
@@ -41,7 +43,7 @@ def _unanswered(settings: WorkflowSettings) -> Iterator[str]:
             yield str(error)
             continue
         loop = graph.loops.get(question.at)
-        if loop and last.option == CONTINUE and not preflight.brakes_itself(loop, graph):
+        if loop and last.option == CONTINUE and not brakes_itself(loop, Routes(graph.document)):
             yield f"the loop {loop.id} could go round for ever, since its only brake is answered '{CONTINUE}' for ever."
 
 

@@ -1,4 +1,4 @@
-"""The settings of a workflow's run. docs/workflow-runs.md describes each."""
+"""The settings of a workflow's run. docs/workflow-runs.md and docs/workflow-studies.md describe each."""
 
 from collections.abc import Collection
 

@@ -47,14 +47,17 @@ class RunFolder:
         except (KeyError, TypeError, ValueError):
             raise RunError(f"{self._start} is damaged. Restore it, or start another run with --name.") from None
 
-    def begin(self, start: Start) -> None:
-        """run.json comes last, so a copy that was cut short is made again."""
+    def fill(self, source: str | None) -> None:
+        """Until `begin`, this may be done again, so a copy that was cut short does no harm."""
         if self.journal.exists():
             raise RunError(f"{self._start} is missing. Restore it, or start another run with --name.")
-        if start.source is None:
-            self.work.mkdir(exist_ok=True)
+        if source is None:
+            shutil.rmtree(self.work, ignore_errors=True)
+            self.work.mkdir()
         else:
-            self._copy(Path(start.source))
+            self._copy(Path(source))
+
+    def begin(self, start: Start) -> None:
         draft = self._start.with_suffix(".draft")
         draft.write_text(json.dumps({"format": RUN_FORMAT, **asdict(start)}, indent=2) + "\n", encoding="utf-8")
         draft.replace(self._start)

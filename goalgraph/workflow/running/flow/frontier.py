@@ -88,9 +88,10 @@ class Frontier:
             return False
         come = {each.via for each in self.at(node)}
         feeding = routes.upstream((link.source for link in routes.forward_into(node) if link.name not in come), [node])
-        return any(
-            # A branch that sent the work back will not arrive in this round, so the join does not run in it.
-            (each.source if each.round_of and node in routes.members[each.round_of] else each.to) in feeding
-            for each in self.arrivals
-            if each.to != node or each.round_of
-        )
+        return any(self._stands_at(each, node) in feeding for each in self.arrivals if each.to != node or each.round_of)
+
+    def _stands_at(self, arrival: Arrival, join: str) -> str | None:
+        """A branch that rejected the work will not reach a join of its loop in this round, so the join sits it out."""
+        if arrival.round_of is None or join not in self._routes.members[arrival.round_of]:
+            return arrival.to
+        return arrival.source if arrival.edge and arrival.edge.when not in ("always", PASS) else None

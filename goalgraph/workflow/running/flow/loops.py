@@ -32,6 +32,10 @@ class Loops:
         outermost = [each for each in self._rounds.values() if self._routes.graph.parent(each.loop) is None]
         return sum(self._passes[each.loop.id] + each.in_a_pass for each in outermost)
 
+    @property
+    def most_passes(self) -> int:
+        return max(self._passes.values(), default=0)
+
     def around(self, node: str) -> list[Rounds]:
         """Innermost first."""
         return [each for loop, each in self._rounds.items() if node in self._routes.members[loop]]

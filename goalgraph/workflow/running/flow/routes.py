@@ -41,6 +41,9 @@ class Routes:
     def round_of(self, edge: Edge) -> str | None:
         return self._back.get(edge.id)
 
+    def into(self, node: str) -> list[Link]:
+        return self._into[node]
+
     def forward_into(self, node: str) -> list[Link]:
         return [link for link in self._into[node] if link.round_of is None]
 

@@ -29,10 +29,11 @@ class Changes:
         return bool(self.written or self.removed)
 
     def applied_to(self, files: Files) -> Files:
-        changed = {path: text for path, text in files.items() if path not in self.removed}
-        # Parallel steps cannot see that one's file is the other's folder.
-        fitting = {path: text for path, text in self.written.items() if path in changed or not clashes(path, changed)}
-        return dict(sorted((changed | fitting).items()))
+        """Parallel steps cannot see that one's file is the other's folder, so the later of the two is dropped."""
+        kept = {path: files[path] for path in files.keys() - self.removed}
+        folders = {parent for path in kept for parent in _parents(path)}
+        fitting = (path for path in self.written if path not in folders and kept.keys().isdisjoint(_parents(path)))
+        return dict(sorted((kept | {path: self.written[path] for path in fitting}).items()))
 
 
 def changes_between(old: Files, new: Files) -> Changes:
@@ -74,7 +75,7 @@ def visible_paths(root: Path) -> Iterator[str]:
     """Every file, link and empty folder that is not hidden. Links are never followed."""
     for parent, folders, names in os.walk(root):
         here = Path(parent)
-        seen = sorted(name for name in (*folders, *names) if not name.startswith(".") and name not in _UNSEEN)
+        seen = sorted(filter(_is_seen, [*folders, *names]))
         folders[:] = [name for name in seen if name in folders and not (here / name).is_symlink()]
         yield from ((here / name).relative_to(root).as_posix() for name in seen if name not in folders)
         if not seen and here != root:
@@ -96,6 +97,14 @@ def write(root: Path, path: str, text: str | None) -> None:
         if target.is_file():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
+
+
+def _parents(path: str) -> list[str]:
+    return [path[:index] for index, character in enumerate(path) if character == "/"]
+
+
+def _is_seen(name: str) -> bool:
+    return not name.startswith(".") and name not in _UNSEEN and name.isprintable()
 
 
 def _text_of(file: Path) -> str | None:

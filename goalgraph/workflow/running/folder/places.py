@@ -10,7 +10,7 @@ from typing import Protocol
 
 from goalgraph.session import Json, Session
 from goalgraph.workflow.running.folder.commands import Ran, run_command
-from goalgraph.workflow.running.folder.files import Files, changes_between, scan, write
+from goalgraph.workflow.running.folder.files import Changes, Files, changes_between, scan, write
 
 
 class Place(Protocol):
@@ -118,5 +118,4 @@ def _ran_from_json(entry: Json, before: Files) -> tuple[Ran, Files]:
 
 
 def _changed(files: Files, entry: Json) -> Files:
-    kept = {path: text for path, text in files.items() if path not in entry["removed"]}
-    return dict(sorted((kept | entry["written"]).items()))
+    return Changes(entry["written"], tuple(entry["removed"])).applied_to(files)

@@ -7,6 +7,7 @@ from goalgraph.workflow.document.nodes import AgentNode, CheckNode
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.running.folder.files import LARGEST_FILE, MOST_FILES, Files, clashes, is_plain_path
 
+CAPABILITIES = ("read-files", "edit-files", "write-outputs", "run-tests", "run-commands")
 _LOOKS_LIKE_A_PATH = re.compile(r"\S+(\.[A-Za-z]\w*|/)")
 
 

@@ -59,7 +59,9 @@ class Form:
             path = self.access.outputs[0]
             return f"Reply with the whole of {path}{'' if path.endswith(_PROSE) else ', in one code block'}."
         fields = [*self._fields(), *([] if last else self._requests())]
-        return "\n".join(["Reply with one JSON object:", *(f'"{name}": {meaning}' for name, _, meaning in fields)])
+        # In sentences, since a small model copies a specimen of JSON instead of filling it in.
+        lines = (f'Under "{name}", {meaning}.' for name, _, meaning in fields)
+        return "\n".join(["Reply with one JSON object.", *lines])
 
     def read(self, reply: Reply) -> Answer | None:
         """None when the reply is not in this form."""
@@ -103,28 +105,33 @@ class Form:
         prose = _TEXT | {"maxLength": self.findings_chars} if critic and self.findings_chars else _TEXT
         if access.picks_paths:
             one = _object({"path": _TEXT, "content": _TEXT}, ["path", "content"])
-            within = "" if access.edits else f" You may write only {', '.join(access.outputs)}."
-            meaning = f'the files that you change, each as {{"path": ..., "content": its whole new text}}.{within}'
+            within = "" if access.edits else f". You may write only {', '.join(access.outputs)}"
+            meaning = f'list each file that you change, with its "path" and its whole new "content"{within}'
             yield "files", {"type": "array", "items": one}, meaning
         named = [] if access.picks_paths else access.outputs
         for path in named:
-            yield path, prose, next(each for each in self.node.outputs if output_path(each) == path)
+            output = next(each for each in self.node.outputs if output_path(each) == path)
+            yield path, prose, f"write the whole text of {output}"
         others = [each for each in self.node.outputs if output_path(each) not in named and "verdict" not in each]
         if others or not named:
-            yield self._report_name, prose, "; ".join(others) or "your reasons"
+            yield self._report_name, prose, f"write {'; '.join(others) or 'your reasons'}, in full sentences"
         if self.verdicts:
             choices = [f"{each} if you cannot read the evidence" if each == INVALID else each for each in self.verdicts]
-            yield "verdict", {"type": "string", "enum": self.verdicts}, ", or ".join(choices)
+            yield "verdict", {"type": "string", "enum": self.verdicts}, f"write {', or '.join(choices)}"
 
     def _requests(self) -> Iterator[tuple[str, Json, str]]:
         def some(item: Json) -> Json:
             return {"type": "array", "items": item, "maxItems": _MOST_REQUESTS}
 
-        then = "You will see the outcome and reply again. Leave it empty when you have finished."
+        then = "You will see the outcome and reply again. Leave it empty when you have finished"
         if self.may_read:
-            yield "read", some(_TEXT), f"files that you need and were not shown. {then}"
+            yield "read", some(_TEXT), f"list files that you need and were not shown. {then}"
         if self.may_run:
-            yield "run", some(_TEXT | {"enum": self.may_run}), f"checks to run, of {', '.join(self.may_run)}. {then}"
+            yield (
+                "run",
+                some(_TEXT | {"enum": self.may_run}),
+                f"list checks to run, of {', '.join(self.may_run)}. {then}",
+            )
 
 
 def _object(properties: Json, required: list[str]) -> Json:
