@@ -8,6 +8,9 @@ from collections.abc import Sequence
 
 from goalgraph.cli.analyze import add_analysis_commands
 from goalgraph.cli.graph import add_graph_command
+from goalgraph.cli.init import add_init_command
+from goalgraph.cli.serve import add_serve_command
+from goalgraph.cli.workflow import add_workflow_command
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.version import __version__
 
@@ -113,6 +116,9 @@ def _parser() -> argparse.ArgumentParser:
     tasks.add_argument(
         "overrides", nargs="*", default=[], metavar="task_data=FOLDER", help="for a task that needs data"
     )
+    add_init_command(commands)
     add_analysis_commands(commands)
     add_graph_command(commands)
+    add_workflow_command(commands)
+    add_serve_command(commands)
     return parser

@@ -51,8 +51,10 @@ class Clients:
             engine.release(session_id)
 
     def close(self) -> None:
-        for each in (*self._engines.values(), *self._servers.values()):
-            each.close()
+        for engine in self._engines.values():
+            engine.close()
+        for server in self._servers.values():
+            server.close()
 
     def _engine(self, settings: ModelSettings, tell: Tell) -> Engine:
         key = (settings.name, settings.quantize, settings.use_gpu)

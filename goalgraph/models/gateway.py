@@ -6,7 +6,7 @@ from threading import Event
 
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
-from goalgraph.models.client import CallError, Fault, Request, StoppedError
+from goalgraph.models.client import CallError, Fault, Request
 from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
 from goalgraph.models.endpoint import Endpoint
@@ -14,8 +14,6 @@ from goalgraph.models.settings import ModelSettings
 from goalgraph.models.throttle import Throttle
 from goalgraph.quiet import stop_calls_home
 from goalgraph.session import Reply
-
-__all__ = ["Gateway", "StoppedError", "check_model_name"]
 
 
 class Gateway:

@@ -17,10 +17,12 @@ class Stage:
     """Sessions that are played one after another before the arms, to make something that the arms inherit.
 
     They are journalled like any others, and never analysed. `settings` are laid over the study's base.
+    `played_by` names the role whose model acts in them, such as a stronger `judge`.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     sessions: int = 1
+    played_by: str = "actor"
 
     def __post_init__(self) -> None:
         _require(isinstance(self.settings, Mapping), "a Stage takes settings, as an arm does")

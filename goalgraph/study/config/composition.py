@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from goalgraph.errors import BadInputError
+from goalgraph.errors import BadInputError, hint
 from goalgraph.session import Declaration, Json
 from goalgraph.study.config.conf import GROUPS, Conf, literal, resolve
 from goalgraph.study.config.overrides import canonical, read_value
@@ -57,6 +57,7 @@ class Composer:
             layer = self._layer(stage.settings)
             _refuse_clash(name, layer, {})
             stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), (), stage.sessions)
+            stages[name]["actor"] = _block_of(stage.played_by, stages[name], name)
         items = study.items or ()
         checked = {
             name: self._check(name, resolved[name], arms[name], list(stages), items, study.replicates) for name in arms
@@ -110,6 +111,13 @@ class Composer:
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None
+
+
+def _block_of(role: str, settings: Json, stage: str) -> Json:
+    roles = [name for name, value in settings.items() if is_model_block(name, value)]
+    if role not in roles:
+        raise BadInputError(f"Stage '{stage}' is played by '{role}', which has no model. {hint(str(role), roles)}")
+    return dict(settings[role])
 
 
 def store_path(store: Any) -> Path:

@@ -174,11 +174,11 @@ def _model_switches(plan: Plan, finished: ByArm) -> Iterator[Check]:
         if mixed or shared:
             note = f"answered by {', '.join(mixed)}" if mixed else f"{shared[0]} answered for two different models"
             yield Check("model_switch", arm, "the planned model throughout", len(records), 0, "tripped", note)
-        elif names := sorted({name for record in records for _, name, _ in record.fell_back}):
+        elif fallbacks := sorted({name for record in records for _, name, _ in record.fell_back}):
             # Not tripped, since the list was registered.
             replies = sum(record.usage.fallback_replies for record in records)
             as_planned = sum(not record.fell_back for record in records)
-            note = f"{replies:,} of its replies came from {', '.join(names)}"
+            note = f"{replies:,} of its replies came from {', '.join(fallbacks)}"
             yield Check("model_switch", arm, "the planned model throughout", len(records), as_planned, "weak", note)
         elif roles:
             yield Check("model_switch", arm, "the planned model throughout", len(records), len(records), "held")

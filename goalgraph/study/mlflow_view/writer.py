@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any
 
 from filelock import FileLock
 
@@ -69,9 +68,7 @@ def _skip_disk_flushes() -> None:
     from sqlalchemy import event
     from sqlalchemy.pool import Pool
 
-    @event.listens_for(Pool, "connect")
-    def configure(connection: Any, record: object) -> None:
-        connection.execute("PRAGMA synchronous = OFF")
+    event.listen(Pool, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
 
 
 if __name__ == "__main__":

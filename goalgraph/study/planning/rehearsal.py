@@ -17,7 +17,7 @@ from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
 
-_STAND_IN = {"model": "scripted/random", "api_base": None, "api_key_env": None, "fallbacks": []}
+_STAND_IN: Json = {"model": "scripted/random", "api_base": None, "api_key_env": None, "fallbacks": []}
 _MOST_LINKS = 2  # enough of a chain for one session to inherit from another
 
 

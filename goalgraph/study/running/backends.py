@@ -72,8 +72,8 @@ def backend_for(worker: Worker) -> Iterator[Backend]:
     with posted(worker.experiment, worker.folder) as job:
         if runner.backend == "processes":
             # With n_jobs=1, joblib would play in this process.
-            parallel = partial(Parallel, max(2, runner.concurrency), "loky", initializer=behave_as_child)
-            yield _Remote(job, runner.concurrency, parallel, TerminatedWorkerError)
+            in_processes = partial(Parallel, max(2, runner.concurrency), "loky", initializer=behave_as_child)
+            yield _Remote(job, runner.concurrency, in_processes, TerminatedWorkerError)
         else:
             from goalgraph.study.running.cluster import KilledWorker, parallel_on_cluster
 
