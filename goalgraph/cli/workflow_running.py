@@ -55,7 +55,8 @@ def run(arguments: Namespace) -> int:
     settings, name = composition.settings["run"], check_name(arguments.name)
     typed: WorkflowSettings = declaration_of(play_workflow).read(settings)
     preflight.require_commands_allowed(typed, "--allow-commands")
-    folder = RunFolder(composition.store, typed.workflow, name)
+    document = typed.read_document()
+    folder = RunFolder(composition.store, document.id, name)
     runner = composition.runner
     gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
     start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
@@ -63,7 +64,7 @@ def run(arguments: Namespace) -> int:
         terminal = Terminal(folder, arguments.answer)
         gateway.budget = _budget(runner.caps, played, folder)
         if (begun := folder.read_start()) is None:
-            for caution in preflight.cautions(typed.read_document()):
+            for caution in preflight.cautions(document):
                 tell(caution)
             folder.fill(start.source)
             for model in models_of(played).values():
@@ -72,7 +73,7 @@ def run(arguments: Namespace) -> int:
         else:
             _require_same(begun, start, name)
         ending = _play(typed, played, folder, terminal, gateway, (begun or start).seed)
-    return _show(typed.workflow, folder, ending, played, as_json=arguments.json)
+    return _show(document.id, folder, ending, played, as_json=arguments.json)
 
 
 def _with_models_used(typed: WorkflowSettings, settings: Json) -> Json:

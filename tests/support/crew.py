@@ -3,7 +3,9 @@
 import json
 import re
 from collections import defaultdict
+from functools import cache
 
+from goalgraph.study.config.conf import Conf
 from support.server import schema_of
 
 DONE = {"id": "done", "kind": "stop", "name": "Done"}
@@ -63,10 +65,18 @@ def writes(files, **fields):
     return {"files": [{"path": path, "content": text} for path, text in files.items()], "report": "Done.", **fields}
 
 
+@cache
+def _root_of_every_lab():
+    """Composing it again for each command would take most of these tests' time."""
+    return Conf().root()
+
+
 class Crew:
     """Each agent gives its listed replies in turn, and then repeats the last. A bare word serves as a verdict."""
 
-    def __init__(self, lab, server):
+    def __init__(self, lab, server, monkeypatch):
+        root = _root_of_every_lab()
+        monkeypatch.setattr(Conf, "root", lambda self: root)
         self.lab, self.server = lab, server
         self.folder = lab.path / "mlruns" / "workflows" / "flow" / "main"
         self.work = self.folder / "work"

@@ -13,8 +13,8 @@ SECRETS = ("SECRET-BRIEF", "SECRET-INPUT", "SECRET-THOUGHT", "SECRET-REPORT", "S
 
 
 @pytest.fixture
-def crew(lab, server):
-    return Crew(lab, server)
+def crew(lab, server, monkeypatch):
+    return Crew(lab, server, monkeypatch)
 
 
 @pytest.mark.parametrize("isolation", ["fresh", "shared"])

@@ -26,8 +26,8 @@ WRONG = RIGHT.replace("1 -", "1 +")  # of the same size, as stale bytecode would
 
 
 @pytest.fixture
-def crew(lab, server):
-    return Crew(lab, server)
+def crew(lab, server, monkeypatch):
+    return Crew(lab, server, monkeypatch)
 
 
 def gated(**fields):
@@ -170,7 +170,7 @@ def test_a_providers_failure_is_no_verdict_and_a_run_carries_on_only_as_it_began
     assert "another actor.temperature" in crew.again("actor.temperature=0").err
     assert "another actor.top_p" in crew.again("actor.top_p=0.5").err
     crew.save(reviewed(cap(9)))
-    assert "another document" in crew.again().err
+    assert "another workflow" in crew.again().err
     crew.lab.write("flow.grooph.json", "\ufeff" + json.dumps(reviewed(cap(2)), indent=4, sort_keys=True))
     assert (crew.again().json["status"], len(crew.prompts["builder"])) == ("success", 1)
 

@@ -13,8 +13,8 @@ BAR = {"kind": "bar-passed"}
 
 
 @pytest.fixture
-def crew(lab, server):
-    return Crew(lab, server)
+def crew(lab, server, monkeypatch):
+    return Crew(lab, server, monkeypatch)
 
 
 def summary(result):

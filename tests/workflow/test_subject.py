@@ -16,8 +16,8 @@ PROBLEMS = tomllib.loads((REPO / "studies/isolated_critic/problems.toml").read_t
 
 
 @pytest.fixture
-def crew(lab, server):
-    return Crew(lab, server)
+def crew(lab, server, monkeypatch):
+    return Crew(lab, server, monkeypatch)
 
 
 def study(crew, rest="", base=None, **flows):
@@ -65,7 +65,7 @@ def test_the_fingerprint_holds_the_documents_meaning_and_not_its_spelling(crew, 
     assert lab.command("run", "trial").status == 0
     crew.save(reviewed(cap(3)), "only")
     refused = lab.command("run", "trial")
-    assert refused.status == 2 and "document" in refused.err
+    assert refused.status == 2 and "workflow" in refused.err
 
 
 def test_gates_take_registered_answers_in_order(crew, lab, server):

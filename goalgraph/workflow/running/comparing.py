@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from goalgraph.session import Trace
-from goalgraph.workflow.document.loops import Loop
+from goalgraph.workflow.document.loops import BudgetStop, Loop
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_person
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
@@ -29,9 +29,9 @@ def _traces(mine: WorkflowSettings, other: WorkflowSettings) -> Iterator[Trace]:
         )
         if node != theirs.nodes.get(node.id) or rewired:
             if isinstance(node, AgentNode | CheckNode):
-                yield Trace("document", f"node == '{node.id}'")
+                yield Trace("workflow", f"node == '{node.id}'")
             elif isinstance(node, GateNode):
-                yield Trace("document", "questions > 0")
+                yield Trace("workflow", "questions > 0")
         if isinstance(node, AgentNode) and _block(mine, node) != _block(other, node):
             yield Trace("pins", f"node == '{node.id}'")
     yield from _tighter_stops(Routes(own.document), Routes(theirs.document))
@@ -46,7 +46,7 @@ def _tighter_stops(own: Routes, theirs: Routes) -> Iterator[Trace]:
     same_graph = (own.graph.nodes, own.graph.edges) == (theirs.graph.nodes, theirs.graph.edges)
     one_loop = len(own.loops) == len(theirs.loops) == 1
     if same_graph and one_loop and most_passes(own.loops[0], own) < most_passes(theirs.loops[0], theirs):
-        yield Trace("document", "stop == 'max-iterations' or stop == 'budget'")
+        yield Trace("workflow", "stop == 'max-iterations' or stop == 'budget'")
 
 
 def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
@@ -58,13 +58,19 @@ def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
         if isinstance(node, AgentNode) and not is_person(node):
             passes = math.prod(limit for loop, limit in limits.items() if node.id in repeated[loop])
             retries = max((edge.retry.max for edge in graph.entering(node.id) if edge.retry), default=0)
-            dispatches = min(passes * (1 + retries + is_critic(node)), settings.max_steps)
+            dispatches = min(passes * (1 + retries + is_critic(node)), settings.max_steps, *_budgets(node, graph))
             calls[_block(settings, node)] += int(dispatches) * settings.calls_per_dispatch
     return calls
 
 
 def _block(settings: WorkflowSettings, node: AgentNode) -> str:
     return settings.model_block(node, [*TIERS, *settings.pins.values()])
+
+
+def _budgets(node: AgentNode, graph: Topology) -> list[float]:
+    """Those on dispatches that never start afresh."""
+    stops = (stop for loop in graph.loops_of(node.id) if graph.parent(loop) is None for stop in loop.stops)
+    return [stop.limit for stop in stops if isinstance(stop, BudgetStop) and stop.measure == "dispatches"]
 
 
 def _repeated_by(loop: Loop, graph: Topology) -> set[str]:

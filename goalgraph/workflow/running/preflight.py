@@ -30,8 +30,6 @@ _MOST_FAULTS = 10
 
 def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings:
     """The settings with the document in them, in its canonical form."""
-    if settings.document:
-        raise BadInputError("'document' is filled in for you. Name the document's file in 'workflow'.")
     document = read_document(Path(settings.workflow).expanduser())
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
     if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
@@ -40,7 +38,7 @@ def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings
     faults = [*_endless(routes), *_undecidable(routes.graph), *_broken_policies(routes.graph)]
     refuse(settings.workflow, [*faults, *_unmapped(document, settings, planning.roles)])
     canonical = json.dumps(canonical_json(document), separators=(",", ":"))
-    return settings.model_copy(update={"workflow": document.id, "document": canonical})
+    return settings.model_copy(update={"workflow": canonical})
 
 
 def refuse(name: str, faults: Sequence[str]) -> None:
@@ -50,15 +48,16 @@ def refuse(name: str, faults: Sequence[str]) -> None:
 
 
 def require_commands_allowed(settings: WorkflowSettings, switch: str) -> None:
-    checks = (node for node in settings.read_document().nodes if isinstance(node, CheckNode))
+    document = settings.read_document()
+    checks = (node for node in document.nodes if isinstance(node, CheckNode))
     commands = [f"{node.id}: {node.check.run}" for node in checks if node.check.run]
     commands += [f"final_check: {settings.final_check}"] * bool(settings.final_check)
     if commands and os.name != "posix":
-        raise BadInputError(f"{settings.workflow} has commands, which need Linux or macOS. On Windows, use WSL.")
+        raise BadInputError(f"{document.id} has commands, which need Linux or macOS. On Windows, use WSL.")
     if commands and not settings.allow_commands:
         listed = "".join(f"\n  {printable(each)}" for each in commands)
         raise BadInputError(
-            f"{settings.workflow} runs commands:{listed}\nThey run as you, on files that a model wrote, and this is "
+            f"{document.id} runs commands:{listed}\nThey run as you, on files that a model wrote, and this is "
             f"not a sandbox. To allow them, add {switch}."
         )
 

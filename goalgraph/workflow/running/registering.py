@@ -17,10 +17,10 @@ _FOLDERS = ("files", "hidden_files")
 
 
 def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings:
-    settings = preflight.complete(settings, planning)
+    path, settings = settings.workflow, preflight.complete(settings, planning)
     faults = list(_unanswered(settings))
     faults += [f"item {index} {fault}" for index, item in enumerate(planning.items) for fault in _item_faults(item)]
-    preflight.refuse(settings.workflow, faults)
+    preflight.refuse(path, faults)
     preflight.require_commands_allowed(settings, "allow_commands=on, which is registered with the plan")
     return settings
 

@@ -13,12 +13,11 @@ OUR_HARNESS = "goalgraph"
 
 
 class WorkflowSettings(BaseModel):
-    """Once complete, `workflow` is the document's id and `document` its canonical JSON, so no file is needed again."""
+    """`workflow` is given as a path, and frozen as the document's canonical JSON, so that no file is needed again."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     workflow: str
-    document: str = ""
     allow_commands: bool = False
     command_seconds: float = Field(default=120, gt=0, le=86_400)
     final_check: str = ""
@@ -30,7 +29,7 @@ class WorkflowSettings(BaseModel):
     max_steps: int = Field(default=500, ge=1, le=100_000)
 
     def read_document(self) -> Document:
-        return parse_document(self.document)
+        return parse_document(self.workflow)
 
     def model_block(self, node: AgentNode, blocks: Collection[str]) -> str:
         """The block that plays a node: that of a pin which `pins` maps, else of its tier, else the actor."""

@@ -27,7 +27,7 @@ def play_workflow(session: Session) -> Json:
     """Run the document that the setting `workflow` names, on the files of the session's item."""
     settings: WorkflowSettings = declaration_of(play_workflow).read(as_dict(session.config))
     item = session.item or {"files": {}}
-    place, notes = Scratch(item["files"]), Notes(f"{settings.workflow}-r{session.replicate}")
+    place, notes = Scratch(item["files"]), Notes(f"{settings.read_document().id}-r{session.replicate}")
     outcomes, files = run_workflow(session, settings, place, RegisteredAnswers(settings.answers), notes)
     session.attach("changes.json", asdict(changes_between(item["files"], files)))
     solved = None
