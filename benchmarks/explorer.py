@@ -72,7 +72,7 @@ def main() -> None:
         subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server,
     ):
         try:
-            url = next(line for line in server.stderr or () if "http://" in line).split()[-1]
+            url = next(line for line in server.stderr or () if "http://" in line).split()[-1].rstrip("/")
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
             measure(browser.new_page(viewport={"width": 1280, "height": 800}), url)
         finally:

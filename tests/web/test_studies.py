@@ -43,6 +43,7 @@ def play(session):
     session.step("clock", lambda: {MARKUP!r})
     reply = session.ask("actor", [{{"role": "user", "content": session.config.prompt + str(session.item)}}])
     session.record(answer=reply.text, aim="not the agent's", recalled=7)
+    session.record(node="critic", result="fail", report=reply.text)
     session.attach("page.html", {MARKUP!r})
     session.attach("design.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="70" onload="console.error(1)"/>')
     session.attach("design.txt", "An outline")
@@ -154,7 +155,8 @@ def test_a_users_own_subject_with_markup_and_a_lost_session(page):
     assert_stays_text(page, ".notice")
 
     button(page, "Compare").click()
-    expect(page.locator(".pair")).to_contain_text("with no row recorded")
+    expect(page.locator(".pair").first).to_contain_text("with no row recorded")
+    expect(page.locator(".pair").last).to_contain_text(f"{MARKUP}: critic")
     assert_stays_text(page, ".pair .facts")
     expect(page.locator(".graphs, .review")).to_have_count(0)
     button(page, "Prompts of turn 1").last.click()

@@ -1,7 +1,7 @@
 // Maps the layout's points to the screen's. Each axis has its own scale, so that a long, low graph fills the stage.
 
 const LARGEST = 3;
-const MOST_STRETCH = 2.4;
+const MOST_STRETCH = 4;
 const between = (least, value, most) => Math.min(most, Math.max(least, value));
 
 export class Camera {

@@ -116,6 +116,7 @@ def turns(session: TheSession) -> Response:
             "state": session.state,  # before the turns, so that a session said to have ended has them all
             "arm": session.assignment.arm,
             "is_agent": session.is_agent,
+            "has_design": session.has_design,
             "turns": [{"row": turn.row, "calls": len(turn.entries)} for turn in session.turns],
             "views": [view.title for view in views_of(session)],
         }

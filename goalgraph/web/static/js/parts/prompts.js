@@ -16,7 +16,13 @@ function call({ role, model, branch, seconds, messages = [], reasoning, reply },
   return h(
     "details.call",
     { open },
-    h("summary", null, h("strong", null, role), about),
+    h(
+      "summary",
+      null,
+      h("strong", null, role),
+      about,
+      h("span.opening.clip", null, messages[0]?.content.slice(0, 160)),
+    ),
     messages.map((message) => part(message.role, marked(message.content, recalled))),
     reasoning && part("reasoning", reasoning, ".reply"),
     part(messages.length ? "reply" : "result", reply, ".reply"),
@@ -31,12 +37,13 @@ export function showPrompts(title, { calls, recalled = [] }, row) {
   const memory = size
     ? [`Memory put ${counted(size, "character")} into this turn.`, marks]
     : "Memory put nothing into this turn.";
-  const first = calls.find((each) => each.role === "actor") ?? calls[0];
+  // A memory may use the actor's model too, but before the move.
+  const main = calls.findLast((each) => each.role === "actor") ?? calls[0];
   const content = [
     !Number.isNaN(size) && h("p.soft", null, memory),
     passages.length > 0 && h("pre.code", null, h("mark", null, [...new Set(recalled)].join("\n\n"))),
     calls.length
-      ? calls.map((each) => call(each, passages, each === first))
+      ? calls.map((each) => call(each, passages, each === main))
       : h("p.soft", null, "No call was made in this turn."),
     row && h("details", null, h("summary", null, "Every column of this turn"), factList(columnsOf(row))),
   ];

@@ -84,6 +84,7 @@ export class SettingsForm {
       if (element.shape !== shape) element = this.#rebuild(element, about, shape);
       const [input, value] = [element.querySelector("[name]"), settings[each.name]];
       const isBeingTyped = input === document.activeElement && ["text", "number", "textarea"].includes(input.type);
+      input.indeterminate = each.group === "Judge" && value === null;
       if (!isBeingTyped) input[input.type === "checkbox" ? "checked" : "value"] = value ?? "";
     }
     for (const fields of this.#groups.values()) {

@@ -42,6 +42,7 @@ export function review(row) {
   const verdict = row.verdict && badge(VERDICTS[row.verdict], row.verdict);
   const facts = columnsOf({
     Basis: row.verdict_source === "evidence" ? "checked against evidence" : "the judge's opinion",
+    Status: row.aim_status,
     Why: row.justification,
     Suggestion: row.suggestion,
     "Next aim": row.next_aim,

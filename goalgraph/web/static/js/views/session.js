@@ -1,15 +1,11 @@
 // A session of a study turn by turn, or two side by side, with their graphs as they stood at the chosen turn.
 import { Explorer } from "/static/explorer/explorer.js";
-import { byId, counted, emptyState, factList, fill, h } from "../parts/dom.js";
+import { byId, emptyState, fill, h } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 import { refreshLiveParts } from "../parts/fragments.js";
 import { get, keepUp, oneAtATime } from "../parts/http.js";
-import { showPrompts } from "../parts/prompts.js";
 import { Replay } from "../parts/replay.js";
-import { charactersRecalled, columnsOf, review, said, turnCard, turnHeader } from "../parts/turn.js";
-
-// Every row has these, and the dialog of a turn's prompts shows them.
-const MEASURED = ["turn", "llm_calls", "input_tokens", "output_tokens", "tokens_estimated", "cost"];
+import { sessionTurn } from "./session_turn.js";
 
 const root = byId("session");
 const sources = root.dataset.sources.split(" ");
@@ -19,41 +15,6 @@ const replay = new Replay(showTurn);
 const graphs = h("section.card.graphs", { ariaLabel: "Graphs" }, views, replay.element);
 const viewers = new Map();
 const drawn = [];
-
-function agentTurn(row) {
-  const recalled = charactersRecalled(row);
-  const heard = row.keeper_reply && h("p.heard", null, row.keeper_reply);
-  return [
-    said(row.message),
-    heard,
-    review(row),
-    recalled > 0 && h("small", null, `From memory: ${counted(recalled, "character")}`),
-  ];
-}
-
-function ownTurn(row) {
-  const columns = Object.entries(columnsOf(row)).filter(([name]) => !MEASURED.includes(name));
-  return factList(Object.fromEntries(columns));
-}
-
-function card(session, number) {
-  const turn = session.turns[number - 1];
-  if (!turn) return h("div");
-  const { row, calls } = turn;
-  const open = async () =>
-    showPrompts(`Turn ${number} of ${session.arm}`, await get(`${session.url}/turns/${number}`), row);
-  const header = turnHeader(number, session.is_agent ? row : null, open);
-  const agent = session.is_agent && row?.agent !== "player" && row?.agent;
-  const speaker = sources.length > 1 && agent ? `${session.arm}: ${agent}` : agent || session.arm;
-  const unended = h(
-    "p.soft",
-    null,
-    `${counted(calls, "call")} with no row recorded${session.state === "begun" ? " yet" : ""}.`,
-  );
-  const element = turnCard(speaker, header, !row ? unended : session.is_agent ? agentTurn(row) : ownTurn(row));
-  element.classList.add("card");
-  return element;
-}
 
 function addViewer(session) {
   const [choice, area] = [h("select", { ariaLabel: `Graph of ${session.arm}` }), h("div")];
@@ -81,7 +42,7 @@ function pairOf(sessions, number) {
   const pair = h(
     "li.pair",
     null,
-    sessions.map((session) => card(session, number)),
+    sessions.map((session) => sessionTurn(session, number, sources.length > 1)),
   );
   pair.onclick = () => replay.turn !== number && replay.moveTo(number);
   return pair;
