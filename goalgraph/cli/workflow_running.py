@@ -143,8 +143,8 @@ def _play(
             show_note(note)
 
         def subject(session: Session) -> Json:
-            place, notes = Kept(folder.work, folder.set_aside, tell), Notes(folder.path.name, on_note)
-            return asdict(run_workflow(session, typed, place, terminal, notes)[0])
+            place = Kept(folder.work, folder.set_aside, tell, gateway.stopping)
+            return asdict(run_workflow(session, typed, place, terminal, Notes(folder.path.name, on_note))[0])
 
         if folder.journal.exists():
             tell(f"Replaying the run '{folder.path.name}' from its journal. For a new run, give another --name.")

@@ -1,6 +1,8 @@
 """What an agent is shown, what it may write and run, and which model plays it."""
 
 import os
+import signal
+import threading
 import time
 
 import pytest
@@ -167,6 +169,21 @@ def test_a_kill_ends_the_running_command_and_a_resume_starts_it_on_the_journals_
     marker.touch()
     assert crew.again("--allow-commands").json["status"] == "success"
     assert (crew.work / "log.txt").read_text() == (crew.folder / "set-aside/1/log.txt").read_text() == "start\nhalf\n"
+
+
+def test_ctrl_c_ends_parallel_commands_and_is_not_journalled_as_their_result(crew):
+    crew.save(document([check(name, "echo $$ >> pid; sleep 300") for name in "ab"], []))
+
+    def interrupt():
+        wait_until(lambda: (crew.work / "pid").exists() and (crew.work / "pid").read_text())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    threading.Thread(target=interrupt).start()
+    result = crew.again("--allow-commands")
+    signal.signal(signal.SIGINT, before)
+    wait_until(lambda: has_ended(crew.work / "pid"), seconds=10)
+    assert "Interrupted" in result.err and '"name":"command"' not in (crew.folder / "journal.jsonl").read_text()
 
 
 def test_the_time_between_a_kill_and_a_resume_is_not_charged_to_a_budget(crew, monkeypatch):

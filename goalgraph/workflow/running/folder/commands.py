@@ -4,10 +4,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import IO
 
 from goalgraph.models.keys import redact
@@ -35,7 +36,8 @@ class Ran:
         return f"{self.output}\n{ending}".lstrip()
 
 
-def run_command(command: str, folder: Path, seconds: float) -> Ran:
+def run_command(command: str, folder: Path, seconds: float, interrupted: Event | None = None) -> Ran:
+    """`interrupted` brings Ctrl-C to a command that another thread is waiting for."""
     process = subprocess.Popen(
         ["/bin/sh", "-c", _GUARDED, "sh", command],
         cwd=folder,
@@ -51,9 +53,7 @@ def run_command(command: str, folder: Path, seconds: float) -> Ran:
     reader = Thread(target=output.read, args=(process.stdout,), daemon=True)
     reader.start()
     try:
-        status: int | None = process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        status = None
+        status = _wait(process, seconds, interrupted or Event())
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -62,6 +62,16 @@ def run_command(command: str, folder: Path, seconds: float) -> Ran:
     reader.join(5)  # a process that left the group may hold the pipe for ever
     # The folder's own name would make two sessions' prompts differ by chance.
     return Ran(status, redact(output.text()).replace(f"{folder.resolve()}/", "").strip())
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float, interrupted: Event) -> int | None:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(min(left, 0.1))
+    return None
 
 
 def _environment() -> dict[str, str]:

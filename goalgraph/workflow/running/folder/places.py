@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
+from threading import Event, Lock
 from typing import Protocol
 
 from goalgraph.session import Json, Session
@@ -55,7 +55,8 @@ class Scratch:
 class Kept:
     """A folder that outlives the run. A text that the journal does not know is moved to `aside`, never overwritten."""
 
-    def __init__(self, root: Path, aside: Path, tell: Callable[[str], None]) -> None:
+    def __init__(self, root: Path, aside: Path, tell: Callable[[str], None], interrupted: Event) -> None:
+        self._interrupted = interrupted
         self._root = root
         self._aside = aside
         self._tell = tell
@@ -77,8 +78,10 @@ class Kept:
     def run(self, session: Session, files: Files, command: str, seconds: float) -> tuple[Ran, Files]:
         def in_turn() -> Json:
             with self._one_command:
+                if self._interrupted.is_set():
+                    raise KeyboardInterrupt
                 self._match(files)
-                ran, left = run_command(command, self._root, seconds), scan(self._root)
+                ran, left = run_command(command, self._root, seconds, self._interrupted), scan(self._root)
                 self._known.update(left.items())
             return _ran_as_json(ran, files, left)
 
