@@ -49,7 +49,8 @@ def acting():
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     models = ModelServer()
-    with Served(tmp_path_factory.mktemp("app"), *models.overrides) as app:
+    # Without recall, and without links in a merge, the embedding model is never loaded.
+    with Served(tmp_path_factory.mktemp("app"), *models.overrides, "graph_memory_mode=none") as app:
         yield app, models
     models.close()
 
@@ -69,7 +70,7 @@ def page(browser, served, models):
 
 def open_chat(page, name, **settings):
     chat = page.request.post("/create_new_chat", data={"chat_name": name, "chat_mode": "agent_agent"}).json()
-    quick = {"persistence": 1, "patience": 2, "graph_memory_mode": "none"}
+    quick = {"persistence": 1, "patience": 2}
     assert page.request.post("/update_user_settings", data=quick | settings).ok
     page.goto(f"/?chat={chat['session_id']}")
     expect(page.locator("h1:visible")).to_have_text(name)
@@ -117,7 +118,6 @@ def test_the_first_run(page):
     button(page, "Pause the replay").click()
 
     button(page, "Prompts of turn 8").click()
-    expect(page.locator("dialog .call[open] mark").first).to_contain_text("Ruled out")
     assert_stays_text(page, "dialog")
     confirm(page, "Close")
 
@@ -131,6 +131,7 @@ def test_the_first_run(page):
     page.get_by_label("Select Buying").check()
     page.get_by_label(f"Select {MARKUP}").check()
     button(page, "Merge 2 graphs").click()
+    page.get_by_label("Link aims").uncheck()
     confirm(page, "Merge")
     expect(page.locator("#about")).to_contain_text("Merged graphMerged from")
     for part in ("#about", "#shelf", ".labels"):
@@ -158,6 +159,9 @@ def test_the_instrument(page, tmp_path):
 
     play(page, 3, until=3)
     expect(page.locator("#messages")).to_contain_text("rejected")
+    button(page, "Prompts of turn 3").click()
+    assert_stays_text(page, "dialog .call[open] mark")
+    confirm(page, "Close")
     with downloaded(page, button(panel, "CSV")).path().open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     chosen = ("run_type", "keeper_rule", "graph_memory_mode", "context_window", "run_label")

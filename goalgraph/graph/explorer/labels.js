@@ -17,7 +17,7 @@ function measure(pen, item) {
 
 function boxOf(pen, item, camera, outline) {
   const [[x, y], [length, word]] = [item.spot, measure(pen, item)];
-  let [left, top, width, lines] = [x - Math.min(length, 130) / 2, y - LINE / 2, Math.min(length, 130), 1];
+  let [left, top, width, lines] = [x - Math.min(length, 130) / 2, y - LINE - 1, Math.min(length, 130), 1];
   if (outline && !item.source) {
     left = x + item.size + 7;
     const room = Math.max(40, camera.width - left - 8);
