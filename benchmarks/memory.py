@@ -27,7 +27,7 @@ from goalgraph.study.config.settings import check_arm
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.study.storage.journal import read_journal
 
-FACTS, FACTS_AN_EPISODE, RETRIEVALS, TURNS, BUDGET = 10_000, 5, 100, 600, 2000
+FACTS, FACTS_AN_EPISODE, RETRIEVALS, TURNS, BUDGET = 10_000, 5, 100, 500, 2000
 _SCRIPTED = {"actor": {"model": "scripted/random"}}
 _AGES = "old new cracked polished dusty heavy tiny painted wet borrowed"
 _STUFFS = "brass oak glass wool paper iron clay silk stone leather"

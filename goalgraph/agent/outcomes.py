@@ -14,7 +14,7 @@ _COUNTS = (
     *("recall_chars", "graph_contribution_chars", "inherited_nodes"),
     *("observation_contribution_chars", "steps", "navigated_moves", "action_errors"),
 )
-_RATES = ("near_dup_rate", "judge_usable_rate", "holdout_accuracy", "memory_usable_rate", "score", "f1")
+_RATES = ("retread_rate", "near_dup_rate", "judge_usable_rate", "holdout_accuracy", "memory_usable_rate", "score", "f1")
 OUTCOMES = MappingProxyType(
     dict.fromkeys(("solved", "graph_carried", "won", "exact_match"), bool)
     | dict.fromkeys(_COUNTS, int)
@@ -27,6 +27,7 @@ _NEAR_DUPLICATE = 0.6
 def measure(rows: Sequence[TurnRow]) -> Json:
     # Moves, not whole messages: a new preamble does not make an old move new.
     repeats = near_duplicates([row.keeper_move or row.message for row in rows])
+    proposals, retreads = sum(row.keeper_move is not None for row in rows), sum(row.retread for row in rows)
     judged = [row.judge_usable for row in rows if row.judge_usable is not None]
     refuted = {row.stated_rule for row in rows if row.rule_refuted}
     scores = [
@@ -35,8 +36,9 @@ def measure(rows: Sequence[TurnRow]) -> Json:
     return {
         "distinct_accepted": sum(row.advanced and row.keeper_verdict == "accepted" for row in rows),
         "accepted": sum(row.keeper_verdict == "accepted" for row in rows),
-        "proposals": sum(row.keeper_move is not None for row in rows),
-        "retreads": sum(row.retread for row in rows),
+        "proposals": proposals,
+        "retreads": retreads,
+        "retread_rate": retreads / proposals if proposals else None,
         "near_dup_rate": round(sum(repeats) / (len(rows) - 1), 3) if len(rows) > 1 else 0.0,
         "longest_streak": max((len(list(run)) for repeat, run in groupby(repeats) if repeat), default=0),
         "turns_with_aim": sum(row.aim is not None for row in rows),

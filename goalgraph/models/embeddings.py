@@ -35,7 +35,11 @@ class Embedder:
         matrix, rows = self._embed([*texts, *candidates])
         queries, rows = matrix[rows[: len(texts)]], rows[len(texts) :]
         # Picking rows out costs several times more than multiplying them.
-        table = (matrix @ queries.T)[rows] if 4 * len(rows) > len(matrix) else matrix[rows] @ queries.T
+        first, last = rows.min(), rows.max()
+        if 4 * len(rows) > last - first:
+            table = (matrix[first : last + 1] @ queries.T).take(rows - first, axis=0)
+        else:
+            table = matrix[rows] @ queries.T
         return [_best(scores, matrix, rows, query, k) for scores, query in zip(table.T.copy(), queries, strict=True)]
 
     def similar_pairs(self, texts: Sequence[str], above: float, most: int) -> list[tuple[int, int, float]]:

@@ -49,6 +49,7 @@ def test_outcomes_when_play_goes_on_past_the_solve(cast):
     )
     names = ("solved", "turns", "distinct_accepted", "accepted", "retreads", "near_dup_rate", "longest_streak")
     assert [cast.outcomes[name] for name in names] == ["True", "8", "3", "4", "2", "0.429", "2"]
+    assert cast.outcomes["retread_rate"] == "0.25"
 
 
 def test_near_duplicates_go_by_word_trigrams():

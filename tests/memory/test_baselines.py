@@ -1,7 +1,7 @@
 """The summary, RAG, and the budget that all memories share."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from goalgraph import Reply
@@ -56,6 +56,8 @@ def test_defect_08_rag_gives_k_of_what_is_out_of_view():
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.text("ab \n", max_size=150), max_size=6), st.integers(200, 400))
+@example(["a" * 187], 200)
+@example(["a" * 188], 200)
 def test_defect_07_whatever_a_memory_offers_fits_the_budget(entries, budget):
     block, cut = fit(entries, budget)
     assert len(block) <= budget

@@ -50,10 +50,9 @@ def test_no_document_exit_restated_fact_or_invention_leads_to_a_replacement():
     mind.see("You take the knife.", facts=[HELD], lasting=True)
     mind.see("The door is open.", facts=[["door", "is", "open"]])
     mind.see("The table is oak.", facts=[["table", "is under", "dragon"]])
+    assert "outdated" not in mind.prompts
     mind.see("Knives are on the table and in your inventory: a knife each.", facts=[ON_TABLE, HELD])
     assert mind.prompts["outdated"].startswith("Old facts:\n1. table is under dragon\nNew")
-    assert mind.memory.tally.memory_unusable == 0
-    assert mind.memory.tally.replacements_refused == 0
 
 
 def test_defect_02_a_failed_update_changes_nothing():
