@@ -1,5 +1,7 @@
 """One model that can be called, behind the only retry layer."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
@@ -14,6 +16,7 @@ from goalgraph.session import Reply
 
 _LONGEST_WAIT = 300.0
 _LONGEST_REASON = 500
+_SECONDS_OUT_OF_FAVOUR = 60
 
 
 class Endpoint:
@@ -24,6 +27,11 @@ class Endpoint:
         self._retries = retries
         self._price = stated_price(settings)
         self._has_responded = False
+        self._failed_at = -math.inf
+
+    @property
+    def failed_lately(self) -> bool:
+        return time.monotonic() - self._failed_at < _SECONDS_OUT_OF_FAVOUR
 
     def complete(self, request: Request, stopping: Event, on_failure: Callable[[str], None]) -> Reply:
         """A reply, after as many retries as are allowed. Each failed attempt is told to `on_failure`."""
@@ -39,6 +47,8 @@ class Endpoint:
                 is_queueing = fault is Fault.BUSY and failures > 0 and self._throttle.answered > answered
                 failures, answered = failures + (not is_queueing), self._throttle.answered
                 if fault in (Fault.FATAL, Fault.REJECTED) or failures > self._retries:
+                    if fault is not Fault.REJECTED:
+                        self._failed_at = time.monotonic()
                     raise CallError(reason[:_LONGEST_REASON], fault) from None
                 stopping.wait(_pause(failures, error.retry_after))
 

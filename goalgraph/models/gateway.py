@@ -78,7 +78,8 @@ class Gateway:
 
     def _ask_in_turn(self, request: Request, on_failure: Callable[[str], None]) -> Reply:
         planned, errors = request.settings, []
-        for endpoint in self._line_ups[planned]:
+        # Or else each call would wait out the retries of a provider that is down.
+        for endpoint in sorted(self._line_ups[planned], key=lambda each: each.failed_lately):
             is_planned = endpoint.settings.model == planned.model and endpoint.settings.api_base == planned.api_base
             try:
                 reply = endpoint.complete(replace(request, settings=endpoint.settings), self.stopping, on_failure)

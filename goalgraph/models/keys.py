@@ -14,13 +14,19 @@ _SHORTEST_KEY = 8
 def key_for(settings: ModelSettings) -> str | None:
     """The key that we pass ourselves. None leaves a named provider's usual variable to litellm."""
     if settings.api_key_env:
-        key = os.environ.get(settings.api_key_env, "").strip()
+        key = _key_in(settings.api_key_env)
         if not key:
             raise missing_key(settings, [settings.api_key_env])
         return key
-    if settings.api_base and settings.provider == "openai":
-        return os.environ.get("OPENAI_API_KEY", "").strip() or None
-    return None
+    key = _key_in(f"{settings.provider.removesuffix('_chat').upper()}_API_KEY")
+    return key if key and settings.api_base and settings.provider == "openai" else None
+
+
+def _key_in(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise BadInputError(f"{variable} holds a line break or a character that no key has. Set it to the key alone.")
+    return key
 
 
 def missing_key(settings: ModelSettings, variables: list[str]) -> BadInputError:
@@ -32,7 +38,9 @@ def missing_key(settings: ModelSettings, variables: list[str]) -> BadInputError:
 def redact(text: str, *keys: str | None) -> str:
     """`text` without the given keys, or the value of any environment variable that is named like one."""
     named = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name.upper()))
-    secrets = {value for value in (*named, *keys) if value and len(value) >= _SHORTEST_KEY}
+    # Line by line, since an error may show a line break escaped.
+    lines = (line for value in (*named, *keys) for line in (value or "").splitlines())
+    secrets = {line for line in lines if len(line) >= _SHORTEST_KEY}
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[redacted]")
     return text

@@ -2,8 +2,13 @@
 
 import copy
 import logging
+import os
 import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
+from threading import Thread
 from typing import Any
 
 import litellm
@@ -39,6 +44,7 @@ class LitellmClient:
             self._takes_seed = _refusal(settings, {"seed": 1}) is None
             unseeded = f"{settings.model} takes no seed, so only the journal can reproduce its replies."
             self.cautions = [unseeded] if settings.send_seed and not self._takes_seed else []
+        self.cautions += _redirection(settings)
         self._price = None if settings.api_base else price_of(settings)
 
     def complete(self, request: Request) -> Reply:
@@ -46,18 +52,17 @@ class LitellmClient:
         body = copy.deepcopy(request_body(request))  # litellm edits schemas and messages in place
         if not self._takes_seed:
             body.pop("seed", None)
-        try:
-            response = litellm.completion(
-                model=settings.model,
-                timeout=self._timeout,
-                max_retries=0,  # the gateway is the only retry layer
-                num_retries=0,
-                **self._connection(settings),
-                **body,
-                **copy.deepcopy(self._extras),
-            )
-        except Exception as error:
-            raise _call_error(error) from None
+        call = partial(
+            litellm.completion,
+            model=settings.model,
+            timeout=self._timeout,
+            max_retries=0,  # the gateway is the only retry layer
+            num_retries=0,
+            **self._connection(settings),
+            **body,
+            **copy.deepcopy(self._extras),
+        )
+        response = _within(self._timeout, call)
         reply = read_completion(response.model_dump(), request)
         return replace(reply, cost=self._cost(response, reply))
 
@@ -73,6 +78,33 @@ class LitellmClient:
             # The OpenAI SDK insists on a key, even for a server that takes none.
             return {"api_base": settings.api_base, "api_key": self._key or "none"}
         return {"api_base": settings.api_base, "api_key": self._key}
+
+
+def _within(seconds: float, call: Callable[[], Any]) -> Any:
+    """litellm times each read alone, so a server that trickles spaces would hold a call for ever."""
+    answer: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(call())
+        except Exception as error:
+            answer.set_exception(_call_error(error))
+
+    Thread(target=run, daemon=True).start()
+    try:
+        return answer.result(seconds)
+    except TimeoutError:
+        raise CallError(f"the answer was not complete after {seconds:g} s", Fault.PASSING) from None
+
+
+def _redirection(settings: ModelSettings) -> list[str]:
+    prefix = settings.provider.removesuffix("_chat").upper()
+    names = [] if settings.api_base else [f"{prefix}_API_BASE", f"{prefix}_BASE_URL"]
+    return [
+        f"{name} is set, so {settings.model} is called there. Only an address in api_base goes on record."
+        for name in names
+        if os.environ.get(name)
+    ]
 
 
 def check_provider(settings: ModelSettings) -> None:

@@ -61,7 +61,8 @@ def split_reasoning(content: str) -> tuple[str, str]:
     """Separate a leading <think> block from the answer: (reasoning, answer)."""
     content = content.strip()
     thought, closed, answer = content.partition("</think>")
-    # Some chat templates put the opening tag in the prompt, so the closing one is enough.
-    if closed or content.startswith("<think>"):
+    # Some chat templates put the opening tag in the prompt, so the closing one is enough, unless it is only spoken of.
+    is_mention = "<think>" in thought or (thought.endswith((" ", "`", '"', "'")) and not answer.startswith("\n"))
+    if content.startswith("<think>") or (closed and not is_mention):
         return thought.removeprefix("<think>").strip(), answer.strip()
     return "", content

@@ -12,11 +12,13 @@ from goalgraph.models.structured import find_json, split_reasoning
 from goalgraph.session import Json, Reply, ToolCall
 
 _CHARACTERS_PER_TOKEN = 4
-# Providers also report no quota, a bad key or an unknown model under statuses that would otherwise pass.
+# No quota, a bad key, and an unknown model or parameter also come under other statuses.
 _HOPELESS = re.compile(
     "insufficient_quota|credit balance|usage_limit_reached|API_KEY_INVALID|invalid_api_key"
-    "|model_not_found|model_not_supported|not a valid model ID"
+    "|model_not_found|model_not_supported|not a valid model ID|unsupported_parameter|unsupported_value"
 )
+# OpenRouter refuses a single prompt with the status that others give a bad key.
+_FILTERED = re.compile("moderation|flagged|content.policy", re.IGNORECASE)
 
 
 def request_body(request: Request) -> Json:
@@ -46,7 +48,8 @@ def read_completion(completion: Any, request: Request) -> Reply:
 
 
 def _read_completion(completion: Json, request: Request) -> Reply:
-    choice = completion["choices"][0]
+    choice = (completion.get("choices") or [{}])[0]
+    _raise_failure_in(completion, choice)
     message = choice["message"]
     thought, text = split_reasoning(text_of(message))
     reasoning = str(message.get("reasoning_content") or message.get("reasoning") or thought).strip()
@@ -69,6 +72,17 @@ def _read_completion(completion: Json, request: Request) -> Reply:
     )
 
 
+def _raise_failure_in(completion: Json, choice: Json) -> None:
+    """OpenRouter and vLLM report a failure midway with status 200. litellm keeps their words in fields of its own."""
+    theirs = choice.get("provider_specific_fields") or {}
+    error = completion.get("error") or choice.get("error") or theirs.get("error")
+    endings = {choice.get("finish_reason"), theirs.get("native_finish_reason")}
+    if error or not endings.isdisjoint(("error", "abort", "ERROR", "TIMEOUT")):
+        code = error.get("code") if isinstance(error, dict) else None
+        status = code if isinstance(code, int) and 400 <= code < 600 else 502
+        raise http_error(status, f"the server broke off: {error or 'it gave no reason'}", None)
+
+
 def _read_tool_call(call: Json) -> ToolCall:
     given = call["function"].get("arguments") or "{}"
     arguments = find_json(given if isinstance(given, str) else json.dumps(given))
@@ -81,7 +95,9 @@ def _read_tool_call(call: Json) -> ToolCall:
 
 def http_error(status: int, text: str, retry_after: str | None) -> CallError:
     """The CallError for an HTTP error status."""
-    if status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _HOPELESS.search(text):
+    if status == 403 and _FILTERED.search(text):
+        fault = Fault.REJECTED
+    elif status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _HOPELESS.search(text):
         fault = Fault.FATAL
     elif status == 429:
         fault = Fault.BUSY

@@ -76,7 +76,12 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
     records = read_records(folder, plan)
     due = sum(record.is_due(plan) for record in records)
     if not due:
-        print("Every session is in the journal already, so nothing is spent.\n", file=sys.stderr)
+        _tell("Every session is in the journal already, so nothing is spent.\n")
+        if lost := sum(record.lost for record in records):
+            _tell(
+                f"Lost for good after {count_of(plan.attempts, 'attempt')}: {count_of(lost, 'session')}. To try again, "
+                f"raise Study(attempts=...) and run: goalgraph amend {folder.study} --reason '...'\n"
+            )
         return None
     if reason := dead_arm_stop(plan, records):
         return reason

@@ -11,6 +11,7 @@ import pytest
 from goalgraph.models.client import CallError, Request
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
+from goalgraph.models.structured import split_reasoning
 from support.lab import CONVERSES
 from support.server import ModelServer, Raw, completion, seeded_reply
 
@@ -144,6 +145,18 @@ def test_an_error_that_cannot_pass_stops_the_run_with_one_message(lab, server, c
     assert len(server.requests) <= 2
 
 
+@pytest.mark.parametrize(
+    ("content", "answer"),
+    [
+        ("Hmm.\n</think>\nFour.", "Four."),
+        ("Four. It ends with </think> tags.", None),
+        ("Use <think>x</think> so.", None),
+    ],
+)
+def test_reasoning_needs_no_opening_tag_but_a_tag_that_is_spoken_of_cuts_nothing(content, answer):
+    assert split_reasoning(content)[1] == (answer or content)
+
+
 class CountedWaits(threading.Event):
     def __init__(self):
         super().__init__()
@@ -209,7 +222,7 @@ def spare(monkeypatch):
 
 
 def test_fall_backs_apply_only_when_asked_for_and_each_row_names_who_answered(lab, server, spare):
-    failing = Raw(500, "down")
+    failing = Raw(400, "too long")
     server.respond = lambda body: failing if body["messages"][0]["content"].startswith("1") else seeded_reply(body)
     lab.study(CONVERSES)
     fallbacks = json.dumps(
@@ -219,7 +232,10 @@ def test_fall_backs_apply_only_when_asked_for_and_each_row_names_who_answered(la
     assert "strict_provider is on" in lab.run(*words, "store=strict", expect=1).err
     assert not spare.requests
 
-    lab.run(*words, "strict_provider=off")
+    assert (
+        "Fell back to anthropic/claude-sonnet-4-5 after openai/x: HTTP 400"
+        in lab.run(*words, "strict_provider=off").err
+    )
     planned, other = ("openai", "x", "served-model"), ("anthropic", "claude-sonnet-4-5", "claude-sonnet-4-5-20250929")
     named = [(row["provider"], row["model"], row["answered_by"]) for row in lab.export("--turns")]
     assert named == [planned, other, planned] * 2
@@ -230,6 +246,18 @@ def test_fall_backs_apply_only_when_asked_for_and_each_row_names_who_answered(la
     assert lab.command("verify", "trial").status == 0
 
 
+def test_a_provider_that_is_down_is_not_asked_again_at_once(lab, server, spare):
+    server.respond = lambda body: Raw(503, "down")
+    lab.study(CONVERSES)
+    fallbacks = json.dumps(
+        [{"model": "anthropic/claude-sonnet-4-5", "api_base": spare.url, "api_key_env": "SPARE_KEY"}]
+    )
+    lab.run(
+        *server.overrides, f"actor.fallbacks={fallbacks}", "strict_provider=off", "runner=serial", "runner.retries=0"
+    )
+    assert (len(server.requests), len(spare.requests)) == (1, 12)
+
+
 def test_the_preset_passes_over_providers_that_have_no_key(lab, spare, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("ANTHROPIC_API_BASE", spare.url)
@@ -238,7 +266,7 @@ def test_the_preset_passes_over_providers_that_have_no_key(lab, spare, monkeypat
     plan = lab.command("plan", "trial", "model=fallbacks").out
     assert sorted(order[1:], key=plan.index) == list(order[1:]) and order[0] in plan
     result = lab.run("model=fallbacks", "actor.fallbacks=openai/gpt-4o,anthropic/claude-sonnet-4-5", *ONCE)
-    assert result.err.count("Passed over") == 2
+    assert result.err.count("Passed over") == 2 and "ANTHROPIC_API_BASE is set" in result.err
     assert answer_and_tokens(lab)[:2] == ("anthropic", "Spare")
     slip = lab.run("--name", "slip", "model=fallbacks", "actor.fallbacks=antropic/x", expect=2)
     assert "Did you mean 'anthropic'" in slip.err

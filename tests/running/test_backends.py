@@ -104,7 +104,7 @@ def cluster(tmp_path_factory):
             return start("worker", add_worker.address, "--no-nanny", "--nthreads", "2", before=before)
 
         add_worker.address = f"tcp://127.0.0.1:{port}"
-        start("scheduler", "--port", str(port))
+        add_worker.scheduler = start("scheduler", "--port", str(port))
         add_worker.first = add_worker()
         yield add_worker
 
@@ -183,6 +183,18 @@ def test_a_worker_that_cannot_see_the_store_is_refused_at_the_start(lab, server,
     blind.kill()
     assert "cannot see the store" in result.err
     assert not server.requests
+
+
+def test_a_scheduler_that_dies_stops_the_run_in_words(lab, server, words, cluster):
+    """The last to use the cluster."""
+    with held_after(server, 2):
+        process = lab.spawn("run", "trial", *words, "runner.backend=dask", f"runner.address={cluster.address}")
+        wait_until(lambda: len(server.requests) == 4)
+        cluster.scheduler.kill()
+    error = process.communicate(timeout=120)[1]
+    assert process.returncode == 1 and "The connection to the workers was lost" in error
+    lab.run(*words)
+    assert_as_in_threads(lab)
 
 
 def test_an_address_needs_the_dask_back_end(lab):

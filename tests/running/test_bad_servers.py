@@ -5,8 +5,10 @@ import time
 from collections import Counter
 from random import Random
 
+import pytest
+
 from support.lab import CONVERSES
-from support.server import DROP, Raw, seeded_reply
+from support.server import DROP, Raw, completion, seeded_reply
 
 AT_ONCE = {"Retry-After": "0"}
 
@@ -94,7 +96,8 @@ def test_a_server_that_answers_nobody_does_not_use_up_the_attempts(lab, server):
     assert len(lab.journal("a-r0", "lost")) == 1
 
 
-def test_an_answer_that_trickles_for_ever_is_timed_out(lab, server):
+@pytest.mark.parametrize("client", ["auto", "litellm"])
+def test_an_answer_that_trickles_for_ever_is_timed_out(lab, server, client):
     def trickle(connection):
         for _ in range(600):
             connection.write(b" ")
@@ -102,5 +105,31 @@ def test_an_answer_that_trickles_for_ever_is_timed_out(lab, server):
 
     server.respond = lambda body: Raw(200, trickle)
     lab.study(CONVERSES)
-    result = lab.run(*server.overrides, "replicates=1", "runner.retries=0", "runner.timeout=0.5", expect=1)
+    words = [*server.overrides, f"actor.client={client}", "replicates=1", "runner.retries=0"]
+    result = lab.run(*words, "runner.timeout=0.5", expect=1)
     assert "not complete after 0.5 s" in result.err
+
+
+@pytest.mark.parametrize("client", ["auto", "litellm"])
+@pytest.mark.parametrize("kind", ["error", "abort", "moderated"])
+def test_a_failure_in_disguise_loses_its_session_and_is_never_an_answer(lab, server, client, kind):
+    failure = completion("half an ans", kind)
+    if kind == "error":
+        failure.body["choices"][0]["error"] = {"code": 502, "message": "upstream died"}
+    if kind == "moderated":
+        failure = Raw(403, {"error": {"message": "Your input was flagged by moderation"}})
+    server.respond = lambda body: failure if body["messages"][0]["content"] == "0: B" else seeded_reply(body)
+    lab.study(CONVERSES)
+    result = lab.run(*server.overrides, f"actor.client={client}", "runner.retries=0", expect=1)
+    assert [(arm["analysed"], arm["lost"]) for arm in result.json["arms"].values()] == [(2, 0), (0, 2)]
+
+
+def test_sessions_that_are_lost_for_good_can_be_given_more_attempts(lab, server):
+    server.respond = lambda body: Raw(400, "no")
+    lab.study(CONVERSES.replace("replicates=2", "attempts=1"))
+    lab.run(*server.overrides, expect=1)
+    assert "raise Study(attempts=...)" in lab.run(*server.overrides, expect=1).err
+    server.respond = seeded_reply
+    lab.study(CONVERSES.replace("replicates=2", "attempts=2"))
+    assert lab.command("amend", "trial", *server.overrides, "--reason", "The server is mended.").status == 0
+    lab.run(*server.overrides)

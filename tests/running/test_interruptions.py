@@ -69,3 +69,23 @@ def test_a_full_disk_stops_the_run_in_words_and_it_carries_on_once_there_is_room
     assert lab.command("verify", "trial").status == 0
     lab.run(*words, "store=clean")
     assert lab.export("--turns") == lab.export("--turns", "store=clean")
+
+
+def test_a_tool_error_that_the_subject_got_past_stays_an_error_when_the_next_call_is_not_made(lab, server):
+    lab.study("""
+        from pathlib import Path
+
+        def play(session):
+            try:
+                found = session.step("read", Path("later.txt").read_text)
+            except OSError:
+                found = "nothing"
+            session.ask("actor", [{"role": "user", "content": "Go on."}])
+            return {"found": found}
+
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    lab.run(*server.overrides, "runner.max_calls=0", expect=1)
+    lab.write("later.txt", "something")
+    lab.run(*server.overrides)
+    assert lab.export()[0]["found"] == "nothing"

@@ -50,3 +50,9 @@ def test_a_whole_run_contacts_only_its_model_server_and_an_echoed_key_is_written
     assert {"mlflow.db", "report.html", "transcript.txt"} <= {path.name for path in files}
     assert CANARY not in printed
     assert [path for path in files if CANARY.encode() in path.read_bytes()] == []
+
+
+def test_a_key_with_a_second_line_is_refused_without_being_shown(lab, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{CANARY}\nmade on Tuesday")
+    result = lab.run(*server.overrides, study="demo", expect=2)
+    assert "OPENAI_API_KEY holds a line break" in result.err and CANARY not in result.err

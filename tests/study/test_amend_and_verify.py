@@ -34,7 +34,7 @@ def test_register_writes_a_readable_record_and_spends_nothing(lab, server, files
     for part in ("A plan in prose.", "| `prompt` | `A` | `B` |", "2 arms x 2 replicates", "the seed 0", "length > 0"):
         assert part in record
     for part in (
-        "up to 3 runs",
+        "up to 3 attempts",
         "`trial.py`",
         "`trial_scoring.py`",
         "`prompts/first.txt`",

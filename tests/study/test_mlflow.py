@@ -25,6 +25,10 @@ def count(store, table):
         return database.execute(f"select count(*) from {table} where run_uuid in ({ACTIVE})").fetchone()[0]
 
 
+def as_in_csv(cell):
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else "" if cell is None else str(cell)
+
+
 def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
     words = ["model=scripted", "replicates=2", "max_turns=5", "runner.mlflow=on", "store=caf\u00e9 100%"]
     result = lab.command("run", "demo", *words)
@@ -52,7 +56,7 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
         ]
         folder = Path(client.download_artifacts(run.info.run_id, ""))
         table = json.loads((folder / "turns.json").read_text())
-        cells = [["" if cell is None else str(cell) for cell in row] for row in table["data"]]
+        cells = [list(map(as_in_csv, row)) for row in table["data"]]
         assert [dict(zip(table["columns"], row, strict=True)) for row in cells] == rows
         assert rows[0]["keeper_move"] in (folder / "transcript.txt").read_text()
         assert nx.read_graphml(folder / "graph.graphml").number_of_edges() == int(rows[-1]["graph_edges"])

@@ -55,7 +55,7 @@ def test_the_adjusted_p_decides(lab):
     ],
 )
 def test_a_tripwire_judges_its_arm_and_drops_no_session(lab, tripwire, status):
-    lab.study(COUNTS % f"hypotheses=[{SOLVED}], tripwires=[Tripwire({tripwire})]")
+    lab.study(COUNTS % f"hypotheses=[{SOLVED}], tripwires=[Tripwire({tripwire})], dead_after=20")
     result = lab.run(expect=status).json
     assert result["status"] == ("invalid" if status else "complete")
     assert result["hypotheses"][0]["verdict"] == ("invalid" if status else "supported")

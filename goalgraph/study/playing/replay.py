@@ -84,7 +84,8 @@ def _failed_last_steps(entries: list[Json]) -> Iterator[Json]:
             continue
         later, error = entries[last + 1 :], entries[last]["error"]
         crashed = any(entry["kind"] == "crash" and error["type"] in entry["error"] for entry in later)
-        if crashed or not any(entry["kind"] in ("row", "failure", "lost") for entry in later):
+        caught = any(entry["kind"] == "caught" and entry.get("branch", "") == branch for entry in later)
+        if crashed or not (caught or any(entry["kind"] in ("row", "failure", "lost") for entry in later)):
             yield entries[last]
 
 

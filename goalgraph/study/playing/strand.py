@@ -30,6 +30,8 @@ class Watcher(Protocol):
 
     def add_turn(self, session_id: str) -> None: ...
 
+    def tell(self, note: str) -> None: ...
+
 
 @dataclass(frozen=True)
 class Live:
@@ -51,6 +53,7 @@ class Strand:
         self.halt: Halt | None = None
         self._inputs = 0
         self._branchings = 0
+        self._last_step_failed = False
         self._busy = Lock()
 
     def branches(self, names: list[str]) -> list["Strand"]:
@@ -65,22 +68,35 @@ class Strand:
         with self.operation():
             entry = self.replay.input(self.branch, self._inputs, kind, asked)
             if entry is None:
+                if self._last_step_failed:  # or a run that stops here would take it for the session's end
+                    self.write("caught", **self._place())
                 if self.live is None or self.live.gateway.stopping.is_set():
                     raise StoppedError
                 started = time.monotonic()
                 entry = obtain(self.live)
+                if "error" in entry and self.live.gateway.stopping.is_set():
+                    raise StoppedError  # Ctrl-C reaches a step's child processes too, so the error may be its doing
                 self.write(kind, **self._place(), asked=asked, seconds=round(time.monotonic() - started, 3), **entry)
             self._inputs += 1
+            self._last_step_failed = "error" in entry
             return entry
 
     def call(self, asked: Json, request_with: Callable[[int], Request]) -> Json:
         """`request_with` takes the call's sampling seed."""
 
+        failures: list[str] = []
+
+        def on_failure(reason: str) -> None:
+            failures.append(reason)
+            self.write("failure", **self._place(), reason=reason)
+
         def obtain(live: Live) -> Json:
             request = request_with(derive_seed(self.seed, "call", self._inputs))
-            reply = live.gateway.complete(request, lambda reason: self.write("failure", **self._place(), reason=reason))
+            reply = live.gateway.complete(request, on_failure)
             if live.watcher is not None:
                 live.watcher.add_usage(Usage.of(reply))
+                if reply.fallback and failures:
+                    live.watcher.tell(f"Fell back to {reply.fallback} after {failures[0]}")
             structured = request.schema is not None and not reply.tool_calls
             fits = {"fits": parse_against(reply.text, asked["schema"]) is not None} if structured else {}
             return {"seed": request.seed, "reply": reply_to_json(reply), **fits}

@@ -1,6 +1,7 @@
 """The three places where joblib plays chains of sessions: threads, processes, and a Dask cluster."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from itertools import takewhile
@@ -18,6 +19,10 @@ from goalgraph.study.running.worker import Listener, Worker
 
 class WorkerDiedError(Exception):
     """The chains that had not ended must be handed out again."""
+
+
+class ClusterLostError(Exception):
+    """Nothing more can be handed out."""
 
 
 class Backend(Protocol):
@@ -57,6 +62,8 @@ class _Remote:
                 tally.pass_on(listener)
         except self._death as error:
             raise WorkerDiedError(" ".join(str(error).split())) from None
+        except (CancelledError, OSError) as error:
+            raise ClusterLostError(f"The connection to the workers was lost: {error}") from None
 
     def stop(self) -> None:
         self._job.withdraw()

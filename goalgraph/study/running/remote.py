@@ -29,6 +29,7 @@ class Tally:
     """What a chain came to, to be told to the run."""
 
     usage: Usage = field(default_factory=Usage)
+    notes: set[str] = field(default_factory=set)
     endings: list[Ending] = field(default_factory=list)
 
     def add_usage(self, usage: Usage) -> None:
@@ -37,11 +38,16 @@ class Tally:
     def add_turn(self, session_id: str) -> None:
         """The run hears of whole sessions only."""
 
+    def tell(self, note: str) -> None:
+        self.notes.add(note)
+
     def end_attempt(self, ending: Ending) -> None:
         self.endings.append(ending)
 
     def pass_on(self, listener: Listener) -> None:
         listener.add_usage(self.usage)
+        for note in self.notes:
+            listener.tell(note)
         for ending in self.endings:
             listener.end_attempt(ending)
 

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.playing.inheritance import Link, linked_phases
-from goalgraph.study.running.backends import Backend, WorkerDiedError
+from goalgraph.study.running.backends import Backend, ClusterLostError, WorkerDiedError
 from goalgraph.study.running.progress import Progress
 from goalgraph.study.running.worker import Ending
 from goalgraph.study.storage.records import SessionRecord, read_records
@@ -20,6 +20,7 @@ from goalgraph.study.storage.usage import Usage
 _LOSSES_IN_A_ROW = 5
 # So many deaths with no session finishing between them mean that a session kills its worker.
 _DEATHS_IN_A_ROW = 3
+_MOST_NOTES = 5
 
 
 def play_sessions(plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend) -> str | None:
@@ -46,6 +47,7 @@ class _Runner:
         self._due = {record.assignment for record in records if record.is_due(plan)}
         self._first_blocks = self._due.intersection(plan.first_blocks())
         self._rejected: set[Assignment] = set()
+        self._told: set[str] = set()
         self._losses_in_a_row = self._deaths_in_a_row = 0
         self._has_got_on = False
 
@@ -61,6 +63,8 @@ class _Runner:
                 self._backend.play(chains, self)
             except WorkerDiedError as error:
                 self._survive(error)
+            except ClusterLostError as error:
+                self.stop(str(error))
         return self.stop_reason is None and not any(link[0] in self._due for chain in phase for link in chain)
 
     def stop(self, reason: str) -> None:
@@ -76,6 +80,11 @@ class _Runner:
 
     def add_turn(self, session_id: str) -> None:
         self._progress.add_turn(session_id)
+
+    def tell(self, note: str) -> None:
+        if note not in self._told and len(self._told) < _MOST_NOTES:
+            self._told.add(note)
+            self._progress.say(note)
 
     def end_attempt(self, ending: Ending) -> None:
         if ending.state == "failed":
