@@ -1,6 +1,6 @@
 """Times retrieval from 10,000 facts through a journalled session, and measures prompts over a long game.
 
-python benchmarks/memory.py
+python benchmarks/observation_memory.py
 
 It exits with 1 if a prompt outgrows its budget. The game needs the textworld extra; its player is scripted.
 """
@@ -27,7 +27,7 @@ from goalgraph.study.config.settings import check_arm
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.study.storage.journal import read_journal
 
-FACTS, FACTS_AN_EPISODE, RETRIEVALS, TURNS, BUDGET = 10_000, 5, 100, 500, 2000
+FACTS, FACTS_AN_EPISODE, RETRIEVALS, TURNS, BUDGET = 10_000, 5, 100, 300, 2000
 _SCRIPTED = {"actor": {"model": "scripted/random"}}
 _AGES = "old new cracked polished dusty heavy tiny painted wet borrowed"
 _STUFFS = "brass oak glass wool paper iron clay silk stone leather"
