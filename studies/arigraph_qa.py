@@ -3,8 +3,8 @@
 Run it with task_data=FILE, once for HotpotQA's distractor dev set and once, under another --name, for MuSiQue's.
 
 Existing data: with GPT-4, AriGraph's authors report F1 of 69.9 against 68.4 for the full context on HotpotQA, and 47.4
-against 42.7 on MuSiQue; retrieval by BM25 had 58.5 and 31.1. Their code pools F1 over questions, and does not follow the
-official rules. Our only data are exploratory runs of a 360M-parameter model, used to settle the prompts.
+against 42.7 on MuSiQue; retrieval by BM25 had 58.5 and 31.1. Their code pools F1 over questions, and does not follow
+the official rules. Our only data are exploratory runs of a 360M-parameter model, used to settle the prompts.
 
 Conditions: a block is one question, and memory starts empty for each. "full_context" sees all of the question's
 paragraphs. "arigraph", "rag" and "summary" see the question and at most 3,000 characters from their memory, with at

@@ -1,4 +1,4 @@
-# AriGraph's game agent. For one of its baselines, change observation_memory and nothing else.
+# AriGraph's game agent.
 aim_system: false
 graph_memory_mode: none
 observation_memory: arigraph

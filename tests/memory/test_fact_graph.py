@@ -44,6 +44,14 @@ def test_defect_01_a_fact_goes_only_for_a_related_one_of_this_step(pair):
     assert (mind.memory.tally.facts_withdrawn, mind.memory.tally.replacements_refused) == (0, 1)
 
 
+def test_a_fact_is_not_replaced_by_one_that_only_shares_its_object():
+    mind = Remembering(k=0)
+    mind.see("You hold a knife. A rope is on the table.", facts=[HELD, ["rope", "is on", "table"]])
+    mind.see("You take the rope.", facts=[["rope", "is in", "inventory"]], outdated=[{"old": 2, "new": 1}])
+    assert "knife" not in mind.prompts["outdated"]
+    assert "[0] knife is in inventory" in mind.recall("knife")
+
+
 def test_no_document_exit_restated_fact_or_invention_leads_to_a_replacement():
     mind = Remembering()
     mind.see("A knife on a table. A door east.", facts=[ON_TABLE, ["door", "leads", "east"]])
@@ -88,9 +96,20 @@ def test_defect_03_episodes_plans_and_past_views_that_cite_a_withdrawn_fact_are_
 def test_defect_04_raw_text_and_punctuation_survive_and_rejections_are_counted():
     mind, text = Remembering(), "Salt, pepper; and -> sugar\n> cost 1,000 > 999"
     fact = ["Salt, pepper; and -> sugar", "cost", "1,000 > 999"]
-    mind.see(text, facts=[fact, ["two", "parts"], ["", "is", "empty"], "a, b, c", None])
+    mind.see(
+        text,
+        facts=[
+            fact,
+            ["two", "parts"],
+            ["", "is", "empty"],
+            "a, b, c",
+            None,
+            ["salt", "is", "Salt"],
+            ["salt", "in", "is"],
+        ],
+    )
     assert (mind.observations[0].text, mind.memory.save()["writes"][0]["fact"]) == (text, fact)
-    assert (mind.memory.tally.facts_added, mind.memory.tally.facts_rejected) == (1, 4)
+    assert (mind.memory.tally.facts_added, mind.memory.tally.facts_rejected) == (1, 6)
 
 
 def test_defect_06_facts_cite_their_step_and_inventions_are_flagged_and_last():

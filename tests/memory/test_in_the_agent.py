@@ -50,7 +50,9 @@ def test_defect_18_the_window_is_the_latest_steps_in_order_and_memory_repeats_no
 @pytest.mark.parametrize("memory", ["summary", "rag", "arigraph"])
 def test_defect_07_each_memory_keeps_to_the_budget_and_to_its_ceiling_on_calls(cast, memory):
     tries = [f"Here is long and wordy attempt number {number} about the key." for number in range(9)]
-    facts = [[["key", f"is in attempt {number} at place {place}", "attempt"] for place in range(9)] for number in range(9)]
+    facts = [
+        [["key", f"is in attempt {number} at place {place}", "attempt"] for place in range(9)] for number in range(9)
+    ]
     settings = SHORT | {"observation_memory": memory, "observation_recall_chars": 200, "max_turns": 9}
     rows = cast.play(settings, actor=tries, facts=facts, summary=[{"summary": "Long. " * 99}])
     assert 150 < max(map(int, column(rows, "observation_contribution_chars"))) <= 200

@@ -12,7 +12,7 @@ MOST_ENTITIES = 5
 _MOST_FACTS = 16
 _LONGEST_PART = 80
 _MOST_REPLACEABLE = 12
-_VERBS = frozenset({"is", "is in", "is on", "is not", "was", "has"})
+_NOT_THINGS = frozenset({"is", "is in", "is on", "is not", "was", "has", "the"})
 _COMPASS = re.compile(r"\b(north|south|east|west)\b", re.IGNORECASE)
 
 
@@ -38,7 +38,7 @@ def _triplet(entry: object) -> Triplet | None:
     triplet = Triplet(*(one_line(str(each)) for each in entry))
     subject, object_ = triplet.entities
     # A small model writes "Hall is in Hall", and puts its verb in the object's place.
-    return triplet if all(triplet.parts) and subject != object_ and _VERBS.isdisjoint(triplet.entities) else None
+    return triplet if all(triplet.parts) and subject != object_ and _NOT_THINGS.isdisjoint(triplet.entities) else None
 
 
 def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Triplet]) -> list[Triplet]:
@@ -55,7 +55,8 @@ def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Tripl
 
     facts = (store.facts[number].triplet for number in sorted(touched, key=priority, reverse=True))
     open_to_change = (each for each in facts if each.key not in restated and not _COMPASS.search(each.text))
-    return list(islice(open_to_change, _MOST_REPLACEABLE))
+    related = (old for old in open_to_change if any(_may_replace(old, each) for each in new))
+    return list(islice(related, _MOST_REPLACEABLE))
 
 
 def replacements_form(old: int, new: int) -> Json:
@@ -79,7 +80,8 @@ def read_replacements(
 
 
 def _may_replace(old: Triplet, new: Triplet) -> bool:
-    return not set(old.entities).isdisjoint(new.entities)
+    """Sharing an object is not enough: "key is in inventory" says nothing against "rope is in inventory"."""
+    return old.entities[0] in new.entities or new.entities[0] in old.entities
 
 
 def entities_form(depth: int) -> Json:

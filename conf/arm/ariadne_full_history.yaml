@@ -1,0 +1,7 @@
+# One of AriGraph's baselines, with all else held equal.
+defaults:
+  - ariadne
+  - _self_
+
+observation_memory: none
+context_window: 0
