@@ -99,7 +99,8 @@ def long_game(memory: str, journal: Path, gateway: Gateway) -> bool:
         "context_window": 0 if memory == "none" else 10,
     }
     play_alone(play, check_arm(settings, declaration_of(play), (), ()), journal, gateway)
-    longest, recalled = [0], []
+    longest = [0]
+    recalled: list[int] = []
     for entry in read_journal(journal):
         if entry["kind"] == "call":
             longest[-1] = max(longest[-1], sum(len(message["content"]) for message in entry["asked"]["messages"]))

@@ -37,7 +37,7 @@ class Rag(BuiltInMemory):
         similarity = [score for _, score in sorted(ranked)]
         # The order of documents says nothing of them.
         recency = [1.0 if self.setup.observations[step].lasting else _DECAY ** (cue.hidden - step) for step in episodes]
-        terms = map(_scaled, (recency, [self._importance[step] for step in episodes], similarity))
+        terms = _scaled(recency), _scaled([self._importance[step] for step in episodes]), _scaled(similarity)
         scores = map(sum, zip(*terms, strict=True))
         best = [step for _, step in nlargest(self.setup.k, zip(scores, episodes, strict=True))]
         self.tally.add(episodes_recalled=len(best))

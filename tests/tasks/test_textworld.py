@@ -1,6 +1,7 @@
 """task=textworld, on the real engine. Games stay in the user's cache, but for the tests of that cache."""
 
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -154,6 +155,7 @@ def test_without_the_extra_a_message_says_how_to_install_it(lab, monkeypatch):
 
 
 @needs_shared
+@pytest.mark.skipif(not os.environ.get("GOALGRAPH_ALL_GAMES"), reason="slow: set GOALGRAPH_ALL_GAMES=1 to run it")
 def test_the_five_real_games_reach_full_score_in_parallel(lab, server):
     walkthroughs = json.loads((SHARED / "solutions.json").read_text())["walkthroughs"]
 
