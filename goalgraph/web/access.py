@@ -33,7 +33,8 @@ class Access:
         if _is_from_another_site(request):
             return Refusal(403, "Requests from other sites are refused. Type the app's address in the address bar.")
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        offered = (scheme.lower() == "bearer" and bearer, request.cookies.get(TOKEN_COOKIE), token_in_link(request))
+        bearer = bearer if scheme.lower() == "bearer" else ""
+        offered = (bearer, request.cookies.get(TOKEN_COOKIE), token_in_link(request))
         if self.token and not any(map(self.accepts, filter(None, offered))):
             return Refusal(401, "The app needs its token. Open the link that it printed, or send it as a Bearer token.")
         return None

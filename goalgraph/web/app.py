@@ -14,8 +14,8 @@ from goalgraph.web.guard import Guard
 from goalgraph.web.pages import add_pages
 
 _ABOUT = (
-    "Bodies are JSON or forms. A request is about the chat that its X-Chat-Id header or its chat_id names, "
-    "or else the one in its cookie; with none of these, a starter chat is made. "
+    "Bodies are JSON or forms. A request is about the chat that its X-Chat-Id header or its chat_id or session_id "
+    "names, or else the one in its cookie; with none of these, a starter chat is made. "
     'A failure is {"error": "A sentence."}.'
 )
 

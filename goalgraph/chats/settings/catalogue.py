@@ -12,6 +12,7 @@ from types import MappingProxyType
 from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.errors import BadInputError, hint
+from goalgraph.models.dialects import check_subscription
 from goalgraph.models.keys import missing_key
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.session import Json
@@ -41,7 +42,7 @@ _PLAIN_NAME = re.compile(r"(\w[\w.-]*/){0,3}\w[\w.:@-]*", re.ASCII)
 
 @dataclass(frozen=True)
 class Provider:
-    """`any_model`: a name that is not in `models` may be typed. `ready`: no key is missing."""
+    """`any_model`: a name that is not in `models` may be typed. `ready`: no key or login is missing."""
 
     id: str
     name: str
@@ -61,6 +62,7 @@ class Catalogue:
         return [self.provider(name) for name in names]
 
     def provider(self, name: str) -> Provider:
+        name = "chatgpt" if name == "openai-codex" else name  # as the original app calls it
         blocks = [block for block in self._blocks if _split(block["model"])[0] == name]
         if not blocks and name not in _HOSTED:
             advice = hint(name, (each.id for each in self.providers()))
@@ -73,7 +75,9 @@ class Catalogue:
         return Provider(
             id=name,
             name=f"{label} (your server)" if own_server else label,
-            ready=not variable or bool(os.environ.get(variable, "").strip()),
+            ready=bool(os.environ.get(variable, "").strip())
+            if variable
+            else name != "chatgpt" or _has_login(blocks[0]),
             key_variable=variable,
             any_model=name not in _LABELS and (name in _HOSTED or own_server),
             models=list(dict.fromkeys(models)),
@@ -129,6 +133,14 @@ def require_key(model: ModelSettings) -> None:
     variable = _HOSTED[model.provider][1] if model.provider in _HOSTED and len(model.line_up()) == 1 else None
     if variable and not (model.api_base or model.api_key_env or os.environ.get(variable, "").strip()):
         raise BadInputError(f"{missing_key(model, [variable])} Then start the app again.")
+
+
+def _has_login(block: Json) -> bool:
+    try:
+        check_subscription(ModelSettings(model=block["model"]))
+    except BadInputError:
+        return False
+    return True
 
 
 def _split(model: str) -> tuple[str, str]:

@@ -19,6 +19,8 @@ router = new_router("Agents")
 Table = Annotated[Json, Body()]
 _PROFILE = Profile.model_json_schema()["properties"]
 _ID = {"type": "string"}
+# The original app's flag for a profile with a model of its own. Here the model alone says so.
+_OWN_MODEL_FLAG = "is_agent_generation_variables"
 
 
 class Preset(Profile):
@@ -62,7 +64,7 @@ def save_agent_settings(workspace: TheWorkspace, chat: CurrentChat, body: Table)
     """Change the fields that are given. Null makes one follow the chat again."""
     if not body.get("agent_id"):
         raise BadInputError("'agent_id' needs a value. /get_agents lists them.")
-    muting = check(Muting, body)
+    muting = check(Muting, {name: body.get(name) for name in Muting.model_fields})
     agents.change_agent(workspace, chat, muting.agent_id, _editable(body))
     if muting.muted is not None:
         agents.set_muted(chat, muting.agent_id, muting.muted)
@@ -113,5 +115,5 @@ def delete_preset(workspace: TheWorkspace, preset_id: str) -> Done:
 
 def _editable(body: Json) -> Json:
     """An agent or a preset may be sent back whole, as it was shown."""
-    shown_only = {*AgentView.model_fields, *Preset.model_fields} - set(Profile.model_fields)
+    shown_only = {*AgentView.model_fields, *Preset.model_fields, _OWN_MODEL_FLAG} - set(Profile.model_fields)
     return {name: value for name, value in body.items() if name not in shown_only}

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, model_validator
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
 
-from goalgraph.errors import BadInputError
+from goalgraph.errors import BadInputError, hint
 from goalgraph.session import Json
 from goalgraph.web.guard import UPLOAD_PATH
 
@@ -28,7 +28,22 @@ class Fields(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: Json) -> Json:
-        return {name: value for name, value in given.items() if name not in cls.model_fields or value not in ("", None)}
+        filled = {name: value for name, value in given.items() if value not in ("", None)}
+        cls.refuse_unknown(list(filled))
+        return filled
+
+    @classmethod
+    def refuse_unknown(cls, names: list[str]) -> None:
+        """A misspelt field would leave its default in force without a word."""
+        for name in (name for name in names if not cls.takes(name)):
+            raise BadInputError(f"There is no field '{name[:100]}'. {hint(name[:100], [*cls.model_fields, 'chat_id'])}")
+
+    @classmethod
+    def takes(cls, name: str) -> bool:
+        aliases = (field.validation_alias for field in cls.model_fields.values())
+        return name in cls.model_fields or any(
+            name in each.choices for each in aliases if isinstance(each, AliasChoices)
+        )
 
 
 def _from_form(value: Any) -> Any:
@@ -72,7 +87,7 @@ class _FormOrJson(APIRoute):
             if request.method == "GET" or request.scope["path"] == UPLOAD_PATH:
                 return await handler(request)
             fields = await _fields_of(request)
-            request.state.chat_in_body = str(fields.pop("chat_id", None) or "")
+            request.state.chats_in_body = [str(fields.pop(name, None) or "") for name in ("chat_id", "session_id")]
 
             async def receive() -> Message:
                 return {"type": "http.request", "body": json.dumps(fields).encode()}

@@ -24,6 +24,8 @@ Said = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000)]
 Since = Annotated[int, Query(ge=0, le=10**9, description="Leave out this many of the first messages.")]
 # The original app has two names for one mode.
 AnyMode = Annotated[Mode, BeforeValidator(lambda mode: "you_agent" if mode == "user_agent" else mode)]
+_NAME = AliasChoices("chat_name", "name")
+_MODE = AliasChoices("chat_mode", "mode")
 
 
 class SessionId(BaseModel):
@@ -35,9 +37,14 @@ class PastChats(BaseModel):
 
 
 class NewChat(Fields):
-    chat_name: Title | None = None
-    chat_mode: AnyMode | None = None
-    preset_ids: Ids = Field(default=[], max_length=MOST_AGENTS, description="Without any, the starter agents.")
+    chat_name: Title | None = Field(default=None, validation_alias=_NAME)
+    chat_mode: AnyMode | None = Field(default=None, validation_alias=_MODE)
+    preset_ids: Ids = Field(
+        default=[],
+        max_length=MOST_AGENTS,
+        validation_alias=AliasChoices("preset_ids", "presets"),
+        description="Without any, the starter agents.",
+    )
     graph_assignments: IdTable = Field(default={}, description="By preset, the saved graph that it starts from.")
     trust: bool = False
     scene: Text | None = None
@@ -49,6 +56,16 @@ class Submission(Fields):
     max_turns: int | None = Field(default=None, ge=1, le=10_000)
     fast_graph_run: bool | None = Field(default=None, description="Rapid: the page does not pause between turns.")
 
+    @classmethod
+    def refuse_unknown(cls, names: list[str]) -> None:
+        """Scripts for the original app may send its whole form, so other fields pass beside one of these."""
+        if not any(map(cls.takes, names)):
+            super().refuse_unknown(names)
+
+
+class NoFields(Fields):
+    """A chat that is named under a wrong field must not cost the current one its turns."""
+
 
 class LineForAgent(Fields):
     agent_id: str
@@ -56,11 +73,11 @@ class LineForAgent(Fields):
 
 
 class NewName(Fields):
-    chat_name: Title
+    chat_name: Title = Field(validation_alias=_NAME)
 
 
 class NewMode(Fields):
-    chat_mode: AnyMode
+    chat_mode: AnyMode = Field(validation_alias=_MODE)
 
 
 @router.get("/get_session_id")
@@ -160,14 +177,14 @@ def rename_chat(chat: CurrentChat, body: NewName) -> ChatView:
 
 
 @router.post("/reset")
-def reset(chat: CurrentChat) -> ChatView:
+def reset(chat: CurrentChat, body: NoFields) -> ChatView:
     """Undo everything from the first line on. The agents and the settings stay."""
     chat.reset()
     return view_of(chat)
 
 
 @router.post("/delete_chat")
-def delete_chat(request: Request, workspace: TheWorkspace, named: NamedChatId) -> Done:
+def delete_chat(request: Request, workspace: TheWorkspace, named: NamedChatId, body: NoFields) -> Done:
     """Delete the chat for good."""
     workspace.delete(named or cookie_of(request))
     return Done()

@@ -24,9 +24,10 @@ TheWorkspace = Annotated[Workspace, Depends(_workspace)]
 async def _named(
     request: Request,
     chat_id: Annotated[str, Query(description="A chat other than the cookie's.")] = "",
+    session_id: Annotated[str, Query(description="The same, under the name that answers give it.")] = "",
     x_chat_id: Annotated[str, Header(description="The same, as a header.")] = "",
 ) -> str:
-    return getattr(request.state, "chat_in_body", "") or chat_id or x_chat_id
+    return next(filter(None, (*getattr(request.state, "chats_in_body", ()), chat_id, session_id, x_chat_id)), "")
 
 
 NamedChatId = Annotated[str, Depends(_named)]
