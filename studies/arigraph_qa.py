@@ -9,7 +9,9 @@ the official rules. Our only data are exploratory runs of a 360M-parameter model
 Conditions: a block is one question, and memory starts empty for each. "full_context" sees all of the question's
 paragraphs. "arigraph", "rag" and "summary" see the question and at most 3,000 characters from their memory, with at
 most three whole paragraphs. "closed_book" sees the question alone, and shows what the model knew already. One model
-at temperature 0 reads and answers in every arm.
+at temperature 0 reads and answers in every arm. "rag" and "summary" know the question as they read, since they must
+judge what matters. "arigraph", as in the paper, extracts facts without it, and uses it only to search them. That
+difference favours the two baselines.
 
 Primary outcome: f1, by the benchmark's official rules. An answer that cannot be read scores 0.
 

@@ -129,6 +129,14 @@ def test_defect_08_what_is_in_view_is_left_out_before_the_best_are_chosen():
     assert {entry[1] for entry in recalled} <= {"0", "1", "2"}
 
 
+def test_defect_08_facts_in_view_take_no_place_in_a_look_up():
+    mind = Remembering(k=0, depth=1, min_similarity=0.2)
+    mind.see("The key unlocks the cellar door.", facts=[["key", "unlocks", "cellar door"]])
+    mind.see("Keys.", facts=[["key", "is", f"key {number}"] for number in range(7)])
+    assert "[0] key unlocks cellar door" not in mind.recall("key", hidden=2)
+    assert mind.recall("key", hidden=1) == ["[0] key unlocks cellar door"]
+
+
 def test_defect_13_a_reloaded_memory_recalls_the_same():
     mind, again = kitchen(), Remembering()
     mind.recall("knife")

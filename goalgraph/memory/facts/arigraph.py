@@ -68,9 +68,8 @@ class AriGraph(BuiltInMemory):
         entries = [f"Your plan may rest on facts that are now outdated: {outdated}."] if outdated else []
         whole = room_for_entries(self.setup.chars) - sum(map(cost, entries))
         room = max(whole // 2, whole - sum(map(cost, episodes)))
-        out_of_view = (number for number in found if store.facts[number].steps[-1] < cue.hidden)
         self._recalled = []
-        for number in sorted(out_of_view, key=lambda number: store.facts[number].unsupported):
+        for number in sorted(found, key=lambda number: store.facts[number].unsupported):
             if cost(entry := self._fact(number)) <= room:
                 room -= cost(entry)
                 entries.append(entry)
@@ -99,13 +98,17 @@ class AriGraph(BuiltInMemory):
         return accepted
 
     def _find(self, cue: Cue) -> list[int]:
-        """If the model names no entity, the search starts from the cue itself."""
-        if not self._store.standing or not cue.hidden:
+        """Among the facts that are out of view. If the model names no entity, the search starts from the cue."""
+        among = self._store.standing.copy()
+        for step in range(cue.hidden, len(self.setup.observations)):
+            for number in self._store.by_step[step]:
+                among.pop(number, None)
+        if not among:
             return []
         depth = self._depth
         written = self._ask("entities", "entities", replies.entities_form(depth), list, cue=cue, depth=depth)
         entities = replies.read_entities(written or [], depth) or {cue.plan: depth, cue.latest: depth}
-        found = find_facts(self._store, entities, self.setup.rank, self._min_similarity)
+        found = find_facts(self._store, among, entities, self.setup.rank, self._min_similarity)
         self.tally.add(fact_search_depth=found.depth, facts_too_far=found.too_far)
         return found.facts
 

@@ -22,9 +22,11 @@ class Found:
     too_far: int = 0
 
 
-def find_facts(store: FactStore, entities: Mapping[str, int], rank: Rank, min_similarity: float) -> Found:
+def find_facts(
+    store: FactStore, among: Mapping[int, str], entities: Mapping[str, int], rank: Rank, min_similarity: float
+) -> Found:
     """Look each entity up, then the ends of the facts that it found, for as many look-ups as its depth."""
-    numbers, texts = list(store.standing), list(store.standing.values())
+    numbers, texts = list(among), list(among.values())
     found, frontier, asked = Found(), dict(entities), set(map(entity_key, entities))
     while frontier:
         found.depth += 1
