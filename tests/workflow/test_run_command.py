@@ -239,7 +239,7 @@ GATES = [gate("a"), gate("b")], [edge("a", "b"), edge("b", "a")]
         (
             reviewed(cap(1)) | {"policies": [{"id": "p", "kind": "evidence-required", "scope": "graph"}]},
             [],
-            "p requires",
+            "must list evidence",
         ),
         (
             reviewed(cap(1)) | {"policies": [{"id": "p", "kind": "concurrency-cap", "scope": "graph"}]},

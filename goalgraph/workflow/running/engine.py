@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from goalgraph.session import Session
-from goalgraph.workflow.document.nodes import GateNode, MergeNode, StopNode, is_critic, is_person
+from goalgraph.workflow.document.nodes import Edge, GateNode, MergeNode, StopNode, is_critic, is_person
 from goalgraph.workflow.running.bench import Bench, Turn
 from goalgraph.workflow.running.flow.frontier import Arrival, Frontier
 from goalgraph.workflow.running.flow.loops import Loops
@@ -94,7 +94,8 @@ class _Lead:
         gates = [node.id for node in nodes if isinstance(node, GateNode | MergeNode)]
         if stops and (stops[0].outcome == "halt" or not gates):
             self._frontier.take(lambda each: each.to == stops[0].id)
-            return stops[0].outcome == "success", f"it reached {stops[0].id}"
+            success, failures = stops[0].outcome == "success", "; ".join(self._dead_ends.values())
+            return success, f"it reached {stops[0].id}" + f", though {failures}" * bool(success and failures)
         if not self._steps_left:
             return False, f"it used up max_steps={self._max_steps}"
         wave = gates[:1] or list(self._loops.within_budgets(ready))[: self._steps_left]
@@ -152,10 +153,20 @@ class _Lead:
         if result.verdict == INVALID and is_critic(self._nodes[turn.node]) and all(e.when == "always" for e in edges):
             again = [] if any(each.repaired for each in arrivals) else [replace(e, repaired=True) for e in arrivals]
             edges = edges_taken(turn.node, replace(result, verdict=FAIL), graph)
+        unusable = result.broken or (result.verdict == FAIL and isinstance(self._nodes[turn.node], MergeNode))
+        barred = [edge for edge in edges if unusable and self._always_succeeds(edge)]
+        edges = [edge for edge in edges if edge not in barred]
         conversation = result.conversation or next((each.conversation for each in arrivals if each.conversation), ())
         onward = [Arrival(edge.to, edge.id, edge, self._routes.round_of(edge), conversation) for edge in edges]
         for arrival in again or onward:
             self._frontier.add(arrival)
         self._dead_ends.pop(turn.node, None)
-        if not again and not edges and result.verdict not in (PASS, DONE):
+        if not again and barred:
+            self._dead_ends[turn.node] = f"{turn.node} gave no usable result"
+        elif not again and not edges and result.verdict not in (PASS, DONE):
             self._dead_ends[turn.node] = f"{turn.node} ended in {result.verdict}, and no edge takes that"
+
+    def _always_succeeds(self, edge: Edge) -> bool:
+        """Nothing lies along such an edge that could catch an unusable result."""
+        target = self._nodes[edge.to]
+        return edge.when == "always" and isinstance(target, StopNode) and target.outcome == "success"

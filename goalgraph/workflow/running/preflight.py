@@ -11,7 +11,7 @@ from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.issues import DocumentError, printable
 from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, is_critic, is_person
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, is_critic, is_person
 from goalgraph.workflow.document.reading import read_document
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.rules.validation import validate
@@ -107,14 +107,18 @@ def _undecidable(graph: Topology) -> Iterator[str]:
 
 
 def _broken_policies(graph: Topology) -> Iterator[str]:
+    def to_critics(kind: str) -> list[Edge]:
+        edges = graph.covered(each.scope for each in graph.document.policies if each.kind == kind)
+        return [edge for edge in edges if is_critic(graph.nodes[edge.to])]
+
+    for edge in to_critics("evidence-required"):
+        if not edge.evidence:
+            yield f"{edge.id} is under an evidence-required policy, so it must list evidence."
+    for edge in to_critics("no-self-grading"):
+        if edge.isolation == "shared" and not is_person(graph.nodes[edge.to]):
+            yield f"{edge.id} is under a no-self-grading policy, so it must be fresh."
     for policy in graph.document.policies:
-        to_critics = [edge for edge in graph.covered([policy.scope]) if is_critic(graph.nodes[edge.to])]
-        if policy.kind == "evidence-required":
-            yield from (f"{policy.id} requires evidence on {edge.id}." for edge in to_critics if not edge.evidence)
-        elif policy.kind == "no-self-grading":
-            shared = (edge for edge in to_critics if edge.isolation == "shared" and not is_person(graph.nodes[edge.to]))
-            yield from (f"{policy.id} forbids self-grading, so {edge.id} must be fresh." for edge in shared)
-        elif policy.kind == "concurrency-cap":
+        if policy.kind == "concurrency-cap":
             cap = policy.params.get("max")
             if isinstance(cap, str | bool | None) or not 1 <= cap < float("inf"):
                 yield f'{policy.id} needs a cap of 1 or more, as in "params": {{"max": 3}}.'

@@ -1,6 +1,7 @@
 """What can be known of a loop's brakes before it runs."""
 
 import math
+from functools import cache
 
 from goalgraph.workflow.document.loops import BudgetStop, Loop, MaxIterationsStop
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Node, is_critic, is_person
@@ -11,8 +12,9 @@ from goalgraph.workflow.running.flow.routes import Routes
 def most_passes(loop: Loop, routes: Routes) -> float:
     """Infinite unless a cap, or a budget that every round draws on, sets a number. A model may be free of charge."""
     caps = [stop.n for stop in loop.stops if isinstance(stop, MaxIterationsStop)]
-    budgets = (stop for stop in loop.stops if isinstance(stop, BudgetStop) and stop.measure not in ("usd", "minutes"))
-    drawn_on = [stop.limit + 1 for stop in budgets if _always_spends(loop, stop.measure, routes)]
+    budgets = [stop for stop in loop.stops if isinstance(stop, BudgetStop) and stop.measure not in ("usd", "minutes")]
+    sure = {measure for measure in {stop.measure for stop in budgets} if _always_spends(loop, measure, routes)}
+    drawn_on = [stop.limit + 1 for stop in budgets if stop.measure in sure]
     return min([*caps, *drawn_on], default=math.inf)
 
 
@@ -34,11 +36,9 @@ def _always_spends(loop: Loop, measure: str, routes: Routes) -> bool:
     }
     spending = {member for member in members - skippable if _spends(routes.graph.nodes[member], measure)}
     back = (link for member in members for link in routes.into(member) if link.round_of == loop.id)
-    return not any(
-        link.source not in spending
-        and link.target in reach([link.source], lambda node: {each.source for each in routes.into(node)} - spending)
-        for link in back
-    )
+    free_sources = cache(lambda node: {each.source for each in routes.into(node)} - spending)
+    free_way_to = cache(lambda node: reach([node], free_sources))
+    return not any(link.source not in spending and link.target in free_way_to(link.source) for link in back)
 
 
 def _spends(node: Node, measure: str) -> bool:

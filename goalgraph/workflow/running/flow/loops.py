@@ -72,8 +72,8 @@ class Loops:
         loop, number = rounds.loop, rounds.passes
         self._count(rounds, files)
         sent_back = self._frontier.sent_back(loop.id)
-        # Work that leaves by its own edges needs no brake, so a pass on the last round allowed still counts.
-        stops = [stop for stop in loop.stops if sent_back or isinstance(stop, BarPassedStop)]
+        # Work that leaves by its own edges needs no limit, so a pass on the last round allowed still counts.
+        stops = [stop for stop in loop.stops if sent_back or isinstance(stop, BarPassedStop | HumanStop)]
         for stop in filter(rounds.is_due, stops):
             option = self._ask(stop_question(loop, stop, rounds.passes)).option if isinstance(stop, HumanStop) else ""
             if option != CONTINUE:
@@ -84,6 +84,8 @@ class Loops:
         self._notes.add(f"loop:{loop.id}", outcome=PASS if passed else FAIL, round=number, text=text)
         if sent_back:
             self._go_round(loop, sent_back)
+        elif not self._frontier.arrivals and any(isinstance(stop, BarPassedStop) and stop.then for stop in stops):
+            self.halted = f"the work ended short of the bar of {loop.id}"
 
     def _count(self, rounds: Rounds, files: Files) -> None:
         rounds.end_pass(files)

@@ -1,7 +1,7 @@
 """Every way that work can move through a document: its edges, and the hops that stops make with `then`."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from goalgraph.workflow.document.loops import Loop
@@ -33,8 +33,7 @@ class Routes:
         self._upstream: dict[tuple[frozenset[str], frozenset[str]], set[str]] = {}
         for edge in document.edges:
             self._into[edge.to].append(Link(edge.id, edge.from_, edge.to, self.round_of(edge)))
-        targets = [(loop, stop.then) for loop in document.loops for stop in loop.stops if stop.then]
-        self.hops = {(loop.id, then): self._round_started(loop, then) for loop, then in targets}
+        self.hops = {(loop.id, then): round_of for loop in document.loops for then, round_of in self._hops_of(loop)}
         for (loop_id, then), round_of in self.hops.items():
             self._into[then] += [Link(loop_id, member, then, round_of) for member in sorted(self.members[loop_id])]
 
@@ -46,11 +45,6 @@ class Routes:
 
     def forward_into(self, node: str) -> list[Link]:
         return [link for link in self._into[node] if link.round_of is None]
-
-    def leads_back(self, loop: Loop, node: str) -> bool:
-        """Whether work at a node comes into a loop by forward edges."""
-        ahead = reach([node], lambda each: (e.to for e in self.graph.leaving(each) if not self.round_of(e)))
-        return not ahead.isdisjoint(loop.members)
 
     def in_sequence(self, node: str, other: str) -> bool:
         """Whether one lies on the way to the other, so that they are not parallel branches."""
@@ -73,11 +67,15 @@ class Routes:
             )
         return self._upstream[nodes, waiting]
 
-    def _round_started(self, loop: Loop, then: str) -> str | None:
+    def _hops_of(self, loop: Loop) -> Iterator[tuple[str, str | None]]:
         """A hop that sends work back is a round of the loop around it, or nothing would count it."""
-        own = self.members[loop.id]
-        outer = (each.id for each in self.loops if own < self.members[each.id] and then in self.members[each.id])
-        return next(outer, None) if self.leads_back(loop, then) else None
+        own, targets = self.members[loop.id], [stop.then for stop in loop.stops if stop.then]
+        if not targets:
+            return
+        behind = reach(own, lambda node: (e.from_ for e in self.graph.entering(node) if not self.round_of(e)))
+        around = [each.id for each in self.loops if own < self.members[each.id]]
+        for then in targets:
+            yield then, next((each for each in around if then in behind and then in self.members[each]), None)
 
     def _caps(self) -> list[tuple[frozenset[str], int]]:
         graph = self.graph

@@ -18,7 +18,9 @@ def dispatch_agent(session: Session, node: AgentNode, job: Job, block: str) -> R
     gaps = tuple(f"not found: {item}" for item in briefing.missing)
     if is_critic(node) and briefing.missing_files:
         return Result(INVALID, f"Cannot read {', '.join(briefing.missing_files)}.", gaps=gaps)
-    return replace(_Worker(session, node, job, access, briefing).work(block), gaps=gaps)
+    gaps += tuple(f"shown only in part, for want of evidence_chars: {title}" for title in briefing.clipped)
+    result = _Worker(session, node, job, access, briefing).work(block)
+    return replace(result, gaps=gaps + result.gaps)
 
 
 class _Worker:
@@ -68,6 +70,7 @@ class _Worker:
             conversation=tuple(conversation),
             inspected=tuple(dict.fromkeys(self._inspected)),
             refused=tuple(self._refused),
+            gaps=("its reply was cut off at max_tokens",) if reply.finish_reason == "length" else (),
             spent=spent,
         )
 

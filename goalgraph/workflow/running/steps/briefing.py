@@ -15,11 +15,12 @@ _ROOM_AFTER_REPAIR = 4
 
 @dataclass(frozen=True)
 class Briefing:
-    """`on_request` are files that it may read and that did not fit. `missing` is evidence that names nothing."""
+    """`on_request` are files that did not fit, `clipped` other texts that did not, and `missing` names nothing."""
 
     bar: Bar | None
     shown: list[Exhibit]
     on_request: list[str]
+    clipped: list[str]
     missing: list[str]
 
     @property
@@ -37,7 +38,9 @@ def brief(node: AgentNode, access: Access, job: Job) -> Briefing:
     exhibits += sorted(_open_to(node, access, job), key=lambda each: len(each.text))
     room = job.settings.evidence_chars * (_ROOM_AFTER_REPAIR if job.repaired else 1)
     shown, on_request = _fit(exhibits, room)
-    return Briefing(bar, shown, on_request, list(dict.fromkeys(item for item, found in listed if not found)))
+    clipped = [each.title for each in shown if not each.is_file and each not in exhibits]
+    missing = list(dict.fromkeys(item for item, found in listed if not found))
+    return Briefing(bar, shown, on_request, clipped, missing)
 
 
 def system_message(node: AgentNode, job: Job) -> str:

@@ -7,13 +7,15 @@ from difflib import unified_diff
 
 from goalgraph.workflow.document.nodes import AgentNode, MergeNode, Node, is_critic
 from goalgraph.workflow.running.folder.files import Files
-from goalgraph.workflow.running.steps.access import covers, looks_like_a_path, output_path, path_in
+from goalgraph.workflow.running.steps.access import Access, covers, looks_like_a_path, output_path, path_in
 from goalgraph.workflow.running.steps.work import Job
 
 _EVERYTHING = frozenset({"repository", "repo", "codebase", "workspace"})
 _COMMAND = frozenset({"test", "tests", "check", "checks", "command", "build", "lint", "metric"})
 _PRINTED = frozenset({"output", "outputs", "result", "results", "log", "logs", "failure", "failures"})
 _PERSON = frozenset({"human", "person", "gate", "user"})
+_CHANGE = frozenset({"change", "changes"})
+_KEYWORDS = _EVERYTHING | _COMMAND | _PRINTED | _PERSON | _CHANGE
 _FILLER = frozenset({"a", "an", "the", "its", "their", "s", "last", "latest"})
 
 
@@ -53,14 +55,17 @@ def diff_lines(job: Job, within: list[str]) -> Iterator[str]:
     """Since the run began. Reviews are no part of the work, and would show a fresh critic its earlier mind."""
     old, new = job.first_files, job.files
     reviews = {output_path(each) for node in job.graph.nodes.values() if is_critic(node) for each in _outputs(node)}
-    for path in sorted({*old, *new}):
-        wanted = any(covers(name, path) for name in within) if within else path not in reviews
-        if wanted and old.get(path) != new.get(path):
+    for path in sorted(path for path in {*old, *new} if old.get(path) != new.get(path)):
+        is_review = any(covers(name, path) for name in reviews if name)
+        if any(covers(name, path) for name in within) if within else not is_review:
             before, after = ((files.get(path) or "").splitlines() for files in (old, new))
             yield from unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm="")
 
 
 def _described(item: str, words: set[str], job: Job) -> list[Exhibit]:
+    makers = _makers(item, job)
+    if words - _KEYWORDS and (exact := [node for node in makers if _reports(node, words, job)]):
+        return [each for node in exact for each in _left_by(node.id, item, job)]
     if words & _EVERYTHING:
         return files_in(job.files, job.files)
     if words & _COMMAND and words & _PRINTED:
@@ -71,9 +76,14 @@ def _described(item: str, words: set[str], job: Job) -> list[Exhibit]:
             return [Exhibit(item, outputs[0])]
     if words & _PERSON and job.remark:
         return [Exhibit(item, job.remark)]
-    if words & {"change", "changes"}:
+    if words & _CHANGE:
         return [_diff(item, [], job)]
-    return [each for node in _makers(item, job) for each in _left_by(node.id, item, job)]
+    return [each for node in makers for each in _left_by(node.id, item, job)]
+
+
+def _reports(node: Node, words: set[str], job: Job) -> bool:
+    """Whether it has an output in just these words. One who edits files means the files by "the code change"."""
+    return isinstance(node, AgentNode) and words in map(_words, node.outputs) and not Access(node, job.graph).edits
 
 
 def _makers(item: str, job: Job) -> list[Node]:

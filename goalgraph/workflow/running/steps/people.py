@@ -92,16 +92,15 @@ def approval_question(edge: Edge, graph: Topology) -> Question:
 
 def stop_question(loop: Loop, stop: HumanStop, passes: int) -> Question:
     onward = f"  {STOP} -> {stop.then}\n" * bool(stop.then)
-    text = f"{loop.name} has finished pass {passes}.\n  {CONTINUE} -> another round\n{onward}  {HALT} -> the run halts"
+    text = f"{loop.name} has finished pass {passes}.\n  {CONTINUE} -> work goes on\n{onward}  {HALT} -> the run halts"
     return Question(loop.id, text, (CONTINUE, STOP, HALT) if stop.then else (CONTINUE, HALT))
 
 
 def gate_result(gate: GateNode, answer: Answer, graph: Topology) -> Result:
     edges = graph.leaving(gate.id)
     agrees = _agrees(gate, answer.option, edges)
-    verdict = answer.option if any(edge.when == Verdict(verdict=answer.option) for edge in edges) else None
     report = ": ".join(filter(None, [answer.option, answer.note]))
-    return Result(verdict or (PASS if agrees else FAIL), report, declined=not agrees)
+    return Result(_label(answer.option, edges) or (PASS if agrees else FAIL), report, declined=not agrees)
 
 
 def edges_taken(node: str, result: Result, graph: Topology) -> list[Edge]:
@@ -118,11 +117,19 @@ def _options(gate: GateNode) -> tuple[str, ...]:
 
 
 def _agrees(gate: GateNode, option: str, edges: list[Edge]) -> bool:
-    """By its first word. Where no option is a plain yes: the first that is no refusal, or any if no edge takes fail."""
+    """By its first word. With no plain yes, any that is no refusal; but just one if edges tell pass from fail."""
     others = [each for each in _options(gate) if not _NO.match(each.strip())]
     if plain := [each for each in others if _YES.match(each.strip())]:
         return option in plain
-    return option in (others[:1] if any(edge.when == FAIL for edge in edges) else others)
+    if any(edge.when in (PASS, FAIL) for edge in edges):
+        return option == next((each for each in others if not _label(each, edges)), next(iter(others), None))
+    return option in others
+
+
+def _label(option: str, edges: list[Edge]) -> str | None:
+    """The verdict by which an edge names this option. Letter case matters only between two that both do."""
+    labels = [edge.when.verdict for edge in edges if isinstance(edge.when, Verdict)]
+    return option if option in labels else next((each for each in labels if each.casefold() == option.casefold()), None)
 
 
 def _leads_to(gate: GateNode, option: str, graph: Topology) -> str:
