@@ -80,7 +80,7 @@ class Gateway:
         planned, errors = request.settings, []
         # Or else each call would wait out the retries of a provider that is down.
         for endpoint in sorted(self._line_ups[planned], key=lambda each: each.failed_lately):
-            is_planned = endpoint.settings.model == planned.model and endpoint.settings.api_base == planned.api_base
+            is_planned = (endpoint.settings.model, endpoint.settings.api_base) == (planned.model, planned.api_base)
             try:
                 reply = endpoint.complete(replace(request, settings=endpoint.settings), self.stopping, on_failure)
             except CallError as error:

@@ -16,6 +16,8 @@ def plain(value: Any) -> Any:
     """A copy of `value` as it reads back from a journal. Raises TypeError for what JSON cannot hold."""
     if value is None or type(value) in (str, int, bool):
         return value
+    if type(value) is dict:  # every message of every call comes this way
+        return {_key(key): each if type(each) is str else plain(each) for key, each in value.items()}
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Config):

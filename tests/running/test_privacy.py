@@ -1,6 +1,7 @@
 """No key reaches a file or the screen, and nothing is contacted but the model's server."""
 
 import os
+import sys
 from urllib.parse import urlsplit
 
 from support.server import Raw, seeded_reply
@@ -31,7 +32,7 @@ def test_a_whole_run_contacts_only_its_model_server_and_an_echoed_key_is_written
     lab.write("watch/sitecustomize.py", WATCH.replace("LOG", repr(str(log))))
     ours = ("LITELLM_", "MLFLOW_", "HF_HUB_DISABLE_TELEMETRY", "PYTEST_", "CI")  # MLflow keeps quiet under test or CI
     environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    environment |= {"PYTHONPATH": str(lab.path / "watch"), "OPENAI_API_KEY": CANARY}
+    environment |= {"PYTHONPATH": os.pathsep.join([str(lab.path / "watch"), *sys.path]), "OPENAI_API_KEY": CANARY}
     refusal = Raw(401, {"error": {"message": f"Bad key {CANARY} at {server.url}?key={CANARY}"}})
     server.respond = lambda body: refusal if len(server.requests) > 5 else seeded_reply(body)
     lab.study("""

@@ -94,7 +94,7 @@ def test_two_runs_share_a_new_store_and_a_database_deleted_midway_is_rebuilt(lab
     with lab.spawn("run", "slow", *words[1:], "actor.model=openai/held") as slow:
         try:
             assert "MLflow is behind" not in lab.run(*words).err
-            wait_until(lambda: count(store, "runs") == 5 + 1)
+            wait_until(lambda: count(store, "runs") == 5 + 5)
             (store / "mlflow.db").unlink()
         finally:
             release.set()

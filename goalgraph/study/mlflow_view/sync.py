@@ -67,6 +67,8 @@ class View:
             self._seen[session_id] = size
             if (not ended_only or _has_ended(path, size)) and (entries := read_journal(path)):
                 self._sync_session(assignment, entries, size)
+            elif session_id not in self._runs and (entries := read_journal(path)):
+                self._open_session(assignment, entries)  # so that the UI shows it running
 
     def sync_results(self) -> None:
         if not self._folder.results.exists():
@@ -141,12 +143,18 @@ class View:
             self._runs[session_id] = run.info
         return self._runs[session_id]
 
+    def _open_session(self, assignment: Assignment, entries: list[Json]) -> Any:
+        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
+        tags = {
+            _SESSION: assignment.session_id,
+            "mlflow.parentRunId": self._parent_id,
+            "mlflow.loggedArtifacts": listed,
+        }
+        return self._open_run(assignment.session_id, assignment.session_id, entries[0]["time"], tags)
+
     def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
         record = summarise(assignment, entries)
-        session_id = assignment.session_id
-        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
-        tags = {_SESSION: session_id, "mlflow.parentRunId": self._parent_id, "mlflow.loggedArtifacts": listed}
-        run = self._open_run(session_id, session_id, entries[0]["time"], tags)
+        run = self._open_session(assignment, entries)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
         params = self._plan.settings_of(assignment.arm) | {
             name: value for name, value in place.items() if value is not None
@@ -160,7 +168,7 @@ class View:
         # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
         self._log(run.run_id, params=params, metrics=metrics, tags={_SYNCED: f"{size} {state}"})
         self._client.set_terminated(run.run_id, state, _milliseconds(entries[-1]["time"]))
-        self._synced[session_id] = size
+        self._synced[assignment.session_id] = size
 
     def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
         rows = self._tables.turn_rows([record])
@@ -201,7 +209,7 @@ def _has_ended(journal: Path, size: int) -> bool:
 def _session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
     """Stamped with the journal's times, because MLflow drops a point that it has exactly."""
     metrics = []
-    for entry in entries:
+    for entry in reversed(entries):  # or MLflow rewrites each metric's latest value for every step
         if entry["kind"] == "row":
             row = {name: value for name, value in entry["row"].items() if name != "turn"}
             metrics += _metrics(row, entry["time"], step=entry["row"]["turn"])

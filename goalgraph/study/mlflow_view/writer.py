@@ -48,6 +48,8 @@ def follow(folder: Folder, server: str) -> None:
 
 def _prepare_process() -> None:
     stop_calls_home()
+    if hasattr(os, "nice"):
+        os.nice(10)  # the sessions come first
     gc.set_threshold(50_000, 20, 100)  # MLflow's import and its ORM make objects far faster than garbage
     # Its own retries could make a run twice, and would wait minutes for a server that is down.
     os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"

@@ -19,7 +19,7 @@ from goalgraph_analysis.conditions import Condition
 def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
     """A model call as it is journalled."""
     is_list = isinstance(messages, list | tuple) and len(messages) > 0
-    if not is_list or not all(isinstance(each, Mapping) and "role" in each for each in messages):
+    if not is_list or not all(isinstance(each, (dict, Mapping)) and "role" in each for each in messages):
         raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
     if schema is not None and not isinstance(schema, Mapping | Config):
         raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
