@@ -9,7 +9,8 @@ Conditions: every arm is the Ariadne agent, with one model, temperature, planner
 moves. Each move under `go to` counts. The three memories see the last five moves and share one character budget.
 "full_history" has no memory and sees every move. A block is a treasure hunt, a cleaning game, a cooking game, a hard
 hunt or a hard cooking game, generated afresh from the block's seed. With task_data naming a folder of games with those
-five names (and task_targets for the cleaning game), each is played six times instead.
+five names (and task_targets for the cleaning game), each is played six times instead. AriGraph's own two hunts
+state no objective, so there the agent is told only to explore and score.
 
 Primary outcome: score, from 0 to 1, when the session ends. A lost game keeps the points that it had.
 

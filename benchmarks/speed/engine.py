@@ -26,7 +26,9 @@ NAME = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 def run_demo() -> list[Json]:
     with TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, "-m", "goalgraph", "run", "demo"], cwd=folder, check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-m", "goalgraph", "run", "demo"], cwd=folder, check=True, stderr=subprocess.DEVNULL
+        )
         journals = sorted(Path(folder).glob("mlruns/studies/demo/main/sessions/*.jsonl"))
         return [entry for path in journals for entry in read_journal(path)]
 

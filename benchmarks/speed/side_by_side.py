@@ -109,12 +109,15 @@ def compare(title: str, load: Load, commands: dict[str, Command], repeats: int) 
 
 
 def main(inspects_python: str, repeats: str = "3") -> None:
-    commands = {"ours": ours(), "Inspect": inspect(inspects_python), "litellm": ours("actor.client=litellm")}
-    for command in commands.values():  # fills the caches of files and bytecode
+    commands = {"ours": ours(), "Inspect": inspect(inspects_python)}
+    through_litellm = {"litellm": ours("actor.client=litellm")}
+    for command in (commands | through_litellm).values():  # fills the caches of files and bytecode
         time_once(command, Load(sessions=2, turns=1, concurrency=2, latency=0.01))
     fast = compare("Throughput", THROUGHPUT, commands, int(repeats))
     wide = compare("Fan-out", FAN_OUT, commands, int(repeats))
-    large = compare("Ten times the sessions", TENFOLD, {"ours": ours()}, int(repeats))["ours"]
+    compare("Throughput", THROUGHPUT, through_litellm, 1)
+    compare("Fan-out", FAN_OUT, through_litellm, 1)
+    large = compare("Ten times the sessions", TENFOLD, {"ours": ours()}, 1)["ours"]
     print(f"\nthroughput: {fast['ours'].calls_a_second / fast['Inspect'].calls_a_second:.1f} x Inspect's")
     print(f"fan-out span: {wide['ours'].span / (FAN_OUT.turns * FAN_OUT.latency):.2f} x the limit")
     print(f"fan-out, whole command: {wide['ours'].whole / wide['Inspect'].whole:.2f} x Inspect's")

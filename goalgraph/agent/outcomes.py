@@ -1,5 +1,6 @@
 """What a session of the agent comes to. docs/columns.md describes each outcome."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from types import MappingProxyType
@@ -56,15 +57,22 @@ def measure(rows: Sequence[TurnRow]) -> Json:
 
 
 def _measure_aids(rows: Sequence[TurnRow]) -> Json:
-    checked = [row for row in rows if row.memory_unusable is not None]
-    calls, unusable = sum(row.memory_calls or 0 for row in checked), sum(row.memory_unusable or 0 for row in checked)
     has_rooms = rows[0].room is not None
     return {
         "observation_contribution_chars": sum(row.observation_contribution_chars for row in rows),
-        "memory_usable_rate": 1 - unusable / calls if calls else None,
+        "memory_usable_rate": _worst_usable_rate(rows),
         "navigated_moves": sum(row.route_to is not None for row in rows) if has_rooms else None,
         "action_errors": sum(row.action_error is not None for row in rows) if has_rooms else None,
     }
+
+
+def _worst_usable_rate(rows: Sequence[TurnRow]) -> float | None:
+    """Pooled, sound extractions would hide that no replacement was ever read."""
+    by_prompt: dict[str, list[bool]] = defaultdict(list)
+    for row in rows:
+        for prompt, usable in (row.memory_replies or {}).items():
+            by_prompt[prompt] += usable
+    return min((sum(each) / len(each) for each in by_prompt.values()), default=None)
 
 
 def near_duplicates(texts: Sequence[str]) -> list[bool]:

@@ -8,6 +8,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.memory.built_in import BuiltInMemory
 from goalgraph.memory.facts.arigraph import AriGraph
 from goalgraph.memory.registry import NO_MEMORY, find_memory
+from goalgraph.memory.summary import Summary
 from goalgraph.session import Trace
 
 # With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
@@ -98,11 +99,13 @@ def _observing(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
     ours = memory is not None and issubclass(memory, BuiltInMemory)
     # Of a user's memory, nothing is known but what it put in the prompt.
     more = f"episodes_recalled > {other.observation_recall_k}" if ours else "observation_contribution_chars > 0"
+    # A summary is written to its budget, so nothing need be cut.
+    bounded = "observation_contribution_chars > 0" if memory is Summary else "observation_recall_cut"
     tighter = mine.observation_recall_chars < other.observation_recall_chars
     for setting, applies, condition in (
         ("observation_memory", ours, "memory_usable_rate >= 0.5"),
         ("observation_memory", memory is AriGraph, "facts_recalled > 0"),
-        ("observation_recall_chars", alike and tighter, "observation_recall_cut"),
+        ("observation_recall_chars", alike and tighter, bounded),
         ("observation_recall_k", alike and mine.observation_recall_k > other.observation_recall_k, more),
         ("fact_depth", alike and mine.fact_depth > other.fact_depth, f"fact_search_depth > {other.fact_depth}"),
         ("fact_min_similarity", alike and mine.fact_min_similarity > other.fact_min_similarity, "facts_too_far > 0"),

@@ -24,6 +24,7 @@ class Tally:
     observation_recall_cut: bool | None = None
     memory_calls: int | None = None
     memory_unusable: int | None = None
+    memory_replies: dict[str, list[bool]] | None = None
     episodes_recalled: int | None = None
     facts: int | None = None
     facts_added: int | None = None
@@ -49,7 +50,7 @@ class BuiltInMemory(Memory):
         self.tally = Tally()
 
     def _ask(self, prompt: str, field: str, form: Json, kind: type[T], **values: object) -> T | None:
-        """The reply's one field, or None if that is no `kind`.
+        """The reply's one field, or None if that is blank or no `kind`.
 
         A line of `---` parts a template's messages: the system's, then worked examples, then the question.
         """
@@ -58,8 +59,11 @@ class BuiltInMemory(Memory):
         messages = [{"role": role, "content": part.strip()} for role, part in zip(roles, parts, strict=False)]
         found = find_json(self.setup.ask(messages, object_of({field: form})).text)
         value = found.get(field) if isinstance(found, dict) else found
-        self.tally.add(memory_unusable=not isinstance(value, kind))
-        return value if isinstance(value, kind) else None
+        usable = isinstance(value, kind) and not (isinstance(value, str) and not value.strip())
+        self.tally.add(memory_unusable=not usable)
+        earlier = self.tally.memory_replies or {}
+        self.tally.memory_replies = earlier | {prompt: [*earlier.get(prompt, ()), usable]}
+        return value if usable and isinstance(value, kind) else None
 
 
 @cache

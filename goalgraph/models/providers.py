@@ -12,15 +12,19 @@ from threading import Thread
 from typing import Any
 
 import litellm
+from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.client import CallError, Fault, Request
 from goalgraph.models.dialects import check_subscription, extra_parameters, refuse_parameter
 from goalgraph.models.keys import key_for, missing_key
+from goalgraph.models.leasing import LeasingClient
 from goalgraph.models.prices import price_of
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.models.wire import http_error, read_completion, request_body
 from goalgraph.session import Json, Reply
+
+_TAKE_A_HANDLER = ("anthropic", "cohere", "cohere_chat", "huggingface")
 
 
 class LitellmClient:
@@ -32,6 +36,8 @@ class LitellmClient:
         # Its log lines can quote a provider's error, key included.
         logging.getLogger("LiteLLM").disabled = True
         warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's own types
+        litellm.client_session = litellm.client_session or LeasingClient()  # for providers that use OpenAI's SDK
+        self._http = {"client": HTTPHandler(client=LeasingClient())} if settings.provider in _TAKE_A_HANDLER else {}
         check_provider(settings)
         self._key = key_for(settings)
         self._timeout = timeout
@@ -59,6 +65,7 @@ class LitellmClient:
             max_retries=0,  # the gateway is the only retry layer
             num_retries=0,
             **self._connection(settings),
+            **self._http,
             **body,
             **copy.deepcopy(self._extras),
         )

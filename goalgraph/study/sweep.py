@@ -39,7 +39,9 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
     cells = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     arms = {" ".join(f"{key}={show(value)}" for key, value in cell.items()): cell for cell in cells}
     docstring = f"Sweep over {', '.join(axes)}\n\nExploratory: no hypothesis was registered."
-    return StudyFile("sweep", docstring, Study(arms=arms, replicates=_REPLICATES)), overrides
+    # A preset is what the cells start from, so that one of its settings can be swept.
+    base = {group: overrides.pop(group) for group in ("model", "task", "arm") if group in overrides}
+    return StudyFile("sweep", docstring, Study(base=base, arms=arms, replicates=_REPLICATES)), overrides
 
 
 def cell_of(arm: str) -> dict[str, str]:

@@ -13,6 +13,8 @@ def json_values(path: Path) -> list[Any]:
     """Each value in the file: one for JSON, one a line for JSON Lines. Raises ValueError if it cannot be read."""
     try:
         data = path.read_bytes()
+        if data.startswith(b"PAR1"):
+            raise ValueError(f"{path} is a Parquet file. Name the JSON or JSON Lines that its authors publish.")
         return list(_values(data.decode(json.detect_encoding(data))))
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from None

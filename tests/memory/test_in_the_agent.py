@@ -99,6 +99,7 @@ def tripped(lab, first, second, base=SHORT):
     [
         ("rag", "observation_recall_chars", 200, 5000, 6000),
         ("rag", "observation_recall_k", 2, 9, 8),
+        ("summary", "observation_recall_chars", 300, None, 3000),
         ("summary", "observation_recall_k", None, 9, 8),
         ("arigraph", "fact_depth", None, 5, 4),
         ("rag", "fact_min_similarity", None, 0.9, 0.1),
@@ -117,6 +118,7 @@ def test_a_limit_that_was_never_met_trips(lab, memory, setting, alive, dead, oth
     ("memory", "field", "reply", "trips"),
     [
         ("arigraph", "facts", '{"facts": []}', True),  # episodes alone are no fact graph
+        ("arigraph", "entities", "I cannot say.", True),  # however sound its other replies are
         ("rag", "importance", "I cannot say.", True),
         ("summary", "summary", '{"summary": ""}', True),
         ("rag", "importance", '{"importance": 3}', False),
@@ -138,6 +140,21 @@ def test_a_file_in_the_working_folder_is_a_memory_and_is_bound_to_the_plan(lab):
     assert json.loads(kept["content"]["text"])["state"][0] == 0
     path.write_text(EXAMPLE.read_text().replace("0.9", "0.8"))
     assert "memory_sha256" in lab.run(expect=2).err
+
+
+@pytest.mark.parametrize(("recalled", "saved", "phrase"), [("None", "[]", "Odd.recall"), ("[]", "{1}", "Odd.save")])
+def test_a_slip_in_a_users_memory_is_named_before_any_call(lab, server, recalled, saved, phrase):
+    methods = f"    def recall(self, cue): return {recalled}\n    def save(self): return {saved}\n"
+    lab.write("memories/odd.py", f"from goalgraph import Memory\nclass Odd(Memory):\n{methods}")
+    lab.study(f"study = Study(arms={{'a': {SHORT | {'observation_memory': 'odd'}}}})")
+    assert f"{phrase} must return" in lab.run(*server.overrides, expect=1).err
+    assert not server.requests
+
+
+def test_a_setting_of_a_preset_can_be_swept(lab):
+    result = lab.command("sweep", "--json", "arm=off", "aim_system=on,off", "max_turns=1", "replicates=1")
+    assert len(result.json["arms"]) == 2
+    assert {row["turns_with_aim"] for row in lab.export(study="sweep")} == {"0", "1"}
 
 
 def test_a_users_memory_is_held_to_the_budget_and_asks_the_memory_model(lab):

@@ -151,7 +151,7 @@ def test_a_game_that_cannot_be_played_is_refused(lab, settings, phrase):
 def test_without_the_extra_a_message_says_how_to_install_it(lab, monkeypatch):
     monkeypatch.setattr(library, "find_spec", lambda name: None)
     lab.study(f"study = Study(arms={{'a': {GAME}}})")
-    assert 'pip install "goalgraph[textworld]"' in lab.run(expect=2).err
+    assert 'pip install ".[textworld]"' in lab.run(expect=2).err
 
 
 @needs_shared

@@ -85,6 +85,17 @@ def play(page, turns, until):
     expect(button(page, "Play")).to_be_visible()
 
 
+def test_a_page_keeps_rapid_and_catches_up_with_turns_played_elsewhere(page):
+    open_chat(page, "Two tabs")
+    play(page, 1, until=1)
+    page.reload()
+    expect(page.get_by_label("Rapid")).to_be_checked()
+    page.request.post("/submit", data={"max_turns": 1})
+    page.request.get("/generate")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(button(page, "Prompts of turn 2")).to_be_visible()
+
+
 def test_the_first_run(page):
     page.goto("/agents")
     for name, goal in (("Buyer", "Pay little."), (MARKUP, f"Charge much. {MARKUP}")):

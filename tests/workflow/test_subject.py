@@ -114,6 +114,13 @@ def test_a_resumed_session_finds_its_files_again_and_verifying_runs_no_command(c
     assert (tally.read_text(), len(server.requests)) == ("\n" * 3, 3)
 
 
+def test_a_final_check_that_cannot_start_leaves_solved_missing_not_false(crew, lab, server):
+    study(crew, "", {"allow_commands": True, "final_check": "no-such-program"}, only=reviewed(cap(1)))
+    crew.replies = {"critic": ["pass"]}
+    lab.run(*server.overrides)
+    assert lab.export()[0]["solved"] == ""
+
+
 def test_the_shipped_study_needs_commands_allowed(lab):
     result = lab.command("run", "isolated_critic")
     assert result.status == 2 and "not a sandbox" in result.err

@@ -1,5 +1,6 @@
 """Gives an observation memory what its agent hears, and holds what it recalls to the budget."""
 
+import json
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -52,6 +53,8 @@ class Observer:
                 self._memory.observe(observation)
                 self._observations.append(observation)
                 self._starts.append(place - self._follows_own(lines, place))
+                if observation.step == 0:
+                    self._check_saving()
             self._heard = place + 1
 
     def recall(self, window: Window, plan: str) -> str:
@@ -61,13 +64,23 @@ class Observer:
         first_in_view = window.hidden if self._character.window else last - self._follows_own(lines, last)
         cue = Cue(lines[last].text, plan or self._character.goal, bisect_left(self._starts, first_in_view))
         entries = self._memory.recall(cue)
-        block, cut = fit([entries] if isinstance(entries, str) else entries, self._settings.observation_recall_chars)
+        if entries is None:
+            raise TypeError(f"{type(self._memory).__name__}.recall must return a list of texts, and returned None")
+        texts = [entries] if isinstance(entries, str) else map(str, entries)
+        block, cut = fit(texts, self._settings.observation_recall_chars)
         self._tally.observation_recall_cut = cut or bool(self._tally.observation_recall_cut)
         return block
 
     def state(self) -> ObserverState:
         saved = Saved(self._settings.observation_memory, self._observations, self._memory.save())
         return ObserverState(heard=self._heard, starts=self._starts, memory=saved.to_json())
+
+    def _check_saving(self) -> None:
+        """Early, since `save` is otherwise first called when the whole session has been paid for."""
+        try:
+            json.dumps(self._memory.save())
+        except TypeError as error:
+            raise TypeError(f"{type(self._memory).__name__}.save must return a JSON value: {error}") from None
 
     def _observation_at(self, lines: list[Line], place: int) -> Observation | None:
         """None for what says nothing of the world: its own words, a refused command, a question about documents."""

@@ -67,7 +67,10 @@ def _confounds(plan: Plan) -> Iterator[str]:
 
 
 def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
-    judged = {each.assignment.arm for each in rehearsal.records if "judge" in each.roles_asked}
+    asked = [each for each in rehearsal.records if "judge" in each.roles_asked]
+    # Where rows say whether the judge was usable and never do, its model only planned.
+    rated = [each for each in asked if each.judge_replies or not any("judge_usable" in row for row in each.rows)]
+    judged = {each.assignment.arm for each in rated}
     arms = [
         arm
         for arm in plan.arms

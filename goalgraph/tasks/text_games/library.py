@@ -25,7 +25,7 @@ def textworld_version() -> str:
     if find_spec("textworld") is None:
         raise ValueError(
             "task=textworld needs TextWorld, which is an extra because its engine is GPL. "
-            'Install it with: pip install "goalgraph[textworld]" (on Linux or macOS, with a C compiler).'
+            'In a clone of GoalGraph, run: pip install ".[textworld]" (on Linux or macOS, with a C compiler).'
         )
     return version("textworld")
 

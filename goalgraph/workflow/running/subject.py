@@ -35,7 +35,7 @@ def play_workflow(session: Session) -> Json:
         examined = _with_hidden(files, item.get("hidden_files", {}))
         ran, _ = place.run(session, examined, settings.final_check, settings.command_seconds)
         session.attach("final_check.txt", str(ran))
-        solved = ran.status == 0
+        solved = ran.status == 0 if ran.started else None  # a mistyped check says nothing of the work
     return asdict(outcomes) | {"solved": solved}
 
 

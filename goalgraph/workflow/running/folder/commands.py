@@ -28,8 +28,12 @@ class Ran:
     output: str
 
     @property
+    def started(self) -> bool:
+        return self.status not in _NOT_STARTED
+
+    @property
     def broken(self) -> bool:
-        return self.status is None or self.status in _NOT_STARTED
+        return self.status is None or not self.started
 
     def __str__(self) -> str:
         ending = "Stopped at its time limit." if self.status is None else f"Exit status {self.status}."

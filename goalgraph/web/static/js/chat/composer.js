@@ -44,12 +44,13 @@ export function composer(chat) {
   speaker.onchange = describe;
   undo.onclick = () => chat.act("/delete_last_response");
 
-  let [offered, planned] = ["", ""];
+  let [offered, planned, paced] = ["", "", ""];
   chat.onChange((data) => {
     const myself = { value: "", label: data.chat_mode === "you_agent" ? data.user_name : "Narrator" };
     const choices = [myself, ...data.agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }))];
     if (offered !== (offered = JSON.stringify(choices))) fill(speaker, options(choices, speaker.value));
     if (planned !== (planned = chat.id + data.settings.max_turns)) turns.value = data.settings.max_turns;
+    if (paced !== (paced = chat.id + data.fast_graph_run)) rapid.checked = data.fast_graph_run;
     describe();
   });
 }

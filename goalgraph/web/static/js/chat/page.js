@@ -40,7 +40,7 @@ async function listChats() {
       hour: "numeric",
       minute: "2-digit",
     });
-    const about = h("small.clip", null, error ? "Cannot be read" : task === "chat" ? when : `${task} · ${when}`);
+    const about = h("small.clip", null, error ? "Cannot be read" : task === "chat" ? when : `${when} · ${task}`);
     return h("li", null, h("button", state, h("span.clip", null, chat_name), about));
   };
   const { chats } = await findChats();
@@ -86,6 +86,9 @@ byId("mode").onchange = ({ target }) =>
   chat.act("/set_chat_mode", { chat_mode: target.value }).finally(() => chat.show(chat.data));
 byId("chat-actions").onclick = () => openMenu(byId("chat-actions"), actions);
 byId("new-chat").onclick = byId("first-chat").onclick = () => offerNewChat(open);
+
+// Another tab or a script may have played on, and Undo must not take back a turn that was never shown.
+addEventListener("focus", () => chat.data && !chat.playing && chat.refresh());
 
 // On a narrow screen the conversation is a tab too.
 const selectTab = wireTabs(byId("tabs"));

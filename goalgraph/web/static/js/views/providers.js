@@ -58,10 +58,11 @@ async function showChat(chatId) {
   fill(chosen, form.element, await agentModels(chatId));
 }
 
-const state = ({ ready, key_variable: variable }) =>
+const UNSET = { chatgpt: "log in first; the connection test gives the command" };
+const state = ({ id, ready, key_variable: variable }) =>
   ready
     ? badge("ready", "good")
-    : h("span.soft", null, variable ? ["set ", h("code", null, variable), " and restart"] : "not set up");
+    : h("span.soft", null, variable ? ["set ", h("code", null, variable), " and restart"] : (UNSET[id] ?? "not set up"));
 const rows = catalogue.providers.map((provider) => [
   provider.name,
   state(provider),

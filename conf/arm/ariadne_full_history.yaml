@@ -1,7 +1,0 @@
-# One of AriGraph's baselines, with all else held equal.
-defaults:
-  - ariadne
-  - _self_
-
-observation_memory: none
-context_window: 0

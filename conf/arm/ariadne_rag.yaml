@@ -1,6 +1,0 @@
-# One of AriGraph's baselines, with all else held equal.
-defaults:
-  - ariadne
-  - _self_
-
-observation_memory: rag

@@ -1,0 +1,30 @@
+"""An HTTP client for litellm that hundreds of threads can share."""
+
+from queue import Empty, LifoQueue
+from typing import Any
+
+import httpx
+from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+
+
+class LeasingClient(httpx.Client):
+    """Lends each request a client of its own.
+
+    httpx's shared pool can close a connection that another thread is reading, which then waits out its whole time-out.
+    It also checks every connection for every request.
+    """
+
+    def __init__(self) -> None:
+        self._certificates = get_ssl_configuration()
+        self._idle: LifoQueue[httpx.Client] = LifoQueue()
+        super().__init__(verify=self._certificates)
+
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        try:
+            client = self._idle.get_nowait()
+        except Empty:
+            client = httpx.Client(verify=self._certificates)
+        try:
+            return client.send(request, **options)
+        finally:
+            self._idle.put(client)
