@@ -13,7 +13,7 @@ at temperature 0 reads and answers in every arm. "rag" and "summary" know the qu
 judge what matters. "arigraph", as in the paper, extracts facts without it, and uses it only to search them. That
 difference favours the two baselines.
 
-Primary outcome: f1, by the benchmark's official rules. A reply that is not in the form asked for is scored as it stands.
+Primary outcome: f1, by the benchmark's official rules. A reply in another form is scored as it stands.
 
 Hypotheses: "arigraph" has a higher f1 than "full_context", than "rag" and than "summary". Each is a sign-flip test of
 the differences within questions, Holm-adjusted. Exact match and "closed_book" are described, and not tested.

@@ -1,13 +1,35 @@
 import sys
+from copy import deepcopy
+from functools import cache
 
 import pytest
 
+from goalgraph.models import embeddings
 from goalgraph.quiet import stop_calls_home
+from goalgraph.study.config.conf import Conf
 from support.lab import Lab
 from support.server import ModelServer
 
 # Before any test module imports MLflow or litellm by itself.
 stop_calls_home()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _load_things_once():
+    """A command does each of these once, and the suite runs a thousand commands. Both stay the real thing."""
+    compose, composed = Conf._compose, {}
+
+    def compose_once_for_each_content(self, folders, primary, choices, file):
+        files = [[(path.relative_to(each), path.read_bytes()) for path in each.rglob("*.yaml")] for each in folders]
+        key = repr((files, primary, choices))
+        if key not in composed:
+            composed[key] = compose(self, folders, primary, choices, file)
+        return deepcopy(composed[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Conf, "_compose", compose_once_for_each_content)
+        patch.setattr(embeddings, "_load", cache(embeddings._load))
+        yield
 
 
 @pytest.fixture

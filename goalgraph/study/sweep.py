@@ -40,7 +40,7 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
     arms = {" ".join(f"{key}={show(value)}" for key, value in cell.items()): cell for cell in cells}
     docstring = f"Sweep over {', '.join(axes)}\n\nExploratory: no hypothesis was registered."
     # A preset is what the cells start from, so that one of its settings can be swept.
-    base = {group: overrides.pop(group) for group in ("model", "task", "arm") if group in overrides}
+    base: dict[str, str] = {group: overrides.pop(group) for group in ("model", "task", "arm") if group in overrides}
     return StudyFile("sweep", docstring, Study(base=base, arms=arms, replicates=_REPLICATES)), overrides
 
 

@@ -1,5 +1,7 @@
 """With the real embedding model."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -82,7 +84,8 @@ def test_six_graphs_load_merge_route_and_draw(embedder, folder):
     for graph in (*graphs.values(), merged):
         assert contents(from_graphml(to_graphml(graph).encode(), "")) == contents(graph)
         assert all(data["verdict_source"] == "judge" and data["weight"] < 0.8 for data in contents(graph)[2].values())
-        assert to_svg(graph).count('class="node"') == to_page(graph, "").count('class="node"') == len(graph.network)
+        in_page = json.loads(re.search(r'>({"graph".*?)</script>', to_page(graph, ""))[1])["graph"]["whole"]["nodes"]
+        assert to_svg(graph).count('class="node"') == len(in_page) == len(graph.network)
         donor = as_donor(graph, trusted=False)
         second = next(node for first in donor.reached_from(START) for node in donor.reached_from(first))
         assert find_route(donor, START, donor.aim_at(second), embedder.nearest).next_aim in donor.live_aims()
