@@ -16,7 +16,7 @@ Exclusions: none. A session lost to a provider is left out, and counted. Solving
 so an arm that solves early has less chance to loop.
 
 Sample size: 20 sessions an arm, as in the original. Its own effect on solving, which is likely an overestimate, would
-be found about three times in four.
+be found about seven times in ten.
 """
 
 from goalgraph import Fisher, MannWhitney, Study, Tripwire
