@@ -14,7 +14,7 @@ test: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# About 25 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
+# About 15 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
 bench: $(INSTALLED) .venv/inspect/installed
 	$(BIN)/python benchmarks/speed/side_by_side.py .venv/inspect/bin/python
 	$(BIN)/python benchmarks/speed/agent_cpu.py

@@ -1,7 +1,7 @@
 """The embedded engine against plain `transformers` on the demo: `python engine.py [EVERY]`.
 
 The demo is run whole. Then `generate`, in float32 and one call at a time, writes as many tokens for the same prompts.
-That takes twenty minutes for them all, so by default it does every fifth call, and its time is scaled up by tokens.
+That takes ten minutes for them all, so by default it does every fifth call, and its time is scaled up by tokens.
 """
 
 import math
