@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from goalgraph.agent.preflight import complete
 from goalgraph.chats.chat import SETUP_FILE, Chat
@@ -22,9 +22,10 @@ from goalgraph.chats.storage.files import find, is_id, new_id, read_record, writ
 from goalgraph.chats.storage.presets import Presets
 from goalgraph.chats.storage.records import Agent, Setup
 from goalgraph.chats.storage.saved_graphs import SavedGraphs
-from goalgraph.errors import BadInputError, RunError
+from goalgraph.errors import RunError
 from goalgraph.session import Planning
 from goalgraph.study.config.settings import ROLES, check
+from goalgraph.study.storage.store import claim
 from goalgraph.tasks.registry import CHAT
 
 _CHATS_KEPT_OPEN = 32
@@ -155,15 +156,6 @@ def _starter(resolver: Resolver) -> Setup:
 
 
 def _claim(folder: Path) -> FileLock:
-    """Two apps would each write over the other's chats. The operating system frees the lock if its holder dies."""
-    lock = FileLock(folder / "app.lock", thread_local=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise BadInputError(f"Another app is using {folder.parent}. End it, or give this one store=FOLDER.") from None
-    except OSError as error:
-        raise BadInputError(
-            f"Cannot write to the store {folder.parent}: {error.strerror}. Name another with store=FOLDER."
-        ) from None
-    return lock
+    """Two apps would each write over the other's chats."""
+    taken = f"Another app is using {folder.parent}. End it, or give this one store=FOLDER."
+    return claim(folder / "app.lock", folder.parent, taken)

@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget, Caps, Spent
 from goalgraph.models.client import CallError
@@ -24,7 +22,7 @@ from goalgraph.study.definition import Study
 from goalgraph.study.plan import binding_settings
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.study.storage.journal import read_journal, reply_from_json
-from goalgraph.study.storage.store import check_name
+from goalgraph.study.storage.store import check_name, claim
 from goalgraph.study.storage.usage import Usage
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.nodes import AgentNode, is_person
@@ -180,14 +178,8 @@ def _show(workflow: str, folder: RunFolder, ending: Json, settings: Json, *, as_
 
 @contextmanager
 def _locked(folder: RunFolder) -> Iterator[None]:
-    lock = FileLock(folder.path / "run.lock")
-    try:
-        folder.path.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise BadInputError(f"{folder.path} is running already. Let that run end first.") from None
-    except OSError as error:
-        raise BadInputError(f"Cannot write to {folder.path}: {error.strerror}. Name another store=FOLDER.") from None
+    running = f"{folder.path} is running already. Let that run end first."
+    lock = claim(folder.path / "run.lock", folder.path.parent, running)
     try:
         yield
     finally:

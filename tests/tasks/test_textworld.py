@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -104,7 +105,9 @@ def test_sessions_that_miss_the_cache_compile_once_and_all_play_alike(tmp_path, 
 def test_a_seed_gives_the_same_game_in_another_cache(tmp_path, monkeypatch):
     first = library.generated("hunt_easy", SEED).with_suffix(".json").read_text()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert library.generated("hunt_easy", SEED).with_suffix(".json").read_text() == first
+    second = library.generated("hunt_easy", SEED).with_suffix(".json").read_text()
+    installed_at = re.compile('"text_grammars_path": "[^"]*"')  # the cache may be another environment's
+    assert installed_at.sub("", second) == installed_at.sub("", first)
 
 
 def test_a_game_file_is_bound_to_the_plan(lab):

@@ -90,20 +90,27 @@ def write_whole(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-@contextmanager
-def locked(folder: Folder) -> Iterator[None]:
-    """The operating system frees this lock when its holder dies, however that happens."""
-    lock = FileLock(folder.path / "run.lock")
+def claim(path: Path, store: Path, when_taken: str) -> FileLock:
+    """Take the lock at `path`, or refuse. The operating system frees it when its holder dies, however that happens."""
+    lock = FileLock(path, thread_local=False)
     try:
-        folder.sessions.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except Timeout:
-        raise BadInputError(f"'{folder.study}' ({folder.name}) is running already. Let that run end first.") from None
+        raise BadInputError(when_taken) from None
     except OSError as error:
         raise BadInputError(
-            f"Cannot write to the store {folder.store}: {error.strerror}. Name another with store=FOLDER."
+            f"Cannot write to the store {store}: {error.strerror}. Name another with store=FOLDER."
         ) from None
+    return lock
+
+
+@contextmanager
+def locked(folder: Folder) -> Iterator[None]:
+    running = f"'{folder.study}' ({folder.name}) is running already. Let that run end first."
+    lock = claim(folder.path / "run.lock", folder.store, running)
     try:
+        folder.sessions.mkdir(exist_ok=True)
         yield
     finally:
         lock.release()
