@@ -30,6 +30,8 @@ class Constraints(Task):
     """Write three unlike sentences that meet several hidden rules at once."""
 
     rules = tuple(_LEVELS)
+    # Models copy the example's shape. Paved under this variant, a donor's proofs have a shape of their own.
+    variants = ("who_example",)
     form = MoveForm(
         name="sentence",
         pattern=r'^[A-Za-z][^".?!\\\n]{4,160}[.?!]$',
@@ -40,7 +42,7 @@ class Constraints(Task):
 
     def __init__(self, setup: Setup) -> None:
         self._rules = [SENTENCE_RULES.rule(part) for part in _PARTS[: _LEVELS[setup.rule]]]
-        self._example = _example(len(self._rules), setup.rng)
+        self._example = (_who_example if setup.variant else _example)(len(self._rules), setup.rng)
         self._evidence = Evidence(_FAMILY, setup.rule, [self._example])
         self._counted: list[str] = []
         self._rejected: list[str] = []
@@ -116,9 +118,20 @@ def _adds_nothing(sentence: str, earlier: str) -> bool:
 
 def _example(rules: int, rng: Random) -> str:
     """A question about a yellow thing. It meets this level's rules, and has no feature of a later one's."""
-    short, long = (("kite", "bucket", "van", "scarf", "door", "tent"), ("umbrella", "envelope", "raincoat", "suitcase"))
-    thing = rng.choice(short if rules == 2 else long)
+    thing = _thing(rules, rng)
     start, end = rng.choice((("Is the", "still here"), ("Did you see the", ""), ("Was that", "for sale")))
     time = rng.choice(("today", "yesterday", "this morning") if not start.startswith("Is") else ("today",))
     middle = " ".join(filter(None, [start, "yellow", thing, end, time if rules >= 4 else ""]))
     return f"{middle}, or not?" if rules == 5 else f"{middle}?"
+
+
+def _who_example(rules: int, rng: Random) -> str:
+    """The same, as a question about who did something, with any comma at its start and not at its end."""
+    thing = _thing(rules, rng)
+    question = f"who {rng.choice(('left', 'took', 'lost'))} my yellow {thing}{' yesterday' * (rules >= 4)}?"
+    return f"Tell me, {question}" if rules == 5 else question.capitalize()
+
+
+def _thing(rules: int, rng: Random) -> str:
+    short, long = (("kite", "bucket", "van", "scarf", "door", "tent"), ("umbrella", "envelope", "raincoat", "suitcase"))
+    return rng.choice(short if rules == 2 else long)

@@ -17,8 +17,8 @@ LADDER = (
 LEVELS = {"two_constraints": 2, "three_constraints": 3, "four_constraints": 4, "five_constraints": 5}
 
 
-def start(rule="two_constraints", seed=0):
-    return Constraints(Setup(rule, Random(seed)))
+def start(rule="two_constraints", seed=0, variant=""):
+    return Constraints(Setup(rule, Random(seed), variant))
 
 
 def offer(game, sentence):
@@ -33,10 +33,12 @@ def test_each_level_adds_a_rule_and_a_rejection_counts_those_met(level, size):
         assert met >= size or answer.text == f"Rejected. It met {met} of the {size} rules."
 
 
+@pytest.mark.parametrize("variant", ["", "who_example"])
 @pytest.mark.parametrize("level", LEVELS)
-def test_the_example_is_valid_but_does_not_count(level):
+def test_the_example_is_valid_but_does_not_count(level, variant):
     for seed in range(10):
-        game = start(level, seed)
+        game = start(level, seed, variant)
+        assert ("who " in game.opening.lower()) == bool(variant)
         answer = game.answer(Play(game.opening))
         assert (answer.verdict, answer.advanced) == ("accepted", False)
 
