@@ -11,11 +11,12 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import product
 
-from goalgraph.graph.aim_graph import START, AimGraph, Ruling
+from goalgraph.graph.aim_graph import AimGraph, Ruling
 from goalgraph.graph.confidence import Source, Verdict
-from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import from_graphml, to_graphml
 from goalgraph.graph.merging import link_similar, merge
+from goalgraph.graph.names import START
+from goalgraph.graph.pictures.svg import to_svg
 from goalgraph.graph.routes import find_route
 from goalgraph.memory.ruled_out import recall_nearest
 from goalgraph.models.embeddings import Embedder

@@ -8,9 +8,9 @@ from goalgraph.agent.character import Character, player_of, speakers_of
 from goalgraph.agent.conversation import SCENE
 from goalgraph.agent.persona import put_in_words
 from goalgraph.agent.player import Player
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
+from goalgraph.agent.records.state import GameState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.state import GameState
 from goalgraph.session import Session
 from goalgraph.tasks.registry import CHAT, find_task
 from goalgraph.tasks.scored import Reading

@@ -6,13 +6,13 @@ from goalgraph.agent import prompting, replies
 from goalgraph.agent.aids.navigator import Navigator
 from goalgraph.agent.aids.observer import Observer
 from goalgraph.agent.aids.subgoals import SubgoalPlanner
+from goalgraph.agent.aims.donor import starting_graph
+from goalgraph.agent.aims.scaffold import Scaffold
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, Window, last_lines
-from goalgraph.agent.donor import starting_graph
-from goalgraph.agent.rows import TurnRow
-from goalgraph.agent.scaffold import Scaffold
+from goalgraph.agent.records.rows import TurnRow
+from goalgraph.agent.records.state import GraphState, PlayerState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.state import GraphState, PlayerState
 from goalgraph.memory.registry import find_memory
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 from goalgraph.session import Session

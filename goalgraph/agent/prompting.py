@@ -11,10 +11,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goalgraph.agent.candidates import Candidate
+from goalgraph.agent.aims.candidates import Candidate
+from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, SCENE, Window
-from goalgraph.agent.verdict import Aim
 from goalgraph.session import Json
 from goalgraph.tasks.task import KEEPER, PLAYER, Line
 

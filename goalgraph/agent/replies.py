@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from goalgraph.agent.verdict import Aim, Review, Status
+from goalgraph.agent.aims.verdict import Aim, Review, Status
 from goalgraph.memory.wording import object_of, one_line
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json

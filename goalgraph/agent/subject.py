@@ -3,14 +3,14 @@
 from dataclasses import fields
 
 from goalgraph.agent.games import Game, start_game
-from goalgraph.agent.outcomes import OUTCOMES, measure
-from goalgraph.agent.preflight import complete
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.planning.preflight import complete
+from goalgraph.agent.planning.spending import most_calls
+from goalgraph.agent.planning.traces import traces
+from goalgraph.agent.records.outcomes import OUTCOMES, measure
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.spending import most_calls
-from goalgraph.agent.traces import traces
-from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import to_graphml
+from goalgraph.graph.pictures.svg import to_svg
 from goalgraph.memory.facts.history import facts_at, facts_graphml
 from goalgraph.session import Json, Session, as_dict, declaration_of, declare
 from goalgraph.tasks.scored import Score, Scored

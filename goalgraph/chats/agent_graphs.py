@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from goalgraph.agent.state import GraphState, ScaffoldState
+from goalgraph.agent.records.state import GraphState, ScaffoldState
 from goalgraph.chats.chat import Chat
 from goalgraph.chats.storage.records import Message
 from goalgraph.chats.storage.saved_graphs import SavedGraph
 from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError
-from goalgraph.graph.aim_graph import START, AimGraph
+from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.merging import link_similar, merge, namespaced
-from goalgraph.graph.names import unused
+from goalgraph.graph.names import START, unused
 from goalgraph.graph.routes import Route, find_route
 from goalgraph.graph.transfer import as_donor
 

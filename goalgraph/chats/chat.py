@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, RLock
 
-from goalgraph.agent.state import PlayerState
+from goalgraph.agent.records.state import PlayerState
 from goalgraph.chats.errors import BusyError, NotFoundError
 from goalgraph.chats.settings.resolving import Resolver
 from goalgraph.chats.storage.changes import apply_changes

@@ -9,7 +9,7 @@ from typing import Any
 
 from goalgraph.agent.conversation import SCENE
 from goalgraph.agent.games import new_task, opening_lines, scene_of
-from goalgraph.agent.state import GameState, GraphState, PlayerState
+from goalgraph.agent.records.state import GameState, GraphState, PlayerState
 from goalgraph.chats.settings.resolving import Resolver, as_chat_agent
 from goalgraph.chats.storage.changes import changes_between
 from goalgraph.chats.storage.files import writable

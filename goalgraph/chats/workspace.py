@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock
 
-from goalgraph.agent.preflight import complete
+from goalgraph.agent.planning.preflight import complete
 from goalgraph.chats.chat import SETUP_FILE, Chat
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.log import Log

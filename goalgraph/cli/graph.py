@@ -84,9 +84,9 @@ def merge(arguments: Namespace) -> int:
 
 
 def show(arguments: Namespace) -> int:
-    from goalgraph.graph.drawing import to_svg
     from goalgraph.graph.graphml import read_graph
-    from goalgraph.graph.page import to_page
+    from goalgraph.graph.pictures.page import to_page
+    from goalgraph.graph.pictures.svg import to_svg
 
     output = arguments.output or Path(f"{arguments.file.stem}.html")
     suffix, hide = output.suffix.lower(), arguments.hide_ruled_out
@@ -95,7 +95,7 @@ def show(arguments: Namespace) -> int:
         raise BadInputError(f"Cannot tell what to draw from the name {output}. End it in {', '.join(_PICTURES)}.")
     graph = read_graph(arguments.file)
     if suffix == ".png":
-        from goalgraph.graph.raster import to_png
+        from goalgraph.graph.pictures.png import to_png
 
         _write(output, to_png(graph, hide_ruled_out=hide))
     elif suffix == ".svg":

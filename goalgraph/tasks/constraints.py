@@ -6,8 +6,8 @@ from random import Random
 
 from goalgraph.tasks.claims.evidence import Evidence
 from goalgraph.tasks.claims.family import Family
-from goalgraph.tasks.sentence_rules import SENTENCE_RULES
-from goalgraph.tasks.sentences import find_sentence, overlap, plain, words
+from goalgraph.tasks.claims.sentence_rules import SENTENCE_RULES
+from goalgraph.tasks.language.sentences import find_sentence, overlap, plain, words
 from goalgraph.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 
 # The first level has two of these, and each level adds the next.

@@ -16,16 +16,16 @@ CHAT = "chat"
 _ENTRY_POINTS = "goalgraph.tasks"
 _BUILT_IN = MappingProxyType(
     {
-        "rule_induction": "rule_induction:RuleInduction",
-        "word_induction": "word_induction:WordInduction",
-        "sentence_induction": "sentence_induction:SentenceInduction",
+        "rule_induction": "induction.rule_induction:RuleInduction",
+        "word_induction": "induction.word_induction:WordInduction",
+        "sentence_induction": "induction.sentence_induction:SentenceInduction",
         "transformation": "transformation:Transformation",
         "constraints": "constraints:Constraints",
         "troubleshoot": "troubleshoot:Troubleshoot",
         "diagnosis": "clinical.diagnosis:Diagnosis",
         "clinic": "clinical.clinic:Clinic",
         "ddx_clinic": "clinical.ddx_clinic:DdxClinic",
-        "hidden_norm": "hidden_norm:HiddenNorm",
+        "hidden_norm": "induction.hidden_norm:HiddenNorm",
         "textworld": "text_games.task:TextWorld",
         "qa": "qa.task:Qa",
     }

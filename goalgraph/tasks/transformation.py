@@ -6,10 +6,10 @@ from random import Random
 
 from goalgraph.tasks.claims.evidence import Evidence
 from goalgraph.tasks.claims.family import Family
-from goalgraph.tasks.edits import Pieces, distance, nearer, pieces, written
-from goalgraph.tasks.exchanges import exchanges
-from goalgraph.tasks.sentence_rules import SENTENCE_RULES
-from goalgraph.tasks.sentences import find_sentence
+from goalgraph.tasks.claims.sentence_rules import SENTENCE_RULES
+from goalgraph.tasks.language.edits import Pieces, distance, nearer, pieces, written
+from goalgraph.tasks.language.exchanges import exchanges
+from goalgraph.tasks.language.sentences import find_sentence
 from goalgraph.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 
 # From any sentence that keeps one of these, some step that keeps it leads nearer to a target that keeps it: two edits

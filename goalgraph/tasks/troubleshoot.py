@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from goalgraph.tasks.assertions import affirmed, is_tentative, sentences
+from goalgraph.tasks.language.assertions import affirmed, is_tentative, sentences
 from goalgraph.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 
 

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from goalgraph.agent.games import start_game
+from goalgraph.agent.records.state import GameState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.state import GameState
 from goalgraph.agent.subject import play
 from goalgraph.models.gateway import Gateway
 from goalgraph.session import declaration_of

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from goalgraph.agent.outcomes import near_duplicates
+from goalgraph.agent.records.outcomes import near_duplicates
 from goalgraph.graph.graphml import from_graphml
 from support.cast import BAD, GOOD, TOPICS, column, review
 from support.server import schema_of

@@ -3,7 +3,7 @@
 import pytest
 
 from goalgraph import Answer
-from goalgraph.agent.verdict import Aim, Review, decide, settle
+from goalgraph.agent.aims.verdict import Aim, Review, decide, settle
 
 
 def verdict(review, turns=1, last_rating=4, ungated=False):

@@ -3,7 +3,8 @@
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from goalgraph.graph.aim_graph import START, AimGraph, Ruling
+from goalgraph.graph.aim_graph import AimGraph, Ruling
+from goalgraph.graph.names import START
 from goalgraph.session import Match
 
 quick = settings(

@@ -6,9 +6,9 @@ import pytest
 
 from goalgraph.cli.graph import add_graph_command
 from goalgraph.errors import BadInputError
-from goalgraph.graph.aim_graph import START
 from goalgraph.graph.graphml import read_graph, to_graphml
 from goalgraph.graph.merging import merge, sources
+from goalgraph.graph.names import START
 
 from .building import AWKWARD, checked, graph_of, judged
 

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from goalgraph.errors import BadInputError
 from goalgraph.graph import xml_text
-from goalgraph.graph.aim_graph import START, AimInfo, RuledOut
+from goalgraph.graph.aim_graph import AimInfo, RuledOut
 from goalgraph.graph.confidence import Edge
-from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
 from goalgraph.graph.merging import merge, namespaced
+from goalgraph.graph.names import START
+from goalgraph.graph.pictures.svg import to_svg
 from goalgraph.graph.transfer import as_donor
 
 from .building import AWKWARD, any_text, checked, contents, graph_of, graphs, quick

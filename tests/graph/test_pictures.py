@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 
-from goalgraph.graph.aim_graph import START
-from goalgraph.graph.drawing import to_svg
-from goalgraph.graph.scene import AMBER, compose
+from goalgraph.graph.names import START
+from goalgraph.graph.pictures.scene import AMBER, compose
+from goalgraph.graph.pictures.svg import to_svg
 
 from .building import AWKWARD, any_text, checked, graph_of, graphs, judged, quick
 
@@ -53,9 +53,10 @@ def test_nodes_stay_apart_and_inside_the_picture(size):
 
 def test_an_svg_is_the_same_in_every_process_and_needs_no_heavy_library():
     code = (
-        "import sys; from goalgraph.graph import aim_graph as a, drawing; g = a.AimGraph()\n"
+        "import sys; from goalgraph.graph import aim_graph as a; from goalgraph.graph.pictures import svg\n"
+        "g = a.AimGraph()\n"
         "for aim in 'abcdef': g.record('start', aim, a.Ruling('Go', 'judge', 6, ''), 1)\n"
-        "print(drawing.to_svg(g)); assert not {'numpy', 'matplotlib'} & set(sys.modules)"
+        "print(svg.to_svg(g)); assert not {'numpy', 'matplotlib'} & set(sys.modules)"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": n}) for n in "12")
     assert first == second

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from goalgraph.graph.aim_graph import START
 from goalgraph.graph.confidence import Edge
-from goalgraph.graph.drawing import to_svg
 from goalgraph.graph.graphml import from_graphml, read_graph, to_graphml
 from goalgraph.graph.merging import link_similar, merge, sources
-from goalgraph.graph.page import to_page
+from goalgraph.graph.names import START
+from goalgraph.graph.pictures.page import to_page
+from goalgraph.graph.pictures.svg import to_svg
 from goalgraph.graph.routes import find_route
 from goalgraph.graph.transfer import as_donor
 from goalgraph.models.embeddings import Embedder

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goalgraph.graph.aim_graph import START, AimGraph, RuledOut
+from goalgraph.graph.aim_graph import AimGraph, RuledOut
 from goalgraph.graph.confidence import Edge
 from goalgraph.graph.merging import merge, namespaced, sources
+from goalgraph.graph.names import START
 from goalgraph.graph.routes import Route, find_route
 from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Match

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goalgraph.graph.aim_graph import START, AimGraph, AimInfo, RuledOut, live_node
+from goalgraph.graph.aim_graph import AimGraph, AimInfo, RuledOut
 from goalgraph.graph.confidence import Edge, first_confidence
+from goalgraph.graph.names import START, live_node
 from goalgraph.graph.routes import Route, find_route, hops_between
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 

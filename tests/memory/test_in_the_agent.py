@@ -7,8 +7,8 @@ from collections import Counter
 import networkx as nx
 import pytest
 
+from goalgraph.agent.planning.spending import most_calls
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.spending import most_calls
 from goalgraph.memory.facts.history import facts_at
 from goalgraph.memory.saved import read_saved
 from support.cast import column

@@ -6,8 +6,8 @@ from dataclasses import fields
 import pytest
 
 from goalgraph import Study
-from goalgraph.agent.outcomes import OUTCOMES
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.outcomes import OUTCOMES
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.models.settings import ModelSettings
 from support.lab import REPO

@@ -3,11 +3,11 @@ from random import Random
 import pytest
 
 from goalgraph.tasks.checks import play_game
-from goalgraph.tasks.hidden_norm import HiddenNorm
-from goalgraph.tasks.rule_induction import RuleInduction
-from goalgraph.tasks.sentence_induction import SentenceInduction
+from goalgraph.tasks.induction.hidden_norm import HiddenNorm
+from goalgraph.tasks.induction.rule_induction import RuleInduction
+from goalgraph.tasks.induction.sentence_induction import SentenceInduction
+from goalgraph.tasks.induction.word_induction import WordInduction
 from goalgraph.tasks.task import KEEPER, PLAYER, ClaimCheck, Line, Play, Setup
-from goalgraph.tasks.word_induction import WordInduction
 
 # For each rule, a move that fits it and one that nearly does.
 MEANINGS = {

@@ -18,11 +18,11 @@ from goalgraph.tasks.claims.evaluator import read_rule
 from goalgraph.tasks.claims.evidence import Evidence
 from goalgraph.tasks.claims.holdouts import holdout
 from goalgraph.tasks.claims.vocabularies import TRIPLES, WORDS
-from goalgraph.tasks.hidden_norm import HiddenNorm
-from goalgraph.tasks.rule_induction import RuleInduction
-from goalgraph.tasks.sentence_induction import SentenceInduction
+from goalgraph.tasks.induction.hidden_norm import HiddenNorm
+from goalgraph.tasks.induction.rule_induction import RuleInduction
+from goalgraph.tasks.induction.sentence_induction import SentenceInduction
+from goalgraph.tasks.induction.word_induction import WordInduction
 from goalgraph.tasks.task import ClaimCheck, Play, Setup
-from goalgraph.tasks.word_induction import WordInduction
 
 FAMILIES = {
     **{task: task.family for task in (RuleInduction, WordInduction, SentenceInduction, HiddenNorm)},
@@ -131,7 +131,8 @@ def test_a_shown_example_is_left_out_of_the_holdout():
 
 def test_holdouts_are_the_same_in_another_process():
     code = (
-        "from goalgraph.tasks.claims.holdouts import holdout; from goalgraph.tasks.hidden_norm import HiddenNorm;"
+        "from goalgraph.tasks.claims.holdouts import holdout;"
+        "from goalgraph.tasks.induction.hidden_norm import HiddenNorm;"
         "print([case.move for case in holdout(HiddenNorm.family, 'is_short')])"
     )
     env = {**os.environ, "PYTHONHASHSEED": "7"}

@@ -1,6 +1,6 @@
 import pytest
 
-from goalgraph.tasks.sentences import find_sentence, overlap, words
+from goalgraph.tasks.language.sentences import find_sentence, overlap, words
 
 
 @pytest.mark.parametrize(

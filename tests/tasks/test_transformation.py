@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from goalgraph.tasks.checks import play_game
-from goalgraph.tasks.edits import distance, nearer, pieces
+from goalgraph.tasks.language.edits import distance, nearer, pieces
 from goalgraph.tasks.task import Play, Setup
 from goalgraph.tasks.transformation import Transformation
 

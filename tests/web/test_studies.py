@@ -7,8 +7,8 @@ from contextlib import chdir
 import pytest
 from playwright.sync_api import expect
 
-from goalgraph.graph.exploring import explorer_data
 from goalgraph.graph.graphml import from_graphml
+from goalgraph.graph.pictures.exploring import explorer_data
 from goalgraph.workflow.templates.library import shipped_templates
 from support.app import Served
 from support.browser import (

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from goalgraph.agent.aids.atlas import Atlas
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.tasks.scored import World, listed
 

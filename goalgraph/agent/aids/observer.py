@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, SCENE, Window
+from goalgraph.agent.records.state import ObserverState
+from goalgraph.agent.roles import MEMORY_ROLE, own_or_actor
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.state import ObserverState
 from goalgraph.memory.budget import fit
 from goalgraph.memory.built_in import BuiltInMemory, Tally
 from goalgraph.memory.facts.arigraph import AriGraph
@@ -16,8 +17,6 @@ from goalgraph.memory.saved import Saved, read_saved
 from goalgraph.session import Json, Reply, Session
 from goalgraph.tasks.scored import NOT_A_COMMAND, Reading
 from goalgraph.tasks.task import KEEPER, Line
-
-MEMORY_ROLE = "memory"
 
 
 class Observer:
@@ -97,6 +96,4 @@ class Observer:
 
     def _ask(self, messages: Sequence[Json], schema: Json | None = None) -> Reply:
         self._tally.add(memory_calls=1)
-        return self._session.ask(
-            MEMORY_ROLE if MEMORY_ROLE in self._session.config else "actor", messages, schema=schema
-        )
+        return self._session.ask(own_or_actor(self._session, MEMORY_ROLE), messages, schema=schema)

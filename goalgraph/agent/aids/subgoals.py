@@ -3,7 +3,7 @@
 from goalgraph.agent import prompting, replies
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.session import Session
 
 

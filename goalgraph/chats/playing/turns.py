@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Thread
 
 from goalgraph.agent.games import KeeperGame, start_game
-from goalgraph.agent.state import GameState
+from goalgraph.agent.records.state import GameState
 from goalgraph.chats.chat import Chat, Pending
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.run_data import labels_of

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from goalgraph.agent.aids.observer import MEMORY_ROLE
-from goalgraph.agent.persona import PERSONA_ROLE
-from goalgraph.agent.preflight import complete
+from goalgraph.agent.planning.preflight import complete
+from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.chats.settings.catalogue import Catalogue
 from goalgraph.chats.settings.defaults import Defaults

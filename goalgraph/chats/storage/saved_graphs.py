@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from goalgraph.agent.state import GraphState
+from goalgraph.agent.records.state import GraphState
 from goalgraph.chats.log import Log
 from goalgraph.chats.storage.files import find, is_id, new_id, read_record, writable, write_durably, write_record
 from goalgraph.chats.storage.records import Record

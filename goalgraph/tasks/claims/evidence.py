@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from goalgraph.tasks.claims.evaluator import Rule, read_rule
 from goalgraph.tasks.claims.family import Family
 from goalgraph.tasks.claims.holdouts import Case, holdout
-from goalgraph.tasks.sentences import plain
+from goalgraph.tasks.language.sentences import plain
 from goalgraph.tasks.task import ClaimCheck
 
 

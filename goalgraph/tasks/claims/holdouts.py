@@ -9,7 +9,7 @@ from random import Random
 from goalgraph.tasks.claims.evaluator import Facts, Rule
 from goalgraph.tasks.claims.family import Family, known_rule
 from goalgraph.tasks.claims.vocabularies import Vocabulary
-from goalgraph.tasks.sentences import plain
+from goalgraph.tasks.language.sentences import plain
 
 _PER_VERDICT = 100
 # More than one, so that a rival is still exposed when a game's example takes a case out.

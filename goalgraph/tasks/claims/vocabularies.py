@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from goalgraph.tasks.claims import cases, lexicon
 from goalgraph.tasks.claims.evaluator import Facts
-from goalgraph.tasks.sentences import plain, words
+from goalgraph.tasks.language.sentences import plain, words
 
 
 @dataclass(frozen=True)

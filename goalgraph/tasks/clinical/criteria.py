@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from goalgraph.tasks.assertions import plain
+from goalgraph.tasks.language.assertions import plain
 
 # Findings by name: present or absent. One that is not settled yet is left out.
 Known = Mapping[str, bool]

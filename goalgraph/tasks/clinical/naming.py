@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from goalgraph.tasks.assertions import affirmed, is_tentative, plain, sentences
 from goalgraph.tasks.clinical.criteria import Condition
+from goalgraph.tasks.language.assertions import affirmed, is_tentative, plain, sentences
 
 _ASSERTION = re.compile(
     r"\b(?:diagnos\w+|conclu\w+|you have|you've got|patient has|suffer\w* from|(?:it|this|that|answer|condition) is"

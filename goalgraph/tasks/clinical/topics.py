@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from goalgraph.tasks.assertions import plain, sentences
+from goalgraph.tasks.language.assertions import plain, sentences
 
 _REQUEST = re.compile(r"\?|\b(?:tell me|describe|talk about|ask about|like to know)\b|^(?:do|are|have|did|any)\b")
 _ENDING = re.compile(r"(?<=...)(?:iness|ness|ing|ie|ed|ly|s|e|y|(?<=(.))\1)$")

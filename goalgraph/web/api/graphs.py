@@ -11,9 +11,9 @@ from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import MOST_AGENTS, Name
 from goalgraph.errors import BadInputError
 from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.exploring import explorer_data
 from goalgraph.graph.graphml import to_graphml
-from goalgraph.graph.page import to_page
+from goalgraph.graph.pictures.exploring import explorer_data
+from goalgraph.graph.pictures.page import to_page
 from goalgraph.graph.routes import Route
 from goalgraph.graph.summary import summarise
 from goalgraph.session import Json

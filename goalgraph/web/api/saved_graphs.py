@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from goalgraph.chats.agent_graphs import load_graph, merge_saved
 from goalgraph.chats.storage.records import Title
 from goalgraph.chats.storage.saved_graphs import SavedGraph
-from goalgraph.graph.exploring import explorer_data
+from goalgraph.graph.pictures.exploring import explorer_data
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields, Ids, new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace

@@ -5,9 +5,9 @@ from collections import Counter
 
 import networkx as nx
 
-from goalgraph.graph import layout
-from goalgraph.graph.layout import Point
-from goalgraph.graph.scene import AMBER, printable
+from goalgraph.graph.pictures import layout
+from goalgraph.graph.pictures.layout import Point
+from goalgraph.graph.pictures.scene import AMBER, printable
 from goalgraph.memory.facts.history import FactView, facts_at, to_network
 from goalgraph.memory.facts.store import entity_key
 from goalgraph.session import Json

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.exploring import explorer_data
 from goalgraph.graph.graphml import from_graphml
+from goalgraph.graph.pictures.exploring import explorer_data
 from goalgraph.session import Json
 from goalgraph.tasks.task import PLAYER
 from goalgraph.web.studies.fact_picture import fact_picture

@@ -3,7 +3,7 @@
 from goalgraph.tasks.claims.cases import LISTENER
 from goalgraph.tasks.claims.family import Family
 from goalgraph.tasks.claims.vocabularies import MESSAGES
-from goalgraph.tasks.induction import HOW_TO_WIN, Induction
+from goalgraph.tasks.induction.keeper import HOW_TO_WIN, Induction
 from goalgraph.tasks.task import MoveForm, Setup
 
 _FAMILY = Family(

@@ -8,8 +8,9 @@ from typing import Any, Self
 import networkx as nx
 from pydantic import BaseModel
 
-from goalgraph.agent.verdict import Aim
-from goalgraph.graph.aim_graph import START, AimGraph
+from goalgraph.agent.aims.verdict import Aim
+from goalgraph.graph.aim_graph import AimGraph
+from goalgraph.graph.names import START
 from goalgraph.tasks.task import Line, Play
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from types import MappingProxyType
 
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.session import Json
-from goalgraph.tasks.sentences import jaccard, tokens
+from goalgraph.tasks.language.sentences import jaccard, tokens
 
 _COUNTS = (
     *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"),

@@ -7,8 +7,7 @@ from pathlib import Path
 from random import Random
 from types import MappingProxyType
 
-from goalgraph.agent.aids.observer import MEMORY_ROLE
-from goalgraph.agent.persona import PERSONA_ROLE
+from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings, ChatAgent
 from goalgraph.code_hashes import code_hashes, file_sha256
 from goalgraph.errors import BadInputError, hint

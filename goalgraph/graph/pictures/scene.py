@@ -4,10 +4,10 @@ import math
 import unicodedata
 from dataclasses import dataclass, replace
 
-from goalgraph.graph import layout
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import Edge
-from goalgraph.graph.layout import Point
+from goalgraph.graph.pictures import layout
+from goalgraph.graph.pictures.layout import Point
 
 INK, AMBER, GREY = "#1f2430", "#e0b000", "#c9ced6"
 _COLOURS = (("Progress", "#2e9e5b"), ("Go", "#2f6fde"), ("NoGo", "#e8641b"), ("Similar", "#8672c9"))

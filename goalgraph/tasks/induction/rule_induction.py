@@ -4,7 +4,7 @@ import re
 
 from goalgraph.tasks.claims.family import Family
 from goalgraph.tasks.claims.vocabularies import TRIPLES
-from goalgraph.tasks.induction import Induction, goal_for
+from goalgraph.tasks.induction.keeper import Induction, goal_for
 from goalgraph.tasks.task import MoveForm
 
 _FAMILY = Family(

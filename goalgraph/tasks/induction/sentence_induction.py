@@ -1,8 +1,8 @@
 """Find a hidden rule about whole sentences."""
 
-from goalgraph.tasks.induction import Induction, goal_for
-from goalgraph.tasks.sentence_rules import SENTENCE_RULES
-from goalgraph.tasks.sentences import find_sentence, words
+from goalgraph.tasks.claims.sentence_rules import SENTENCE_RULES
+from goalgraph.tasks.induction.keeper import Induction, goal_for
+from goalgraph.tasks.language.sentences import find_sentence, words
 from goalgraph.tasks.task import MoveForm
 
 

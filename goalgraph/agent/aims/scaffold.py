@@ -3,13 +3,13 @@
 from dataclasses import asdict, replace
 
 from goalgraph.agent import prompting, replies
+from goalgraph.agent.aims.fork import Fork, Situation
+from goalgraph.agent.aims.verdict import Aim, Review, decide, is_new, settle
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
-from goalgraph.agent.fork import Fork, Situation
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
+from goalgraph.agent.records.state import ScaffoldState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.state import ScaffoldState
-from goalgraph.agent.verdict import Aim, Review, decide, is_new, settle
 from goalgraph.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
 from goalgraph.graph.confidence import Verdict
 from goalgraph.memory.wording import one_line

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from goalgraph.tasks.claims.evidence import Evidence
 from goalgraph.tasks.claims.family import Family
-from goalgraph.tasks.exchanges import exchanges
+from goalgraph.tasks.language.exchanges import exchanges
 from goalgraph.tasks.task import KEEPER, Answer, ClaimCheck, Line, Play, Setup, Task
 
 HOW_TO_WIN = "You win by stating a rule that gives the same answers as the hidden one, also on cases you have not seen."

@@ -2,7 +2,7 @@
 
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import Edge
-from goalgraph.graph.scene import INK, Curve, Dot, Scene, caption, compose, printable
+from goalgraph.graph.pictures.scene import INK, Curve, Dot, Scene, caption, compose, printable
 from goalgraph.session import Json
 
 _IF_ANY = (("Contradicted", "contested"), ("Turns spent", "turns_spent"))

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.conversation import NOTE, Window
 from goalgraph.agent.prompting import Briefing
-from goalgraph.agent.verdict import Aim, Review
 from goalgraph.graph.confidence import Verdict
 from goalgraph.memory.built_in import Tally
 from goalgraph.session import Json

@@ -4,12 +4,12 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from goalgraph.agent import prompting, replies
-from goalgraph.agent.candidates import Candidate, find_candidates
+from goalgraph.agent.aims.candidates import Candidate, find_candidates
+from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
-from goalgraph.agent.rows import TurnRow
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.agent.verdict import Aim, Review
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import Verdict
 from goalgraph.graph.routes import Route, find_route

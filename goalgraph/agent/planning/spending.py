@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from goalgraph.agent.aids.observer import MEMORY_ROLE
-from goalgraph.agent.persona import PERSONA_ROLE
-from goalgraph.agent.preflight import sample_task
+from goalgraph.agent.planning.preflight import sample_task
+from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.memory.registry import find_memory
 from goalgraph.tasks.registry import CHAT, find_task

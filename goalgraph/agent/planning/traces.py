@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from goalgraph.agent.preflight import sample_task
+from goalgraph.agent.planning.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.errors import BadInputError
 from goalgraph.memory.built_in import BuiltInMemory

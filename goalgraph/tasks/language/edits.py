@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from goalgraph.tasks.sentences import plain
+from goalgraph.tasks.language.sentences import plain
 
 Pieces = tuple[str, ...]
 

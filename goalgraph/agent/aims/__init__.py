@@ -1,0 +1,1 @@
+"""The aim scaffold: where an aim comes from, and how it ends."""

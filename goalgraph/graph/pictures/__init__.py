@@ -1,0 +1,1 @@
+"""The aim graph drawn: one scene, as an SVG, a PNG or an interactive page."""

@@ -1,0 +1,1 @@
+"""The tasks that are won by stating the hidden rule."""

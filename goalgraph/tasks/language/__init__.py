@@ -1,0 +1,1 @@
+"""Reading and comparing what a player writes, with no model."""
