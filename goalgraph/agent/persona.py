@@ -2,10 +2,9 @@
 
 from goalgraph.agent import prompting, replies
 from goalgraph.agent.conversation import last_lines
+from goalgraph.agent.roles import PERSONA_ROLE, own_or_actor
 from goalgraph.session import Session
 from goalgraph.tasks.task import Answer, Line, Task
-
-PERSONA_ROLE = "patient"
 
 
 def put_in_words(session: Session, task: Task, answer: Answer, conversation: list[Line], window: int) -> str:
@@ -13,8 +12,7 @@ def put_in_words(session: Session, task: Task, answer: Answer, conversation: lis
     spoken = answer.spoken
     if spoken and task.persona:
         heard = last_lines(conversation, 0 if task.persona_remembers else window)
-        role = PERSONA_ROLE if PERSONA_ROLE in session.config else "actor"
         messages = prompting.persona_messages(task.persona, heard, spoken)
-        reply = session.ask(role, messages, schema=replies.persona_schema(len(spoken)))
+        reply = session.ask(own_or_actor(session, PERSONA_ROLE), messages, schema=replies.persona_schema(len(spoken)))
         spoken = replies.read_speech(reply.text) or spoken
     return f"{spoken} {answer.text}".strip()

@@ -8,8 +8,6 @@ import networkx as nx
 from goalgraph.graph.confidence import ADVANCES, Attributes, Edge, Source, Verdict, dent, first_confidence
 from goalgraph.graph.names import START, aim_key, dead_node, live_node, unused
 
-__all__ = ["SAME_AIM", "START", "AimGraph", "AimInfo", "RuledOut", "Ruling", "live_node"]
-
 # Two aims this similar are one aim in other words.
 SAME_AIM = 0.86
 _LONGEST_REASON = 300
