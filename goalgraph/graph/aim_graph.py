@@ -6,7 +6,7 @@ from typing import Literal
 import networkx as nx
 
 from goalgraph.graph.confidence import ADVANCES, Attributes, Edge, Source, Verdict, dent, first_confidence
-from goalgraph.graph.names import START, aim_key, dead_node, live_node, unused
+from goalgraph.graph.names import START, aim_key, node_name, unused
 
 # Two aims this similar are one aim in other words.
 SAME_AIM = 0.86
@@ -38,7 +38,6 @@ class RuledOut:
 class AimInfo:
     """`groove` sums confidence times visits over the checked advances to this aim."""
 
-    text: str
     inherited: bool
     proof_move: str | None
     groove: float
@@ -47,7 +46,7 @@ class AimInfo:
 class AimGraph:
     """An aim that advanced is a node named by its text. One that failed is a dead end, `AIM_NoGo`.
 
-    `network` is for reading. `record` keeps indexes beside it, so that a turn never has to scan a large graph.
+    `network` is for reading. `record` keeps indexes beside it, so that a turn never has to walk a large network.
     """
 
     def __init__(self, network: nx.DiGraph | None = None) -> None:
@@ -94,13 +93,14 @@ class AimGraph:
         return [node for node in nodes if (self.network.nodes[node].get("status") == "NoGo") == dead]
 
     def info(self, node: str) -> AimInfo:
-        if node not in self.network:  # `live_node` of a spelling other than the first one recorded
-            node = next(iter(self.nodes_of(node)), node)
-        data = self.network.nodes[node]
         arrivals = map(Edge.of, self.network.pred[node].values())
         proven = [edge for edge in arrivals if edge.label in ADVANCES and edge.verdict_source == "evidence"]
         groove = sum((edge.weight * edge.visits for edge in proven), 0.0)
-        return AimInfo(self.aim_at(node), data.get("origin") == "inherited", data.get("proof_move"), groove)
+        return AimInfo(self.is_inherited(node), self.network.nodes[node].get("proof_move"), groove)
+
+    def is_inherited(self, node: str) -> bool:
+        """Whether a donor gave it, and this run has yet to record a verdict on it."""
+        return bool(self.network.nodes[node].get("origin") == "inherited")
 
     def is_live(self, node: str) -> bool:
         return self._live.get(node) is not None
@@ -127,7 +127,7 @@ class AimGraph:
         return bool(self._refutations(aim_text)) or any(map(self._refuted_in_other_words, self.nodes_of(aim_text)))
 
     def _add(self, aim: str, *, dead: bool) -> str:
-        node = unused(dead_node(aim) if dead else live_node(aim), self.network)
+        node = unused(node_name(aim, dead=dead), self.network)
         self.network.add_node(node, kind="aim", full_text=aim)
         self._by_key.setdefault(aim_key(aim), []).append(node)
         return node

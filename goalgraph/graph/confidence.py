@@ -44,10 +44,6 @@ class Edge:
     def of(cls, data: Attributes) -> "Edge":
         return cls(data["label"], data["weight"], data["verdict_source"], data["visits"], data["contested"])
 
-    @property
-    def cost(self) -> float:
-        return cost(self.label, self.weight)
-
     def outranks(self, source: Source) -> bool:
         return self.verdict_source == "evidence" and source == "judge"
 

@@ -9,7 +9,8 @@ from goalgraph.errors import BadInputError
 from goalgraph.graph import xml_text
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import Attributes
-from goalgraph.graph.reading import FileEdge, as_boolean, interpret, quoted
+from goalgraph.graph.reading import FileEdge, as_boolean, interpret
+from goalgraph.graph.wording import quoted
 from goalgraph.graph.xml_text import escape, restore
 
 GRAPH_FORMAT = 1

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Container
 
+from goalgraph.graph.confidence import Attributes
+
 START = "start"
 DEAD_END = "_NoGo"
 _CLOSING_STOP = re.compile(r"(?<=\w)\.$")  # in "end with ." the stop is the point
 
 
-def live_node(aim: str) -> str:
-    """An aim's node. A model may well write an aim that looks like one of our own names."""
-    return f"{aim} (aim)" if aim == START or aim.endswith((DEAD_END, " (aim)")) else aim
+def node_name(aim: str, *, dead: bool) -> str:
+    """An aim's node, or its dead end. A model may well write an aim that looks like one of our own names."""
+    name = f"{aim} (aim)" if aim == START or aim.endswith((DEAD_END, " (aim)")) else aim
+    return f"{name}{DEAD_END}" if dead else name
 
 
-def dead_node(aim: str) -> str:
-    return f"{live_node(aim)}{DEAD_END}"
+def proper_name(data: Attributes) -> str:
+    """What we would have called the node with these attributes."""
+    name = START if data["kind"] == "start" else node_name(data["full_text"], dead=data.get("status") == "NoGo")
+    return f"{data['namespace']}::{name}" if "namespace" in data else name
 
 
 def aim_key(aim: str) -> str:

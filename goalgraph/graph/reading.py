@@ -10,14 +10,14 @@ import networkx as nx
 
 from goalgraph.errors import BadInputError
 from goalgraph.graph.confidence import ADVANCES, LABELS, SIMILAR_WEIGHT, Attributes, first_confidence
-from goalgraph.graph.names import DEAD_END, START, dead_node, live_node, unused
+from goalgraph.graph.names import DEAD_END, START, proper_name, unused
 from goalgraph.graph.pooling import identity, pool_edges, settle
+from goalgraph.graph.wording import quoted
 
 _EDITORS_ID = re.compile(r"[a-z]?\d+(::n\d+)*")
 _NAMESPACED_START = re.compile(r"(.+)(::|/)start")
 _NAMESPACE = re.compile(r"(.+?)(::|/)")
 _DEAD_END_MARKS = (DEAD_END, " (NoGo)")
-_LONGEST_QUOTE = 60
 _BARE_OPINION = first_confidence("judge", None)
 
 
@@ -49,12 +49,6 @@ def interpret(about: Attributes, nodes: dict[str, Attributes], edges: list[FileE
     _number_twins(network)
     settle([network])
     return _rename(network)
-
-
-def quoted(value: object) -> str:
-    """A piece of a file, made fit for a terminal."""
-    text = str(value)
-    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
 
 
 def as_boolean(value: object) -> bool:
@@ -182,13 +176,7 @@ def _rename(network: nx.DiGraph) -> nx.DiGraph:
     """Give the nodes that an editor numbered their names back."""
     taken, names = set(network), {}
     for node, data in network.nodes(data=True):
-        if _EDITORS_ID.fullmatch(node) and (name := _proper_name(data)) != node:
+        if _EDITORS_ID.fullmatch(node) and (name := proper_name(data)) != node:
             names[node] = unused(name if "twin" not in data else f"{name} ({data['twin']})", taken)
             taken.add(names[node])
     return nx.relabel_nodes(network, names) if names else network
-
-
-def _proper_name(data: Attributes) -> str:
-    aim = data.get("full_text", "")
-    name = START if data["kind"] == "start" else dead_node(aim) if data.get("status") == "NoGo" else live_node(aim)
-    return f"{data['namespace']}::{name}" if "namespace" in data else name

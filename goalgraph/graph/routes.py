@@ -19,7 +19,7 @@ _AS_GOOD_WITHIN = 0.03
 
 @dataclass(frozen=True)
 class Route:
-    """`similarity` is between the goal and the aim where the route ends."""
+    """`similarity` is between the goal and the aim where the route ends, `hops` edges away. The HTTP API serves it."""
 
     next_aim: str
     similarity: float

@@ -6,7 +6,7 @@ from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import LABELS
 from goalgraph.graph.merging import sources
 from goalgraph.graph.names import START
-from goalgraph.graph.pictures.scene import printable
+from goalgraph.graph.wording import printable
 from goalgraph.session import Json
 
 

@@ -4,7 +4,7 @@ import networkx as nx
 
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import FIRMEST_OPINION, Attributes, Edge, first_confidence
-from goalgraph.graph.names import START, aim_key, dead_node, live_node
+from goalgraph.graph.names import START, aim_key, proper_name
 from goalgraph.graph.pooling import pool, settle
 
 
@@ -19,7 +19,7 @@ def as_donor(graph: AimGraph, *, trusted: bool) -> AimGraph:
         data.pop("namespace", None)
         data.pop("twin", None)
     network = pool([network])  # before any doubt is cast, so that the donor's evidence settles its own conflicts
-    network = nx.relabel_nodes(network, {node: _own_name(data) for node, data in network.nodes(data=True)})
+    network = nx.relabel_nodes(network, {node: proper_name(data) for node, data in network.nodes(data=True)})
     if START not in network:
         _add_start(network)
     for node, data in network.nodes(data=True):
@@ -63,12 +63,6 @@ def _restore_lasting(network: nx.DiGraph, node: str) -> None:
 def _demote(edge: Attributes) -> None:
     edge.update(verdict_source="judge", weight=min(edge["weight"], FIRMEST_OPINION))
     edge.pop("outranked_visits", None)
-
-
-def _own_name(data: Attributes) -> str:
-    if data["kind"] == "start":
-        return START
-    return dead_node(data["full_text"]) if data.get("status") == "NoGo" else live_node(data["full_text"])
 
 
 def _add_start(network: nx.DiGraph) -> None:

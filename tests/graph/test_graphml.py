@@ -54,7 +54,7 @@ def test_awkward_aims_survive_merging_and_donation_and_other_readers_accept_the_
 
 def test_format_1_still_reads():
     graph = read_graph(SAMPLES / "format_1.graphml")
-    assert graph.info("Name a café") == AimInfo("Name a café", False, "Is the café red?", 2)
+    assert graph.info("Name a café") == AimInfo(False, "Is the café red?", 2)
     assert graph.ruled_out() == [RuledOut("Shout", "A bell\a rang.")]
 
 

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 
 from goalgraph.graph.names import START
-from goalgraph.graph.pictures.scene import AMBER, compose
+from goalgraph.graph.pictures.marks import AMBER
+from goalgraph.graph.pictures.scene import compose
 from goalgraph.graph.pictures.svg import to_svg
 
 from .building import AWKWARD, any_text, checked, graph_of, graphs, judged, quick

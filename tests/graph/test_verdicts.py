@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goalgraph.graph.aim_graph import AimGraph, AimInfo, RuledOut
-from goalgraph.graph.confidence import Edge, first_confidence
-from goalgraph.graph.names import START, live_node
+from goalgraph.graph.confidence import Edge, cost, first_confidence
+from goalgraph.graph.names import START
 from goalgraph.graph.routes import Route, find_route, hops_between
 from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
 
@@ -30,7 +30,7 @@ def test_a_refuted_aim_is_no_longer_offered_and_dents_the_way_to_it(visits, left
 def test_costs():
     edges = [Edge("Go", 1, "evidence"), Edge("Progress", 0.3, "judge"), Edge("NoGo", 1, "evidence")]
     edges += [Edge("NoGo", 0.3, "judge"), Edge("Similar", 0.1, "judge")]
-    assert [edge.cost for edge in edges] == pytest.approx([0.1, 0.8, 11, 4, 1])
+    assert [cost(edge.label, edge.weight) for edge in edges] == pytest.approx([0.1, 0.8, 11, 4, 1])
 
 
 def test_opinion_neither_overturns_nor_relabels_evidence():
@@ -43,7 +43,7 @@ def test_opinion_neither_overturns_nor_relabels_evidence():
 
 def test_another_spelling_is_the_same_aim():
     graph = graph_of((START, "Ask twice", judged("Go")), (START, "end with .", judged("NoGo")))
-    assert graph.info(live_node("ask twice.")).text == "Ask twice"
+    assert graph.nodes_of("ask twice.") == ["Ask twice"]
     graph.record(START, "ask  twice.", judged("NoGo"), 2)
     assert graph.live_nodes() == []
     assert graph.is_ruled_out("ASK TWICE")
@@ -53,8 +53,8 @@ def test_another_spelling_is_the_same_aim():
 def test_only_evidence_leaves_a_proof_and_a_groove():
     proof = checked("Go", proof_move="Is it red?")
     graph = graph_of((START, "b", judged("Go", proof_move="no")), *[(START, "a", proof)] * 2, ("b", "a", judged("Go")))
-    assert graph.info("a") == AimInfo("a", inherited=False, proof_move="Is it red?", groove=2)
-    assert graph.info("b") == AimInfo("b", inherited=False, proof_move=None, groove=0)
+    assert graph.info("a") == AimInfo(inherited=False, proof_move="Is it red?", groove=2)
+    assert graph.info("b") == AimInfo(inherited=False, proof_move=None, groove=0)
 
 
 def test_a_route_takes_the_surer_way_until_that_is_refuted():

@@ -2,7 +2,9 @@
 
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.confidence import Edge
-from goalgraph.graph.pictures.scene import INK, Curve, Dot, Scene, caption, compose, printable
+from goalgraph.graph.pictures.marks import INK, Curve, Dot
+from goalgraph.graph.pictures.scene import Scene, caption, compose
+from goalgraph.graph.wording import printable
 from goalgraph.session import Json
 
 _IF_ANY = (("Contradicted", "contested"), ("Turns spent", "turns_spent"))
@@ -68,7 +70,7 @@ def _about_node(graph: AimGraph, node: str, dot: Dot) -> Json:
         "Proved by": data.get("proof_move"),
         "Namespace": data.get("namespace"),
         "Holds for": "one game only" if data.get("scope") == "run" else None,
-        "Inherited": data.get("origin") == "inherited" and ("unverified" if data.get("unconfirmed") else "trusted"),
+        "Inherited": graph.is_inherited(node) and ("unverified" if data.get("unconfirmed") else "trusted"),
     }
     shown = {name: printable(value) for name, value in facts.items() if value}
     return {"text": printable(caption(graph, node)), "facts": shown}

@@ -9,6 +9,7 @@ Point = tuple[float, float]
 
 ROW, INDENT = 34, 70  # an outline's
 COLUMN, LANE = 175, 66  # a map's
+SPINE = 100  # where the first column stands when edges or labels need room to its left
 
 
 @dataclass(frozen=True)

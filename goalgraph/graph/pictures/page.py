@@ -10,7 +10,7 @@ from string import Template
 
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.pictures.exploring import explorer_data
-from goalgraph.graph.pictures.scene import printable
+from goalgraph.graph.wording import printable
 
 # Each comes after those that it imports.
 _MODULES = ("dom", "camera", "paint", "labels", "gestures", "stage", "details", "finder", "explorer", "alone")

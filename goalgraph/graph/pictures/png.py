@@ -13,7 +13,8 @@ from matplotlib.patheffects import withStroke
 
 from goalgraph.errors import BadInputError
 from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.pictures.scene import FONT_SIZE, INK, LINE_HEIGHT, Curve, Dot, Words, compose
+from goalgraph.graph.pictures.marks import FONT_SIZE, INK, LINE_HEIGHT, Curve, Dot, Words
+from goalgraph.graph.pictures.scene import compose
 
 _POINTS_AN_INCH = 72
 _MOST_PIXELS, _LONGEST_SIDE = 40e6, 30_000

@@ -4,7 +4,8 @@ from html import escape
 
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.pictures.layout import Point
-from goalgraph.graph.pictures.scene import FONT_SIZE, INK, LINE_HEIGHT, Curve, Dot, Scene, Words, compose
+from goalgraph.graph.pictures.marks import FONT_SIZE, INK, LINE_HEIGHT, Curve, Dot, Words
+from goalgraph.graph.pictures.scene import Scene, compose
 
 _FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}" fill="{INK}"'
 # A white rim keeps a label legible where an edge passes behind it.

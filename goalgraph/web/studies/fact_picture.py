@@ -7,7 +7,8 @@ import networkx as nx
 
 from goalgraph.graph.pictures import layout
 from goalgraph.graph.pictures.layout import Point
-from goalgraph.graph.pictures.scene import AMBER, printable
+from goalgraph.graph.pictures.marks import AMBER
+from goalgraph.graph.wording import printable
 from goalgraph.memory.facts.history import FactView, facts_at, to_network
 from goalgraph.memory.facts.store import entity_key
 from goalgraph.session import Json
