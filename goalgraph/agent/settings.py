@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from goalgraph.tasks.scored import SetupWithTargets
 from goalgraph.tasks.task import Setup
 
-STAGE_PREFIX = "stage:"
 # A name is also part of an artifact's file name.
 AgentName = Annotated[str, StringConstraints(pattern=r"^\w([\w -]{0,38}\w)?$")]
 
@@ -85,9 +85,13 @@ class AgentSettings(BaseModel):
     def data_folder(self) -> Path | None:
         return Path(self.task_data).expanduser() if self.task_data else None
 
+    @property
+    def targets_file(self) -> Path | None:
+        return Path(self.task_targets).expanduser() if self.task_targets else None
+
     def task_setup(self, rule: str, rng: Random, number: int = 0) -> Setup:
-        targets = Path(self.task_targets).expanduser() if self.task_targets else None
-        return Setup(rule, rng, self.task_variant, self.order_salt, self.data_folder, number, targets)
+        setup = Setup(rule, rng, self.task_variant, order_salt=self.order_salt, data=self.data_folder, number=number)
+        return SetupWithTargets(**vars(setup), targets=self.targets_file) if self.targets_file else setup
 
     @property
     def reads_graph(self) -> bool:

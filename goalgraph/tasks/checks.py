@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Setup, Task
+from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Setup, Task, rules_of
 
 Strategy = Callable[[str, Sequence[Line]], Play]
 _IDLE_TURNS = 6
@@ -42,8 +42,10 @@ def check_task(task: type[Task], *, data: Path | None = None, seeds: int = 3, ma
     player must not; and nothing that a player is shown may name the hidden rule, unless it names it whichever
     rule is hidden, as a list of candidates does.
     """
-    rules = task.rules_in(data)
-    _require(bool(rules), f"{task.__name__} has no rules")
+    try:
+        rules = rules_of(task, data)
+    except ValueError as error:
+        raise AssertionError(error) from None
     for variant in ("", *task.variants):
         for seed in range(seeds):
             for rule in rules:
@@ -53,7 +55,7 @@ def check_task(task: type[Task], *, data: Path | None = None, seeds: int = 3, ma
 
                 label = f"{task.__name__} (rule {rule}, variant '{variant}', seed {seed})"
                 _check_play(start, label, max_turns)
-                _check_secrecy(start, rule, rules, label)
+                _check_secrecy(start, rule, rules, label, max_turns)
 
 
 def _check_play(start: Callable[[], Task], label: str, max_turns: int) -> None:
@@ -66,12 +68,12 @@ def _check_play(start: Callable[[], Task], label: str, max_turns: int) -> None:
     _require(not play_game(start(), _idle, _IDLE_TURNS).solved, f"{label} was solved by a player that did not try")
 
 
-def _check_secrecy(start: Callable[..., Task], rule: str, rules: Sequence[str], label: str) -> None:
+def _check_secrecy(start: Callable[..., Task], rule: str, rules: Sequence[str], label: str, max_turns: int) -> None:
     if _names(_briefing(start()), rule):
         public = len(rules) > 1 and all(_names(_briefing(start(other)), rule) for other in rules)
         _require(public, f"{label} leaks its rule in its goal, opening, claim_help or persona")
     for strategy in (_idle, type(start()).solve):
-        game = play_game(start(), strategy)
+        game = play_game(start(), strategy, max_turns)
         said = ""
         for play, answer in zip(game.conversation[1::2], game.answers, strict=True):
             said += f"\n{play.text}"

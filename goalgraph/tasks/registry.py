@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from types import MappingProxyType
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.tasks.task import Task
+from goalgraph.tasks.task import Task, rules_of
 from goalgraph.user_files import class_in, files_in
 
 # Chat has no keeper, so it is a name and no class.
@@ -58,7 +58,7 @@ def describe_task(name: str, data: Path | None) -> str:
     try:
         task = find_task(name)
         heading += " " + (inspect.getdoc(task) or "").partition("\n")[0]
-        first, *others = task.rules_in(data)
+        first, *others = rules_of(task, data)
         details = [f"rules: {', '.join([f'{first} (default)', *others])}"]
         details += [f"variants: {', '.join(task.variants)}"] * bool(task.variants)
     except (BadInputError, ValueError) as error:
@@ -68,15 +68,12 @@ def describe_task(name: str, data: Path | None) -> str:
     )
 
 
-def _is_task(value: object) -> bool:
-    return inspect.isclass(value) and issubclass(value, Task)
-
-
 def _checked(task: type[Task], place: str) -> type[Task]:
-    if not _is_task(task):
+    if not (inspect.isclass(task) and issubclass(task, Task)):
         raise BadInputError(f"{place} is not a subclass of goalgraph.Task.")
     missing = sorted(task.__abstractmethods__)
-    if not hasattr(task, "rules") and "rules_in" not in vars(task):
+    finds_its_rules = any("rules_in" in vars(each) for each in task.__mro__ if each is not Task)
+    if not hasattr(task, "rules") and not finds_its_rules:
         missing.append("rules")
     if missing:
         raise BadInputError(f"The task in {place} lacks {', '.join(missing)}.")

@@ -33,6 +33,13 @@ class Surroundings:
     commands: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class SetupWithTargets(Setup):
+    """What a world is given where `task_targets` names a file. `Setup` itself is public, and this is not."""
+
+    targets: Path
+
+
 class Scored(Task):
     """The actor gives a reason, of up to `longest_reason` characters, before its move."""
 

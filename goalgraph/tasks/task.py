@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from random import Random
 from typing import ClassVar, Literal
@@ -12,7 +12,7 @@ PLAYER, KEEPER = "player", "keeper"
 
 @dataclass(frozen=True)
 class Line:
-    """One message of a conversation."""
+    """One message of a conversation. In a task, `speaker` is "player" or "keeper"."""
 
     speaker: str
     text: str
@@ -29,16 +29,15 @@ class Setup:
         order_salt: When set, it alone decides the order in which candidates are listed.
         data: The folder or file that the `task_data` setting names.
         number: The session's item if that is a whole number, or else its replicate.
-        targets: The file that the `task_targets` setting names.
     """
 
     rule: str
     rng: Random
     variant: str = ""
+    _: KW_ONLY
     order_salt: str = ""
     data: Path | None = None
     number: int = 0
-    targets: Path | None = None
 
     def shuffled(self, candidates: Sequence[str]) -> list[str]:
         """The candidates, in an order that tells nothing of the answer."""
@@ -46,7 +45,7 @@ class Setup:
         return Random(self.order_salt or drawn).sample(sorted(candidates), len(candidates))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MoveForm:
     """How a model is asked for its move: as the JSON field `name`.
 
@@ -102,6 +101,7 @@ class Answer:
     text: str
     move: str | None
     verdict: Literal["accepted", "rejected", "no_move"]
+    _: KW_ONLY
     advanced: bool = False
     solved: bool = False
     refuted: bool = False
@@ -165,3 +165,12 @@ class Task(ABC):
     def refutation_of(self, message: str) -> str | None:
         """For the move guard: if this draft's move has failed already, say how. Changes nothing."""
         return None
+
+
+def rules_of(task: type[Task], data: Path | None) -> tuple[str, ...]:
+    """A task's `rules_in`, checked. Raises ValueError."""
+    rules = task.rules_in(data)
+    # ("one") is a text, whose letters would pass for rules.
+    if isinstance(rules, str) or not rules or not all(isinstance(rule, str) for rule in rules):
+        raise ValueError(f'{task.__name__}.rules must be a tuple of names, such as ("easy",), and is {rules!r}.')
+    return tuple(rules)

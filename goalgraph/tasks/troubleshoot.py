@@ -131,7 +131,9 @@ class Troubleshoot(Task):
         if self._fault in repair.faults:
             self._learn(repair, f"{repair.name} worked")
             self._fixed = True
-            return Answer(f"{repair.name} worked. The app plays again.", repair.name, "accepted", True, solved=True)
+            return Answer(
+                f"{repair.name} worked. The app plays again.", repair.name, "accepted", advanced=True, solved=True
+            )
         result = f"{repair.name} did not help"
         narrowed = self._learn(repair, result)
         self._failures += 1

@@ -41,6 +41,13 @@ def test_an_entry_point_is_a_task(lab, monkeypatch):
     assert lab.export()[0]["keeper_rule"] == "small_range"
 
 
+def test_a_task_may_inherit_the_finding_of_its_rules(lab):
+    finder = 'rules_in = classmethod(lambda cls, data: ("found",))'
+    base = EXAMPLE.read_text().replace("HotCold", "_Base").replace('rules = ("small_range", "large_range")', finder)
+    lab.write("tasks/heir.py", f"{base}\nclass Heir(_Base): ...\n")
+    assert "rules: found (default)" in lab.command("tasks").out
+
+
 def test_the_documented_task_passes_its_checks(lab):
     assert EXAMPLE.read_text() in (REPO / "docs" / "tasks.md").read_text()
     check_task(example(lab))
@@ -49,6 +56,7 @@ def test_the_documented_task_passes_its_checks(lab):
 @pytest.mark.parametrize(
     ("old", "new", "fault"),
     [
+        ('("small_range", "large_range")', '("small_range")', "must be a tuple of names"),
         ("setup.rng.", "__import__('random').", "not deterministic"),
         ("(low + high) // 2", "low", "not solved by its own solve"),
         ('None, "no_move"', 'None, "no_move", solved=True', "did not try"),
@@ -83,6 +91,8 @@ def test_every_task_runs_with_every_mechanism_on(lab, task):
         ({"task": "word_induction", "stated_rules": False}, "", "needs stated_rules=on"),
         ({"task": "empty"}, "", "must define one public subclass"),
         ({"task": "half"}, "", "lacks __init__, answer, solve, rules"),
+        ({"task": "no_comma"}, "", "must be a tuple of names"),
+        ({"task": "no_rules"}, "", "must be a tuple of names"),
         ({"donor_graph": "nowhere.graphml"}, "", "nowhere.graphml"),
         ({"donor_graph": "stage:pave"}, "", "names no earlier stage"),
         ({}, 'items=[{"keeper_rule": "six"}]', "no keeper_rule 'six'"),
@@ -94,5 +104,7 @@ def test_every_task_runs_with_every_mechanism_on(lab, task):
 def test_settings_that_cannot_work_are_refused(lab, settings, more, phrase):
     lab.write("tasks/empty.py", "")
     lab.write("tasks/half.py", "from goalgraph import Task\nclass Half(Task): ...")
+    for name, rules in (("no_comma", '"small_range"'), ("no_rules", "")):
+        lab.write(f"tasks/{name}.py", EXAMPLE.read_text().replace('"small_range", "large_range"', rules))
     lab.study(f"study = Study(arms={{'a': {settings}}}, {more})")
     assert phrase in lab.run(expect=2).err

@@ -31,8 +31,8 @@ def made(rule):
     return story, json.loads(story.with_suffix(".json").read_text())["metadata"]
 
 
-def start(rule, data=None, targets=None):
-    return TextWorld(Setup(rule, Random(0), data=data, targets=targets))
+def start(rule, data=None):
+    return TextWorld(Setup(rule, Random(0), data=data))
 
 
 def walk(game, commands):

@@ -1,14 +1,33 @@
 """The graph that an agent starts from: the one before it in a chain, a donor, or an empty one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings
+from goalgraph.agent.settings import AgentSettings
 from goalgraph.code_hashes import file_sha256
-from goalgraph.errors import BadInputError, RunError
+from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.graphml import from_graphml, read_graph
 from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Session
+
+_STAGE = "stage:"
+
+
+def check_donor(settings: AgentSettings, stages: Sequence[str]) -> str:
+    """Before any spend. Returns the hash of a donor that is a file."""
+    donor = settings.donor_graph
+    if not donor:
+        return ""
+    if donor.startswith(_STAGE):
+        stage = donor.removeprefix(_STAGE)
+        if stage not in stages:
+            raise BadInputError(f"donor_graph names no earlier stage: '{stage}'. {hint(stage, stages)}")
+        return ""
+    path = Path(donor).expanduser()
+    if _is_empty(read_graph(path)):
+        raise BadInputError(f"The donor graph {donor} holds no aim, so it would change nothing.")
+    return file_sha256(path)
 
 
 def starting_graph(session: Session, settings: AgentSettings, file_name: str, game: str) -> tuple[AimGraph, bool]:
@@ -31,10 +50,10 @@ def starting_graph(session: Session, settings: AgentSettings, file_name: str, ga
 
 def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGraph | None:
     donor = settings.donor_graph
-    if donor.startswith(STAGE_PREFIX):
-        paved = session.inherit(file_name, stage=donor.removeprefix(STAGE_PREFIX))
+    if donor.startswith(_STAGE):
+        paved = session.inherit(file_name, stage=donor.removeprefix(_STAGE))
         graph = AimGraph() if paved is None else from_graphml(paved, donor)
-        if not graph.live_nodes() and not graph.ruled_out():
+        if _is_empty(graph):
             raise RunError(f"The {donor} left no aim to start from. Register a new plan with a longer stage.")
         return graph
     if not donor:
@@ -44,3 +63,7 @@ def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGrap
     if file_sha256(path) != settings.donor_sha256:
         raise RunError(f"The donor graph {donor} has changed since the plan was frozen. Restore it.")
     return graph
+
+
+def _is_empty(graph: AimGraph) -> bool:
+    return not graph.live_nodes() and not graph.ruled_out()

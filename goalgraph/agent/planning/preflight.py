@@ -1,24 +1,19 @@
 """Checks an arm's settings against its task and its files before any spend, and fills in what follows from them."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from itertools import product
-from pathlib import Path
 from random import Random
 from types import MappingProxyType
 
+from goalgraph.agent.aims.donor import check_donor
+from goalgraph.agent.planning.hashes import memory_sha256, task_sha256
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
-from goalgraph.agent.settings import STAGE_PREFIX, AgentSettings, ChatAgent
-from goalgraph.code_hashes import code_hashes, file_sha256
+from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.errors import BadInputError, hint
-from goalgraph.graph.graphml import read_graph
-from goalgraph.memory.registry import find_memory
-from goalgraph.seeds import digest
 from goalgraph.session import Json, Planning
 from goalgraph.tasks.registry import CHAT, find_task
 from goalgraph.tasks.scored import Reading, Scored, World
-from goalgraph.tasks.task import Task
-from goalgraph.tasks.text_games.tidying import read_targets
+from goalgraph.tasks.task import Task, rules_of
 
 _NEED_ROOMS = ("navigation", "exit_hints", "task_targets")
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."
@@ -32,9 +27,7 @@ _DEFAULT_AGENTS = MappingProxyType(
 
 def complete(settings: AgentSettings, planning: Planning) -> AgentSettings:
     filled = _complete_chat(settings) if settings.task == CHAT else _complete_task(settings, planning)
-    memory = find_memory(settings.observation_memory)
-    code = _own_code(memory) if memory else {}
-    hashes = {"donor_sha256": _check_donor(settings, planning), "memory_sha256": digest(code) if code else ""}
+    hashes = {"memory_sha256": memory_sha256(settings), "donor_sha256": check_donor(settings, planning.stages)}
     settings = settings.model_copy(update=filled | hashes)
     _check_roles(settings, planning.roles)
     return settings
@@ -45,7 +38,7 @@ def sample_task(settings: AgentSettings) -> Task | None:
     task = None if settings.task == CHAT else find_task(settings.task)
     if task is None or issubclass(task, World):
         return None
-    return task(settings.task_setup(settings.keeper_rule or task.rules_in(settings.data_folder)[0], Random(0)))
+    return task(settings.task_setup(settings.keeper_rule or rules_of(task, settings.data_folder)[0], Random(0)))
 
 
 def _complete_chat(settings: AgentSettings) -> Json:
@@ -78,7 +71,7 @@ def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
 
 
 def _complete_rule(settings: AgentSettings, task: type[Task], planning: Planning) -> Json:
-    rules = task.rules_in(settings.data_folder)
+    rules = rules_of(task, settings.data_folder)
     by_item = _rules_of_items(planning.items)
     if by_item and settings.keeper_rule:
         raise BadInputError("Both the settings and the items name a keeper_rule. Keep one of them.")
@@ -89,7 +82,7 @@ def _complete_rule(settings: AgentSettings, task: type[Task], planning: Planning
     if issubclass(task, Scored):
         for each, number in product(dict.fromkeys(by_item or [rule]), _outer_numbers(task, planning)):
             task.check(settings.task_setup(each, Random(0), number))
-    return {"keeper_rule": rule, "task_sha256": _task_sha256(settings, task)}
+    return {"keeper_rule": rule, "task_sha256": task_sha256(settings, task)}
 
 
 def _outer_numbers(task: type[Task], planning: Planning) -> set[int]:
@@ -102,40 +95,11 @@ def _outer_numbers(task: type[Task], planning: Planning) -> set[int]:
     return {min(numbers), max(numbers)}
 
 
-def _task_sha256(settings: AgentSettings, task: type[Task]) -> str:
-    """The hash of what a task is beyond this package: its data, and a user's code."""
-    code, setup = _own_code(task), settings.task_setup("", Random(0))
-    data = task.data_digest(setup.data) if setup.data else ""
-    targets = [digest(sorted(read_targets(setup.targets)))] if setup.targets else []
-    return digest([code, data, *targets]) if code or data else ""
-
-
-def _own_code(kind: type) -> dict[str, str]:
-    return {} if kind.__module__.startswith("goalgraph.") else code_hashes([Path(inspect.getfile(kind))])
-
-
 def _rules_of_items(items: Sequence[object]) -> list[str]:
     named = [item for item in items if isinstance(item, Mapping)]
     if named and (len(named) < len(items) or any(set(item) != {"keeper_rule"} for item in named)):
         raise BadInputError('The agent\'s items are either plain labels, or all of the form {"keeper_rule": NAME}.')
     return [str(item["keeper_rule"]) for item in named]
-
-
-def _check_donor(settings: AgentSettings, planning: Planning) -> str:
-    """The hash of a donor that is a file."""
-    donor = settings.donor_graph
-    if not donor:
-        return ""
-    if donor.startswith(STAGE_PREFIX):
-        stage = donor.removeprefix(STAGE_PREFIX)
-        if stage not in planning.stages:
-            raise BadInputError(f"donor_graph names no earlier stage: '{stage}'. {hint(stage, planning.stages)}")
-        return ""
-    path = Path(donor).expanduser()
-    graph = read_graph(path)
-    if not graph.live_nodes() and not graph.ruled_out():
-        raise BadInputError(f"The donor graph {donor} holds no aim, so it would change nothing.")
-    return file_sha256(path)
 
 
 def _check_roles(settings: AgentSettings, roles: Sequence[str]) -> None:

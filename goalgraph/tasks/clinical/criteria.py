@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from goalgraph.tasks.language.assertions import plain
+from goalgraph.tasks.language.assertions import folded
 
 # Findings by name: present or absent. One that is not settled yet is left out.
 Known = Mapping[str, bool]
@@ -73,7 +73,7 @@ class Guard:
 
 
 def rule_name(label: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", plain(label)))
+    return "_".join(re.findall(r"[^\W_]+", folded(label)))
 
 
 def names(listed: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from goalgraph.tasks.cache import cached_text
 from goalgraph.tasks.clinical.criteria import rule_name
 from goalgraph.tasks.clinical.ddx_release import Release, find_release, read_conditions, read_evidences, read_patients
+from goalgraph.tasks.language.sentences import jaccard
 
 # Raise it whenever the same files would give another table.
 _VERSION = 1
@@ -104,7 +105,7 @@ def _candidates(counts: _Counts, sensitive: set[str], folder: Path) -> dict[str,
     if not chosen:
         raise ValueError(f"{folder} has fewer than {counts.support} patients with HIV (initial infection). {fix}")
     index = profiles[chosen[0]]
-    for name in sorted(profiles, key=lambda name: -_jaccard(profiles[name], index)):
+    for name in sorted(profiles, key=lambda name: -jaccard(profiles[name].keys(), index.keys())):
         # Only a finding that is present rules anything out, so each needs an open one that the other lacks.
         own, others = set(profiles[name]) - sensitive, [set(profiles[other]) - sensitive for other in chosen]
         if len(chosen) <= _RIVALS and all(own - other and other - own for other in others):
@@ -118,10 +119,6 @@ def _profile(findings: Mapping[str, int], patients: int) -> dict[str, float]:
     return {
         code: round(count / patients, 3) for code, count in sorted(findings.items()) if count / patients >= _TYPICAL
     }
-
-
-def _jaccard(first: Collection[str], second: Collection[str]) -> float:
-    return len(set(first) & set(second)) / max(1, len({*first, *second}))
 
 
 def _signs(guarded: str, codes: set[str], counts: _Counts) -> list[str]:

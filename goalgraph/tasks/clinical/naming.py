@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from goalgraph.tasks.clinical.criteria import Condition
-from goalgraph.tasks.language.assertions import affirmed, is_tentative, plain, sentences
+from goalgraph.tasks.language.assertions import affirmed, folded, is_tentative, sentences
 
 _ASSERTION = re.compile(
     r"\b(?:diagnos\w+|conclu\w+|you have|you've got|patient has|suffer\w* from|(?:it|this|that|answer|condition) is"
@@ -17,7 +17,7 @@ _LEAD_IN = re.compile(r":[ *]{0,4}[\r\n]+")
 
 def find_diagnoses(message: str, conditions: Sequence[Condition]) -> list[Condition]:
     """The conditions that are asserted, or named alone. A question, a hedge or a denial asserts nothing."""
-    spellings = {plain(name): each for each in conditions for name in (each.label, *each.aliases)}
+    spellings = {folded(name): each for each in conditions for name in (each.label, *each.aliases)}
     # The longest first, so that a name inside another is not found twice.
     longest_first = sorted(spellings, key=len, reverse=True)
     name = re.compile("|".join(f"({_pattern(spelling)})" for spelling in longest_first))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from goalgraph.tasks.language.assertions import plain, sentences
+from goalgraph.tasks.language.assertions import folded, sentences
 
 _REQUEST = re.compile(r"\?|\b(?:tell me|describe|talk about|ask about|like to know)\b|^(?:do|are|have|did|any)\b")
 _ENDING = re.compile(r"(?<=...)(?:iness|ness|ing|ie|ed|ly|s|e|y|(?<=(.))\1)$")
@@ -57,7 +57,7 @@ def topic(name: str, yes: str, no: str, cues: str, *, is_history: bool = False) 
 
 
 def stems(text: str) -> frozenset[str]:
-    return frozenset(map(_stem, re.findall(r"[^\W_]{1,30}", plain(text))))
+    return frozenset(map(_stem, re.findall(r"[^\W_]{1,30}", folded(text))))
 
 
 def find_topics(message: str, topics: Sequence[Topic]) -> list[Topic]:

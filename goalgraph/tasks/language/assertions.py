@@ -16,15 +16,15 @@ _HEDGE = re.compile(
 )
 
 
-def plain(text: str) -> str:
+def folded(text: str) -> str:
     """In lower case, with no accents, and with one spelling of apostrophes and dashes."""
     marks = text.replace("\u2019", "'").replace("\u2013", " - ").replace("\u2014", " - ")
     return "".join(char for char in unicodedata.normalize("NFKD", marks) if not unicodedata.combining(char)).lower()
 
 
 def sentences(message: str) -> list[str]:
-    """The plain sentences of a message. Of a very long one, only those at the end."""
-    found = _SENTENCE.findall(plain(message[-_MAX_CHARS:]))
+    """The folded sentences of a message. Of a very long one, only those at the end."""
+    found = _SENTENCE.findall(folded(message[-_MAX_CHARS:]))
     whole = found[1:] if len(message) > _MAX_CHARS else found  # the cut may have taken a "not" off the first
     return [" ".join(sentence.split()) for sentence in whole]
 

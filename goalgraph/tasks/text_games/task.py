@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from goalgraph.seeds import digest
-from goalgraph.tasks.scored import NOT_A_COMMAND, Score, Surroundings, World, listed
+from goalgraph.tasks.scored import NOT_A_COMMAND, Score, SetupWithTargets, Surroundings, World, listed
 from goalgraph.tasks.task import Answer, MoveForm, Play, Setup
 from goalgraph.tasks.text_games import library
 from goalgraph.tasks.text_games.engine import Engine
@@ -29,7 +29,7 @@ class TextWorld(World):
         else:
             self._name, story = setup.rule, library.compiled(GameFile.read(game_files(setup.data)[setup.rule]))
         game = GameFile.read(story)
-        self._targets = targets_of(game, setup.targets)
+        self._targets = targets_of(game, _targets_file(setup))
         self._engine = engine = Engine(story)
         self._placed_at_first = engine.placements
         self._steps, self._best = 0, 0.0
@@ -61,8 +61,8 @@ class TextWorld(World):
         if setup.data is not None:
             game = GameFile.read(game_files(setup.data)[setup.rule])
             library.compiled(game)
-            targets_of(game, setup.targets)
-        elif setup.targets is not None:
+            targets_of(game, _targets_file(setup))
+        elif _targets_file(setup):
             raise ValueError("task_targets is for a game that task_data names. A generated game has its own.")
 
     @classmethod
@@ -87,3 +87,7 @@ class TextWorld(World):
     @property
     def _over(self) -> bool:
         return self._won or self._engine.lost
+
+
+def _targets_file(setup: Setup) -> Path | None:
+    return setup.targets if isinstance(setup, SetupWithTargets) else None
