@@ -27,6 +27,10 @@ class Character:
         return self.task.form if self.task else MoveForm(prompt=f"Say {self.name}'s next line.")
 
     @property
+    def states_rules(self) -> bool:
+        return bool(self.claim_help)
+
+    @property
     def seeks_rule(self) -> bool:
         return self.task is not None and not isinstance(self.task, Scored)
 

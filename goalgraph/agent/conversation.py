@@ -6,6 +6,8 @@ from goalgraph.tasks.task import Line
 
 # The speaker of an agent's notes to itself, and of a chat's scene. No agent can have these names.
 NOTE, SCENE = "(note)", "(scene)"
+# A note, with the number of messages that came before it.
+Aside = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,19 @@ def last_lines(conversation: list[Line], size: int) -> Window:
     places = [index for index, line in enumerate(conversation) if line.speaker != NOTE]
     hidden = max(0, len(places) - size) if size else 0
     return Window(conversation[places[hidden] :], hidden)
+
+
+def without_asides(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if line.speaker != NOTE]
+
+
+def asides_in(conversation: list[Line]) -> list[Aside]:
+    notes = [(index, line.text) for index, line in enumerate(conversation) if line.speaker == NOTE]
+    return [(index - earlier, text) for earlier, (index, text) in enumerate(notes)]
+
+
+def with_asides(messages: list[Line], asides: list[Aside]) -> list[Line]:
+    conversation = list(messages)
+    for before, text in reversed(asides):
+        conversation.insert(before, Line(NOTE, text))
+    return conversation

@@ -1,8 +1,8 @@
 """The two kinds of session, each a turn at a time: a player against a keeper, and a chat between agents."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from random import Random
-from typing import Protocol
 
 from goalgraph.agent.character import Character, player_of, speakers_of
 from goalgraph.agent.conversation import SCENE
@@ -17,16 +17,34 @@ from goalgraph.tasks.scored import Reading
 from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Task
 
 
-class Game(Protocol):
-    players: list[Player]
-    conversation: list[Line]
-    solved: bool
-    over: bool
+class Game(ABC):
+    """`name` tells a graph that is carried on whether it was made in the same game."""
 
+    def __init__(
+        self,
+        session: Session,
+        settings: AgentSettings,
+        saved: GameState | None,
+        name: str,
+        characters: list[Character],
+        opening: list[Line],
+    ) -> None:
+        states = saved.players if saved else {}
+        self.players = [Player(session, settings, each, name, states.get(each.name)) for each in characters]
+        self.conversation = list(saved.conversation) if saved and saved.conversation else opening
+        self.solved = self.over = False
+        for player in self.players:
+            player.catch_up(self.conversation)
+
+    @abstractmethod
     def take_turn(self, turn: int) -> TurnRow: ...
 
+    def _say(self, speaker: str, text: str) -> None:
+        for conversation in (self.conversation, *(player.conversation for player in self.players)):
+            conversation.append(Line(speaker, text))
 
-def start_game(session: Session, settings: AgentSettings, saved: GameState | None = None) -> "Chat | KeeperGame":
+
+def start_game(session: Session, settings: AgentSettings, saved: GameState | None = None) -> Game:
     """A new game, or the saved one under these settings. Its task, rule and variant must be the same."""
     return Chat(session, settings, saved) if settings.task == CHAT else KeeperGame(session, settings, saved)
 
@@ -43,27 +61,8 @@ def scene_of(settings: AgentSettings) -> str:
     return settings.scene or f"A conversation between {' and '.join(settings.agents)} begins."
 
 
-def _player(
-    session: Session, settings: AgentSettings, character: Character, game: str, saved: GameState | None
-) -> Player:
-    return Player(session, settings, character, game, saved.players.get(character.name) if saved else None)
-
-
-def _open(game: Game, opening: list[Line], saved: GameState | None) -> None:
-    game.conversation = list(saved.conversation) if saved and saved.conversation else opening
-    for player in game.players:
-        player.catch_up(game.conversation)
-
-
-def _say(game: Game, speaker: str, text: str) -> None:
-    for conversation in (game.conversation, *(player.conversation for player in game.players)):
-        conversation.append(Line(speaker, text))
-
-
-class KeeperGame:
+class KeeperGame(Game):
     """`plays` are the player's, in order: all that is needed to bring another keeper to the same point."""
-
-    conversation: list[Line]
 
     def __init__(self, session: Session, settings: AgentSettings, saved: GameState | None = None) -> None:
         rule = session.item["keeper_rule"] if isinstance(session.item, Mapping) else settings.keeper_rule
@@ -72,10 +71,9 @@ class KeeperGame:
         self._rule = rule
         number = session.item if isinstance(session.item, int) else session.replicate
         self._task = new_task(settings, rule, Random(saved.seed) if saved else session.block_rng, number)
-        self.players = [_player(session, settings, player_of(self._task, settings), f"{settings.task}/{rule}", saved)]
+        characters = [player_of(self._task, settings)]
+        super().__init__(session, settings, saved, f"{settings.task}/{rule}", characters, opening_lines(self._task))
         self.plays: list[Play] = []
-        self.solved = self.over = False
-        _open(self, opening_lines(self._task), saved)
         for play in saved.plays if saved else ():
             self._answer(play)
 
@@ -89,10 +87,10 @@ class KeeperGame:
 
     def exchange(self, play: Play) -> tuple[Answer, str]:
         """The keeper's answer to a move, whoever made it, and what the player hears of that answer."""
-        _say(self, PLAYER, play.message)
+        self._say(PLAYER, play.message)
         answer = self._answer(play)
         heard = put_in_words(self._session, self._task, answer, self.conversation, self._settings.context_window)
-        _say(self, KEEPER, heard)
+        self._say(KEEPER, heard)
         return answer, heard
 
     def _answer(self, play: Play) -> Answer:
@@ -104,20 +102,16 @@ class KeeperGame:
         return answer
 
 
-class Chat:
+class Chat(Game):
     """The agents speak in rotation. Nothing is decidable, so a chat is never solved."""
 
-    conversation: list[Line]
-
     def __init__(self, session: Session, settings: AgentSettings, saved: GameState | None = None) -> None:
-        self.players = [_player(session, settings, character, CHAT, saved) for character in speakers_of(settings)]
-        self.solved = self.over = False
-        _open(self, [Line(SCENE, scene_of(settings))], saved)
+        super().__init__(session, settings, saved, CHAT, speakers_of(settings), [Line(SCENE, scene_of(settings))])
 
     def take_turn(self, turn: int) -> TurnRow:
         player = self.players[(turn - 1) % len(self.players)]
         row = TurnRow(agent=player.character.name)
         play = player.speak(row)
-        _say(self, player.character.name, play.message)
+        self._say(player.character.name, play.message)
         player.reflect(play, None, turn, row)
         return row

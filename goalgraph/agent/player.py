@@ -8,8 +8,9 @@ from goalgraph.agent.aids.observer import Observer
 from goalgraph.agent.aids.subgoals import SubgoalPlanner
 from goalgraph.agent.aims.donor import starting_graph
 from goalgraph.agent.aims.scaffold import Scaffold
+from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
-from goalgraph.agent.conversation import NOTE, Window, last_lines
+from goalgraph.agent.conversation import NOTE, Window, asides_in, last_lines, with_asides
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import GraphState, PlayerState
 from goalgraph.agent.settings import AgentSettings
@@ -53,17 +54,14 @@ class Player:
 
     def catch_up(self, conversation: list[Line]) -> None:
         """Hear what has been said so far, with the saved asides in their places."""
-        self.conversation = list(conversation)
-        for lines_before, text in reversed(self._saved.asides if self._makes_asides else []):
-            self.conversation.insert(lines_before, Line(NOTE, text))
+        self.conversation = with_asides(conversation, self._saved.asides if self._makes_asides else [])
 
     def state(self) -> PlayerState:
         state = self._saved.model_copy()
         if self._scaffold:
             state.graph, state.scaffold = GraphState.of(self.graph), self._scaffold.state()
         if self._makes_asides:
-            asides = [(index, line.text) for index, line in enumerate(self.conversation) if line.speaker == NOTE]
-            state.asides = [(index - earlier, text) for earlier, (index, text) in enumerate(asides)]
+            state.asides = asides_in(self.conversation)
         if self._keeps_notes:
             state.notes = self._notes
         if self.observer:
@@ -101,6 +99,10 @@ class Player:
         if self._makes_asides:
             self.conversation += [Line(NOTE, inline_note(each)) for each in refuted if each]
 
+    @property
+    def _aim(self) -> Aim | None:
+        return self._scaffold.aim if self._scaffold else None
+
     def _brief(self, window: Window, row: TurnRow) -> prompting.Briefing:
         """Recall, then plan. The fork, both planners and the actor all read the same recall."""
         recall = self._recall(row)
@@ -111,7 +113,7 @@ class Player:
             self._scaffold.take_aim(self._coach_window(), known, self._notes, row)
         if self._planner:
             self._planner.revise(self._coach_window(), known, row)
-        aim = self._scaffold.aim if self._scaffold else None
+        aim = self._aim
         return prompting.Briefing(
             aim=replace(aim, suggestion="") if aim and not self._settings.judge_suggestions else aim,
             recall=recall,
@@ -133,11 +135,11 @@ class Player:
         row.note_prompt(window, briefing)
         row.actor_usable, row.reason = draft.usable, draft.reason if self.character.longest_reason else None
         row.notes = self._notes if self._keeps_notes else None
-        row.stated_rule = draft.play.claim if self.character.claim_help else row.notes
+        row.stated_rule = draft.play.claim if self.character.states_rules else row.notes
         return Play(self.navigator.move_for(draft.play.message, row)) if self.navigator else draft.play
 
     def _plan_in_hand(self) -> str:
-        aims = [self._scaffold.aim.text] if self._scaffold and self._scaffold.aim else []
+        aims = [self._aim.text] if self._aim else []
         return " ".join([*aims, *(self._planner.subgoals if self._planner else ())])
 
     def _coach_window(self) -> Window:
@@ -150,27 +152,21 @@ class Player:
             return full_list(self.graph.ruled_out())
         if settings.graph_memory_mode != "graph":
             return ""
-        aim = self._scaffold.aim if self._scaffold else None
         own = (line.text for line in reversed(self.conversation) if line.speaker == self.character.name)
-        query = aim.text if aim else next(own, "") or self.character.goal
-        ruled_out, k, budget = self.graph.ruled_out(), settings.graph_recall_k, settings.graph_recall_chars
-        recall = recall_nearest(ruled_out, query, self._session.nearest, k, budget)
-        shown = recall.count("\n- ")
-        row.recall_left_out, row.recall_cut = (
-            len(ruled_out) - shown,
-            shown < min(k, len(ruled_out)) or len(recall) == budget,
-        )
-        return recall
+        query = self._aim.text if self._aim else next(own, "") or self.character.goal
+        k, budget = settings.graph_recall_k, settings.graph_recall_chars
+        recall = recall_nearest(self.graph.ruled_out(), query, self._session.nearest, k, budget)
+        row.recall_left_out, row.recall_cut = recall.left_out, recall.cut
+        return recall.text
 
     def _draft(self, window: Window, briefing: prompting.Briefing) -> replies.Draft:
         character = self.character
-        with_rule, notes_limit = bool(character.claim_help), self._settings.graph_recall_chars * self._keeps_notes
         schema = replies.actor_schema(
             character.form,
-            with_rule=with_rule,
-            longest_notes=notes_limit,
+            with_rule=character.states_rules,
+            longest_notes=self._settings.graph_recall_chars if self._keeps_notes else 0,
             longest_reason=character.longest_reason,
             commands=briefing.commands,
         )
         reply = self._session.ask(character.role, prompting.actor_messages(character, window, briefing), schema=schema)
-        return replies.read_draft(reply.text, character.form, with_rule=with_rule)
+        return replies.read_draft(reply.text, character.form, with_rule=character.states_rules)

@@ -6,17 +6,17 @@ What stays the same comes first and what changes comes last, so that a server ca
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goalgraph.agent.aims.candidates import Candidate
 from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, SCENE, Window
+from goalgraph.memory.wording import templates_in
 from goalgraph.session import Json
 from goalgraph.tasks.task import KEEPER, PLAYER, Line
+
+_PROMPTS = Path(__file__).parent / "prompts"
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,8 @@ class Briefing:
     commands: Sequence[str] = ()
 
 
-@cache
-def _templates() -> Environment:
-    loader = FileSystemLoader(Path(__file__).parent / "prompts")
-    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)
-
-
 def _render(name: str, **values: object) -> str:
-    return _templates().get_template(f"{name}.jinja").render(values).strip()
+    return templates_in(_PROMPTS).get_template(f"{name}.jinja").render(values).strip()
 
 
 def actor_messages(character: Character, window: Window, briefing: Briefing) -> list[Json]:

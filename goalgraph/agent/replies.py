@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from goalgraph.agent.aims.verdict import Aim, Review, Status
-from goalgraph.memory.wording import object_of, one_line
+from goalgraph.memory.wording import number_in, object_of, one_line, whole_number
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json
 from goalgraph.tasks.task import MoveForm, Play
 
 _LONGEST_RULE = 400
 _MOST_SUBGOALS = 4
+_RATINGS = range(1, 8)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def judge_schema() -> Json:
     return object_of(
         {
             "justification": _sentence(),
-            "rating": {"type": "integer", "enum": list(range(1, 8))},
+            "rating": whole_number(_RATINGS),
             "aim_status": {"type": "string", "enum": list(get_args(Status))},
             "suggestion": _sentence(),
             "next_aim": _sentence("Try "),
@@ -70,7 +71,7 @@ def judge_schema() -> Json:
 
 def fork_schema(candidates: int) -> Json:
     """The new aim is written before the choice, so that there is something to weigh the listed ones against."""
-    choice = {"type": "integer", "enum": list(range(candidates + 1))}
+    choice = whole_number(range(candidates + 1))
     return object_of({"why": _sentence(), "new_aim": _sentence("Try "), "choice": choice})
 
 
@@ -79,23 +80,26 @@ def persona_schema(length_of_facts: int) -> Json:
 
 
 def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
-    """A reply that is not JSON at all is plain speech."""
     fields = _fields(text)
     move = fields.get(form.name)
     if move is None:
-        # Broken JSON may hold private notes, so no more of it is said than a move that is whole.
-        is_json = re.search(r'\{\s*"', text) is not None
-        whole = re.search(rf'"{re.escape(form.name)}"\s*:\s*"((?:[^"\\]|\\.)*)"', text)
-        salvaged = (
-            read_draft(f"{{{whole[0]}}}", form, with_rule=False) if whole and find_json(f"{{{whole[0]}}}") else None
-        )
-        return Draft(salvaged.play if salvaged else Play("" if is_json else text), usable=False)
-    message = move.strip() if isinstance(move, str) else json.dumps(move)
-    if form.quoted:
-        message = '"' + re.sub('["“”]', "'", message.strip('"“”')) + '"'
+        return Draft(Play(_salvaged(text, form)), usable=False)
     claim = one_line(fields.get("rule"), _LONGEST_RULE) if with_rule else ""
     notes, reason = (one_line(fields.get(name), len(text)) for name in ("notes", "reason"))
-    return Draft(Play(message, claim or None), notes, reason=reason)
+    return Draft(Play(_message(move, form), claim or None), notes, reason=reason)
+
+
+def _message(move: object, form: MoveForm) -> str:
+    message = move.strip() if isinstance(move, str) else json.dumps(move)
+    return '"' + re.sub('["“”]', "'", message.strip('"“”')) + '"' if form.quoted else message
+
+
+def _salvaged(text: str, form: MoveForm) -> str:
+    """What is not JSON at all is plain speech. Broken JSON may hold private notes, so only a whole move is said."""
+    whole = re.search(rf'"{re.escape(form.name)}"\s*:\s*"(?:[^"\\]|\\.)*"', text)
+    if whole and (move := _fields(f"{{{whole[0]}}}").get(form.name)) is not None:
+        return _message(move, form)
+    return "" if re.search(r'\{\s*"', text) else text
 
 
 def read_plan(text: str) -> Aim | None:
@@ -113,7 +117,7 @@ def read_subgoals(text: str) -> list[str]:
 def read_review(text: str) -> Review:
     """Without a whole-number rating from 1 to 7, nothing in the reply is used."""
     fields = _fields(text)
-    rating = _number_in(fields.get("rating"), range(1, 8))
+    rating = number_in(fields.get("rating"), _RATINGS)
     if rating is None:
         return Review()
     status: Any = one_line(fields.get("aim_status")).lower()
@@ -129,17 +133,12 @@ def read_review(text: str) -> Review:
 def read_choice(text: str, candidates: int) -> tuple[int, str]:
     """The chosen candidate's number from 1, or 0 and a new aim. An unusable reply is 0 and no aim."""
     fields = _fields(text)
-    number = _number_in(fields.get("choice"), range(candidates + 1))
+    number = number_in(fields.get("choice"), range(candidates + 1))
     return number or 0, one_line(fields.get("new_aim")) if number == 0 else ""
 
 
 def read_speech(text: str) -> str:
     return one_line(_fields(text).get("reply", text), len(text))
-
-
-def _number_in(value: object, allowed: range) -> int | None:
-    written = str(value).strip().removesuffix(".0")
-    return next((number for number in allowed if str(number) == written), None)
 
 
 def _fields(text: str) -> Json:

@@ -1,20 +1,19 @@
 """What our own memories share: prompts from templates, and counts of what they did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain, cycle
 from pathlib import Path
 from typing import TypeVar
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from goalgraph.memory.facts.store import Write
 from goalgraph.memory.memory import Memory, MemorySetup
-from goalgraph.memory.wording import object_of
+from goalgraph.memory.wording import object_of, templates_in
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json
 
 T = TypeVar("T")
+_PROMPTS = Path(__file__).parent / "prompts"
 
 
 @dataclass(kw_only=True)
@@ -49,24 +48,20 @@ class BuiltInMemory(Memory):
         super().__init__(setup)
         self.tally = Tally()
 
-    def _ask(self, prompt: str, field: str, form: Json, kind: type[T], **values: object) -> T | None:
-        """The reply's one field, or None if that is blank or no `kind`.
+    def _ask(
+        self, prompt: str, field: str, form: Json, read: Callable[[object], T | None], **values: object
+    ) -> T | None:
+        """What `read` makes of the reply's one field. None counts as unusable.
 
         A line of `---` parts a template's messages: the system's, then worked examples, then the question.
         """
-        parts = _templates().get_template(f"{prompt}.jinja").render(values).split("\n---\n")
+        parts = templates_in(_PROMPTS).get_template(f"{prompt}.jinja").render(values).split("\n---\n")
         roles = chain(["system"], cycle(["user", "assistant"]))
         messages = [{"role": role, "content": part.strip()} for role, part in zip(roles, parts, strict=False)]
         found = find_json(self.setup.ask(messages, object_of({field: form})).text)
-        value = found.get(field) if isinstance(found, dict) else found
-        usable = isinstance(value, kind) and not (isinstance(value, str) and not value.strip())
+        value = read(found.get(field) if isinstance(found, dict) else found)
+        usable = value is not None
         self.tally.add(memory_unusable=not usable)
         earlier = self.tally.memory_replies or {}
         self.tally.memory_replies = earlier | {prompt: [*earlier.get(prompt, ()), usable]}
-        return value if usable and isinstance(value, kind) else None
-
-
-@cache
-def _templates() -> Environment:
-    loader = FileSystemLoader(Path(__file__).parent / "prompts")
-    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)
+        return value

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 
 from goalgraph.session import Reply
 
+Rank = Callable[[Sequence[str], Sequence[str], int], list[list[tuple[int, float]]]]
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -68,7 +70,7 @@ class MemorySetup:
     """
 
     ask: Callable[..., Reply]
-    rank: Callable[[Sequence[str], Sequence[str], int], list[list[tuple[int, float]]]]
+    rank: Rank
     observations: Sequence[Observation]
     goal: str
     chars: int

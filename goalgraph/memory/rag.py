@@ -1,11 +1,13 @@
 """`rag`: whole observations, ranked by recency, importance and similarity."""
 
 from collections.abc import Sequence
+from functools import partial
 from heapq import nlargest
 
 from goalgraph.memory.built_in import BuiltInMemory
 from goalgraph.memory.episodes import Episodes
 from goalgraph.memory.memory import Cue, MemorySetup, Observation
+from goalgraph.memory.wording import number_in, whole_number
 from goalgraph.session import Json
 
 _DECAY = 0.99
@@ -23,10 +25,9 @@ class Rag(BuiltInMemory):
         self._episodes = Episodes()
 
     def observe(self, observation: Observation) -> None:
-        form = {"type": "integer", "enum": list(_RATINGS)}
-        rating = self._ask("importance", "importance", form, int, goal=self.setup.goal, observation=observation)
-        self.tally.add(memory_unusable=rating is not None and rating not in _RATINGS)
-        self._importance.append(rating if rating in _RATINGS else None)
+        form, read = whole_number(_RATINGS), partial(number_in, allowed=_RATINGS)
+        rating = self._ask("importance", "importance", form, read, goal=self.setup.goal, observation=observation)
+        self._importance.append(rating)
         self._episodes.add(observation)
 
     def recall(self, cue: Cue) -> Sequence[str]:

@@ -1,6 +1,7 @@
 """Reminds the agent of the aims that it has ruled out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from goalgraph.graph.aim_graph import RuledOut
 from goalgraph.graph.routes import Nearest
@@ -10,6 +11,15 @@ _HEADING = "Ruled out, so do not try again:"
 _UNVERIFIED = "[unverified, may retest] "
 _LONGEST_INLINE_REASON = 160
 _SHORTEST_USEFUL_LINE = 20
+
+
+@dataclass(frozen=True)
+class Recall:
+    """`left_out` counts the ruled-out aims that `text` lacks. `cut`: the budget was filled, or turned one away."""
+
+    text: str
+    left_out: int
+    cut: bool
 
 
 def inline_note(refuted: RuledOut) -> str:
@@ -22,14 +32,15 @@ def full_list(ruled_out: Sequence[RuledOut]) -> str:
     return "\n".join([_HEADING, *(f"- {_named(each)}" for each in ruled_out)]) if ruled_out else ""
 
 
-def recall_nearest(ruled_out: Sequence[RuledOut], query: str, nearest: Nearest, k: int, budget: int) -> str:
+def recall_nearest(ruled_out: Sequence[RuledOut], query: str, nearest: Nearest, k: int, budget: int) -> Recall:
     """`graph`: the `k` aims most like `query`, each with its reason, in at most `budget` characters."""
     if len(ruled_out) > 1:
         by_aim = {each.aim: each for each in ruled_out}
         chosen = [by_aim[match.text] for match in nearest(query, list(by_aim), k)]
     else:
         chosen = list(ruled_out)
-    return _fit(chosen, len(ruled_out), budget)
+    text, shown = _fit(chosen, len(ruled_out), budget)
+    return Recall(text, len(ruled_out) - shown, cut=shown < len(chosen) or len(text) == budget)
 
 
 def _named(refuted: RuledOut) -> str:
@@ -40,18 +51,20 @@ def _mark(refuted: RuledOut) -> str:
     return _UNVERIFIED if refuted.unverified else ""
 
 
-def _fit(chosen: list[RuledOut], total: int, budget: int) -> str:
-    """The heading and the count of what is left out are paid for from the budget too."""
+def _fit(chosen: list[RuledOut], total: int, budget: int) -> tuple[str, int]:
+    """The block, and how many aims it shows. Its heading and last line are paid for from the budget too."""
     lines = [f"- {_named(each)} (why: {each.reason})" if each.reason else f"- {_named(each)}" for each in chosen]
     if not lines:
-        return ""
+        return "", 0
     for count in range(len(lines), 0, -1):
         block = _block(lines[:count], total)
         if len(block) <= budget:
-            return block
+            return block, count
     # A part of the nearest aim is worth more than nothing.
     room = budget - len(_block([""], total))
-    return _block([_cut(lines[0], room)], total) if room >= _SHORTEST_USEFUL_LINE + len(_mark(chosen[0])) else ""
+    if room < _SHORTEST_USEFUL_LINE + len(_mark(chosen[0])):
+        return "", 0
+    return _block([_cut(lines[0], room)], total), 1
 
 
 def _block(lines: list[str], total: int) -> str:

@@ -30,9 +30,9 @@ class Summary(BuiltInMemory):
     def observe(self, observation: Observation) -> None:
         """An unusable reply leaves the summary as it was."""
         values = {"goal": self.setup.goal, "words": self._longest // _CHARS_A_WORD, "summary": self._summary}
-        written = self._ask("summary", "summary", phrase(self._longest), str, observation=observation, **values)
+        summary = self._ask("summary", "summary", phrase(self._longest), self._read, observation=observation, **values)
         self._seen |= stems(str(observation))
-        if summary := one_line(written, self._longest):
+        if summary:
             self._summary, self._last_step = summary, observation.step
 
     def recall(self, cue: Cue) -> Sequence[str]:
@@ -50,3 +50,6 @@ class Summary(BuiltInMemory):
     def restore(self, state: Json) -> None:
         self._summary, self._last_step = state["summary"], state["last_step"]
         self._seen = stems(" ".join([self.setup.goal, *map(str, self.setup.observations)]))
+
+    def _read(self, written: object) -> str | None:
+        return one_line(written, self._longest) or None

@@ -81,18 +81,23 @@ def test_the_indexes_follow_the_network(graph):
 @quick
 @given(st.lists(st.builds(RuledOut, any_text, st.text(max_size=300), st.booleans()), max_size=8), st.integers(0, 700))
 def test_the_recall_budget_is_a_ceiling(ruled_out, budget):
-    assert len(recall_nearest(ruled_out, "query", exact, 4, budget)) <= budget
+    assert len(recall_nearest(ruled_out, "query", exact, 4, budget).text) <= budget
 
 
 def test_recall_puts_the_nearest_first_and_counts_the_rest():
-    block = recall_nearest([RuledOut(aim, "no") for aim in "abc"], "c", exact, 2, 600)
+    block = recall_nearest([RuledOut(aim, "no") for aim in "abc"], "c", exact, 2, 600).text
     assert block.splitlines()[1:] == ["- c (why: no)", "- a (why: no)", "(1 more left out)"]
+
+
+def test_a_reason_that_is_a_list_is_not_counted_as_more_aims():
+    recall = recall_nearest([RuledOut(aim, "since:\n- one\n- two") for aim in "abc"], "c", exact, 2, 600)
+    assert (recall.left_out, recall.cut) == (1, False)
 
 
 @pytest.mark.parametrize("unverified", [True, False])
 def test_every_memory_mode_says_what_is_unverified(unverified):
     refuted = RuledOut("a long aim " * 20, "no", unverified)
-    cut_short = recall_nearest([refuted] * 2, "", exact, 1, 100)
+    cut_short = recall_nearest([refuted] * 2, "", exact, 1, 100).text
     for said in (inline_note(refuted), full_list([refuted]), cut_short):
         assert "a long aim" in said
         assert ("unverified" in said) == unverified

@@ -120,6 +120,7 @@ def test_a_limit_that_was_never_met_trips(lab, memory, setting, alive, dead, oth
         ("arigraph", "facts", '{"facts": []}', True),  # episodes alone are no fact graph
         ("arigraph", "entities", "I cannot say.", True),  # however sound its other replies are
         ("rag", "importance", "I cannot say.", True),
+        ("rag", "importance", '{"importance": 0}', True),  # off the scale
         ("summary", "summary", '{"summary": ""}', True),
         ("rag", "importance", '{"importance": 3}', False),
     ],

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from goalgraph.agent.character import Character
-from goalgraph.agent.conversation import NOTE, SCENE, Window
+from goalgraph.agent.conversation import SCENE, Window, without_asides
 from goalgraph.agent.records.state import ObserverState
 from goalgraph.agent.roles import MEMORY_ROLE, own_or_actor
 from goalgraph.agent.settings import AgentSettings
@@ -46,7 +46,7 @@ class Observer:
         self._tally = tally
         if isinstance(self._memory, BuiltInMemory):
             self._memory.tally = tally
-        lines = [line for line in conversation if line.speaker != NOTE]
+        lines = without_asides(conversation)
         for place in range(self._heard, len(lines)):
             if observation := self._observation_at(lines, place):
                 self._memory.observe(observation)
@@ -58,7 +58,7 @@ class Observer:
 
     def recall(self, window: Window, plan: str) -> str:
         """Without a window, all is in view; but a memory can still bring older things to the fore."""
-        lines = [line for line in window.lines if line.speaker != NOTE]
+        lines = without_asides(window.lines)
         last = len(lines) - 1
         first_in_view = window.hidden if self._character.window else last - self._follows_own(lines, last)
         cue = Cue(lines[last].text, plan or self._character.goal, bisect_left(self._starts, first_in_view))

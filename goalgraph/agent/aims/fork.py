@@ -29,8 +29,10 @@ class Situation:
 class Fork:
     """Trust is the gate's faith in the graph. It is never shown to a model."""
 
-    def __init__(self, session: Session, settings: AgentSettings, character: Character, graph: AimGraph) -> None:
-        self.trust = 1.0
+    def __init__(
+        self, session: Session, settings: AgentSettings, character: Character, graph: AimGraph, trust: float
+    ) -> None:
+        self.trust = trust
         self._session = session
         self._settings = settings
         self._character = character

@@ -27,8 +27,7 @@ class Scaffold:
         self._settings = settings
         self._character = character
         self._graph = graph
-        self._fork = Fork(session, settings, character, graph)
-        self._fork.trust = saved.trust
+        self._fork = Fork(session, settings, character, graph, saved.trust)
         self._position = saved.position
         self._proposal = saved.proposal
         self._just_advanced = saved.just_advanced
@@ -94,7 +93,7 @@ class Scaffold:
 
     def _plan(self, window: Window, recall: str, row: TurnRow) -> Aim | None:
         messages = prompting.planner_messages(self._character, window, recall)
-        schema = replies.planner_schema(with_rule=bool(self._character.claim_help))
+        schema = replies.planner_schema(with_rule=self._character.states_rules)
         aim = replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
         if aim is None:
             row.judge_usable = False
@@ -109,7 +108,7 @@ class Scaffold:
 
     def _contradiction_of(self, aim: Aim) -> str | None:
         task = self._character.task
-        check = task.check_claim(aim.rule) if task and aim.rule and self._character.claim_help else None
+        check = task.check_claim(aim.rule) if task and aim.rule and self._character.states_rules else None
         return check.contradiction if check else None
 
     def _record(self, aim: str, ruling: Ruling, turn: int, row: TurnRow) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from goalgraph.agent.aims.verdict import Aim, Review
-from goalgraph.agent.conversation import NOTE, Window
+from goalgraph.agent.conversation import NOTE, Window, without_asides
 from goalgraph.agent.prompting import Briefing
 from goalgraph.graph.confidence import Verdict
 from goalgraph.memory.built_in import Tally
@@ -85,7 +85,7 @@ class TurnRow(Tally, _OwnColumns):
     """None means that the column does not apply to this turn. The memory's columns come last."""
 
     def note_window(self, window: Window) -> None:
-        self.history_len = window.hidden + sum(line.speaker != NOTE for line in window.lines)
+        self.history_len = window.hidden + len(without_asides(window.lines))
         self.hidden_messages = window.hidden
 
     def note_recalled(self, *texts: str | None) -> None:

@@ -31,7 +31,7 @@ class AriGraph(BuiltInMemory):
         self._recalled: list[int] = []
 
     def observe(self, observation: Observation) -> None:
-        written = self._ask("extract", "facts", replies.facts_form(), list, observation=observation)
+        written = self._ask("extract", "facts", replies.facts_form(), replies.as_list, observation=observation)
         triplets, rejected = replies.read_facts(written or [])
         seen = stems(f"{observation.content} {_ALWAYS_KNOWN}")
         supported = [each for each in triplets if is_supported(f"{each.subject} {each.object}", seen)]
@@ -92,7 +92,7 @@ class AriGraph(BuiltInMemory):
         if not old:
             return {}
         form = replies.replacements_form(len(old), len(new))
-        written = self._ask("replace", "outdated", form, list, old=old, new=new)
+        written = self._ask("replace", "outdated", form, replies.as_list, old=old, new=new)
         accepted, refused = replies.read_replacements(written or [], old, new)
         self.tally.add(replacements_refused=refused)
         return accepted
@@ -106,7 +106,7 @@ class AriGraph(BuiltInMemory):
         if not among:
             return []
         depth = self._depth
-        written = self._ask("entities", "entities", replies.entities_form(depth), list, cue=cue, depth=depth)
+        written = self._ask("entities", "entities", replies.entities_form(depth), replies.as_list, cue=cue, depth=depth)
         entities = replies.read_entities(written or [], depth) or {cue.plan: depth, cue.latest: depth}
         found = find_facts(self._store, among, entities, self.setup.rank, self._min_similarity)
         self.tally.add(fact_search_depth=found.depth, facts_too_far=found.too_far)

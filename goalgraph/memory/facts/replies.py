@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from goalgraph.memory.facts.store import FactStore, Triplet
-from goalgraph.memory.wording import object_of, one_line, phrase
+from goalgraph.memory.wording import number_in, object_of, one_line, phrase, whole_number
 from goalgraph.session import Json
 
 MOST_ENTITIES = 5
@@ -14,6 +14,10 @@ _LONGEST_PART = 80
 _MOST_REPLACEABLE = 12
 _NOT_THINGS = frozenset({"is", "is in", "is on", "is not", "was", "has", "the"})
 _COMPASS = re.compile(r"\b(north|south|east|west)\b", re.IGNORECASE)
+
+
+def as_list(written: object) -> list[object] | None:
+    return written if isinstance(written, list) else None
 
 
 def facts_form() -> Json:
@@ -60,7 +64,7 @@ def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Tripl
 
 
 def replacements_form(old: int, new: int) -> Json:
-    pair = object_of({"old": _one_to(old), "new": _one_to(new)})
+    pair = object_of({"old": whole_number(_one_to(old)), "new": whole_number(_one_to(new))})
     return {"type": "array", "items": pair, "maxItems": old}
 
 
@@ -71,9 +75,9 @@ def read_replacements(
     accepted, refused = {}, 0
     for pair in written:
         fields = pair if isinstance(pair, dict) else {}
-        was, now = _index(fields.get("old"), len(old)), _index(fields.get("new"), len(new))
-        if was is not None and now is not None and _may_replace(old[was], new[now]):
-            accepted[old[was]] = new[now]
+        was, now = number_in(fields.get("old"), _one_to(len(old))), number_in(fields.get("new"), _one_to(len(new)))
+        if was and now and _may_replace(old[was - 1], new[now - 1]):
+            accepted[old[was - 1]] = new[now - 1]
         else:
             refused += 1
     return accepted, refused
@@ -85,7 +89,7 @@ def _may_replace(old: Triplet, new: Triplet) -> bool:
 
 
 def entities_form(depth: int) -> Json:
-    entity = object_of({"name": phrase(_LONGEST_PART), "depth": _one_to(depth)})
+    entity = object_of({"name": phrase(_LONGEST_PART), "depth": whole_number(_one_to(depth))})
     return {"type": "array", "items": entity, "minItems": 1, "maxItems": MOST_ENTITIES}
 
 
@@ -95,14 +99,9 @@ def read_entities(written: Sequence[object], deepest: int) -> dict[str, int]:
     for entry in written[:MOST_ENTITIES]:
         fields = entry if isinstance(entry, dict) else {"name": entry}
         if name := one_line(fields.get("name")):
-            index = _index(fields.get("depth"), deepest)
-            depths[name] = deepest if index is None else index + 1
+            depths[name] = number_in(fields.get("depth"), _one_to(deepest)) or deepest
     return depths
 
 
-def _one_to(last: int) -> Json:
-    return {"type": "integer", "enum": list(range(1, last + 1))}
-
-
-def _index(number: object, count: int) -> int | None:
-    return next((index for index in range(count) if str(index + 1) == str(number)), None)
+def _one_to(last: int) -> range:
+    return range(1, last + 1)

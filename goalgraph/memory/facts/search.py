@@ -1,14 +1,14 @@
 """Retrieval: facts by a breadth-first search of meanings, then episodes by their link to those facts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from heapq import nlargest
 from math import log
 
 from goalgraph.memory.facts.store import FactStore, entity_key
+from goalgraph.memory.memory import Rank
 
-Rank = Callable[[Sequence[str], Sequence[str], int], list[list[tuple[int, float]]]]
 _FACTS_A_LOOKUP = 6
 _MOST_LOOKUPS_A_DEPTH = 16
 
