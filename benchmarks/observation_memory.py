@@ -17,12 +17,13 @@ from tempfile import TemporaryDirectory
 
 from goalgraph import Cue, MemorySetup, Observation, Reply, Session
 from goalgraph.agent.subject import play
+from goalgraph.declaration import declaration_of
 from goalgraph.memory.budget import fit
 from goalgraph.memory.facts.arigraph import AriGraph
 from goalgraph.memory.facts.replies import MOST_ENTITIES
 from goalgraph.memory.facts.store import Write
 from goalgraph.models.gateway import Gateway
-from goalgraph.session import Json, declaration_of
+from goalgraph.session import Json
 from goalgraph.study.config.settings import check_arm
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.study.storage.journal import read_journal

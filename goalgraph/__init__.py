@@ -1,7 +1,9 @@
-"""Pre-registered experiments on LLM agents. The names here are the whole public Python surface."""
+"""Pre-registered experiments on LLM agents. The names here are public; docs/architecture.md lists what else is."""
 
+from goalgraph.declaration import Trace, declare
+from goalgraph.errors import BadInputError, RunError
 from goalgraph.memory.memory import Cue, Memory, MemorySetup, Observation
-from goalgraph.session import Reply, Session, ToolCall, Trace, declare
+from goalgraph.session import Reply, Session, ToolCall
 from goalgraph.study.definition import Stage, Study
 from goalgraph.study.output.frames import load
 from goalgraph.tasks.checks import check_task
@@ -11,6 +13,7 @@ from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, Mc
 
 __all__ = [
     "Answer",
+    "BadInputError",
     "ClaimCheck",
     "Cue",
     "Equivalence",
@@ -25,6 +28,7 @@ __all__ = [
     "Observation",
     "Play",
     "Reply",
+    "RunError",
     "Session",
     "Setup",
     "SignFlip",

@@ -1,25 +1,9 @@
-"""Tests, intervals, tripwires and reports: tables in, results out. It knows nothing of agents."""
+"""Tests, intervals, tripwires and reports: tables in, results out. It knows nothing of agents.
+
+Only the names here are public. `goalgraph analyze` applies the rest to anyone's table.
+"""
 
 from goalgraph_analysis.design import Tripwire
-from goalgraph_analysis.hypotheses import (
-    Equivalence,
-    Fisher,
-    Hypothesis,
-    Interaction,
-    MannWhitney,
-    McNemar,
-    SignFlip,
-    hypothesis_from_json,
-)
+from goalgraph_analysis.hypotheses import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
 
-__all__ = [
-    "Equivalence",
-    "Fisher",
-    "Hypothesis",
-    "Interaction",
-    "MannWhitney",
-    "McNemar",
-    "SignFlip",
-    "Tripwire",
-    "hypothesis_from_json",
-]
+__all__ = ["Equivalence", "Fisher", "Interaction", "MannWhitney", "McNemar", "SignFlip", "Tripwire"]

@@ -8,11 +8,8 @@ import pandas as pd
 
 from goalgraph_analysis.compare import compare
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.holm import holm_adjust
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
 from goalgraph_analysis.losses import with_bounds
-from goalgraph_analysis.means import mean_interval
-from goalgraph_analysis.rates import wilson_interval
 from goalgraph_analysis.results import (
     Analysis,
     Check,
@@ -24,6 +21,9 @@ from goalgraph_analysis.results import (
     Status,
     Verdict,
 )
+from goalgraph_analysis.stats.holm import holm_adjust
+from goalgraph_analysis.stats.means import mean_interval
+from goalgraph_analysis.stats.rates import wilson_interval
 from goalgraph_analysis.tripwires import check_tripwire
 from goalgraph_analysis.units import Metric, is_numeric, read_metric, tested_values, unit_values
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, Interaction, McNemar, SignFlip
-from goalgraph_analysis.means import equivalence_test, interaction_test
-from goalgraph_analysis.paired import mcnemar_test, sign_flip_test
-from goalgraph_analysis.ranks import mann_whitney_test
-from goalgraph_analysis.rates import fisher_test, rate_equivalence_test
 from goalgraph_analysis.results import Comparison
+from goalgraph_analysis.stats.means import equivalence_test, interaction_test
+from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
+from goalgraph_analysis.stats.ranks import mann_whitney_test
+from goalgraph_analysis.stats.rates import fisher_test, rate_equivalence_test
 
 
 def compare(

@@ -3,9 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 
 from goalgraph_analysis.conditions import Condition
-from goalgraph_analysis.hypotheses import Fisher, Hypothesis, MannWhitney, hypothesis_class, hypothesis_from_json
-
-__all__ = ["Design", "Fisher", "Hypothesis", "MannWhitney", "Tripwire", "hypothesis_class", "hypothesis_from_json"]
+from goalgraph_analysis.hypotheses import Hypothesis
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from goalgraph_analysis.compare import compare
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.holm import holm_adjust
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, MannWhitney
 from goalgraph_analysis.results import Bounds, Comparison, HypothesisResult, Interval
+from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.units import Metric, tested_values
 
 

@@ -7,9 +7,9 @@ from math import sqrt
 
 from scipy import optimize, special
 
-from goalgraph_analysis import power_curves as curves
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, MannWhitney, SignFlip
+from goalgraph_analysis.stats import power_curves as curves
 
 TARGET = 0.8
 MOST_UNITS = 65_536

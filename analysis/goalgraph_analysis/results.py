@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Literal, NamedTuple
 
-from goalgraph_analysis.design import Design, Hypothesis, Tripwire
+from goalgraph_analysis.design import Design, Tripwire
+from goalgraph_analysis.hypotheses import Hypothesis
 
 Status = Literal["complete", "incomplete", "invalid"]
 Verdict = Literal["supported", "contradicted", "inconclusive", "equivalent", "invalid", "exploratory"]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from goalgraph_analysis.design import Design, Hypothesis
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import Hypothesis
 
 
 @dataclass(frozen=True)

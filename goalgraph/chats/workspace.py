@@ -9,24 +9,20 @@ from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
-from filelock import FileLock
-
-from goalgraph.agent.planning.preflight import complete
-from goalgraph.chats.chat import SETUP_FILE, Chat
+from goalgraph.chats.chat import SETUP_FILE, STEPS_FILE, Chat
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.log import Log
 from goalgraph.chats.playing.calling import Switchboard
 from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.settings.resolving import Resolver
+from goalgraph.chats.settings.servers import with_servers
+from goalgraph.chats.settings.starter import starter_setup
 from goalgraph.chats.storage.files import find, is_id, new_id, read_record, write_record
 from goalgraph.chats.storage.presets import Presets
-from goalgraph.chats.storage.records import Agent, Setup
+from goalgraph.chats.storage.records import Setup
 from goalgraph.chats.storage.saved_graphs import SavedGraphs
 from goalgraph.errors import RunError
-from goalgraph.session import Planning
-from goalgraph.study.config.settings import ROLES, check
 from goalgraph.study.storage.store import claim
-from goalgraph.tasks.registry import CHAT
 
 _CHATS_KEPT_OPEN = 32
 
@@ -50,7 +46,7 @@ class Workspace:
         self.store = defaults.store
         self.log = Log()
         self.resolver = Resolver(defaults)
-        self.starter = _starter(self.resolver)
+        self.starter = starter_setup(self.resolver)
         self.switchboard = Switchboard(defaults.runner)
         self.presets = Presets(folder / "presets", self.log)
         self.graphs = SavedGraphs(folder / "graphs", self.log)
@@ -59,7 +55,9 @@ class Workspace:
         # While anything uses a chat, it is the only object of that chat.
         self._open: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._recent: deque[Chat] = deque(maxlen=_CHATS_KEPT_OPEN)
-        self._claim = _claim(folder)
+        # Two apps would each write over the other's chats.
+        taken = f"Another app is using {self.store}. End it, or give this one store=FOLDER."
+        self._claim = claim(folder / "app.lock", self.store, taken)
 
     def chat(self, chat_id: str) -> Chat:
         with self._lock:
@@ -72,7 +70,8 @@ class Workspace:
 
     def create(self, setup: Setup) -> Chat:
         chat_id = new_id()
-        write_record(self._folder / chat_id / SETUP_FILE, setup.with_(seed=secrets.randbits(52)))
+        setup = with_servers(setup.with_(seed=secrets.randbits(52)), self.resolver.catalogue)
+        write_record(self._folder / chat_id / SETUP_FILE, setup)
         self.log.note(f"chat {chat_id}: created")
         return self.chat(chat_id)
 
@@ -82,7 +81,7 @@ class Workspace:
         with chat.held() as story:
             (folder / "journals").mkdir(parents=True)
             journals = [chat.journal(step.turn.journal) for step in story.steps if step.turn]
-            for path in filter(Path.exists, [chat.folder / "steps.jsonl", *journals]):
+            for path in filter(Path.exists, [chat.folder / STEPS_FILE, *journals]):
                 shutil.copyfile(path, folder / path.relative_to(chat.folder))
             setup = story.setup.with_(chat_name=f"{story.setup.chat_name[:110]} (copy)", playing=None)
             write_record(folder / SETUP_FILE, setup)  # last, so that a listed chat is whole
@@ -125,37 +124,10 @@ class Workspace:
 
 def _summary(path: Path) -> ChatSummary:
     chat_id = path.parent.name
-    updated = max(each.stat().st_mtime for each in (path, *path.parent.glob("steps.jsonl")))
+    updated = max(each.stat().st_mtime for each in (path, *path.parent.glob(STEPS_FILE)))
     try:
         setup = read_record(path, Setup)
     except RunError as error:
         return ChatSummary(chat_id, "Unreadable chat", updated, error=str(error))
     names = [agent.agent_name for agent in setup.agents]
     return ChatSummary(chat_id, setup.chat_name, updated, setup.chat_mode, setup.run_settings["task"], names)
-
-
-def _starter(resolver: Resolver) -> Setup:
-    """The chat that a newcomer meets: the agents of a study's chat, under the settings that the app started with."""
-    game = resolver.game_settings({})
-    own = resolver.defaults.model_dump(include={"agents", "scene"})
-    talk = complete(check(type(game), own | {"task": CHAT}), Planning(ROLES, (), ()))
-    agents = [
-        check(Agent, each.model_dump() | {"agent_id": new_id(), "agent_name": name})
-        for name, each in talk.agents.items()
-    ]
-    actor, judge = resolver.catalogue.first_choices()
-    return Setup(
-        chat_name=" and ".join(talk.agents)[:120],
-        chat_mode="agent_agent",
-        seed=0,
-        agents=agents,
-        run_settings=resolver.run_settings({"scene": talk.scene, "keeper_rule": game.keeper_rule}),
-        actor=actor,
-        judge=judge,
-    )
-
-
-def _claim(folder: Path) -> FileLock:
-    """Two apps would each write over the other's chats."""
-    taken = f"Another app is using {folder.parent}. End it, or give this one store=FOLDER."
-    return claim(folder / "app.lock", folder.parent, taken)

@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.clients import check_model_name
+from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.quiet import stop_calls_home
 from goalgraph.study.config.overrides import parse_overrides
 from goalgraph.study.config.settings import models_of
@@ -29,7 +29,8 @@ from goalgraph.study.study_file import load_study
 from goalgraph.study.sweep import plan_sweep
 from goalgraph.tasks.registry import describe_task, task_names
 from goalgraph_analysis.report.as_json import report_as_json
-from goalgraph_analysis.report.terminal import format_summary, printable
+from goalgraph_analysis.report.terminal import format_summary
+from goalgraph_analysis.report.wording import printable
 
 _MOST_FAULTS = 20
 

@@ -8,12 +8,13 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from goalgraph.declaration import declaration_of
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget, Caps, Spent
 from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.prices import price_of
-from goalgraph.session import Json, Session, declaration_of
+from goalgraph.session import Json, Session
 from goalgraph.study.config.composition import Composer, Composition
 from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import parse_overrides, read_value

@@ -5,9 +5,9 @@ from dataclasses import replace
 from threading import Event
 
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.adapters.clients import Clients, Tell, check_model_name
 from goalgraph.models.budget import Budget
 from goalgraph.models.client import CallError, Fault, Request
-from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
 from goalgraph.models.endpoint import Endpoint
 from goalgraph.models.settings import ModelSettings

@@ -9,7 +9,8 @@ from typing import Any
 
 from goalgraph.errors import BadInputError
 from goalgraph.session import Subject
-from goalgraph_analysis.design import Hypothesis, Tripwire
+from goalgraph_analysis.design import Tripwire
+from goalgraph_analysis.hypotheses import Hypothesis
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from goalgraph.code_hashes import code_hashes, file_sha256
+from goalgraph.declaration import Declaration, declaration_of
 from goalgraph.errors import BadInputError
 from goalgraph.seeds import digest
-from goalgraph.session import Declaration, Json, Subject, declaration_of
+from goalgraph.session import Json, Subject
 from goalgraph.study.config.composition import STUDY_FIELDS, Composer
 from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import read_value
@@ -22,7 +23,7 @@ from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
 from goalgraph.study.study_file import StudyFile, load_study
 from goalgraph.study.values import plain
 from goalgraph_analysis import Fisher, McNemar, SignFlip
-from goalgraph_analysis.design import Hypothesis
+from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.report.content import Kind
 
 

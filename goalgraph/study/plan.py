@@ -13,7 +13,8 @@ from goalgraph.session import Json
 from goalgraph.study.config.settings import is_model_block
 from goalgraph.study.values import flatten, in_brief, show
 from goalgraph_analysis.conditions import Condition
-from goalgraph_analysis.design import Design, Tripwire, hypothesis_from_json
+from goalgraph_analysis.design import Design, Tripwire
+from goalgraph_analysis.hypotheses import hypothesis_from_json
 from goalgraph_analysis.report.content import Kind
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.models.clients import check_model_name
+from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.models.gateway import Gateway
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment, without_later_settings

@@ -10,8 +10,8 @@ from goalgraph.agent.games import start_game
 from goalgraph.agent.records.state import GameState
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.subject import play
+from goalgraph.declaration import declaration_of
 from goalgraph.models.gateway import Gateway
-from goalgraph.session import declaration_of
 from goalgraph.study.config.settings import check_arm
 from goalgraph.study.playing.solo import play_alone
 from support.cast import column

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.ranks import mann_whitney_test
 from goalgraph_analysis.results import Check
+from goalgraph_analysis.stats.ranks import mann_whitney_test
 
 AB = {"higher": "a", "lower": "b"}
 LOST = "lost"

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from goalgraph_analysis import paired, ranks
-from goalgraph_analysis.holm import holm_adjust
-from goalgraph_analysis.means import equivalence_test, interaction_test
-from goalgraph_analysis.paired import mcnemar_test, sign_flip_test
-from goalgraph_analysis.ranks import mann_whitney_test
-from goalgraph_analysis.rates import fisher_test, rate_equivalence_test
+from goalgraph_analysis.stats import paired, ranks
+from goalgraph_analysis.stats.holm import holm_adjust
+from goalgraph_analysis.stats.means import equivalence_test, interaction_test
+from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
+from goalgraph_analysis.stats.ranks import mann_whitney_test
+from goalgraph_analysis.stats.rates import fisher_test, rate_equivalence_test
 
 ALPHA, STUDIES = 0.05, 2_000
 LIMIT = ALPHA + 2.58 * (ALPHA * (1 - ALPHA) / STUDIES) ** 0.5

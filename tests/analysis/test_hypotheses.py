@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip, hypothesis_from_json
+from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
 from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import hypothesis_from_json
 
 AB = {"higher": "a", "lower": "b"}
 

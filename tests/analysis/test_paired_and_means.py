@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from goalgraph_analysis import paired
-from goalgraph_analysis.means import equivalence_test, interaction_test, mean_interval
-from goalgraph_analysis.paired import mcnemar_test, sign_flip_test
-from goalgraph_analysis.rates import rate_equivalence_test
+from goalgraph_analysis.stats import paired
+from goalgraph_analysis.stats.means import equivalence_test, interaction_test, mean_interval
+from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
+from goalgraph_analysis.stats.rates import rate_equivalence_test
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 

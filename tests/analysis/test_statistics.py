@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from goalgraph_analysis import ranks
-from goalgraph_analysis.holm import holm_adjust
-from goalgraph_analysis.ranks import mann_whitney_test
-from goalgraph_analysis.rates import fisher_test, wilson_interval
+from goalgraph_analysis.stats import ranks
+from goalgraph_analysis.stats.holm import holm_adjust
+from goalgraph_analysis.stats.ranks import mann_whitney_test
+from goalgraph_analysis.stats.rates import fisher_test, wilson_interval
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "published"
 quick = settings(derandomize=True, deadline=None, max_examples=60)

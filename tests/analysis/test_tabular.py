@@ -10,7 +10,8 @@ import openpyxl
 import pytest
 
 from goalgraph_analysis.published.studies import TABLES
-from goalgraph_analysis.tabular import reading, workbook
+from goalgraph_analysis.tabular import reading
+from goalgraph_analysis.tabular.formats import workbook
 
 ASKED = {
     "replicate": "--compare scaffold off --fisher solved --mann-whitney near_dup_rate",

@@ -6,9 +6,9 @@ from contextlib import closing
 from itertools import combinations, count
 from random import Random
 
+from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError
 from goalgraph.models.gateway import Gateway
-from goalgraph.session import Planning
 from goalgraph.study.playing.solo import play_alone
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.comparing import most_calls

@@ -1,8 +1,8 @@
 """The methods paragraph, which describes only what an analysis used."""
 
-from goalgraph_analysis import paired, ranks
 from goalgraph_analysis.report.wording import confidence
 from goalgraph_analysis.results import Analysis, HypothesisResult
+from goalgraph_analysis.stats import paired, ranks
 
 
 def methods(analysis: Analysis) -> str:

@@ -5,8 +5,6 @@ from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import printable
 from goalgraph_analysis.results import Analysis
 
-__all__ = ["format_summary", "format_table", "printable"]
-
 _WIDEST = 110
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.blocks import Block, Row
 from goalgraph_analysis.tabular.cells import Cell, Mark, is_missing, marks_that_fit
-from goalgraph_analysis.tabular.delimited import read_delimited
 from goalgraph_analysis.tabular.errors import TableError, quoted
-from goalgraph_analysis.tabular.json_lines import read_json_lines
-from goalgraph_analysis.tabular.workbook import read_workbook
+from goalgraph_analysis.tabular.formats.blocks import Block, Row
+from goalgraph_analysis.tabular.formats.delimited import read_delimited
+from goalgraph_analysis.tabular.formats.json_lines import read_json_lines
+from goalgraph_analysis.tabular.formats.workbook import read_workbook
 
 MOST_BYTES = 1_000_000_000
 MOST_ROWS = 1_000_000

@@ -9,8 +9,9 @@ from goalgraph.agent.aims.donor import check_donor
 from goalgraph.agent.planning.hashes import memory_sha256, task_sha256
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings, ChatAgent
+from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Json, Planning
+from goalgraph.session import Json
 from goalgraph.tasks.registry import CHAT, find_task
 from goalgraph.tasks.scored import Reading, Scored, World
 from goalgraph.tasks.task import Task, rules_of

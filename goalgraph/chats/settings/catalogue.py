@@ -12,7 +12,7 @@ from types import MappingProxyType
 from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.errors import BadInputError, hint
-from goalgraph.models.dialects import check_subscription
+from goalgraph.models.adapters.dialects import check_subscription
 from goalgraph.models.keys import missing_key
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.session import Json
@@ -104,9 +104,8 @@ class Catalogue:
         return chosen
 
     def block(self, choice: ModelChoice, role: str) -> ModelSettings:
-        """Where two blocks name one model, the role's own is taken."""
         model = f"{choice.provider}/{choice.model}"
-        given = next((each for each in (self._roles[role], *self._blocks) if each["model"] == model), None)
+        given = self._named(model, role)
         if given is None:
             offer = self.provider(choice.provider or "")
             if not offer.any_model:
@@ -119,6 +118,14 @@ class Catalogue:
         # A chat's parameters hold for its agents too, whose models may run elsewhere.
         hosted = {} if choice.provider in OWN_PROVIDERS else {"use_gpu": None}
         return check(ModelSettings, fixed | choice.parameters() | hosted | {"model": model})
+
+    def address(self, model: str, role: str) -> str | None:
+        """Of the user's own server, if one serves this model."""
+        return (self._named(model, role) or self._connection(_split(model)[0], role)).get("api_base")
+
+    def _named(self, model: str, role: str) -> Json | None:
+        """Where two blocks name one model, the role's own is taken."""
+        return next((each for each in (self._roles[role], *self._blocks) if each["model"] == model), None)
 
     def _connection(self, provider: str, role: str) -> Json:
         """A server that the app was started with serves all of its provider's models."""

@@ -9,9 +9,10 @@ from goalgraph.chats.settings.catalogue import Catalogue
 from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.settings.fields import named_choices, offered_settings, run_type
 from goalgraph.chats.storage.records import Agent, ModelChoice, Setup
+from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Json, Planning
+from goalgraph.session import Json
 from goalgraph.study.config.settings import ROLES, check
 from goalgraph.tasks.registry import CHAT, find_task
 from goalgraph.tasks.scored import World

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Declaration, Json
+from goalgraph.session import Json
 from goalgraph.study.config.conf import GROUPS, Conf, literal, resolve
 from goalgraph.study.config.overrides import canonical, read_value
 from goalgraph.study.config.settings import (

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
+from goalgraph.declaration import Declaration, Planning
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.budget import Caps
 from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Declaration, Json, Planning
+from goalgraph.session import Json
 
 M = TypeVar("M", bound=BaseModel)
 ROLES = ("actor", "judge")

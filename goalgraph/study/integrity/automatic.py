@@ -224,7 +224,7 @@ def _lopsided_losses(plan: Plan, records: Sequence[SessionRecord]) -> list[Check
         for arm, other in (pair, pair[::-1]):
             mine, theirs = ended[arm], ended[other]
             if any(mine) and theirs and sum(mine) / len(mine) > sum(theirs) / len(theirs):
-                from goalgraph_analysis.rates import fisher_test
+                from goalgraph_analysis.stats.rates import fisher_test
 
                 p = fisher_test((sum(mine), len(mine)), (sum(theirs), len(theirs))).p
                 note = f"lost {sum(mine)} of {len(mine)} against {sum(theirs)} of {len(theirs)} in {other}, p = {p:.2g}"

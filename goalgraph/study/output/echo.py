@@ -8,7 +8,8 @@ from goalgraph.study.plan import Plan, differing_settings, with_fallbacks_by_nam
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import flatten, show
 from goalgraph_analysis.report.content import Table
-from goalgraph_analysis.report.terminal import format_table, printable
+from goalgraph_analysis.report.terminal import format_table
+from goalgraph_analysis.report.wording import printable
 
 _LONGEST_VALUE = 200
 _GLUE = "\0"  # stands in for the spaces that a line may not break at

@@ -10,7 +10,7 @@ from goalgraph.study.storage.registration import Registration, registrations_of
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import show
 from goalgraph_analysis.report import wording
-from goalgraph_analysis.report.terminal import printable
+from goalgraph_analysis.report.wording import printable
 
 
 def render_record(registration: Registration, folder: Folder) -> str:

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
+from goalgraph.declaration import declaration_of
 from goalgraph.models.prices import price_of
-from goalgraph.session import declaration_of
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.planning.rehearsal import Rehearsal

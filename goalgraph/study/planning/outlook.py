@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from goalgraph.declaration import declaration_of
 from goalgraph.errors import hint
-from goalgraph.session import declaration_of
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.integrity.automatic import check_arms
 from goalgraph.study.output.tables import column_names
@@ -16,8 +16,8 @@ from goalgraph.study.storage.usage import Usage
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.power import PowerResult, assess_power
 from goalgraph_analysis.report.content import Table
-from goalgraph_analysis.report.terminal import format_table, printable
-from goalgraph_analysis.report.wording import claim
+from goalgraph_analysis.report.terminal import format_table
+from goalgraph_analysis.report.wording import claim, printable
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord
 from goalgraph.study.storage.usage import Usage
-from goalgraph_analysis.report.terminal import printable
+from goalgraph_analysis.report.wording import printable
 
 _FORMAT = "{percentage:3.0f}% |{bar:20}| {desc} | {elapsed} gone, {remaining} left"
 _SECONDS_BETWEEN_LINES = 20

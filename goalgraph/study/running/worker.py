@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from goalgraph.errors import RunError
+from goalgraph.models.adapters.clients import Tell
 from goalgraph.models.client import CallError, Fault
-from goalgraph.models.clients import Tell
 from goalgraph.models.gateway import Gateway
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment

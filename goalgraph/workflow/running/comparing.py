@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from goalgraph.session import Trace
+from goalgraph.declaration import Trace
 from goalgraph.workflow.document.loops import BudgetStop, Loop
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_person
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_played_by_model
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.running.flow.brakes import most_passes
@@ -55,7 +55,7 @@ def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
     repeated = {loop.id: _repeated_by(loop, graph) for loop in graph.loops.values()}
     calls: Counter[str] = Counter()
     for node in graph.nodes.values():
-        if isinstance(node, AgentNode) and not is_person(node):
+        if is_played_by_model(node):
             passes = math.prod(limit for loop, limit in limits.items() if node.id in repeated[loop])
             retries = max((edge.retry.max for edge in graph.entering(node.id) if edge.retry), default=0)
             dispatches = min(passes * (1 + retries + is_critic(node)), settings.max_steps, *_budgets(node, graph))

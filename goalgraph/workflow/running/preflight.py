@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Planning
 from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.issues import DocumentError, printable
 from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, is_critic, is_person
+from goalgraph.workflow.document.nodes import CheckNode, Edge, is_critic, is_person, is_played_by_model
 from goalgraph.workflow.document.reading import read_document
 from goalgraph.workflow.document.topology import Topology
+from goalgraph.workflow.document.walks import cycles_in
 from goalgraph.workflow.rules.validation import validate
 from goalgraph.workflow.running.flow.brakes import brakes_itself
 from goalgraph.workflow.running.flow.rounds import metric_check
@@ -65,14 +66,12 @@ def require_commands_allowed(settings: WorkflowSettings, switch: str) -> None:
 def cautions(document: Document) -> Iterator[str]:
     """What does not keep a document from running, but may make it run otherwise than its author meant."""
     yield from (str(issue) for issue in validate(document) if issue.code in _WORTH_A_WARNING)
-    for node in (node for node in document.nodes if isinstance(node, AgentNode) and not is_person(node)):
+    for node in filter(is_played_by_model, document.nodes):
         if lacking := [each for each in (*node.allow, *node.skills) if each not in CAPABILITIES]:
             yield f"warning  {node.id} will work without {', '.join(lacking)}, which GoalGraph does not provide"
 
 
 def _endless(routes: Routes) -> Iterator[str]:
-    import networkx as nx
-
     graph = routes.graph
     for loop in graph.loops.values():
         if not brakes_itself(loop, routes) and not any(isinstance(stop, HumanStop) for stop in loop.stops):
@@ -82,11 +81,10 @@ def _endless(routes: Routes) -> Iterator[str]:
             )
         for edge in (edge for edge in loop.back if routes.round_of(graph.edges[edge]) != loop.id):
             yield f"{edge} is a back edge of two loops, so it is unclear whose round it starts. Keep it in one."
-    forward = nx.DiGraph((link.source, link.target) for node in graph.nodes for link in routes.forward_into(node))
-    parts = [sorted(part) for part in nx.strongly_connected_components(forward)]
-    for part in sorted(part for part in parts if len(part) > 1 or forward.has_edge(part[0], part[0])):
+    forward = [(link.source, link.target) for node in graph.nodes for link in routes.forward_into(node)]
+    for cycle in cycles_in(sorted(graph.nodes), forward):
         yield (
-            f"work could go round {', '.join(part)} for ever, by edges or a stop's `then` that no loop counts. "
+            f"work could go round {', '.join(cycle)} for ever, by edges or a stop's `then` that no loop counts. "
             "Put a loop with a back edge and a stop around them."
         )
     if not graph.entries:
@@ -131,7 +129,7 @@ def _unmapped(document: Document, settings: WorkflowSettings, blocks: Sequence[s
     for pin, block in settings.pins.items():
         if block not in blocks:
             yield f"`pins` maps {pin} to '{block}', which is no model block. Set {block}.model=PROVIDER/NAME."
-    for node in document.nodes:
-        pinned = node.model.pin.get(OUR_HARNESS) if isinstance(node, AgentNode) and node.model else None
-        if pinned and pinned not in settings.pins and not is_person(node):
+    for node in filter(is_played_by_model, document.nodes):
+        pinned = node.model.pin.get(OUR_HARNESS) if node.model else None
+        if pinned and pinned not in settings.pins:
             yield f"{node.id} is pinned to {pinned}. Map that to a model block in `pins`."

@@ -3,13 +3,14 @@
 from dataclasses import asdict, fields
 from typing import get_type_hints
 
-from goalgraph.session import Json, Session, as_dict, declaration_of, declare
-from goalgraph.workflow.running.bench import DispatchRow
+from goalgraph.declaration import declaration_of, declare
+from goalgraph.session import Json, Session, as_dict
 from goalgraph.workflow.running.comparing import most_calls, traces
 from goalgraph.workflow.running.engine import Outcomes, run_workflow
 from goalgraph.workflow.running.folder.files import Files, changes_between, clashes
 from goalgraph.workflow.running.folder.places import Scratch
 from goalgraph.workflow.running.notes import Notes
+from goalgraph.workflow.running.recording import DispatchRow
 from goalgraph.workflow.running.registering import complete
 from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.running.steps.people import RegisteredAnswers

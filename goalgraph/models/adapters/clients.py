@@ -6,14 +6,14 @@ from collections.abc import Callable
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from goalgraph.models.adapters.scripted import ScriptedClient
 from goalgraph.models.client import Client
 from goalgraph.models.keys import key_for
-from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
 from goalgraph.quiet import stop_calls_home
 
 if TYPE_CHECKING:
-    from goalgraph.models.gguf import LlamaServer
+    from goalgraph.models.adapters.gguf import LlamaServer
     from goalgraph.models.local.engine import Engine
 
 Tell = Callable[[str], None]
@@ -36,10 +36,10 @@ class Clients:
         if settings.provider == "gguf":
             return self._server(settings, tell)
         if settings.provider == "openai" and settings.api_base and settings.client == "auto":
-            from goalgraph.models.direct import DirectClient
+            from goalgraph.models.adapters.direct import DirectClient
 
             return DirectClient(settings.api_base, key_for(settings), self._timeout, self._concurrency)
-        from goalgraph.models.providers import LitellmClient
+        from goalgraph.models.adapters.providers import LitellmClient
 
         client = LitellmClient(settings, self._timeout)
         for caution in client.cautions:
@@ -67,7 +67,7 @@ class Clients:
             return self._engines[key]
 
     def _server(self, settings: ModelSettings, tell: Tell) -> LlamaServer:
-        from goalgraph.models.gguf import LlamaServer
+        from goalgraph.models.adapters.gguf import LlamaServer
 
         key = (settings.name, settings.use_gpu)
         with self._loading:
@@ -84,6 +84,6 @@ def check_model_name(settings: ModelSettings) -> None:
             ScriptedClient(each)
         elif each.provider not in ("local", "gguf", "openai"):
             stop_calls_home()
-            from goalgraph.models.providers import check_provider
+            from goalgraph.models.adapters.providers import check_provider
 
             check_provider(each)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from goalgraph_analysis.rates import wilson_interval
 from goalgraph_analysis.results import Comparison, Interval
+from goalgraph_analysis.stats.rates import wilson_interval
 
 MOST_FOR_EXACT = 20
 PERMUTATIONS = 50_000

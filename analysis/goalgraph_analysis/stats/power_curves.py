@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from goalgraph_analysis.ranks import count_rank_sums
+from goalgraph_analysis.stats.ranks import count_rank_sums
 
 STUDIES = 2_000
 _FLIPS = 4_096

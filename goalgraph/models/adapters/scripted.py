@@ -6,9 +6,9 @@ from random import Random
 from typing import Any
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.models.adapters.wire import estimate_tokens
 from goalgraph.models.client import Request, text_of
 from goalgraph.models.settings import ModelSettings
-from goalgraph.models.wire import estimate_tokens
 from goalgraph.session import Json, Reply, ToolCall
 
 _SCRIPTS = ("echo", "constant", "random")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TextIO
 
-from goalgraph_analysis.tabular.blocks import BLOCK_ROWS, Block, Row
 from goalgraph_analysis.tabular.cells import Cell, column_key
 from goalgraph_analysis.tabular.errors import TableError, quoted
+from goalgraph_analysis.tabular.formats.blocks import BLOCK_ROWS, Block, Row
 
 _FIX = "JSON Lines has one whole {...} object on each line."
 

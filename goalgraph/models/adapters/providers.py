@@ -15,13 +15,13 @@ import litellm
 from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.models.adapters.dialects import check_subscription, extra_parameters, refuse_parameter
+from goalgraph.models.adapters.leasing import LeasingClient
+from goalgraph.models.adapters.wire import http_error, read_completion, request_body
 from goalgraph.models.client import CallError, Fault, Request
-from goalgraph.models.dialects import check_subscription, extra_parameters, refuse_parameter
 from goalgraph.models.keys import key_for, missing_key
-from goalgraph.models.leasing import LeasingClient
 from goalgraph.models.prices import price_of
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
-from goalgraph.models.wire import http_error, read_completion, request_body
 from goalgraph.session import Json, Reply
 
 _TAKE_A_HANDLER = ("anthropic", "cohere", "cohere_chat", "huggingface")

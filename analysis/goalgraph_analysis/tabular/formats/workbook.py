@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from goalgraph_analysis.tabular.blocks import TOP_ROWS, Block, Row, blocks_under, header_of, is_header
 from goalgraph_analysis.tabular.cells import Cell
 from goalgraph_analysis.tabular.errors import TableError, listed, nearest, quoted
+from goalgraph_analysis.tabular.formats.blocks import TOP_ROWS, Block, Row, blocks_under, header_of, is_header
 
 MOST_UNPACKED_BYTES = 50_000_000
 MOST_SHEET_CELLS = 5_000_000

@@ -8,8 +8,8 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
 
+from goalgraph.models.adapters.wire import http_error, read_completion, request_body
 from goalgraph.models.client import CallError, Fault, Request
-from goalgraph.models.wire import http_error, read_completion, request_body
 from goalgraph.session import Reply
 
 _BYTES_AT_ONCE = 2**16

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TextIO
 
-from goalgraph_analysis.tabular.blocks import TOP_ROWS, Block, Row, blocks_under, filled, header_of, is_header
 from goalgraph_analysis.tabular.cells import Mark, marks_that_fit
 from goalgraph_analysis.tabular.errors import TableError
+from goalgraph_analysis.tabular.formats.blocks import TOP_ROWS, Block, Row, blocks_under, filled, header_of, is_header
 
 _SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 1_000_000

@@ -15,8 +15,8 @@ import urllib3
 
 from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError
+from goalgraph.models.adapters.direct import DirectClient
 from goalgraph.models.client import CallError, Fault, Request
-from goalgraph.models.direct import DirectClient
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Reply
 
@@ -40,7 +40,7 @@ class LlamaServer:
         command += {None: [], True: ["--n-gpu-layers", "999"], False: ["--device", "none"]}[settings.use_gpu]
         self._log = TemporaryFile()  # noqa: SIM115 (closed with the server)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "goalgraph.models.tether", *command],
+            [sys.executable, "-P", "-m", "goalgraph.models.adapters.tether", *command],
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,

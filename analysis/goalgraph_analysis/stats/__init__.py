@@ -1,0 +1,1 @@
+"""The statistics themselves: numbers in, a comparison or a power curve out. They know nothing of designs."""
