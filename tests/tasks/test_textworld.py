@@ -129,6 +129,7 @@ def test_a_game_file_is_bound_to_the_plan(lab):
         ({"task_data": "cut.z8"}, "is damaged"),
         ({"task_data": "typo.json"}, "is not a TextWorld game"),
         ({"task_data": "hollow.json"}, "TextWorld cannot build hollow.json"),
+        ({"task_data": "emoji.json"}, "can only handle Unicode characters in the 16-bit range"),
         ({"task_data": "house.json"}, "set task_targets"),
         ({"task_data": "house.json", "task_targets": "typo.json"}, "Did you mean 'fridge'?"),
         ({"task_data": "house.json", "task_targets": "pair.json"}, "must list placements"),
@@ -142,6 +143,7 @@ def test_a_game_that_cannot_be_played_is_refused(lab, settings, phrase):
     story, metadata = made("clean")
     house = json.loads(story.with_suffix(".json").read_text()) | {"metadata": {}}
     files = {"house": house, "cut": house, "hollow": {"world": [], "quests": [1], "infos": []}}
+    files["emoji"] = house | {"infos": [[key, about | {"desc": "\U0001f527"}] for key, about in house["infos"]]}
     files |= {"typo": [["butter", "frige", "in"]], "pair": [["soap", "bed"]], "done": metadata["targets"][-1:]}
     for name, value in (files | {"twice": [["soap", "bed", "on"], ["Soap", "cot", "on"]]}).items():
         lab.write(f"{name}.json", json.dumps(value))

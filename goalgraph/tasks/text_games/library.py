@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from goalgraph.tasks.cache import cache_folder
 from goalgraph.tasks.text_games.files import GameFile
 
 _STORY = "game.z8"
+_INFORM_PROBLEM = re.compile(r">--> (.*(?:\n {4}.*)*)")
 
 
 def textworld_version() -> str:
@@ -79,5 +81,11 @@ def _build(story: Path, name: str, *arguments: str) -> None:
     command = [sys.executable, "-P", "-m", "goalgraph.tasks.text_games.making", str(story), *arguments]
     done = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "0"}, capture_output=True, text=True)
     if done.returncode:
-        reason = next((line for line in reversed(done.stderr.splitlines()) if line.strip()), "it was stopped")
-        raise ValueError(f"TextWorld cannot build {name}: {reason[:300]}")
+        raise ValueError(f"TextWorld cannot build {name}: {_reason(done.stderr)[:300]}")
+
+
+def _reason(stderr: str) -> str:
+    """The compiler's first problem, if it got that far: its last line only points to a draft that is now gone."""
+    if problem := _INFORM_PROBLEM.search(stderr):
+        return " ".join(problem[1].split())
+    return next((line for line in reversed(stderr.splitlines()) if line.strip()), "it was stopped")
