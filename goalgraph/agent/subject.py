@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from goalgraph.agent.games import Game, start_game
 from goalgraph.agent.planning.preflight import complete
-from goalgraph.agent.planning.spending import most_calls
+from goalgraph.agent.planning.spending import most_calls, most_carried
 from goalgraph.agent.planning.traces import traces
 from goalgraph.agent.records.outcomes import OUTCOMES, measure
 from goalgraph.agent.records.rows import TurnRow
@@ -25,6 +25,7 @@ _MOST_NODES_DRAWN = 200
     complete=complete,
     traces=traces,
     most_calls=most_calls,
+    most_carried=most_carried,
     outcomes=OUTCOMES,
     columns=[field.name for field in fields(TurnRow)],
 )

@@ -11,7 +11,7 @@ from goalgraph.session import Json
 MOST_ENTITIES = 5
 _MOST_FACTS = 16
 _LONGEST_PART = 80
-_MOST_REPLACEABLE = 12
+MOST_REPLACEABLE = 12
 _NOT_THINGS = frozenset({"is", "is in", "is on", "is not", "was", "has", "the"})
 _COMPASS = re.compile(r"\b(north|south|east|west)\b", re.IGNORECASE)
 
@@ -60,7 +60,7 @@ def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Tripl
     facts = (store.facts[number].triplet for number in sorted(touched, key=priority, reverse=True))
     open_to_change = (each for each in facts if each.key not in restated and not _COMPASS.search(each.text))
     related = (old for old in open_to_change if any(_may_replace(old, each) for each in new))
-    return list(islice(related, _MOST_REPLACEABLE))
+    return list(islice(related, MOST_REPLACEABLE))
 
 
 def replacements_form(old: int, new: int) -> Json:
