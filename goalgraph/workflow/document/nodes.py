@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from goalgraph.workflow.document.leaves import Count, Id, Line, Outputs, Positive, Token
 
@@ -124,6 +124,10 @@ def is_writer(node: Node | None) -> bool:
     if not isinstance(node, AgentNode):
         return False
     return bool(node.owns) if isinstance(node.role, Custom) else node.role in ("builder", "synthesizer", "planner")
+
+
+def is_played_by_model(node: Node | None) -> TypeGuard[AgentNode]:
+    return isinstance(node, AgentNode) and node.by == "agent"
 
 
 def is_person(node: Node | None) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from goalgraph.session import Json
 from goalgraph.workflow.document.leaves import ID
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.naming import Ids, slug
@@ -13,7 +14,7 @@ from goalgraph.workflow.document.walks import cycles_in, flow_order
 from goalgraph.workflow.mermaid.chart import Chart, Link, Subgraph
 from goalgraph.workflow.mermaid.labels import PROJECTION, unescape
 from goalgraph.workflow.mermaid.parsing import parse_chart
-from goalgraph.workflow.mermaid.parts import Json, conditions_of, node_of, stop_lines, stop_of
+from goalgraph.workflow.mermaid.parts import conditions_of, node_of, stop_lines, stop_of
 
 _HEADING = re.compile(rf"{PROJECTION}(.*) \(({ID})@([0-9]{{1,15}})\)\.")
 _ALSO = re.compile(r"(\S+) is also a member of loop (\S+)")

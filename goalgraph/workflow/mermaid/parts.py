@@ -2,12 +2,10 @@
 
 import json
 import re
-from typing import Any
 
+from goalgraph.session import Json
 from goalgraph.workflow.mermaid.chart import Link, Shape
 from goalgraph.workflow.mermaid.labels import PERSON, unescape
-
-Json = dict[str, Any]
 
 _WHOLE = r"[1-9][0-9]{0,20}(?:(?:\.[0-9]{1,20})?e\+[0-9]{2,3})?"
 _NUMBER = r"(?:0|[1-9][0-9]{0,20})(?:\.[0-9]{1,30})?(?:e[-+]?[0-9]{1,3})?"

@@ -4,7 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from goalgraph.workflow.document.leaves import is_blank
-from goalgraph.workflow.document.nodes import AgentNode, GateNode, MergeNode, is_critic, is_person, is_writer
+from goalgraph.workflow.document.nodes import (
+    AgentNode,
+    GateNode,
+    MergeNode,
+    is_critic,
+    is_person,
+    is_played_by_model,
+    is_writer,
+)
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.finding import Findings, quoted
@@ -65,7 +73,7 @@ def _writers_before(graph: Topology, critic: AgentNode) -> list[AgentNode]:
         return [edge.from_ for edge in edges if edge.id not in graph.back_edges]
 
     found = map(graph.nodes.get, reach([critic.id], sources))
-    return [node for node in found if isinstance(node, AgentNode) and is_writer(node) and not is_person(node)]
+    return [node for node in found if is_played_by_model(node) and is_writer(node)]
 
 
 def _model(graph: Topology, node: AgentNode) -> object:

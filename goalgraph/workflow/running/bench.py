@@ -2,53 +2,23 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from goalgraph.session import Session
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, GateNode, MergeNode, is_critic
-from goalgraph.workflow.running.flow.frontier import Arrival
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, GateNode, MergeNode
+from goalgraph.workflow.running.flow.frontier import Turn
 from goalgraph.workflow.running.flow.routes import Routes
 from goalgraph.workflow.running.folder.files import changes_between
 from goalgraph.workflow.running.folder.places import Place
 from goalgraph.workflow.running.notes import Notes, timestamp
+from goalgraph.workflow.running.recording import note_of, row_of
 from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.running.steps.agents import dispatch_agent
-from goalgraph.workflow.running.steps.briefing import clip
 from goalgraph.workflow.running.steps.checks import dispatch_check
 from goalgraph.workflow.running.steps.merging import Versions
 from goalgraph.workflow.running.steps.people import Answer, People, Question, gate_result, node_question
-from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS, Conversation, Job, Result, Spent
-
-_LONGEST_REPORT_IN_A_ROW = 2_000
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A node that is about to run. `round` is that of its innermost loop."""
-
-    node: str
-    arrivals: list[Arrival]
-    round: int | None
-
-
-@dataclass(frozen=True)
-class DispatchRow:
-    """docs/workflow-studies.md describes each column."""
-
-    node: str
-    role: str
-    model_block: str | None
-    round: int | None
-    shared: bool
-    dispatch_calls: int
-    result: str
-    broken: bool
-    judge_usable: bool | None
-    value: float | None
-    files_written: str
-    writes_refused: int
-    report: str
+from goalgraph.workflow.running.steps.work import Conversation, Job, Result, Spent
 
 
 class Bench:
@@ -106,7 +76,7 @@ class Bench:
                 answer = self.ask(node_question(node, graph))
                 changes = changes_between(before, self.files)
                 result = Result(answer.option, answer.note, changes=changes, spent=Spent(dispatches=1))
-                self._session.record(**asdict(_row(turn, "person", None, result)))
+                self._session.record(**asdict(row_of(turn, node, result)))
         self._keep([turn], {turn.node: result}, {})
         return result
 
@@ -115,13 +85,10 @@ class Bench:
         if isinstance(node, AgentNode):
             block = self._settings.model_block(node, list(session.config))
             result = dispatch_agent(session, node, job, block)
-            row = _row(turn, node.role_name, block, result)
-            row = replace(row, judge_usable=not result.broken) if is_critic(node) and result.spent.turns else row
         else:
             assert isinstance(node, CheckNode)
-            result = dispatch_check(session, node, job)
-            row = _row(turn, "check", None, result)
-        session.record(**asdict(row))
+            block, result = None, dispatch_check(session, node, job)
+        session.record(**asdict(row_of(turn, node, result, block)))
         return replace(result, spent=result.spent + Spent(dispatches=1))
 
     def _job(self, turn: Turn) -> Job:
@@ -159,43 +126,7 @@ class Bench:
             self._latest.pop(turn.node, None)
             self._latest[turn.node] = result
             self.dispatches += int(result.spent.dispatches)
-            self._note(turn, result, (*result.gaps, *result.refused, *rivals), times)
+            node = self._routes.graph.nodes[turn.node]
+            self._notes.add(f"node:{turn.node}", **times, **note_of(turn, node, result, rivals))
         if any(result.changes for result in results.values()):
             self._place.save(self._session, self.files)
-
-    def _note(self, turn: Turn, result: Result, gaps: tuple[str, ...], times: Mapping[str, str]) -> None:
-        node = self._routes.graph.nodes[turn.node]
-        labelled = result.verdict not in (PASS, FAIL, INVALID, DONE)
-        tokens = {"measure": "tokens", "amount": result.spent.tokens} if result.spent.turns else None
-        remark = "no usable reply" if result.broken and isinstance(node, AgentNode) else None
-        if isinstance(node, CheckNode | GateNode):
-            remark = clip(result.report.rpartition("\n")[2] if isinstance(node, CheckNode) else result.report, 300)
-        self._notes.add(
-            f"node:{turn.node}",
-            **times,
-            outcome=DONE if labelled else result.verdict,
-            verdict=result.verdict if labelled or is_critic(node) else None,
-            round=turn.round,
-            evidence=result.inspected,
-            cost=tokens,
-            gaps=gaps,
-            text=remark,
-        )
-
-
-def _row(turn: Turn, role: str, block: str | None, result: Result) -> DispatchRow:
-    return DispatchRow(
-        node=turn.node,
-        role=role,
-        model_block=block,
-        round=turn.round,
-        shared=any(each.edge and each.edge.isolation == "shared" for each in turn.arrivals),
-        dispatch_calls=int(result.spent.turns),
-        result=result.verdict,
-        broken=result.broken,
-        judge_usable=None,
-        value=result.value,
-        files_written=" ".join(result.changes.written),
-        writes_refused=len(result.refused),
-        report=clip(result.report, _LONGEST_REPORT_IN_A_ROW),
-    )

@@ -1,11 +1,12 @@
 """The lead, in code: it starts the entry nodes, follows edges, has stops checked, and stops for people."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from goalgraph.session import Session
 from goalgraph.workflow.document.nodes import Edge, GateNode, MergeNode, StopNode, is_critic, is_person
-from goalgraph.workflow.running.bench import Bench, Turn
-from goalgraph.workflow.running.flow.frontier import Arrival, Frontier
+from goalgraph.workflow.running.bench import Bench
+from goalgraph.workflow.running.flow.frontier import Arrival, Frontier, Turn
 from goalgraph.workflow.running.flow.loops import Loops
 from goalgraph.workflow.running.flow.routes import Routes
 from goalgraph.workflow.running.folder.files import Files
@@ -28,6 +29,11 @@ class Outcomes:
     rounds: int
     dispatches: int
     questions: int
+
+
+class _Ending(NamedTuple):
+    success: bool
+    reason: str
 
 
 def run_workflow(
@@ -67,43 +73,44 @@ class _Lead:
         loops, bench = self._loops, self._bench
         return Outcomes(success, reason, loops.fired, loops.outermost_passes, bench.dispatches, bench.questions)
 
-    def _advance(self) -> tuple[bool, str] | None:
-        """Do the next thing. Once the run is over, returns whether it succeeded and how it ended."""
+    def _advance(self) -> _Ending | None:
+        """Do the next thing, or say how the run has ended."""
         frontier, loops = self._frontier, self._loops
         if loops.halted or loops.most_passes > self._max_steps:
-            return False, loops.halted or f"it used up max_steps={self._max_steps}"
+            return _Ending(False, loops.halted or f"it used up max_steps={self._max_steps}")
         if loops.end_a_pass(self._bench.files, stuck=False):
             return None
         if not frontier.arrivals:
-            return not self._dead_ends, "; ".join(self._dead_ends.values()) or "no edge was left to take"
+            return _Ending(not self._dead_ends, "; ".join(self._dead_ends.values()) or "no edge was left to take")
         ready = frontier.ready(loops.in_a_pass())
         if not ready and loops.end_a_pass(self._bench.files, stuck=True):
             return None
         return self._start(ready or [frontier.arrivals[0].to])
 
-    def _start(self, ready: list[str]) -> tuple[bool, str] | None:
+    def _start(self, ready: list[str]) -> _Ending | None:
         """Approvals and gates come first, so that no other branch ends in success while one stands unasked."""
         waiting = (each for node in ready for each in self._frontier.at(node))
-        if unapproved := next(
-            (each for each in waiting if each.edge and each.edge.approval and not each.approved), None
-        ):
-            self._seek_approval(unapproved)
+        if unapproved := [each for each in waiting if each.edge and each.edge.approval and not each.approved]:
+            self._seek_approval(unapproved[0])
             return None
         nodes = [self._nodes[node] for node in ready]
         stops = sorted((node for node in nodes if isinstance(node, StopNode)), key=lambda node: node.outcome != "halt")
         gates = [node.id for node in nodes if isinstance(node, GateNode | MergeNode)]
         if stops and (stops[0].outcome == "halt" or not gates):
-            self._frontier.take(lambda each: each.to == stops[0].id)
-            success, failures = stops[0].outcome == "success", "; ".join(self._dead_ends.values())
-            return success, f"it reached {stops[0].id}" + f", though {failures}" * bool(success and failures)
+            return self._reach(stops[0])
         if not self._steps_left:
-            return False, f"it used up max_steps={self._max_steps}"
+            return _Ending(False, f"it used up max_steps={self._max_steps}")
         wave = gates[:1] or list(self._loops.within_budgets(ready))[: self._steps_left]
         if wave:
             self._run([node for node in wave if is_person(self._nodes[node])][:1] or wave)
         else:
             self._loops.stop_at_budget(ready[0], self._bench.files)
         return None
+
+    def _reach(self, stop: StopNode) -> _Ending:
+        self._frontier.take(lambda each: each.to == stop.id)
+        success, failures = stop.outcome == "success", "; ".join(self._dead_ends.values())
+        return _Ending(success, f"it reached {stop.id}" + f", though {failures}" * bool(success and failures))
 
     def _seek_approval(self, arrival: Arrival) -> None:
         assert arrival.edge is not None
@@ -144,29 +151,38 @@ class _Lead:
 
     def _follow(self, turn: Turn, result: Result) -> None:
         """Take the edges that match a result, unless the node is to be run again."""
-        graph, arrivals = self._routes.graph, turn.arrivals
-        edges = edges_taken(turn.node, result, graph)
-        retries = max(
-            (each.edge.retry.max - each.retries for each in arrivals if each.edge and each.edge.retry), default=0
-        )
-        again = [replace(each, retries=each.retries + 1) for each in arrivals] if result.broken and retries > 0 else []
-        if result.verdict == INVALID and is_critic(self._nodes[turn.node]) and all(e.when == "always" for e in edges):
-            again = [] if any(each.repaired for each in arrivals) else [replace(e, repaired=True) for e in arrivals]
-            edges = edges_taken(turn.node, replace(result, verdict=FAIL), graph)
-        unusable = result.broken or (result.verdict == FAIL and isinstance(self._nodes[turn.node], MergeNode))
-        barred = [edge for edge in edges if unusable and self._always_succeeds(edge)]
-        edges = [edge for edge in edges if edge not in barred]
-        conversation = result.conversation or next((each.conversation for each in arrivals if each.conversation), ())
-        onward = [Arrival(edge.to, edge.id, edge, self._routes.round_of(edge), conversation) for edge in edges]
-        for arrival in again or onward:
+        graph, node = self._routes.graph, self._nodes[turn.node]
+        self._dead_ends.pop(node.id, None)
+        edges, again = edges_taken(node.id, result, graph), _retried(turn.arrivals) if result.broken else []
+        if result.verdict == INVALID and is_critic(node) and all(edge.when == "always" for edge in edges):
+            # No edge is meant for this, so the evidence is repaired once, and after that it is a fail.
+            edges, again = edges_taken(node.id, replace(result, verdict=FAIL), graph), _repaired(turn.arrivals)
+        for arrival in again or self._onward(turn, result, edges):
             self._frontier.add(arrival)
-        self._dead_ends.pop(turn.node, None)
-        if not again and barred:
+
+    def _onward(self, turn: Turn, result: Result, edges: list[Edge]) -> list[Arrival]:
+        """Notes a dead end, if the work cannot go on as it should."""
+        unusable = result.broken or (result.verdict == FAIL and isinstance(self._nodes[turn.node], MergeNode))
+        taken = [edge for edge in edges if not (unusable and self._always_succeeds(edge))]
+        if taken != edges:
             self._dead_ends[turn.node] = f"{turn.node} gave no usable result"
-        elif not again and not edges and result.verdict not in (PASS, DONE):
+        elif not edges and result.verdict not in (PASS, DONE):
             self._dead_ends[turn.node] = f"{turn.node} ended in {result.verdict}, and no edge takes that"
+        brought = next((each.conversation for each in turn.arrivals if each.conversation), ())
+        conversation = result.conversation or brought
+        return [Arrival(edge.to, edge.id, edge, self._routes.round_of(edge), conversation) for edge in taken]
 
     def _always_succeeds(self, edge: Edge) -> bool:
         """Nothing lies along such an edge that could catch an unusable result."""
         target = self._nodes[edge.to]
         return edge.when == "always" and isinstance(target, StopNode) and target.outcome == "success"
+
+
+def _retried(arrivals: list[Arrival]) -> list[Arrival]:
+    """The same work again, if an edge that brought it has a retry left."""
+    may_retry = any(each.edge and each.edge.retry and each.retries < each.edge.retry.max for each in arrivals)
+    return [replace(each, retries=each.retries + 1) for each in arrivals] if may_retry else []
+
+
+def _repaired(arrivals: list[Arrival]) -> list[Arrival]:
+    return [] if any(each.repaired for each in arrivals) else [replace(each, repaired=True) for each in arrivals]

@@ -72,7 +72,7 @@ def _details(node: nodes.Node) -> dict[str, str | Iterable[str] | None]:
 def _edge(graph: Topology, edge: nodes.Edge) -> str:
     target = graph.nodes.get(edge.to)
     arrow = "back to" if edge.id in graph.back_edges else "on to"
-    isolated = isinstance(target, nodes.AgentNode) and target.by == "agent"
+    isolated = nodes.is_played_by_model(target)
     notes = [
         "no such node" * (target is None),
         f'"{edge.label}"' if edge.label else "",

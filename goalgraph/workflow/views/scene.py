@@ -150,8 +150,7 @@ def _arrow(graph: Topology, edge: nodes.Edge, cards: dict[str, Card]) -> Arrow:
     colour = {"pass": "#1b6e3c", "fail": RED}.get(str(edge.when), INK)
     lines = wrapped(", ".join(conditions(edge)), Style(11, colour, bold=True), _LABEL)
     lines += wrapped(edge.label, _FIRM, _LABEL) + wrapped(", ".join(limits(edge)), _FIRM, _LABEL)
-    by_model = isinstance(target, nodes.AgentNode) and target.by == "agent"
-    if shared or (by_model and (edge.evidence or nodes.is_critic(target))):
+    if shared or (nodes.is_played_by_model(target) and (edge.evidence or nodes.is_critic(target))):
         lines.append(Line(f"{edge.isolation} context", Style(11, INK, bold=shared)))
     lines += wrapped(f"sees {', '.join(edge.evidence)}" * bool(edge.evidence), _PLAIN, _LABEL, 4)
     look: Literal["back", "onward"] = "back" if edge.id in graph.back_edges else "onward"

@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 from goalgraph.workflow.document.loops import BudgetStop, Loop, MaxIterationsStop
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Node, is_critic, is_person
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Node, is_critic, is_played_by_model
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.running.flow.routes import Routes
 
@@ -45,4 +45,4 @@ def _spends(node: Node, measure: str) -> bool:
     if measure == "dispatches":
         return isinstance(node, AgentNode | CheckNode)
     # A critic whose evidence is missing calls no model.
-    return isinstance(node, AgentNode) and not is_person(node) and not is_critic(node)
+    return is_played_by_model(node) and not is_critic(node)

@@ -36,6 +36,15 @@ class Arrival:
         return self.edge is not None and self.edge.when == PASS and self.source in members and self.to not in members
 
 
+@dataclass(frozen=True)
+class Turn:
+    """A node that is about to run. `round` is that of its innermost loop."""
+
+    node: str
+    arrivals: list[Arrival]
+    round: int | None
+
+
 class Frontier:
     def __init__(self, routes: Routes) -> None:
         self._routes = routes

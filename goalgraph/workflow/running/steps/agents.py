@@ -8,7 +8,7 @@ from goalgraph.workflow.running.folder.files import changes_between, storable
 from goalgraph.workflow.running.steps.access import Access
 from goalgraph.workflow.running.steps.briefing import Briefing, brief, clip, first_message, render, system_message
 from goalgraph.workflow.running.steps.evidence import Exhibit, files_in
-from goalgraph.workflow.running.steps.replies import Answer, Form, verdicts_of
+from goalgraph.workflow.running.steps.replies import Delivery, Form, verdicts_of
 from goalgraph.workflow.running.steps.work import FAIL, INVALID, Job, Result, Spent
 
 
@@ -54,17 +54,17 @@ class _Worker:
             reply = self._session.ask(block, [system, *conversation], schema=form.schema(last=call == calls))
             conversation.append({"role": "assistant", "content": reply.text or "(no reply)"})
             spent += Spent.on(reply)
-            answer = form.read(reply)
-            if answer is None:
+            delivery = form.read(reply)
+            if delivery is None:
                 break
-            refused = self._write(answer)
-            if not answer.read and not answer.run:
+            refused = self._write(delivery)
+            if not delivery.read and not delivery.run:
                 break
-            message = "\n\n".join([*refused, *self._serve(answer), form.instructions(last=call + 1 == calls)])
+            message = "\n\n".join([*refused, *self._serve(delivery), form.instructions(last=call + 1 == calls)])
         return Result(
-            verdict=FAIL if answer is None else answer.verdict,
-            report="" if answer is None else storable(answer.report),
-            broken=answer is None,
+            verdict=FAIL if delivery is None else delivery.verdict,
+            report="" if delivery is None else storable(delivery.report),
+            broken=delivery is None,
             changes=changes_between(job.files, self._files),
             output=self._output,
             conversation=tuple(conversation),
@@ -74,9 +74,9 @@ class _Worker:
             spent=spent,
         )
 
-    def _write(self, answer: Answer) -> list[str]:
+    def _write(self, delivery: Delivery) -> list[str]:
         refused = []
-        for path, text in answer.files.items():
+        for path, text in delivery.files.items():
             if reason := self._access.refusal(path, storable(text), self._files):
                 refused.append(f"{clip(storable(path), 200)} was not written: {reason}")
             else:
@@ -84,12 +84,12 @@ class _Worker:
         self._refused += refused
         return refused
 
-    def _serve(self, answer: Answer) -> list[str]:
+    def _serve(self, delivery: Delivery) -> list[str]:
         job = self._job
         readable = {*self._briefing.on_request, *(each.title for each in self._briefing.shown if each.is_file)}
-        asked = list(dict.fromkeys(path.removeprefix("./") for path in answer.read))
+        asked = list(dict.fromkeys(path.removeprefix("./") for path in delivery.read))
         exhibits = files_in(self._files, (path for path in asked if path in readable))
-        for check in dict.fromkeys(answer.run):
+        for check in dict.fromkeys(delivery.run):
             command = self._access.commands()[check]
             ran, self._files = job.place.run(self._session, self._files, command, job.settings.command_seconds)
             self._output = str(ran)

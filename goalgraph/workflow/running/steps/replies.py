@@ -17,7 +17,9 @@ _TEXT = {"type": "string"}
 
 
 @dataclass(frozen=True)
-class Answer:
+class Delivery:
+    """What an agent's reply comes to. With `read` or `run`, it asks for more before it is done."""
+
     verdict: str
     report: str
     files: dict[str, str]
@@ -63,7 +65,7 @@ class Form:
         lines = (f'Under "{name}", {meaning}.' for name, _, meaning in fields)
         return "\n".join(["Reply with one JSON object.", *lines])
 
-    def read(self, reply: Reply) -> Answer | None:
+    def read(self, reply: Reply) -> Delivery | None:
         """None when the reply is not in this form."""
         if self._is_plain:
             return self._read_plain(reply)
@@ -75,7 +77,7 @@ class Form:
         else:
             files = {path: data[path] for path in self.access.outputs}
         report = data.get(self._report_name, "\n\n".join(files.values()))
-        return Answer(data.get("verdict", DONE), report, files, data.get("read", []), data.get("run", []))
+        return Delivery(data.get("verdict", DONE), report, files, data.get("read", []), data.get("run", []))
 
     @property
     def _is_plain(self) -> bool:
@@ -87,7 +89,7 @@ class Form:
     def _report_name(self) -> str:
         return "findings" if is_critic(self.node) else "report"
 
-    def _read_plain(self, reply: Reply) -> Answer | None:
+    def _read_plain(self, reply: Reply) -> Delivery | None:
         path = next(iter(self.access.outputs), None)
         text = reply.text
         if path and not path.endswith(_PROSE):
@@ -97,7 +99,7 @@ class Form:
                 return None  # half a program must not replace a whole one
         if not text.strip():
             return None
-        return Answer(DONE, text, {path: f"{text.rstrip()}\n"} if path else {})
+        return Delivery(DONE, text, {path: f"{text.rstrip()}\n"} if path else {})
 
     def _fields(self) -> Iterator[tuple[str, Json, str]]:
         """Reasons come before the verdict, so that it can follow from them."""
