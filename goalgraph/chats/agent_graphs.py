@@ -46,6 +46,15 @@ def import_graphs(
         chat.append(story.next_step([said], {agent.agent_id: state}))
 
 
+def graphs_of_others(chat: Chat, agent_id: str, source_ids: Sequence[str]) -> dict[str, AimGraph]:
+    """By their agents' names. Without `source_ids`, those of all the others."""
+    target = chat.agent(agent_id)
+    sources = list(map(chat.agent, source_ids)) or [each for each in chat.setup.agents if each != target]
+    if not sources or target in sources:
+        raise BadInputError("Name another agent's graph. An agent's own would count its evidence twice.")
+    return {each.agent_name: chat.graph_of(each.agent_id) for each in sources}
+
+
 def merge_saved(
     workspace: Workspace, graph_ids: Sequence[str], name: str | None, *, namespace: bool, links: bool
 ) -> SavedGraph:
@@ -53,7 +62,8 @@ def merge_saved(
         raise BadInputError("A graph is given twice, which would count its evidence twice.")
     graphs: dict[str, AimGraph] = {}
     for graph_id in graph_ids:
-        source, graph = unused(workspace.graphs.describe(graph_id).name, graphs), workspace.graphs.read(graph_id)
+        own_name, graph = workspace.graphs.named(graph_id)
+        source = unused(own_name, graphs)
         graphs[source] = namespaced(graph, source) if namespace else graph
     merged = merge(graphs)
     if links:

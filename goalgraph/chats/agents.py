@@ -45,7 +45,7 @@ def new_chat(
         setup = _joined(setup, profile)
     if scene is not None or preset_ids or mode == "you_agent":  # the starter's scene is about its own two agents
         setup = setup.with_(run_settings=setup.run_settings | {"scene": scene or ""})
-    graphs = {each: (workspace.graphs.describe(each).name, workspace.graphs.read(each)) for each in graph_ids.values()}
+    graphs = {each: workspace.graphs.named(each) for each in graph_ids.values()}
     name = name or " and ".join(agent.agent_name for agent in setup.agents)[:120]
     chat = workspace.create(checked(setup.with_(chat_name=name), workspace.resolver))
     for preset_id, agent in zip(preset_ids, setup.agents, strict=False):
@@ -58,11 +58,12 @@ def add_agent(workspace: Workspace, chat: Chat, profile: Profile) -> None:
     chat.edit(lambda setup: checked(_joined(setup, profile), workspace.resolver))
 
 
-def change_agent(workspace: Workspace, chat: Chat, agent_id: str, given: Json) -> None:
+def change_agent(workspace: Workspace, chat: Chat, agent_id: str, given: Json, muted: bool | None) -> None:
     def change(setup: Setup) -> Setup:
         agent = chat.agent(agent_id)
         profile = edited_profile(workspace, agent, given, setup.actor.provider)
-        return checked(_replaced(setup, agent.model_copy(update=dict(profile))), workspace.resolver)
+        fields = dict(profile) | {"muted": agent.muted if muted is None else muted}
+        return checked(_replaced(setup, agent.model_copy(update=fields)), workspace.resolver)
 
     chat.edit(change)
 

@@ -10,9 +10,10 @@ from threading import Event, RLock
 from goalgraph.agent.records.state import PlayerState
 from goalgraph.chats.errors import BusyError, NotFoundError
 from goalgraph.chats.settings.resolving import Resolver
+from goalgraph.chats.settings.servers import with_servers
 from goalgraph.chats.storage.changes import apply_changes
 from goalgraph.chats.storage.files import is_id, read_record, write_record
-from goalgraph.chats.storage.records import Agent, Kind, Message, Playing, Setup, Step
+from goalgraph.chats.storage.records import Agent, Kind, Message, Playing, Setup, Step, is_spoken
 from goalgraph.chats.storage.step_file import StepFile
 from goalgraph.chats.story import Story
 from goalgraph.errors import BadInputError
@@ -20,6 +21,7 @@ from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.session import Json
 
 SETUP_FILE = "chat.json"
+STEPS_FILE = "steps.jsonl"
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Chat:
         self.deleted = False
         self._resolver = resolver
         self._lock = RLock()
-        self._file = StepFile(folder / "steps.jsonl")
+        self._file = StepFile(folder / STEPS_FILE)
         self._players = _replayed(self._file.steps)
 
     @contextmanager
@@ -58,7 +60,7 @@ class Chat:
     def edit(self, change: Callable[[Setup], Setup]) -> None:
         """It takes effect from the next turn."""
         with self.held():
-            setup = change(self.setup)
+            setup = with_servers(change(self.setup), self._resolver.catalogue)
             if setup != self.setup:
                 write_record(self.folder / SETUP_FILE, setup)
                 self.setup = setup
@@ -117,7 +119,7 @@ class Chat:
         """Back to before the first line. Graphs that were loaded before it stay."""
         with self.held() as story:
             self.drop_pending()
-            spoken = (index for index, step in enumerate(story.steps) if step.messages[-1].kind != "graph")
+            spoken = (index for index, step in enumerate(story.steps) if is_spoken(step.messages))
             self._keep(next(spoken, len(story.steps)))
             self.edit(lambda setup: setup.with_(playing=None))
 

@@ -1,16 +1,22 @@
 """A chat's turns as rows, with the columns of a study's export, and the calls behind each."""
 
-from dataclasses import dataclass
+import csv
+import io
+from contextlib import suppress
+from dataclasses import dataclass, fields
 
+from goalgraph.agent.records.rows import TurnRow
 from goalgraph.chats.chat import Chat
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.settings.resolving import Casting, spans_of
 from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import Agent
+from goalgraph.errors import BadInputError
 from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.session import Json
-from goalgraph.study.output.tables import setting_columns
+from goalgraph.study.output.tables import setting_columns, write_csv
 from goalgraph.study.storage.journal import read_journal
+from goalgraph.study.storage.usage import Usage, answering_columns
 from goalgraph.study.values import flatten
 
 
@@ -47,6 +53,25 @@ def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
         for turn in turns
         if all_runs or turn.run == setup.run
     ]
+
+
+def run_csv(chat: Chat, *, all_runs: bool) -> str:
+    """A run with no turn has the header that its first would give it."""
+    text = io.StringIO()
+    if rows := run_rows(chat, all_runs=all_runs):
+        write_csv(rows, text)
+    else:
+        csv.writer(text).writerow(_columns(chat))
+    return text.getvalue()
+
+
+def _columns(chat: Chat) -> list[str]:
+    labels: Json = {}
+    with chat.held() as story, suppress(BadInputError):  # its model or its task may have gone
+        agent = story.setup.agents[0]
+        labels = labels_of(story.resolver.casting(story.setup, agent), agent)
+    recorded = ["turn", *(field.name for field in fields(TurnRow)), *Usage().columns(), *answering_columns([])]
+    return list(dict.fromkeys(["session_id", "run", "run_label", *labels, *recorded]))
 
 
 def calls_of(chat: Chat, number: int) -> list[Call]:

@@ -13,7 +13,7 @@ from goalgraph.agent.records.state import GameState, GraphState, PlayerState
 from goalgraph.chats.settings.resolving import Resolver, as_chat_agent
 from goalgraph.chats.storage.changes import changes_between
 from goalgraph.chats.storage.files import writable
-from goalgraph.chats.storage.records import Agent, Message, Setup, Step
+from goalgraph.chats.storage.records import Agent, Message, Setup, Step, is_spoken
 from goalgraph.errors import BadInputError
 from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Json
@@ -125,7 +125,7 @@ class Story:
             time=round(time.time(), 3),
             game=self.game,
             seed=self.seed,
-            messages=[*(self.opening() if _is_spoken(messages) else ()), *messages],
+            messages=[*(self.opening() if is_spoken(messages) else ()), *messages],
             changes=changes_between(self.players, players),
             **fields,
         )
@@ -148,7 +148,7 @@ class Story:
 
     def _spoken_in(self, game: list[str]) -> list[Step]:
         latest = takewhile(lambda step: step.game == game, reversed(self.steps))
-        return [step for step in latest if _is_spoken(step.messages)][::-1]
+        return [step for step in latest if is_spoken(step.messages)][::-1]
 
     def _scene(self) -> str:
         agents = {each.agent_name: as_chat_agent(each) for each in self.setup.agents}
@@ -169,7 +169,3 @@ class Story:
 def _as_stored(state: PlayerState) -> Json:
     stored: Json = writable(plain(state.model_dump()))
     return stored
-
-
-def _is_spoken(messages: list[Message]) -> bool:
-    return messages[-1].kind != "graph"

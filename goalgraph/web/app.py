@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from goalgraph.chats.workspace import Workspace
 from goalgraph.version import __version__
 from goalgraph.web.access import Access
-from goalgraph.web.api import agents, chats, graphs, models, runs, saved_graphs
+from goalgraph.web.api import agents, chats, developer, graphs, models, runs, saved_graphs, settings
 from goalgraph.web.api.bodies import describe_forms
 from goalgraph.web.failures import Failure, add_failure_handlers
 from goalgraph.web.guard import Guard
@@ -25,7 +25,7 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
     app.state.workspace = workspace
     app.add_middleware(Guard, access=access)
     add_failure_handlers(app, workspace.log)
-    for module in (chats, agents, graphs, saved_graphs, runs, models):
+    for module in (chats, agents, graphs, saved_graphs, settings, runs, models, developer):
         app.include_router(module.router, responses={"4XX": {"model": Failure, "description": "Why it failed."}})
     add_pages(app, workspace.store)
     plain_schema = app.openapi

@@ -25,7 +25,7 @@ class Failure(BaseModel):
 
 def add_failure_handlers(app: FastAPI, log: Log) -> None:
     async def answer(request: Request, error: Exception) -> Response:
-        status, reason = _explain(error)
+        status, reason = explain(error)
         reason = redact(reason)[:_LONGEST_ERROR]
         detail = "".join(traceback.format_exception(error)) if status == 500 else reason
         log.note(f"{request.method} {request.scope['path'][:200]}: {status} {detail}")
@@ -36,7 +36,8 @@ def add_failure_handlers(app: FastAPI, log: Log) -> None:
         app.add_exception_handler(kind, answer)
 
 
-def _explain(error: Exception) -> tuple[int, str]:
+def explain(error: Exception) -> tuple[int, str]:
+    """A status, and a sentence."""
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail.removesuffix('.')}."
     if isinstance(error, RequestValidationError):

@@ -12,8 +12,8 @@ from fastapi.responses import HTMLResponse, Response
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goalgraph.chats.errors import NotFoundError
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.web.failures import explain
 
 
 @cache
@@ -48,13 +48,13 @@ class PageRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def explain(request: Request) -> Response:
+        async def handle_as_page(request: Request) -> Response:
             try:
                 return await handle(request)
-            except (BadInputError, NotFoundError, RunError) as error:
+            except (BadInputError, RunError) as error:
                 if "text/html" not in request.headers.get("accept", ""):
                     raise
-                status = 404 if isinstance(error, NotFoundError) else 424 if isinstance(error, RunError) else 400
-                return render("problem.html", status, section=self.path.split("/")[1].title(), problem=str(error))
+                status, problem = explain(error)
+                return render("problem.html", status, section=self.path.split("/")[1].title(), problem=problem)
 
-        return explain
+        return handle_as_page

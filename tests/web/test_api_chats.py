@@ -70,6 +70,12 @@ def test_a_renamed_agent_still_knows_its_lines_and_its_graph(api, served):
     assert len(api.aims(chat["agents"][0]["agent_id"])) == 2
 
 
+def test_an_agent_that_is_given_by_name_is_renamed_and_muted_at_once(api):
+    agent = api.post("/save_agent_settings", agent_id="Mara", agent_name="Ida", muted=True)["agents"][0]
+    assert (agent["agent_name"], agent["muted"]) == ("Ida", True)
+    assert api.post("/save_agent_settings", agent_id="Ida", goal="Win.")["agents"][0]["muted"]
+
+
 def test_undo_takes_back_the_line_the_row_and_the_graphs_change(api):
     api.play(2)
     before = api.get("/api/state")

@@ -92,6 +92,14 @@ def test_rows_keep_the_settings_that_they_were_played_under_and_runs_export_apar
     assert [row["run"] for row in api.rows(all_runs=True)] == [1, 1, 2]
 
 
+@pytest.mark.parametrize("task", ["chat", "constraints"])
+def test_a_run_with_no_turn_exports_the_header_that_its_first_turn_will_have(api, task):
+    api.set(task=task)
+    empty = api.http.get("/export_run_data").text.splitlines()
+    api.play(1)
+    assert empty == api.http.get("/export_run_data").text.splitlines()[:1]
+
+
 def test_with_the_aim_system_off_the_graph_is_neither_read_nor_lost(api, served):
     api.set(graph_memory_mode="description")
     api.play(2)

@@ -182,9 +182,17 @@ def test_a_body_that_is_no_table_is_refused_in_words(api, body):
         (("contxt_window=3",), "Did you mean 'context_window'?"),
         (("task=constrains",), "Did you mean 'constraints'?"),
         (("donor_graph=a.graphml",), "Upload the graph"),
+        (("runner.max_cost=1",), "no cap on spending"),
     ],
 )
 def test_the_command_says_why_it_cannot_start(lab, served, words, expected):
     real = {"store=STORE": f"store={served.folder / 'mlruns'}", "PORT": str(urlsplit(served.url).port)}
     result = lab.command("serve", "--port", str(free_port()), *(real.get(word, word) for word in words))
     assert (result.status, expected in result.err) == (2, True)
+
+
+def test_the_command_says_that_the_caps_in_conf_do_not_hold_for_it(lab):
+    lab.write("conf/config.yaml", "runner:\n  max_calls: 5\n")
+    with Served(lab.path) as app, app.client() as http:
+        assert http.get("/logs").is_success
+        assert "no cap on spending" in app.kill()

@@ -240,7 +240,7 @@ def test_keeping_chats(page):
     open_chat(page, "Draft")
     play(page, 1, until=1)
     from_menu(page, "Chat actions", "Rename")
-    page.get_by_role("dialog").get_by_label("Name").fill("Kept")
+    page.get_by_role("dialog").get_by_label("Name").fill("Kept café")
     confirm(page, "Rename")
     from_menu(page, "Chat actions", "Duplicate")
     listed = page.locator("#chats button", has_text="Kept")
@@ -253,8 +253,9 @@ def test_keeping_chats(page):
     listed.click()
     expect(page.locator("#messages .turn")).to_have_count(1)
     button(page, "Chat actions").click()
-    exported = json.loads(downloaded(page, page.get_by_role("menuitem", name="Export")).path().read_bytes())
-    assert (exported["chat_name"], exported["turns"]) == ("Kept", 1)
+    file = downloaded(page, page.get_by_role("menuitem", name="Export"))
+    exported = json.loads(file.path().read_bytes())
+    assert (file.suggested_filename, exported["chat_name"], exported["turns"]) == ("Kept_café.json", "Kept café", 1)
 
 
 def test_a_graph_goes_out_comes_back_and_starts_an_agent(page):

@@ -43,6 +43,6 @@ def _try(workspace: Workspace, model: ModelSettings) -> ConnectionTest:
         with workspace.switchboard.line("", stopping, lambda activity: None) as gateway:
             success, message = True, gateway.complete(request, give_up).text or "It answered, with no text."
     except Exception as error:  # whatever went wrong is the result of the test
-        success, message = False, str(error) or failures[0]
+        success, message = False, str(error) or next(iter(failures), type(error).__name__)
     workspace.log.note(f"connection test of {model.model}: {'it answered' if success else message}")
     return ConnectionTest(success, model.model, writable(redact(message)), round(time.monotonic() - started, 2))

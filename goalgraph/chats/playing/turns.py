@@ -14,6 +14,7 @@ from goalgraph.chats.chat import Chat, Pending
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.chats.run_data import labels_of
 from goalgraph.chats.settings.resolving import Casting
+from goalgraph.chats.settings.servers import require_servers
 from goalgraph.chats.storage.files import new_id, writable
 from goalgraph.chats.storage.records import Agent, Message, Step, Turn
 from goalgraph.chats.story import Story
@@ -49,6 +50,7 @@ def answer_for(workspace: Workspace, chat: Chat, agent_id: str, text: str) -> Fu
 
 
 def _begin(workspace: Workspace, chat: Chat, story: Story, agent: Agent, text: str | None) -> Future[None]:
+    require_servers(story.setup, story.resolver.catalogue)
     attempt = _Attempt(story, agent, story.resolver.casting(story.setup, agent), story.game_state(agent), text)
     chat.pending = pending = Pending()
     pending.done.set_running_or_notify_cancel()  # so that a caller who goes away cannot cancel it

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,6 +54,17 @@ def write_durably(path: Path, content: bytes) -> None:
 def write_record(path: Path, record: BaseModel) -> None:
     fields = {"format": APP_FORMAT, "version": __version__, **record.model_dump(mode="json")}
     write_durably(path, json.dumps(fields, indent=1, ensure_ascii=False).encode())
+
+
+def read_records(folder: Path, kind: type[R], note: Callable[[str], None]) -> dict[str, R]:
+    """By id. One that cannot be read is noted, and does not hide the rest."""
+    found = {}
+    for path in (path for path in folder.glob("*.json") if is_id(path.stem)):
+        try:
+            found[path.stem] = read_record(path, kind)
+        except (NotFoundError, RunError) as error:
+            note(str(error))
+    return found
 
 
 def read_record(path: Path, kind: type[R]) -> R:

@@ -4,9 +4,8 @@ from pathlib import Path
 from threading import Lock
 
 from goalgraph.chats.log import Log
-from goalgraph.chats.storage.files import find, is_id, new_id, read_record, write_record
+from goalgraph.chats.storage.files import find, new_id, read_record, read_records, write_record
 from goalgraph.chats.storage.records import Profile
-from goalgraph.errors import BadInputError, RunError
 
 
 class Presets:
@@ -16,13 +15,8 @@ class Presets:
         self._lock = Lock()
 
     def all(self) -> dict[str, Profile]:
-        """By id, in the order of their names. One that cannot be read is logged, and does not hide the rest."""
-        found = {}
-        for preset_id in filter(is_id, (path.stem for path in self._folder.glob("*.json"))):
-            try:
-                found[preset_id] = self.read(preset_id)
-            except (BadInputError, RunError) as error:
-                self._log.note(str(error))
+        """By id, in the order of their names."""
+        found = read_records(self._folder, Profile, self._log.note)
         return dict(sorted(found.items(), key=lambda each: (each[1].agent_name.casefold(), each[0])))
 
     def read(self, preset_id: str) -> Profile:

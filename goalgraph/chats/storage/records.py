@@ -88,6 +88,14 @@ class Playing(Record):
     stopped: bool = False
 
 
+class OwnServer(Record):
+    """Where one of a chat's models was last served. It is only ever shown: no call goes to a stored address."""
+
+    role: str
+    model: str
+    address: str
+
+
 class Setup(Record):
     """All of a chat that undo leaves alone. `seed` draws its keepers' games, and `run` counts Start new run."""
 
@@ -103,6 +111,7 @@ class Setup(Record):
     run_label: str = ""
     playing: Playing | None = None
     fast_graph_run: bool = False
+    servers: list[OwnServer] = []
 
     def with_(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
@@ -143,3 +152,8 @@ class Step(Record):
     solved: bool = False
     over: bool = False
     turn: Turn | None = None
+
+
+def is_spoken(messages: list[Message]) -> bool:
+    """Whether a step with these messages is part of the conversation."""
+    return messages[-1].kind != "graph"

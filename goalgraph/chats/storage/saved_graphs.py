@@ -6,9 +6,17 @@ from pathlib import Path
 
 from goalgraph.agent.records.state import GraphState
 from goalgraph.chats.log import Log
-from goalgraph.chats.storage.files import find, is_id, new_id, read_record, writable, write_durably, write_record
+from goalgraph.chats.storage.files import (
+    find,
+    new_id,
+    read_record,
+    read_records,
+    writable,
+    write_durably,
+    write_record,
+)
 from goalgraph.chats.storage.records import Record
-from goalgraph.errors import BadInputError, RunError
+from goalgraph.errors import BadInputError
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
 from goalgraph.graph.merging import sources
@@ -33,19 +41,14 @@ class SavedGraphs:
         self._example_files = {f"example-{path.stem}": path for path in shipped}
 
     def all(self) -> list[SavedGraph]:
-        """The newest first, then the examples. One that cannot be read is logged, and does not hide the rest."""
-        found = []
-        for graph_id in filter(is_id, (path.stem for path in self._folder.glob("*.json"))):
-            try:
-                found.append(self.describe(graph_id))
-            except (BadInputError, RunError) as error:
-                self._log.note(str(error))
+        """The newest first, then the examples."""
+        found = read_records(self._folder, SavedGraph, self._log.note).values()
         return [*sorted(found, key=lambda each: -each.saved), *self._examples.values()]
 
-    def describe(self, graph_id: str) -> SavedGraph:
-        if graph_id in self._example_files:
-            return self._examples[graph_id]
-        return read_record(self._record(graph_id), SavedGraph)
+    def named(self, graph_id: str) -> tuple[str, AimGraph]:
+        is_example = graph_id in self._example_files
+        saved = self._examples[graph_id] if is_example else read_record(self._record(graph_id), SavedGraph)
+        return saved.name, self.read(graph_id)
 
     def read(self, graph_id: str) -> AimGraph:
         return read_graph(self._example_files.get(graph_id) or self._record(graph_id).with_suffix(".graphml"))

@@ -1,8 +1,5 @@
 """Routes: a chat's agents, and the library of presets."""
 
-from typing import Annotated
-
-from fastapi import Body
 from pydantic import BaseModel
 
 from goalgraph.chats import agents
@@ -10,15 +7,15 @@ from goalgraph.chats.storage.records import Profile
 from goalgraph.errors import BadInputError
 from goalgraph.session import Json
 from goalgraph.study.config.settings import check
-from goalgraph.web.api.bodies import Fields, new_router, with_schema
+from goalgraph.web.api.bodies import Fields, Table, new_router, with_schema
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.views import AgentView, ChatView, Done, agents_of, view_of
 
 router = new_router("Agents")
 
-Table = Annotated[Json, Body()]
 _PROFILE = Profile.model_json_schema()["properties"]
 _ID = {"type": "string"}
+_OF_AN_AGENT = {"agent_id": _ID, "muted": {"type": "boolean"}}
 # The original app's flag for a profile with a model of its own. Here the model alone says so.
 _OWN_MODEL_FLAG = "is_agent_generation_variables"
 
@@ -59,15 +56,13 @@ def add_agent(workspace: TheWorkspace, chat: CurrentChat, body: Table) -> ChatVi
     return view_of(chat)
 
 
-@router.post("/save_agent_settings", openapi_extra=with_schema({"agent_id": _ID} | _PROFILE, ("agent_id",)))
+@router.post("/save_agent_settings", openapi_extra=with_schema(_OF_AN_AGENT | _PROFILE, ("agent_id",)))
 def save_agent_settings(workspace: TheWorkspace, chat: CurrentChat, body: Table) -> ChatView:
     """Change the fields that are given. Null makes one follow the chat again."""
     if not body.get("agent_id"):
         raise BadInputError("'agent_id' needs a value. /get_agents lists them.")
     muting = check(Muting, {name: body.get(name) for name in Muting.model_fields})
-    agents.change_agent(workspace, chat, muting.agent_id, _editable(body))
-    if muting.muted is not None:
-        agents.set_muted(chat, muting.agent_id, muting.muted)
+    agents.change_agent(workspace, chat, muting.agent_id, _editable(body), muting.muted)
     return view_of(chat)
 
 

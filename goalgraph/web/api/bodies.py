@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, model_validator
 from starlette.requests import ClientDisconnect
@@ -58,6 +58,7 @@ def _from_form(value: Any) -> Any:
 
 Ids = Annotated[list[str], BeforeValidator(_from_form)]
 IdTable = Annotated[dict[str, str], BeforeValidator(_from_form)]
+Table = Annotated[Json, Body()]  # the chats check it themselves; `with_schema` describes it
 
 
 def new_router(tag: str) -> APIRouter:
@@ -65,7 +66,7 @@ def new_router(tag: str) -> APIRouter:
 
 
 def with_schema(properties: Json, required: tuple[str, ...] = ()) -> Json:
-    """For `openapi_extra`, where a route takes a table that the chats check themselves."""
+    """For `openapi_extra`, where a route takes a `Table`."""
     schema = {"type": "object", "properties": properties, "required": list(required)}
     return {"requestBody": {"content": {_JSON: {"schema": schema}}}}
 

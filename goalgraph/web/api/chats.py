@@ -16,7 +16,8 @@ from goalgraph.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
 from goalgraph.chats.workspace import ChatSummary
 from goalgraph.web.api.bodies import Fields, Ids, IdTable, new_router
 from goalgraph.web.api.current import CurrentChat, NamedChatId, TheWorkspace, cookie_of, remember
-from goalgraph.web.api.views import ChatView, Done, download, view_of
+from goalgraph.web.api.downloads import download
+from goalgraph.web.api.views import ChatView, Done, view_of
 
 router = new_router("Chats")
 

@@ -6,20 +6,18 @@ from fastapi import Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
-from goalgraph.chats.agent_graphs import import_graphs, route_to_goal
+from goalgraph.chats.agent_graphs import graphs_of_others, import_graphs, route_to_goal
 from goalgraph.chats.storage.files import writable
 from goalgraph.chats.storage.records import MOST_AGENTS, Name
 from goalgraph.errors import BadInputError
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.graphml import to_graphml
 from goalgraph.graph.pictures.exploring import explorer_data
-from goalgraph.graph.pictures.page import to_page
 from goalgraph.graph.routes import Route
 from goalgraph.graph.summary import summarise
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields, Ids, new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
-from goalgraph.web.api.views import ChatView, agents_of, download, view_of
+from goalgraph.web.api.downloads import graph_file, graph_page
+from goalgraph.web.api.views import ChatView, agents_of, view_of
 
 router = new_router("Graphs")
 
@@ -94,13 +92,13 @@ def agent_graph(chat: CurrentChat, agent_id: str, turn: AfterTurn = None) -> Jso
 def visualize(chat: CurrentChat, agent_id: str = "", hide_nogo: bool = False, turn: AfterTurn = None) -> Response:
     """An agent's graph as a page that stands alone. Without `agent_id`, the first agent's."""
     agent = chat.agent(agent_id) if agent_id else chat.setup.agents[0]
-    return as_page(chat.graph_of(agent.agent_id, turn), agent.agent_name, hide_nogo=hide_nogo)
+    return graph_page(agent.agent_name, chat.graph_of(agent.agent_id, turn), hide_nogo=hide_nogo)
 
 
 @router.get("/download_graph/{agent_id}", response_class=Response)
 def download_graph(chat: CurrentChat, agent_id: str, turn: AfterTurn = None) -> Response:
     """An agent's graph as GraphML."""
-    return as_file(chat.graph_of(agent_id, turn), chat.agent(agent_id).agent_name)
+    return graph_file(chat.agent(agent_id).agent_name, chat.graph_of(agent_id, turn))
 
 
 @router.post("/import_graph")
@@ -109,9 +107,9 @@ def import_graph(workspace: TheWorkspace, chat: CurrentChat, body: Import) -> Ch
     if bool(body.graph_id) == bool(body.source_agent_id):
         raise BadInputError("Give either source_agent_id or graph_id.")
     if body.graph_id:
-        graphs = {workspace.graphs.describe(body.graph_id).name: workspace.graphs.read(body.graph_id)}
+        graphs = dict([workspace.graphs.named(body.graph_id)])
     else:
-        graphs = _graphs_of_others(chat, body.agent_id, [body.source_agent_id])
+        graphs = graphs_of_others(chat, body.agent_id, [body.source_agent_id])
     import_graphs(chat, body.agent_id, graphs, namespace=body.namespace or "", trusted=body.trust)
     return view_of(chat)
 
@@ -119,24 +117,6 @@ def import_graph(workspace: TheWorkspace, chat: CurrentChat, body: Import) -> Ch
 @router.post("/combine_graphs")
 def combine_graphs(chat: CurrentChat, body: Combination) -> ChatView:
     """Pool several agents' graphs with this agent's."""
-    graphs = _graphs_of_others(chat, body.agent_id, body.source_agent_ids)
+    graphs = graphs_of_others(chat, body.agent_id, body.source_agent_ids)
     import_graphs(chat, body.agent_id, graphs, trusted=body.trust)
     return view_of(chat)
-
-
-def as_page(graph: AimGraph, title: str, *, hide_nogo: bool) -> Response:
-    """The page carries its own policy, which allows its one script by its hash."""
-    headers = {"Content-Security-Policy": "frame-ancestors 'none'"}
-    return HTMLResponse(to_page(graph, title, hide_ruled_out=hide_nogo), headers=headers)
-
-
-def as_file(graph: AimGraph, name: str) -> Response:
-    return download(to_graphml(graph), name, ".graphml", "application/graphml+xml")
-
-
-def _graphs_of_others(chat: CurrentChat, agent_id: str, source_ids: list[str]) -> dict[str, AimGraph]:
-    target = chat.agent(agent_id)
-    sources = list(map(chat.agent, source_ids)) or [each for each in chat.setup.agents if each != target]
-    if not sources or target in sources:
-        raise BadInputError("Name another agent's graph. An agent's own would count its evidence twice.")
-    return {each.agent_name: chat.graph_of(each.agent_id) for each in sources}

@@ -1,9 +1,7 @@
 """Routes: providers and their models."""
 
 import asyncio
-from typing import Annotated
 
-from fastapi import Body
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
@@ -11,10 +9,9 @@ from goalgraph.chats.playing.connection import ConnectionTest, try_model
 from goalgraph.chats.settings.catalogue import Provider
 from goalgraph.chats.settings.updating import model_settings, updated
 from goalgraph.chats.storage.records import ModelChoice
-from goalgraph.session import Json
-from goalgraph.web.api.bodies import new_router, with_schema
+from goalgraph.web.api.bodies import Table, new_router, with_schema
 from goalgraph.web.api.current import ChatIfAny, TheWorkspace
-from goalgraph.web.api.runs import Settings
+from goalgraph.web.api.views import Settings
 
 router = new_router("Models")
 
@@ -46,9 +43,7 @@ def get_llm_settings(workspace: TheWorkspace, chat: ChatIfAny) -> Settings:
 
 
 @router.post("/test_llm_configuration", openapi_extra=with_schema(ModelChoice.model_json_schema()["properties"]))
-async def test_llm_configuration(
-    workspace: TheWorkspace, chat: ChatIfAny, body: Annotated[Json, Body()]
-) -> ConnectionTest:
+async def test_llm_configuration(workspace: TheWorkspace, chat: ChatIfAny, body: Table) -> ConnectionTest:
     """Ask the chat's model, or the one that is given, one short question. The chat does not change."""
     setup = await run_in_threadpool(updated, chat.setup if chat else workspace.starter, body, workspace.resolver)
     return await asyncio.wrap_future(try_model(workspace, workspace.resolver.model_of(setup)))

@@ -13,7 +13,7 @@ from goalgraph.graph.pictures.exploring import explorer_data
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields, Ids, new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
-from goalgraph.web.api.graphs import as_file, as_page
+from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, Done, view_of
 from goalgraph.web.guard import UPLOAD_PATH
 
@@ -82,19 +82,19 @@ def saved_graph(workspace: TheWorkspace, graph_id: str) -> Json:
 @router.get("/api/saved_graphs/{graph_id}/visualize", response_class=HTMLResponse)
 def visualize_saved_graph(workspace: TheWorkspace, graph_id: str, hide_nogo: bool = False) -> Response:
     """A saved graph as a page that stands alone."""
-    return as_page(workspace.graphs.read(graph_id), workspace.graphs.describe(graph_id).name, hide_nogo=hide_nogo)
+    return graph_page(*workspace.graphs.named(graph_id), hide_nogo=hide_nogo)
 
 
 @router.get("/api/saved_graphs/{graph_id}/download", response_class=Response)
 def download_saved_graph(workspace: TheWorkspace, graph_id: str) -> Response:
     """A saved graph as GraphML."""
-    return as_file(workspace.graphs.read(graph_id), workspace.graphs.describe(graph_id).name)
+    return graph_file(*workspace.graphs.named(graph_id))
 
 
 @router.post("/api/saved_graphs/{graph_id}/load_into/{agent_id}")
 def load_into(workspace: TheWorkspace, chat: CurrentChat, graph_id: str, agent_id: str, body: Loading) -> ChatView:
     """Replace an agent's graph with a saved one. Unless trusted, its aims are unverified."""
-    name, graph = workspace.graphs.describe(graph_id).name, workspace.graphs.read(graph_id)
+    name, graph = workspace.graphs.named(graph_id)
     load_graph(chat, agent_id, name, graph, trusted=body.trust)
     return view_of(chat)
 

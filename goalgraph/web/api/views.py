@@ -1,10 +1,7 @@
 """What the routes answer with."""
 
-import re
 from typing import Any
-from urllib.parse import quote
 
-from fastapi import Response
 from pydantic import BaseModel
 
 from goalgraph.chats.chat import Chat
@@ -16,6 +13,10 @@ from goalgraph.errors import BadInputError
 
 class Done(BaseModel):
     success: bool = True
+
+
+class Settings(Done):
+    settings: dict[str, Any]
 
 
 class AgentView(Agent):
@@ -96,15 +97,6 @@ def view_of(chat: Chat, since: int = 0) -> ChatView:
 def agents_of(story: Story) -> list[AgentView]:
     has_aims = story.settings["aim_system"]
     return [_agent(each, story.players.get(each.agent_id), has_aims=has_aims) for each in story.setup.agents]
-
-
-def download(content: str, name: str, ending: str, media_type: str) -> Response:
-    stem = re.sub(r"[^\w-]+", "_", name).strip("_-")[:60] or "goalgraph"
-    fallback = stem if stem.isascii() else "goalgraph"
-    disposition = f"attachment; filename=\"{fallback}{ending}\"; filename*=UTF-8''{quote(stem)}{ending}"
-    return Response(
-        content.encode(errors="replace"), media_type=media_type, headers={"Content-Disposition": disposition}
-    )
 
 
 def _opening(story: Story) -> list[Message]:

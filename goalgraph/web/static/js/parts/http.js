@@ -29,8 +29,8 @@ export function save(blob, name) {
 /** Fetched first, so that a refusal is shown rather than saved as a file. */
 export async function download(path, chatId) {
   const response = await request("GET", path, undefined, chatId);
-  const name = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition"))?.[1];
-  save(await response.blob(), name ?? "download");
+  const name = response.headers.get("Content-Disposition").split("filename*=UTF-8''")[1];
+  save(await response.blob(), decodeURIComponent(name));
 }
 
 /** Calls that come while `work` is under way become one more call after it, so answers never cross or pile up. */
