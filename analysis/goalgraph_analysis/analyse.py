@@ -1,12 +1,15 @@
 """From a table of sessions to verdicts."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
+from typing import Any
 
 import pandas as pd
 
 from goalgraph_analysis.compare import compare
+from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
 from goalgraph_analysis.losses import with_bounds
@@ -19,12 +22,13 @@ from goalgraph_analysis.results import (
     Interval,
     Sample,
     Status,
+    TripwireResult,
     Verdict,
 )
 from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.means import mean_interval
 from goalgraph_analysis.stats.rates import wilson_interval
-from goalgraph_analysis.tripwires import check_tripwire
+from goalgraph_analysis.tripwires import SessionRows, check_tripwires
 from goalgraph_analysis.units import Metric, is_numeric, read_metric, tested_values, unit_values
 
 
@@ -54,12 +58,7 @@ def analyse(
     assigned = {arm: sessions[sessions["arm"] == arm] for arm in design.arms}
     analysed = {arm: rows[rows["finished"]] for arm, rows in assigned.items()}
     flow = {arm: Flow(len(rows), len(analysed[arm]), int(rows["lost"].sum())) for arm, rows in assigned.items()}
-    tripwires = [
-        check_tripwire(tripwire, arm, analysed[arm], turns)
-        for tripwire in design.tripwires
-        for arm in design.arms
-        if tripwire.arm in (None, arm)
-    ]
+    tripwires = _check_tripwires(design, analysed, turns)
     described = [name for name in outcomes if is_numeric(sessions[name])]
     names = dict.fromkeys([*described, *(each.metric for each in design.hypotheses)])
     metrics = {name: read_metric(design, sessions, name) for name in names}
@@ -72,6 +71,27 @@ def analyse(
         status = "invalid" if dead_arms or any(each.verdict == "invalid" for each in results) else "complete"
     samples = {name: _describe(design, metrics[name]) for name in described}
     return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead)
+
+
+def _check_tripwires(design: Design, analysed: Mapping[str, pd.DataFrame], turns: pd.DataFrame) -> list[TripwireResult]:
+    if not design.tripwires:
+        return []
+    names = {"session_id"}.union(*(Condition(each.condition).names for each in design.tripwires))
+    turns_of = defaultdict(list)
+    for turn in _plain_rows(turns, names):
+        turns_of[turn["session_id"]].append(turn)
+    by_arm = {
+        arm: [SessionRows(row, turns_of[row["session_id"]]) for row in _plain_rows(sessions, names)]
+        for arm, sessions in analysed.items()
+    }
+    return check_tripwires(design, by_arm)
+
+
+def _plain_rows(table: pd.DataFrame, names: set[str]) -> list[dict[str, Any]]:
+    """Those of the named columns that the table has, with None for what is missing."""
+    part = table[[name for name in table.columns if name in names]].astype(object)
+    rows: list[dict[str, Any]] = part.where(part.notna(), None).to_dict("records")
+    return rows
 
 
 def _describe(design: Design, metric: Metric) -> dict[str, Sample]:

@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 _LONGEST = 300
@@ -49,6 +49,14 @@ class Condition:
     def holds(self, row: Mapping[str, Any]) -> bool | None:
         """None when it cannot be told: a value is missing, or of the wrong kind."""
         return _truth(_value(self._tree, row))
+
+    def holds_in_session(self, session: Mapping[str, Any], turns: Iterable[Mapping[str, Any]]) -> bool | None:
+        """One that names a turn column holds if it does in any turn, and cannot be told only if it can in none."""
+        if self.names <= session.keys():
+            return self.holds(session)
+        own = {name: session[name] for name in self.names.intersection(session)}
+        known = [truth for turn in turns if (truth := self.holds({**turn, **own})) is not None]
+        return any(known) if known else None
 
 
 def _truth(value: Any) -> bool | None:

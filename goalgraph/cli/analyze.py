@@ -1,23 +1,24 @@
 """`goalgraph analyze` and `goalgraph reproduce`. Each handler imports what it needs, so that --help answers at once."""
 
-import argparse
 import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+from goalgraph.cli.output_files import check_output
+from goalgraph.cli.parsing import Commands, add_command
 from goalgraph.errors import BadInputError
 
 
-def add_analysis_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    table = commands.add_parser(
+def add_analysis_commands(commands: Commands) -> None:
+    table = add_command(
+        commands,
         "analyze",
-        help="compare two arms in any table, or summarise it by arm",
-        description="Compare two arms in any table. With no test named, summarise its numeric columns by arm.",
-        epilog="example: goalgraph analyze runs.csv --compare full off --fisher solved --mann-whitney score",
-        allow_abbrev=False,
+        analyze,
+        "compare two arms in any table, or summarise it by arm",
+        "runs.csv --compare full off --fisher solved --mann-whitney score",
+        more="With no test named, it summarises every numeric column.",
     )
-    table.set_defaults(handler=analyze)
     table.add_argument(
         "file", type=Path, metavar="FILE", help="CSV, TSV, JSON Lines or xlsx with a row a session, or a turn export"
     )
@@ -31,13 +32,14 @@ def add_analysis_commands(commands: "argparse._SubParsersAction[argparse.Argumen
     reading.add_argument("--unit", metavar="COLUMN", help="an arm's rows that share it are averaged (default: unit_id)")
     reading.add_argument("--sheet", metavar="NAME", help="a workbook's sheet (default: the one with the arms)")
     reading.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,250 is in doubt")
-    published = commands.add_parser(
+    published = add_command(
+        commands,
         "reproduce",
-        help="recompute the original GoalGraph's published figures",
-        description="Recompute the original GoalGraph's published figures from its per-run tables. No model is run.",
-        allow_abbrev=False,
+        reproduce,
+        "recompute the original GoalGraph's published figures",
+        "--json",
+        more="They come from its per-run tables. No model is run.",
     )
-    published.set_defaults(handler=reproduce)
     for each in (table, published):
         each.add_argument("--json", action="store_true", help="print the results as one JSON object")
 
@@ -90,7 +92,4 @@ def reproduce(arguments: Namespace) -> int:
 def _check_page(page: Path, table: Path) -> None:
     if page.suffix.lower() not in (".html", ".htm") or page.is_dir():
         raise BadInputError(f"The report is a web page, so --report needs a file name that ends in .html, not {page}.")
-    if page.exists() and table.exists() and page.samefile(table):
-        raise BadInputError(f"{page} is the input, and an input is never overwritten. Choose another report.")
-    if not page.parent.is_dir():
-        raise BadInputError(f"There is no folder {page.parent} to write {page.name} in.")
+    check_output(page, [table])

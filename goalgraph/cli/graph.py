@@ -9,26 +9,19 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
 
+from goalgraph.cli.output_files import check_output, same_file
+from goalgraph.cli.parsing import Commands, add_command, add_group
 from goalgraph.errors import BadInputError
 
 _PICTURES = (".html", ".svg", ".png")
 
 
-def add_graph_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    graph = commands.add_parser("graph", help="describe, merge or draw aim graphs", allow_abbrev=False)
+def add_graph_command(commands: Commands) -> None:
+    graph = add_group(commands, "graph", "describe, merge or draw aim graphs")
     actions = graph.add_subparsers(dest="action", required=True, metavar="ACTION")
 
     def action(handler: Callable[[Namespace], int], summary: str, example: str) -> argparse.ArgumentParser:
-        name = handler.__name__
-        parser = actions.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog=f"example: goalgraph graph {name} {example}",
-            allow_abbrev=False,
-        )
-        parser.set_defaults(handler=handler)
-        return parser
+        return add_command(actions, handler.__name__, handler, summary, example)
 
     describing = action(info, "count a graph's nodes, edges and verdicts", "run.graphml --json")
     merging = action(merge, "pool graphs into one, and link similar aims", "a.graphml b.graphml -o both.graphml")
@@ -63,9 +56,9 @@ def merge(arguments: Namespace) -> int:
     from goalgraph.quiet import stop_calls_home
 
     files, output = arguments.files, arguments.output
-    _check_output(output, files)
+    check_output(output, files)
     for one, other in combinations(files, 2):
-        if _same_file(one, other):
+        if same_file(one, other):
             raise BadInputError(f"{other} is given twice, which would count its evidence twice.")
     graphs = {name: graphml.read_graph(file) for name, file in zip(_short_names(files), files, strict=True)}
     if arguments.namespace:
@@ -90,7 +83,7 @@ def show(arguments: Namespace) -> int:
 
     output = arguments.output or Path(f"{arguments.file.stem}.html")
     suffix, hide = output.suffix.lower(), arguments.hide_ruled_out
-    _check_output(output, [arguments.file])
+    check_output(output, [arguments.file])
     if suffix not in _PICTURES:
         raise BadInputError(f"Cannot tell what to draw from the name {output}. End it in {', '.join(_PICTURES)}.")
     graph = read_graph(arguments.file)
@@ -103,19 +96,6 @@ def show(arguments: Namespace) -> int:
     else:
         _write(output, to_page(graph, arguments.file.name, hide_ruled_out=hide).encode())
     return 0
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
-
-
-def _check_output(output: Path, inputs: Sequence[Path]) -> None:
-    if any(_same_file(output, each) for each in inputs):
-        raise BadInputError(f"{output} is an input, and an input is never overwritten. Choose another output.")
-    if output.is_dir():
-        raise BadInputError(f"{output} is a folder. Name a file to write.")
-    if not output.parent.is_dir():
-        raise BadInputError(f"There is no folder {output.parent} to write {output.name} in.")
 
 
 def _short_names(files: Sequence[Path]) -> list[str]:

@@ -1,22 +1,19 @@
 """`goalgraph init`: a lab folder with a study that runs."""
 
-from __future__ import annotations
-
 import shlex
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import Namespace
 from pathlib import Path
 
+from goalgraph.cli.parsing import Commands, add_command
 from goalgraph.errors import BadInputError
 from goalgraph.study.shipped import shipped_folder
 
 _FILES = {"first.py": "studies/first.py", "config.yaml": "conf/config.yaml", "gitignore": ".gitignore"}
 
 
-def add_init_command(commands: _SubParsersAction[ArgumentParser]) -> None:
-    summary = "make a lab folder with a commented study that runs"
-    parser = commands.add_parser("init", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
+def add_init_command(commands: Commands) -> None:
+    parser = add_command(commands, "init", _init, "make a lab folder with a commented study that runs", "my-lab")
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="FOLDER", help="default: this one")
-    parser.set_defaults(handler=_init)
 
 
 def _init(arguments: Namespace) -> int:

@@ -3,18 +3,13 @@
 import argparse
 import sys
 
+from goalgraph.cli.parsing import Commands, add_command, add_overrides
 
-def add_serve_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser(
-        "serve",
-        help="start the web app: chats, graphs and studies",
-        description="Start the web app: chats, graphs and studies.",
-        epilog="example: goalgraph serve --port 8080 actor.model=openai/gpt-4o-mini",
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="store=FOLDER, or a setting for new chats"
-    )
+
+def add_serve_command(commands: Commands) -> None:
+    summary, example = "start the web app: chats, graphs and studies", "--port 8080 actor.model=openai/gpt-4o-mini"
+    parser = add_command(commands, "serve", _serve, summary, example)
+    add_overrides(parser, "store=FOLDER, or a setting for new chats")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 picks a free one")
     parser.add_argument(
         "--host",
@@ -24,7 +19,6 @@ def add_serve_command(commands: "argparse._SubParsersAction[argparse.ArgumentPar
     parser.add_argument(
         "--allow-host", action="append", default=[], metavar="NAME", help="answer to this name too, with a token"
     )
-    parser.set_defaults(handler=_serve)
 
 
 def _serve(arguments: argparse.Namespace) -> int:

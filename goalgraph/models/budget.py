@@ -36,7 +36,7 @@ def cap_reached(caps: Caps, spent: Spent) -> str | None:
     amounts = (f"{spent.calls:,} calls", f"{spent.tokens:,} tokens", f"${spent.cost:,.4f}")
     for (name, cap), used, amount in zip(vars(caps).items(), astuple(spent), amounts, strict=True):
         if cap is not None and used >= cap:
-            return f"Stopped at the cap runner.{name}={cap:g}, with {amount} spent in all. Raise it to go on."
+            return f"Stopped at the cap runner.{name}={cap:.15g}, with {amount} spent in all. Raise it to go on."
     return None
 
 

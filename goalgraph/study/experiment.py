@@ -1,24 +1,24 @@
 """Turns a study file and its overrides into all that a run needs, refusing whatever cannot work."""
 
-import inspect
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from goalgraph.code_hashes import code_hashes, file_sha256
 from goalgraph.declaration import Declaration, declaration_of
 from goalgraph.errors import BadInputError
+from goalgraph.models.settings import ModelSettings
 from goalgraph.seeds import digest
 from goalgraph.session import Json, Subject
+from goalgraph.study.config.comparing import binding_settings
 from goalgraph.study.config.composition import STUDY_FIELDS, Composer
 from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import read_value
-from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings
+from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings, models_of
 from goalgraph.study.definition import Study
-from goalgraph.study.plan import FrozenStage, Plan, binding_settings
+from goalgraph.study.file_hashes import function_of, input_hashes, subject_hashes
+from goalgraph.study.plan import FrozenStage, Plan
 from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
 from goalgraph.study.study_file import StudyFile, load_study
 from goalgraph.study.values import plain
@@ -40,9 +40,13 @@ class Experiment:
     items: list[Any] | None
     store: Path
     runner: RunnerSettings
-    overrides: dict[str, str]
-    notes: list[str]
     source: Path | None
+    overrides: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def models(self) -> list[ModelSettings]:
+        """Each model block of any stage or arm, once."""
+        return list(dict.fromkeys(model for own in self.settings.values() for model in models_of(own).values()))
 
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
@@ -50,53 +54,27 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     conf = Conf()
     root = conf.root()
     subject = study.subject or _import_subject(root["subject"])
+    subject_name = function_of(subject).__qualname__ if study.subject else root["subject"]["_target_"]
     declaration = declaration_of(subject)
     check_size(study)
-    composition = Composer(conf, root, declaration).compose(
-        study, {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
-    )
+    of_settings = {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
+    composition = Composer(conf, root, declaration).compose(study, of_settings)
     check_arms_named(study)
     items = _plain_items(study)
-    hypotheses = [_for_unit(each, _unit(study)) for each in study.hypotheses]
-    plan = Plan(
-        study=file.name,
-        kind=kind,
-        preregistration=file.docstring,
-        subject=_function_of(subject).__qualname__ if study.subject else root["subject"]["_target_"],
-        arms=binding_settings({arm: composition.settings[arm] for arm in study.arms}),
-        stages={
-            name: FrozenStage(
-                sessions=stage.sessions, settings=binding_settings({name: composition.settings[name]})[name]
-            )
-            for name, stage in study.stages.items()
-        },
-        replicates=study.replicates,
-        seed=study.seed,
-        item_count=None if items is None else len(items),
-        items_sha256=None if items is None else digest(items),
-        hypotheses=[each.as_json() for each in hypotheses],
-        tripwires=[asdict(each) for each in study.tripwires],
-        alpha=study.alpha,
-        attempts=study.attempts,
-        unit=_unit(study),
-        files=_code_hashes(file) | _input_hashes(file),
-        dead_after=study.dead_after,
-        waivers=dict(study.waive),
-        traces=None,
-    )
+    plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items)
     plan = plan.model_copy(update={"traces": _traces(plan, composition.settings, declaration)})
     check_plan(plan, declaration)
-    binding = {key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS}
-    notes = [
-        f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, so '{given.metric}' "
-        f"is registered as a SignFlip test of each {plan.unit}'s rate."
-        for given, used in zip(study.hypotheses, hypotheses, strict=True)
-        if given is not used
-    ]
-    notes += _seed_notes(plan)
-    source = file.path if study.subject else None
-    settings, store, runner = composition.settings, composition.store, composition.runner
-    return Experiment(plan, subject, settings, items, store, runner, binding, notes, source)
+    return Experiment(
+        plan=plan,
+        subject=subject,
+        settings=composition.settings,
+        items=items,
+        store=composition.store,
+        runner=composition.runner,
+        source=file.path if study.subject else None,
+        overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
+        notes=list(_notes(study, plan)),
+    )
 
 
 def load_subject(plan: Plan, source: Path | None) -> Subject:
@@ -104,7 +82,7 @@ def load_subject(plan: Plan, source: Path | None) -> Subject:
     if source is None:
         return _import_subject({"_target_": plan.subject})
     file = load_study(str(source))
-    if file.study.subject is None or not _code_hashes(file).items() <= plan.files.items():
+    if file.study.subject is None or not subject_hashes(file).items() <= plan.files.items():
         raise BadInputError(f"the subject's code in {source} is no longer what the plan froze.")
     return file.study.subject
 
@@ -112,7 +90,7 @@ def load_subject(plan: Plan, source: Path | None) -> Subject:
 def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
     """A setting that the subject has gained since the plan was frozen is no change, while it has its default."""
     declared = declaration_of(experiment.subject).settings
-    defaults = {name: field.default for name, field in declared.model_fields.items()} if declared else {}
+    defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
 
     def as_frozen(owner: str, settings: Json) -> Json:
         known = frozen.settings_of(owner) if owner in (*frozen.arms, *frozen.stages) else settings
@@ -129,10 +107,47 @@ def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
     return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages}))
 
 
-def _seed_notes(plan: Plan) -> list[str]:
-    fixed = any(settings.get("actor.seed") is not None for settings in plan.arms.values())
-    note = "actor.seed gives every call the same seed, so replicates with the same prompts may be copies of each other."
-    return [note] if fixed and plan.replicates > 1 else []
+def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:
+    """Without its traces, which depend on the arms that it compares."""
+    study, unit = file.study, _unit(file.study)
+    return Plan(
+        study=file.name,
+        kind=kind,
+        preregistration=file.docstring,
+        subject=subject,
+        arms=binding_settings({arm: settings[arm] for arm in study.arms}),
+        stages={
+            name: FrozenStage(sessions=stage.sessions, settings=binding_settings({name: settings[name]})[name])
+            for name, stage in study.stages.items()
+        },
+        replicates=study.replicates,
+        seed=study.seed,
+        item_count=None if items is None else len(items),
+        items_sha256=None if items is None else digest(items),
+        hypotheses=[_for_unit(each, unit).as_json() for each in study.hypotheses],
+        tripwires=[asdict(each) for each in study.tripwires],
+        alpha=study.alpha,
+        attempts=study.attempts,
+        unit=unit,
+        files=subject_hashes(file) | input_hashes(file),
+        dead_after=study.dead_after,
+        waivers=dict(study.waive),
+        traces=None,
+    )
+
+
+def _notes(study: Study, plan: Plan) -> Iterator[str]:
+    for given in study.hypotheses:
+        if _for_unit(given, plan.unit) is not given:
+            yield (
+                f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, "
+                f"so '{given.metric}' is registered as a SignFlip test of each {plan.unit}'s rate."
+            )
+    if plan.replicates > 1 and any(settings.get("actor.seed") is not None for settings in plan.arms.values()):
+        yield (
+            "actor.seed gives every call the same seed, "
+            "so replicates with the same prompts may be copies of each other."
+        )
 
 
 def _unit(study: Study) -> Literal["session", "item", "chain"]:
@@ -160,42 +175,6 @@ def _traces(plan: Plan, settings: dict[str, Json], declaration: Declaration) -> 
         for trace in declaration.traces(typed[arm], typed[other])
     )
     return [{"arm": arm, **asdict(trace)} for arm, trace in found]
-
-
-def _code_hashes(file: StudyFile) -> dict[str, str]:
-    """With our own subject, a study file's whole effect is in the plan already."""
-    if file.study.subject is None or file.path is None:
-        return {}
-    try:
-        home = Path(inspect.getfile(_function_of(file.study.subject))).resolve()
-    except TypeError:
-        home = file.path
-    # GoalGraph's own code is noted beside the plan, so that an upgrade does not change it.
-    is_ours = home.is_relative_to(Path(__file__).resolve().parents[1]) and home != file.path
-    paths = [path for path in ([file.path] if is_ours else [home, file.path]) if path.is_file()]
-    try:
-        return code_hashes(paths)
-    except (OSError, SyntaxError) as error:
-        raise BadInputError(f"Cannot hash the subject's code: {error}") from None
-
-
-def _input_hashes(file: StudyFile) -> dict[str, str]:
-    hashes: dict[str, str] = {}
-    for given in file.study.inputs:
-        path = (file.path.parent if file.path else Path()) / Path(given).expanduser()
-        files = sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())
-        files = [each for each in files if not any(part.startswith(".") for part in each.relative_to(path).parts)]
-        if not files:
-            raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
-        hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}
-    return hashes
-
-
-def _function_of(subject: Any) -> Any:
-    """The function or class behind a partial or a callable object."""
-    if isinstance(subject, partial):
-        return _function_of(subject.func)
-    return inspect.unwrap(subject) if hasattr(subject, "__qualname__") else type(subject)
 
 
 def _import_subject(block: Any) -> Subject:

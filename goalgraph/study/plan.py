@@ -3,19 +3,25 @@
 import re
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from types import MappingProxyType
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Json
-from goalgraph.study.config.settings import is_model_block
-from goalgraph.study.values import flatten, in_brief, show
+from goalgraph.study.values import in_brief, show
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design, Tripwire
 from goalgraph_analysis.hypotheses import hypothesis_from_json
 from goalgraph_analysis.report.content import Kind
+
+# Every session has these outcomes, whatever its subject.
+MEASURED_OUTCOMES = MappingProxyType(
+    {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
+)
+# The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
+GENERAL_CHECKS = ("identical_arms", "judge_replies", "model_switch", "truncation", "lopsided_losses")
 
 
 @dataclass(frozen=True)
@@ -175,39 +181,6 @@ class Plan(BaseModel):
         block_seed = derive_seed(self.seed, self.kind, stage, replicate, item)
         session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
         return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
-
-
-def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
-    """Each arm's settings by dotted name, without unset parameters and without where its models are reached.
-
-    An address that differs between arms is kept, since it may be what they compare.
-    """
-    flat = {arm: with_fallbacks_by_name(flatten(settings)) for arm, settings in arms.items()}
-    differing = differing_settings(flat)
-
-    def binds(arm: str, name: str, value: Any) -> bool:
-        role, _, field = name.partition(".")
-        if not is_model_block(role, arms[arm].get(role)):
-            return True
-        if field in CONNECTION_SETTINGS:
-            return field == "api_base" and name in differing
-        return value is not None and (field, value) not in (("strict_provider", True), ("fallbacks", []))
-
-    return {
-        arm: {name: value for name, value in settings.items() if binds(arm, name, value)}
-        for arm, settings in flat.items()
-    }
-
-
-def with_fallbacks_by_name(flat: Json) -> Json:
-    lists = {name: value for name, value in flat.items() if name.endswith(".fallbacks")}
-    of_models = {name: value for name, value in lists.items() if f"{name.removesuffix('fallbacks')}model" in flat}
-    return flat | {name: [each["model"] for each in value] for name, value in of_models.items()}
-
-
-def differing_settings(arms: dict[str, Json]) -> list[str]:
-    names = dict.fromkeys(name for settings in arms.values() for name in settings)
-    return [name for name in names if len({digest(settings.get(name)) for settings in arms.values()}) > 1]
 
 
 def plan_changes(old: Plan, new: Plan) -> list[str]:

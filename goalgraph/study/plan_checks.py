@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError, hint
+from goalgraph.study.config.comparing import differing_settings
 from goalgraph.study.definition import Study
-from goalgraph.study.integrity.automatic import GENERAL_CHECKS
-from goalgraph.study.plan import Plan, differing_settings
-from goalgraph.study.storage.usage import MEASURED_OUTCOMES
+from goalgraph.study.plan import GENERAL_CHECKS, MEASURED_OUTCOMES, Plan
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Hypothesis

@@ -10,24 +10,24 @@ from importlib.util import find_spec
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment, without_later_settings
 from goalgraph.study.integrity.amending import amend, crash_being_fixed
-from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.mlflow_view.process import MlflowWriter
-from goalgraph.study.output.echo import count_of, describe_run
+from goalgraph.study.output.echo import describe_run
 from goalgraph.study.playing.attempt import replay_failures
 from goalgraph.study.running.backends import backend_for
 from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
 from goalgraph.study.running.job import workers_folder
 from goalgraph.study.running.runner import play_sessions
-from goalgraph.study.running.worker import Worker, new_gateway, open_models
+from goalgraph.study.running.worker import Worker, open_models
 from goalgraph.study.storage.records import read_records
 from goalgraph.study.storage.registration import folder_to_run, read_registration, refuse_changed_plan, register
 from goalgraph.study.storage.run_log import log_run
 from goalgraph.study.storage.seals import has_unsealed_run, seal
 from goalgraph.study.storage.store import Folder, locked
+from goalgraph.study.tripwires.dead_arms import dead_arm_stop
 from goalgraph_analysis.report.content import Report
+from goalgraph_analysis.report.wording import counted
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
         crash = crash_being_fixed(folder, experiment.plan)
         if crash is None:
             refuse_changed_plan(folder, experiment.plan)
-    print(describe_run(experiment, folder), file=sys.stderr)
+    _tell(describe_run(experiment, folder))
     with ExitStack() as stack:
-        gateway = stack.enter_context(closing(new_gateway(experiment)))
+        gateway = stack.enter_context(closing(runner.new_gateway()))
         if is_new:
             _get_ready(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
         stack.enter_context(locked(folder))
@@ -79,7 +79,7 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
         _tell("Every session is in the journal already, so nothing is spent.\n")
         if lost := sum(record.lost for record in records):
             _tell(
-                f"Lost for good after {count_of(plan.attempts, 'attempt')}: {count_of(lost, 'session')}. To try again, "
+                f"Lost for good after {counted(plan.attempts, 'attempt')}: {counted(lost, 'session')}. To try again, "
                 f"raise Study(attempts=...) and run: goalgraph amend {folder.study} --reason '...'\n"
             )
         return None
@@ -87,13 +87,14 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
         return reason
     calls = sum(record.usage.calls for record in records)
     if any(record.started for record in records):
-        print(f"Resuming: {count_of(due, 'session')} to go, {count_of(calls, 'call')} journalled.", file=sys.stderr)
+        _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
     for failure in replay_failures(experiment, folder, records):
         raise failure
     if not is_ready:
         _get_ready(experiment, worker.gateway)
-    if budget := budget_of(experiment.runner, folder):
-        budget.start_from(spent_so_far(records, capped_prices(experiment)))
+    if budget := budget_of(experiment.runner, folder.workers):
+        prices = capped_prices(experiment.runner, experiment.settings.values())
+        budget.start_from(spent_so_far([record.usage for record in records], prices))
         worker.gateway.budget = budget
     with backend_for(worker) as backend:
         log_run(folder, experiment, calls)
@@ -105,16 +106,15 @@ def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
     runner = experiment.runner
     if runner.backend == "dask" and find_spec("distributed") is None:
         raise BadInputError('runner.backend=dask needs Dask. In a clone of GoalGraph, run: pip install ".[dask]"')
-    capped_prices(experiment)
+    capped_prices(runner, experiment.settings.values())
     if runner.backend == "threads":
         open_models(experiment, gateway, _tell)
     elif runner.address is None:
-        with closing(new_gateway(experiment)) as trial:  # so that a model is downloaded once, not by each worker
+        with closing(runner.new_gateway()) as trial:  # so that a model is downloaded once, not by each worker
             open_models(experiment, trial, _tell)
     else:  # the keys and the GPUs may be on the workers alone
-        for settings in experiment.settings.values():
-            for model in models_of(settings).values():
-                check_model_name(model)
+        for model in experiment.models():
+            check_model_name(model)
 
 
 def _seal_and_report(folder: Folder, stop_reason: str | None) -> Report:

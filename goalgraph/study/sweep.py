@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 from goalgraph.errors import BadInputError
 from goalgraph.study.config.composition import STUDY_FIELDS
 from goalgraph.study.config.overrides import parse_overrides
+from goalgraph.study.config.settings import RUN_SETTINGS
 from goalgraph.study.definition import Study
 from goalgraph.study.study_file import StudyFile
 from goalgraph.study.values import show
@@ -28,7 +29,7 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
         values = _values(key, text)
         if len(values) == 1:
             overrides[key] = show(values[0])
-        elif key in STUDY_FIELDS or key.partition(".")[0] in ("store", "runner"):
+        elif key in STUDY_FIELDS or key.partition(".")[0] in RUN_SETTINGS:
             raise BadInputError(f"'{key}' holds for a whole sweep, so it takes one value.")
         else:
             axes[key] = values

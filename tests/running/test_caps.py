@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.crew import Crew, reviewed
+from support.crew import cap as rounds
 from support.lab import CONVERSES
 from support.server import Raw, completion, seeded_reply
 
@@ -50,3 +52,18 @@ def test_replies_with_no_token_count_do_not_escape_the_cap(lab, server):
     lab.study(CONVERSES)
     lab.run(*server.overrides, *PRICES, "runner=serial", "runner.max_cost=0.3", expect=1)
     assert len(server.requests) == 2
+
+
+def test_a_large_cap_is_named_as_it_was_given(lab, server):
+    server.respond = lambda body: completion("Hi", usage=(2_000_000, 1))
+    lab.study(CONVERSES)
+    word = "runner.max_tokens=1234567"
+    assert word in lab.run(*server.overrides, "runner=serial", word, expect=1).err
+
+
+def test_a_workflows_earlier_replies_count_too_once_they_have_a_price(lab, server, monkeypatch):
+    crew = Crew(lab, server, monkeypatch)
+    crew.save(reviewed(rounds(2)))
+    crew.again("runner.max_calls=1")
+    assert "Stopped at the cap runner.max_cost=0.02" in crew.again(*PRICES, "runner.max_cost=0.02").err
+    assert len(server.requests) == 1

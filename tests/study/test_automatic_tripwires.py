@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from goalgraph.study.integrity.truncation import PromptSize, find_truncated
+from goalgraph.study.storage.records import PromptSize
+from goalgraph.study.tripwires.truncation import find_truncated
 from support.cast import BAD, GOOD, TOPICS, review, role_of
 from support.lab import ASKS_THREE_TIMES, REPO
 from support.server import Raw, completion, seeded_reply

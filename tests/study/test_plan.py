@@ -6,6 +6,7 @@ import pytest
 
 import goalgraph
 from support.lab import ASKS_THREE_TIMES
+from support.server import completion
 
 
 def ceiling(out):
@@ -136,3 +137,22 @@ def test_a_tripwire_may_read_a_column_that_only_its_own_arm_records(lab):
     study = ASKS_THREE_TIMES.replace("answer=reply.text", '**{f"answer_{session.config.prompt}": 1}')
     lab.study(study.replace("replicates=2", 'tripwires=[Tripwire("answer_B > 0", arm="b")]'))
     assert lab.run().json["status"] == "complete"
+
+
+def test_a_window_lowers_the_ceiling_which_stays_above_a_run_whose_every_reply_is_full(lab, server):
+    base = {"task": "constraints", "max_turns": 40, "stop_on_solve": False, "actor.max_tokens": 300}
+    lab.study(f"study = Study(base={base}, arms={{'a': {{}}}})")
+    whole, windowed = (ceiling(lab.command("plan", "trial", f"context_window={size}").out)[1] for size in (0, 2))
+    server.respond = lambda body: completion(f"{len(server.requests):04} " * 239, usage=None)
+    lab.run(*server.overrides, "context_window=2", "runner=serial", expect=3)  # such a judge is of no use
+    spent = int(lab.export()[0]["input_tokens"])
+    assert 40 * 300 < spent <= windowed < 0.75 * whole
+
+
+def test_a_subject_says_how_much_a_prompt_can_carry(lab):
+    declared = '@declare(outcomes={"length": int}, most_carried=lambda settings, reply: %s)\ndef play'
+    tokens_in = {}
+    for most in ("0", "reply", "99 * reply", "None"):
+        lab.study(ASKS_THREE_TIMES.replace("def play", declared % most))
+        tokens_in[most] = ceiling(lab.command("plan", "trial", "actor.max_tokens=100").out)[1]
+    assert [each - tokens_in["0"] for each in tokens_in.values()] == [0, 12 * 100, 12 * 150, 12 * 150]

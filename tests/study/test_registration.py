@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.lab import ASKS_THREE_TIMES
+from support.lab import ASKS_THREE_TIMES, REPO
 
 
 def test_the_plan_is_on_disk_before_the_first_call(lab, server):
@@ -90,3 +90,9 @@ def test_a_bad_sweep(lab, word, phrase):
     result = lab.command("sweep", word)
     assert result.status == 2
     assert phrase in result.err
+
+
+def test_what_a_users_task_prints_stays_out_of_a_sweeps_json(lab):
+    lab.write("tasks/loud.py", (REPO / "examples" / "hot_cold.py").read_text() + "print('Loaded.')")
+    result = lab.command("sweep", "--json", "task=loud", "max_turns=1,2", "replicates=1", "aim_system=off")
+    assert (result.json["status"], "Loaded." in result.err) == ("complete", True)

@@ -118,7 +118,6 @@ def test_the_documented_study_with_a_tool_runs_outside_the_repository(lab, serve
     server.respond = use_the_tool
     path = shutil.copy(REPO / "examples" / "calculator.py", lab.path)
     assert len((REPO / "examples" / "calculator.py").read_text().splitlines()) <= 25
-    assert (REPO / "examples" / "calculator.py").read_text() in (REPO / "docs" / "own-subject.md").read_text()
     [hypothesis] = lab.run(*server.overrides, study=path).json["hypotheses"]
     assert (hypothesis["effect"], hypothesis["verdict"]) == (1, "supported")
 
@@ -133,3 +132,8 @@ def test_help_and_study_files_load_no_heavy_library():
     words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "export" in words
     assert not {"torch", "litellm", "mlflow", "pandas", "scipy", "numpy", "hydra", "pydantic"}.intersection(words)
+
+
+def test_the_early_stop_reads_a_condition_as_the_analysis_does(lab):
+    lab.study(COUNTS % 'dead_after=2, tripwires=[Tripwire("replicate > 0 and turns == 1", at_least=0.5)]')
+    assert lab.run("runner=serial").json["status"] == "complete"

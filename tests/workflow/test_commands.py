@@ -65,7 +65,7 @@ def test_bad_usage_and_a_missing_file_have_status_1(workflow, words):
 
 
 def test_an_unexpected_failure_has_status_2(workflow, monkeypatch):
-    monkeypatch.setattr("goalgraph.cli.workflow_documents.canonical_text", None)
+    monkeypatch.setattr("goalgraph.cli.workflow.documents.canonical_text", None)
     assert workflow("canonicalize", "a.json", document=UNTIDY).status == 2
 
 

@@ -12,12 +12,14 @@ from pydantic_core import ErrorDetails
 from goalgraph.declaration import Declaration, Planning
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.budget import Caps
+from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json
 
 M = TypeVar("M", bound=BaseModel)
 ROLES = ("actor", "judge")
 RUN_SETTINGS = ("store", "runner")
+_OF_A_MODEL = ("temperature", "top_p", "max_tokens", "api_base", "repetition_penalty", "use_gpu", "fallbacks")
 
 
 class RunnerSettings(BaseModel):
@@ -40,12 +42,15 @@ class RunnerSettings(BaseModel):
     def caps(self) -> Caps:
         return Caps(self.max_calls, self.max_tokens, self.max_cost)
 
+    def new_gateway(self) -> Gateway:
+        return Gateway(timeout=self.timeout, retries=self.retries, concurrency=self.concurrency)
+
     @model_validator(mode="before")
     @classmethod
     def _a_process_for_each_core(cls, given: Any) -> Any:
         """Each process may load torch and a model of its own, so sixteen would be too many."""
         if isinstance(given, Mapping) and given.get("concurrency") is None:
-            return {**given, "concurrency": os.cpu_count() or 1 if given.get("backend") == "processes" else 16}
+            return {**given, "concurrency": (os.cpu_count() or 1) if given.get("backend") == "processes" else 16}
         return given
 
     @field_validator("tracking_uri")
@@ -123,16 +128,7 @@ def _refuse_misplaced(names: Iterable[str], also: Sequence[str] = ()) -> None:
     for name in names:
         if name == "api_key":
             raise _key_refused(name)
-        if name in (
-            "temperature",
-            "top_p",
-            "max_tokens",
-            "api_base",
-            "repetition_penalty",
-            "use_gpu",
-            "fallbacks",
-            *also,
-        ):
+        if name in (*_OF_A_MODEL, *also):
             raise BadInputError(f"'{name}' belongs to a model. Write actor.{name} or judge.{name}.")
 
 

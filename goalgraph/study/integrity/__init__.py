@@ -1,1 +1,1 @@
-"""What keeps a result honest: automatic tripwires, amendments and verification."""
+"""Changing a frozen plan on the record, and verifying that a store is as it was written."""

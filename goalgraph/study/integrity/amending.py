@@ -1,7 +1,6 @@
 """Changes a frozen plan, on the record."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
@@ -11,7 +10,6 @@ from goalgraph.study.playing.attempt import replay_failures
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Amendment, Registration, freeze, read_registration
 from goalgraph.study.storage.store import Folder
-from goalgraph_analysis.design import Design
 
 _REGISTER_ANEW = "An amendment keeps every session that has data, as it was played. Register a new plan with --name."
 
@@ -52,28 +50,6 @@ def crash_being_fixed(folder: Folder, plan: Plan) -> str | None:
     if plan.model_copy(update={"files": old.files}).fingerprint != old.fingerprint:
         return None
     return next((record.crash for record in read_records(folder, old) if record.crash), None)
-
-
-def designs_of(history: Sequence[Registration]) -> tuple[Design, Design]:
-    """What was registered before any data, and what was added since, which is exploratory.
-
-    A hypothesis that was removed once there were data is still reported. If the bar itself was moved by then,
-    with another alpha, a tripwire less or a waiver more, nothing is confirmatory any longer.
-    """
-    unseen = [
-        each
-        for each in history
-        if not any(amendment.calls or amendment.sessions_finished for amendment in each.amendments)
-    ]
-    then, now = unseen[-1].plan, history[-1].plan
-    design = now.design()
-    first = tuple(each for each in then.design().hypotheses if set(each.arms) <= set(now.arms))
-    tested = [replace(each, expect=None) for each in first]
-    added = tuple(each for each in design.hypotheses if replace(each, expect=None) not in tested)
-    eased = then.alpha != now.alpha or any(each not in now.tripwires for each in then.tripwires)
-    eased = eased or not set(now.waivers) <= set(then.waivers)
-    registered = replace(design, hypotheses=first, exploratory=design.exploratory or eased)
-    return registered, replace(design, hypotheses=added, exploratory=True)
 
 
 def _refuse_losing_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> None:

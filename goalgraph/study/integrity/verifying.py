@@ -9,7 +9,6 @@ from typing import Any
 from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.study.experiment import prepare, without_later_settings
-from goalgraph.study.output.echo import count_of
 from goalgraph.study.output.reporting import build_report
 from goalgraph.study.plan import plan_changes
 from goalgraph.study.playing.attempt import SubjectError, replay_failures
@@ -20,6 +19,7 @@ from goalgraph.study.storage.store import Folder
 from goalgraph.study.study_file import find_study, load_study
 from goalgraph.version import __version__
 from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.wording import counted
 
 _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
 
@@ -91,7 +91,7 @@ def _replay(folder: Folder, history: Sequence[Registration], study: str) -> Find
     if faults and not own_faults and history[0].package_sha256 != package_hashes():
         needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
         return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", [])
-    played = count_of(sum(record.started for record in records), "session")
+    played = counted(sum(record.started for record in records), "session")
     return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
 
 

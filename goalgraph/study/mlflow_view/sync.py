@@ -1,34 +1,37 @@
 """Copies one registration into MLflow. Every write can be repeated without leaving a duplicate."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Param, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from goalgraph.session import Json
-from goalgraph.study.output.echo import shared_settings
-from goalgraph.study.output.tables import Tables, column_names
-from goalgraph.study.output.transcript import format_transcript
+from goalgraph.study.config.comparing import shared_settings
+from goalgraph.study.mlflow_view.contents import (
+    TURN_TABLE,
+    key_of,
+    metrics_of,
+    milliseconds,
+    session_files,
+    session_metrics,
+)
+from goalgraph.study.output.tables import Tables
 from goalgraph.study.plan import Assignment
-from goalgraph.study.playing.arguments import attachment_bytes
-from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.study.storage.journal import last_kind, read_journal
 from goalgraph.study.storage.records import SessionRecord, summarise
 from goalgraph.study.storage.registration import read_registration
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import in_brief, show
 
 _REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.copied"
-_TURN_TABLE = "turns.json"
 _LONGEST_PARAM = 6000
 # MLflow splits a larger batch, and sends the tags with its first part.
 _MOST_METRICS_WITH_TAGS, _MOST_PARAMS_WITH_TAGS = 800, 100
-_LONGEST_LAST_LINE = 2**16
 
 
 class View:
@@ -65,7 +68,7 @@ class View:
             if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
                 continue
             self._seen[session_id] = size
-            if (not ended_only or _has_ended(path, size)) and (entries := read_journal(path)):
+            if (not ended_only or last_kind(path) in ("end", "lost")) and (entries := read_journal(path)):
                 self._sync_session(assignment, entries, size)
             elif session_id not in self._runs and (entries := read_journal(path)):
                 self._open_session(assignment, entries)  # so that the UI shows it running
@@ -81,7 +84,7 @@ class View:
             key = f"H{number}.{each['metric']}"
             tags[key] = f"{each['verdict'] or 'no verdict'} ({each['test']}: {', '.join(each['samples'])})"
             figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
-        self._log(self._parent_id, metrics=_metrics(figures, self._registration.registered_at.timestamp()), tags=tags)
+        self._log(self._parent_id, metrics=metrics_of(figures, self._registration.registered_at.timestamp()), tags=tags)
         for path in (self._folder.results, self._folder.report, self._folder.record):
             self._client.log_artifact(self._parent_id, str(path))
         states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
@@ -139,12 +142,12 @@ class View:
     def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> Any:
         if session_id not in self._runs:
             label = f"{name} (simulated)" if self._plan.simulated else name
-            run = self._client.create_run(self._experiment_id, _milliseconds(started), self._tags | dict(tags), label)
+            run = self._client.create_run(self._experiment_id, milliseconds(started), self._tags | dict(tags), label)
             self._runs[session_id] = run.info
         return self._runs[session_id]
 
     def _open_session(self, assignment: Assignment, entries: list[Json]) -> Any:
-        listed = json.dumps([{"path": _TURN_TABLE, "type": "table"}])
+        listed = json.dumps([{"path": TURN_TABLE, "type": "table"}])
         tags = {
             _SESSION: assignment.session_id,
             "mlflow.parentRunId": self._parent_id,
@@ -161,72 +164,28 @@ class View:
         }
         self._log_artifacts(run, record, entries)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
-        metrics = _session_metrics(record, entries)
+        metrics = session_metrics(record, entries)
         if len(metrics) > _MOST_METRICS_WITH_TAGS or len(params) > _MOST_PARAMS_WITH_TAGS:
             self._log(run.run_id, params=params, metrics=metrics)
             params, metrics = {}, []
         # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
         self._log(run.run_id, params=params, metrics=metrics, tags={_SYNCED: f"{size} {state}"})
-        self._client.set_terminated(run.run_id, state, _milliseconds(entries[-1]["time"]))
+        self._client.set_terminated(run.run_id, state, milliseconds(entries[-1]["time"]))
         self._synced[assignment.session_id] = size
 
     def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
-        rows = self._tables.turn_rows([record])
-        columns = column_names(rows)
-        # The layout of MLflow's log_table, which would append to the table on a second copy.
-        table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
-        files = {
-            _TURN_TABLE: json.dumps(table).encode(),
-            "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
-        }
-        for name, content in attachments_in(entries).items():
-            files[f"attached-{name}" if name.lower() in files else name] = attachment_bytes(content)
         with TemporaryDirectory() as scratch:
-            for name, data in files.items():
+            for name, data in session_files(self._tables.turn_rows([record]), entries).items():
                 Path(scratch, name).write_bytes(data)
             self._artifacts_of(run).log_artifacts(scratch)
 
     def _log(
         self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
     ) -> None:
-        by_key = {_key(name): show(in_brief(value))[:_LONGEST_PARAM] for name, value in (params or {}).items()}
+        by_key = {key_of(name): show(in_brief(value))[:_LONGEST_PARAM] for name, value in (params or {}).items()}
         self._client.log_batch(
             run_id,
             metrics=metrics or [],
             params=[Param(key, value) for key, value in by_key.items()],
-            tags=[RunTag(_key(name), value) for name, value in (tags or {}).items()],
+            tags=[RunTag(key_of(name), value) for name, value in (tags or {}).items()],
         )
-
-
-def _has_ended(journal: Path, size: int) -> bool:
-    """By its last line alone, since a long session's journal is looked at again and again."""
-    with journal.open("rb") as file:
-        file.seek(max(0, size - _LONGEST_LAST_LINE))
-        lines = file.read(_LONGEST_LAST_LINE).split(b"\n")
-    return len(lines) > 1 and lines[-2].startswith((b'{"kind":"end"', b'{"kind":"lost"'))
-
-
-def _session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
-    """Stamped with the journal's times, because MLflow drops a point that it has exactly."""
-    metrics = []
-    for entry in reversed(entries):  # or MLflow rewrites each metric's latest value for every step
-        if entry["kind"] == "row":
-            row = {name: value for name, value in entry["row"].items() if name != "turn"}
-            metrics += _metrics(row, entry["time"], step=entry["row"]["turn"])
-        elif entry["kind"] == "end":
-            metrics += _metrics({f"outcome.{name}": value for name, value in record.results().items()}, entry["time"])
-    return metrics
-
-
-def _metrics(values: Json, time: float, step: int = 0) -> list[Any]:
-    numbers = {_key(name): value for name, value in values.items() if isinstance(value, int | float)}
-    return [Metric(key, float(value), _milliseconds(time), step) for key, value in numbers.items()]
-
-
-def _key(name: str) -> str:
-    """MLflow refuses other characters, and names that could be read as paths."""
-    return re.sub(r"[^\w .-]|^\.+", "_", name)[:250] or "_"
-
-
-def _milliseconds(seconds: float) -> int:
-    return round(seconds * 1000)

@@ -3,13 +3,14 @@
 import textwrap
 
 from goalgraph.session import Json
+from goalgraph.study.config.comparing import differing_settings, shared_settings, with_fallbacks_by_name
 from goalgraph.study.experiment import Experiment
-from goalgraph.study.plan import Plan, differing_settings, with_fallbacks_by_name
+from goalgraph.study.plan import Plan
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import flatten, show
 from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.terminal import format_table
-from goalgraph_analysis.report.wording import printable
+from goalgraph_analysis.report.wording import counted, printable
 
 _LONGEST_VALUE = 200
 _GLUE = "\0"  # stands in for the spaces that a line may not break at
@@ -20,21 +21,12 @@ def difference_table(arms: dict[str, Json]) -> Table:
     return Table(["setting", *arms], rows)
 
 
-def shared_settings(arms: dict[str, Json]) -> Json:
-    differing = differing_settings(arms)
-    return {name: value for name, value in next(iter(arms.values())).items() if name not in differing}
-
-
 def size_in_words(plan: Plan) -> str:
     factors = {"arm": len(plan.arms), "replicate": plan.replicates, "item": plan.item_count}
-    product = " x ".join(count_of(count, noun) for noun, count in factors.items() if count is not None)
-    sessions = count_of(len(plan.arms) * plan.replicates * (plan.item_count or 1), "session")
+    product = " x ".join(counted(count, noun) for noun, count in factors.items() if count is not None)
+    sessions = counted(len(plan.arms) * plan.replicates * (plan.item_count or 1), "session")
     staged = sum(stage.sessions for stage in plan.stages.values())
     return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe_run(experiment: Experiment, folder: Folder | None) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import warnings
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -22,14 +23,24 @@ class Results:
 def load(
     study: str, *, store: str | PathLike[str] | None = None, name: str | None = None, pilot: bool = False
 ) -> Results:
-    """Read a study's latest registration, the one called `name`, or its latest pilot."""
+    """Read a study's latest registration, the one called `name`, or its latest pilot.
+
+    Warns if a tripwire has tripped.
+
+    Raises:
+        BadInputError: The store has no such run.
+        RunError: Its files are damaged, or in a newer format.
+    """
     # Imported here, since every study file imports this module.
-    from goalgraph.study.output.tables import read_tables
+    from goalgraph.study.output.tables import read_export
     from goalgraph.study.storage.finding import find_folder
 
     folder = find_folder(study, {} if store is None else {"store": fspath(store)}, name=name, pilot=pilot)
-    sessions, turns = read_tables(folder)
-    return Results(frame_of(sessions), frame_of(turns))
+    export = read_export(folder)
+    if export.warning:
+        warnings.warn(export.warning, stacklevel=2)
+    turns = frame_of(export.turns)
+    return Results(frame_of(export.sessions), turns if export.turns else turns.reindex(columns=export.turn_columns))
 
 
 def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from goalgraph.study.output.echo import difference_table, shared_settings, size_in_words
+from goalgraph.study.config.comparing import shared_settings
+from goalgraph.study.output.echo import difference_table, size_in_words
 from goalgraph.study.storage.registration import Registration, registrations_of
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import show

@@ -3,42 +3,35 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 from goalgraph.code_hashes import file_sha256
-from goalgraph.study.integrity.amending import designs_of
-from goalgraph.study.integrity.automatic import check_arms, dead_arm_stop
-from goalgraph.study.output.echo import count_of, difference_table, shared_settings, size_in_words
-from goalgraph.study.output.frames import frame_of
+from goalgraph.stored_files import write_whole
+from goalgraph.study.config.comparing import shared_settings
+from goalgraph.study.output.analysing import analyse_records
+from goalgraph.study.output.echo import difference_table, size_in_words
+from goalgraph.study.output.pictures import arm_designs, sample_pictures
 from goalgraph.study.output.readable import render_record
-from goalgraph.study.output.tables import column_names
 from goalgraph.study.output.transcript import format_transcript
 from goalgraph.study.plan import Plan
-from goalgraph.study.playing.arguments import attachment_bytes
-from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Registration, read_history, read_registration, registrations_of
 from goalgraph.study.storage.run_log import deviations
 from goalgraph.study.storage.seals import seal_digest, tampering_with
-from goalgraph.study.storage.store import Folder, write_whole
+from goalgraph.study.storage.store import Folder
 from goalgraph.study.storage.usage import Usage
 from goalgraph.study.sweep import cell_of
 from goalgraph.study.values import show
-from goalgraph_analysis.analyse import analyse
-from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.as_json import report_as_json
-from goalgraph_analysis.report.content import ArmDesign, Report, Table
+from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page
-from goalgraph_analysis.report.wording import number
-from goalgraph_analysis.results import Analysis, Check
+from goalgraph_analysis.report.wording import counted, number
 
 _MOST_REASONS = 5
-_MOST_PICTURES = 8
 _TRANSCRIPTS = "transcripts"
-_DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
 def write_report(folder: Folder) -> Report:
@@ -69,10 +62,7 @@ def build_report(folder: Folder) -> Report:
     registration = history[-1]
     plan = registration.plan
     records = read_records(folder, plan)
-    registered, added = designs_of(history)
-    analysis = _analyse(plan, registered, records)
-    if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
-        analysis = replace(analysis, hypotheses=analysis.hypotheses + _analyse(plan, added, records).hypotheses)
+    analysis = analyse_records(history, records)
     started = [record.assignment.session_id for record in records if record.started]
     tampering = [f"The store was changed outside a run: {fault}." for fault in tampering_with(folder)]
     return Report(
@@ -93,42 +83,9 @@ def build_report(folder: Folder) -> Report:
         transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
         cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
         related=_related(folder),
-        pictures=_pictures(folder, plan, records),
-        designs=_arm_designs(folder, plan, records),
+        pictures=sample_pictures(folder, plan, records),
+        designs=arm_designs(folder, plan, records),
     )
-
-
-def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Analysis:
-    results = [record.results() for record in records]
-    sessions = [
-        {**vars(record.assignment), **result, "finished": record.finished, "lost": record.lost}
-        for record, result in zip(records, results, strict=True)
-    ]
-    read = plan.columns_read()
-    turns = [
-        {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
-        for record in records
-        for row in record.rows
-    ]
-    outcomes = column_names([*(record.outcomes or {} for record in records), *results])
-    checks = check_arms(plan, records)
-    return analyse(
-        design,
-        frame_of(sessions),
-        frame_of(turns),
-        outcomes=[name for name in outcomes if name != "tokens_estimated"],
-        ended=not any(record.is_due(plan) for record in records),
-        checks=checks,
-        stopped_dead=_spoilt_by_losses(plan, records, checks) or dead_arm_stop(plan, records) is not None,
-    )
-
-
-def _spoilt_by_losses(plan: Plan, records: Sequence[SessionRecord], checks: Sequence[Check]) -> bool:
-    """Lopsided losses make a run invalid even when it cannot be tested: retries are due, or an arm lost all."""
-    lopsided = any(check.name == "lopsided_losses" and check.state == "tripped" for check in checks)
-    all_tried = all(record.finished or record.lost for record in records)
-    emptied = set(plan.arms) - {record.assignment.arm for record in records if record.finished}
-    return lopsided and all_tried and (bool(emptied) or any(record.is_due(plan) for record in records))
 
 
 def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict[str, str]:
@@ -144,7 +101,7 @@ def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict
     for name, stage in plan.stages.items():
         shared = shared_settings(plan.arms)
         own = [f"{key}={show(value)}" for key, value in stage.settings.items() if value != shared.get(key, "")]
-        facts[f"Stage {name}"] = ", ".join([f"{count_of(stage.sessions, 'session')} before the arms", *own])
+        facts[f"Stage {name}"] = ", ".join([f"{counted(stage.sessions, 'session')} before the arms", *own])
     if plan.items_sha256:
         facts["Items' SHA-256"] = plan.items_sha256
     fell_back = {(role, f"{model} (a fall-back)") for record in records for role, _, model in record.fell_back}
@@ -181,14 +138,14 @@ def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Tab
 def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
     reasons = Counter((record.assignment.arm, record.losses[-1]) for record in records if record.lost)
     cautions = [
-        f"Arm {arm} lost {count_of(count, 'session')} to {reason}"
+        f"Arm {arm} lost {counted(count, 'session')} to {reason}"
         for (arm, reason), count in reasons.most_common(_MOST_REASONS)
     ]
     if len(reasons) > _MOST_REASONS:
         cautions.append("There were other reasons for losses: see lost_reason in the export.")
     if again := sum(record.lost and record.is_due(plan) for record in records):
         cautions.append(
-            f"The same command will try {count_of(again, 'lost session')} again, up to {plan.attempts} times in all."
+            f"The same command will try {counted(again, 'lost session')} again, up to {plan.attempts} times in all."
         )
     return cautions
 
@@ -197,35 +154,6 @@ def _design_cautions(plan: Plan) -> list[str]:
     if plan.item_count and plan.replicates > 1 and plan.hypotheses and plan.unit == "session":
         return ["Each item is repeated, and the tests count every session: they speak of these items, not of new ones."]
     return []
-
-
-def _pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, bytes]:
-    """The SVG artifacts of each arm's first finished session: picked by place, never by how they look."""
-    pictures = {}
-    for arm in plan.arms:
-        for record in [each for each in records if each.assignment.arm == arm and each.finished][:1]:
-            session_id = record.assignment.session_id
-            for name, content in attachments_in(read_journal(folder.journal(session_id))).items():
-                if name.endswith(".svg") and name != _DESIGN_PICTURE:
-                    pictures[f"{arm}: {name} of {session_id}"] = attachment_bytes(content)
-    return dict(islice(pictures.items(), _MOST_PICTURES))
-
-
-def _arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, ArmDesign]:
-    """From each arm's first finished session or, while there is none, its first started one."""
-    designs = {}
-    for arm in plan.arms:
-        started = [each for each in records if each.assignment.arm == arm and each.started]
-        for record in sorted(started, key=lambda each: not each.finished)[:1]:
-            session_id = record.assignment.session_id
-            attached = attachments_in(read_journal(folder.journal(session_id)))
-            picture, text = (
-                attachment_bytes(attached[name]) if name in attached else b""
-                for name in (_DESIGN_PICTURE, _DESIGN_TEXT)
-            )
-            if picture or text:
-                designs[arm] = ArmDesign(session_id, picture, text.decode(errors="replace"))
-    return designs
 
 
 def _related(folder: Folder) -> list[str]:

@@ -2,32 +2,17 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, TextIO
 
 from goalgraph.session import Json
 from goalgraph.study.plan import Plan
-from goalgraph.study.storage.records import SessionRecord, read_records
+from goalgraph.study.storage.records import RESERVED_COLUMNS, SessionRecord, read_records
 from goalgraph.study.storage.registration import read_registration
 from goalgraph.study.storage.store import Folder
+from goalgraph.study.tripwires.dead_arms import dead_arm_warning
 from goalgraph.study.values import in_brief, show
 
-# A subject may not record a different value under these names.
-RESERVED_COLUMNS = frozenset(
-    {
-        *(
-            "session_id",
-            "arm",
-            "replicate",
-            "item_index",
-            "unit_id",
-            "run_label",
-            "fingerprint",
-            "simulated",
-            "exploratory",
-        ),
-        *("finished", "lost", "lost_reason", "turn"),
-    }
-)
 _COLUMN_OF = {"task": "run_type", "actor.temperature": "temperature"}
 
 
@@ -51,6 +36,11 @@ class Tables:
         for row in (row for row in rows if row.get("fallback")):
             _name_models(row, [row["fallback"]])
         return rows
+
+    def first_turn_columns(self, records: Sequence[SessionRecord]) -> list[str]:
+        """Those that a turn row has whatever the subject records."""
+        one_an_arm = {record.assignment.arm: record for record in records}.values()
+        return column_names(self._label([(record, _state(record) | {"turn": None}) for record in one_an_arm]))
 
     def _label(self, rows: list[tuple[SessionRecord, Json]]) -> list[Json]:
         # A setting that shares its name with something recorded steps aside, so that neither is lost.
@@ -107,8 +97,9 @@ def column_names(rows: Iterable[Json]) -> list[str]:
     return list(names)
 
 
-def write_csv(rows: Sequence[Json], file: TextIO) -> None:
-    names = column_names(rows)
+def write_csv(rows: Sequence[Json], file: TextIO, columns: Sequence[str] = ()) -> None:
+    """`columns` make the header when there are no rows to take it from."""
+    names = column_names(rows) or columns
     writer = csv.writer(file)
     if names:
         writer.writerow(map(_cell, names))
@@ -124,8 +115,22 @@ def _cell(value: Any) -> Any:
     return value
 
 
-def read_tables(folder: Folder) -> tuple[list[Json], list[Json]]:
-    """A registration's session rows and turn rows."""
+@dataclass(frozen=True)
+class Export:
+    """`turn_columns` head an empty table of turns. `warning` is for a run whose tripwires have tripped."""
+
+    sessions: list[Json]
+    turns: list[Json]
+    turn_columns: list[str]
+    warning: str | None
+
+
+def read_export(folder: Folder) -> Export:
     plan = read_registration(folder).plan
     records, tables = read_records(folder, plan), Tables(plan)
-    return tables.session_rows(records), tables.turn_rows(records)
+    return Export(
+        sessions=tables.session_rows(records),
+        turns=tables.turn_rows(records),
+        turn_columns=tables.first_turn_columns(records),
+        warning=dead_arm_warning(plan, records),
+    )

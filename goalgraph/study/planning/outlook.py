@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from goalgraph.declaration import declaration_of
 from goalgraph.errors import hint
+from goalgraph.study.config.comparing import differing_settings
 from goalgraph.study.experiment import Experiment
-from goalgraph.study.integrity.automatic import check_arms
 from goalgraph.study.output.tables import column_names
-from goalgraph.study.plan import Plan, differing_settings
+from goalgraph.study.plan import Plan
 from goalgraph.study.planning.ceiling import spending_ceiling
 from goalgraph.study.planning.rehearsal import Rehearsal, rehearse
 from goalgraph.study.playing.arguments import check_outcomes
 from goalgraph.study.storage.usage import Usage
+from goalgraph.study.tripwires.automatic import check_arms
+from goalgraph.study.tripwires.dead_arms import check_declared
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.power import PowerResult, assess_power
 from goalgraph_analysis.report.content import Table
@@ -85,16 +87,10 @@ def _silent_tripwires(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     for check in check_arms(plan, rehearsal.records):
         if check.state == "tripped":
             yield f"In the rehearsal, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
-    for tripwire in plan.design().tripwires:
-        condition, (least, most) = Condition(tripwire.condition), tripwire.bounds
-        for record in rehearsal.records:
-            arm = record.assignment.arm
-            if (
-                arm in plan.arms
-                and tripwire.arm in (None, arm)
-                and (most == 0 if record.shows(condition) else least > 0)
-            ):
-                yield f"In the rehearsal, the tripwire {tripwire.condition} would have tripped on {arm}."
+    for each in check_declared(plan, rehearsal.records):
+        least, most = each.tripwire.bounds
+        if (each.held and most == 0) or (each.held < each.sessions and least > 0):
+            yield f"In the rehearsal, the tripwire {each.tripwire.condition} would have tripped on {each.arm}."
 
 
 def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
@@ -116,22 +112,20 @@ def format_outlook(outlook: Outlook) -> str:
         for each in outlook.power
     ]
     if outlook.ceiling:
-        rows = [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
-        table = Table(
-            ["at most", "calls", "tokens in", "tokens out", "cost"],
-            [
-                [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
-                for name, each in rows
-            ],
-        )
-        note = "This takes every reply to fill its max_tokens. A pilot shows what is usual."
-        if not outlook.calls_are_bounded:
-            note += (
-                "\nThe subject declares no most_calls, so calls are as many as in the rehearsal; real ones may differ."
-            )
-        blocks.append(f"Spending:\n{format_table(table)}\n{note}")
-    findings = [f"Fault: {each}" for each in outlook.faults] + [
-        f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)
-    ]
+        blocks.append(_spending(outlook))
+    findings = [f"Fault: {each}" for each in outlook.faults]
+    findings += [f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)]
     blocks.append("\n".join(findings) or "One block was rehearsed with a scripted model, and nothing was found wrong.")
     return "\n\n".join(blocks)
+
+
+def _spending(outlook: Outlook) -> str:
+    rows = [
+        [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
+        for name, each in [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
+    ]
+    table = format_table(Table(["at most", "calls", "tokens in", "tokens out", "cost"], rows))
+    note = "This takes every reply to fill its max_tokens. A pilot shows what is usual."
+    if not outlook.calls_are_bounded:
+        note += "\nThe subject declares no most_calls, so calls are as many as in the rehearsal; real ones may differ."
+    return f"Spending:\n{table}\n{note}"

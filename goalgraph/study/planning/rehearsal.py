@@ -12,7 +12,7 @@ from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.running.backends import Threads
 from goalgraph.study.running.runner import play_sessions
-from goalgraph.study.running.worker import Worker, new_gateway, open_models
+from goalgraph.study.running.worker import Worker, open_models
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
@@ -44,7 +44,7 @@ def rehearse(experiment: Experiment) -> Rehearsal:
     # The largest items, so that the ceiling on spending is taken from the longest prompts.
     largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
     scripted = replace(experiment, plan=block, settings=settings, items=largest)
-    with TemporaryDirectory() as store, closing(new_gateway(scripted)) as gateway:
+    with TemporaryDirectory() as store, closing(scripted.runner.new_gateway()) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
         folder.sessions.mkdir(parents=True)
         open_models(scripted, gateway, lambda note: None)

@@ -1,7 +1,7 @@
 """Checks what a subject hands to its session. A mistake here is a bug in the subject."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -9,9 +9,8 @@ from typing import Any
 from goalgraph.errors import hint
 from goalgraph.models.structured import check_schema
 from goalgraph.session import Config, Json
-from goalgraph.study.output.tables import RESERVED_COLUMNS
-from goalgraph.study.plan import Plan
-from goalgraph.study.storage.usage import MEASURED_OUTCOMES
+from goalgraph.study.plan import MEASURED_OUTCOMES, Plan
+from goalgraph.study.storage.records import RESERVED_COLUMNS
 from goalgraph.study.values import plain, show
 from goalgraph_analysis.conditions import Condition
 
@@ -89,9 +88,3 @@ def attachment_content(name: str, data: Any) -> Json:
     if isinstance(data, bytes | bytearray):
         return {"base64": b64encode(data).decode()}
     return {"text": show(plain(data))}
-
-
-def attachment_bytes(content: Json) -> bytes:
-    if "base64" in content:
-        return b64decode(content["base64"])
-    return str(content["text"]).encode(errors="backslashreplace")

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from goalgraph.errors import hint
 from goalgraph.study.plan import Assignment
-from goalgraph.study.playing.arguments import attachment_bytes
-from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.study.storage.journal import artifacts_in, read_journal
 from goalgraph.study.storage.store import Folder
 
 
@@ -25,8 +24,7 @@ class Inheritance:
         for assignment in reversed(self.earlier if stage is None else self.stages[stage]):
             entries = read_journal(self.folder.journal(assignment.session_id))
             if entries and entries[-1]["kind"] == "end":
-                content = attachments_in(entries).get(name)
-                return None if content is None else attachment_bytes(content)
+                return artifacts_in(entries).get(name)
         return None
 
 

@@ -13,12 +13,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from goalgraph.session import Json
+from goalgraph.session import Json, Subject
+from goalgraph.stored_files import write_whole
 from goalgraph.study.config.settings import RunnerSettings
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.registration import package_hashes
-from goalgraph.study.storage.store import Folder, write_whole
+from goalgraph.study.storage.store import Folder
 
 
 class Orders(BaseModel):
@@ -31,6 +32,9 @@ class Orders(BaseModel):
     source: Path | None
     working_folder: Path
     package_sha256: dict[str, str]
+
+    def experiment(self, subject: Subject, store: Path) -> Experiment:
+        return Experiment(self.plan, subject, self.settings, self.items, store, self.runner, self.source)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from goalgraph.study.integrity.automatic import dead_arm_stop
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.playing.inheritance import Link, linked_phases
 from goalgraph.study.running.backends import Backend, ClusterLostError, WorkerDiedError
@@ -15,6 +14,7 @@ from goalgraph.study.running.worker import Ending
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.storage.usage import Usage
+from goalgraph.study.tripwires.dead_arms import dead_arm_stop
 
 # So many losses with no session finishing between them mean an outage, not bad luck.
 _LOSSES_IN_A_ROW = 5

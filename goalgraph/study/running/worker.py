@@ -9,7 +9,6 @@ from goalgraph.errors import RunError
 from goalgraph.models.adapters.clients import Tell
 from goalgraph.models.client import CallError, Fault
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.plan import Assignment
 from goalgraph.study.playing.attempt import attempt
@@ -35,15 +34,9 @@ class Listener(Watcher, Protocol):
     def end_attempt(self, ending: Ending) -> None: ...
 
 
-def new_gateway(experiment: Experiment) -> Gateway:
-    runner = experiment.runner
-    return Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
-
-
 def open_models(experiment: Experiment, gateway: Gateway, tell: Tell) -> None:
-    models = [model for settings in experiment.settings.values() for model in models_of(settings).values()]
     # Models on this machine last: a missing key should not wait for a download.
-    for model in sorted(dict.fromkeys(models), key=lambda model: model.provider in ("local", "gguf")):
+    for model in sorted(experiment.models(), key=lambda model: model.provider in ("local", "gguf")):
         gateway.open(model, tell)
 
 
@@ -68,9 +61,9 @@ class Worker:
         assignment = link[0]
         try:
             with self.claim(assignment.session_id):
-                return (
-                    Ending(assignment, "stopped") if self.gateway.stopping.is_set() else self._attempt(link, listener)
-                )
+                if self.gateway.stopping.is_set():
+                    return Ending(assignment, "stopped")
+                return self._attempt(link, listener)
         except OSError as error:
             return Ending(assignment, "failed", reason=str(unwritable(self.folder.sessions, error)))
         except RunError as error:

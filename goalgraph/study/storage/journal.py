@@ -3,15 +3,18 @@
 import json
 import os
 import time
+from base64 import b64decode
 from dataclasses import asdict
 from pathlib import Path
 from threading import Lock
 
 from goalgraph.errors import RunError
 from goalgraph.session import Json, Reply, ToolCall
+from goalgraph.stored_files import newer_format
 from goalgraph.version import __version__
 
 JOURNAL_FORMAT = 1
+_FIRST_TAIL = 2**12
 
 
 class JournalWriter:
@@ -70,8 +73,27 @@ def _read_entry(line: bytes, path: Path, number: int) -> Json:
     except (KeyError, TypeError, ValueError):
         raise RunError(f"Line {number} of {path} is damaged. Restore the file from a copy.") from None
     if kind == "start" and entry["format"] > JOURNAL_FORMAT:
-        raise RunError(f"{path} was written by GoalGraph {entry['version']}, in a newer format. Upgrade to read it.")
+        raise newer_format(path, entry["version"])
     return entry
+
+
+def last_kind(path: Path) -> str | None:
+    """The kind of the last whole entry, without reading the rest. None if there is none, or it is damaged."""
+    try:
+        return str(json.loads(_last_whole_line(path))["kind"])
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def _last_whole_line(path: Path) -> bytes:
+    with path.open("rb") as file:
+        size, length = file.seek(0, os.SEEK_END), _FIRST_TAIL
+        while True:
+            file.seek(max(0, size - length))
+            _, found, line = file.read(length).rpartition(b"\n")[0].rpartition(b"\n")
+            if found or length >= size:
+                return line
+            length *= 8
 
 
 def reply_to_json(reply: Reply) -> Json:
@@ -88,3 +110,14 @@ def reply_from_json(fields: Json) -> Reply:
 def attachments_in(entries: list[Json]) -> dict[str, Json]:
     """The latest content under each name."""
     return {entry["name"]: entry["content"] for entry in entries if entry["kind"] == "attachment"}
+
+
+def artifacts_in(entries: list[Json]) -> dict[str, bytes]:
+    """Each attachment as the file that it stands for."""
+    return {name: attachment_bytes(content) for name, content in attachments_in(entries).items()}
+
+
+def attachment_bytes(content: Json) -> bytes:
+    if "base64" in content:
+        return b64decode(content["base64"])
+    return str(content["text"]).encode(errors="backslashreplace")

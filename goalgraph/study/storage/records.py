@@ -1,17 +1,31 @@
 """What the journals say of each session. Reading them needs no subject and no model."""
 
-from collections import ChainMap
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from goalgraph.models.client import text_of
 from goalgraph.seeds import digest
 from goalgraph.session import Json
-from goalgraph.study.integrity.truncation import PromptSize
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.storage.journal import read_journal, reply_from_json
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.storage.usage import Usage
 from goalgraph_analysis.conditions import Condition
+
+# A subject may not record a different value under these names.
+RESERVED_COLUMNS = frozenset(
+    {"session_id", "arm", "replicate", "item_index", "unit_id", "turn"}
+    | {"run_label", "fingerprint", "simulated", "exploratory"}
+    | {"finished", "lost", "lost_reason"}
+)
+
+
+class PromptSize(NamedTuple):
+    """`words` as we sent them, `tokens` as the server says that it read them."""
+
+    words: int
+    tokens: int
 
 
 @dataclass
@@ -69,10 +83,7 @@ class SessionRecord:
         return any(name == setting or (name.endswith("*") and setting.startswith(name[:-1])) for name in self.read)
 
     def shows(self, condition: Condition) -> bool:
-        """Whether the condition holds of its outcomes, or of any of its turns."""
-        results = self.results()
-        turns = [{}] if condition.names <= results.keys() else self.rows
-        return any(condition.holds(ChainMap(results, row)) for row in turns)
+        return bool(condition.holds_in_session(self.as_analysed(), self.rows))
 
     def is_due(self, plan: Plan) -> bool:
         """Whether a run should play it."""
@@ -83,6 +94,10 @@ class SessionRecord:
         measured = {"turns": len(self.rows), **self.usage.columns()}
         own = self.outcomes or {}
         return own | {name: value for name, value in measured.items() if name not in own}
+
+    def as_analysed(self) -> Json:
+        """Its row of the table that hypotheses and tripwires read."""
+        return {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
 
 
 def summarise(assignment: Assignment, entries: list[Json]) -> SessionRecord:
@@ -121,6 +136,10 @@ def _add_call(record: SessionRecord, entry: Json) -> None:
         record.prompt_sizes.append((role, PromptSize(words, reply.input_tokens)))
     if role == "judge" and "fits" in entry:
         record.structured_judge_replies.append(entry["fits"])
+
+
+def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecord]:
+    return [record for record in records if record.assignment.arm == arm and record.finished]
 
 
 def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:

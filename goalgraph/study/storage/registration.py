@@ -9,11 +9,12 @@ from pydantic import BaseModel
 
 from goalgraph.code_hashes import package_sha256
 from goalgraph.errors import BadInputError, RunError, hint
+from goalgraph.stored_files import newer_format, write_whole
 from goalgraph.study.experiment import Experiment
 from goalgraph.study.plan import Plan, plan_changes
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.seals import seal
-from goalgraph.study.storage.store import Folder, check_name, folders_of, studies_in, write_whole
+from goalgraph.study.storage.store import Folder, check_name, folders_of, studies_in
 from goalgraph.version import __version__
 
 REGISTRATION_FORMAT = 1
@@ -76,7 +77,7 @@ def freeze(folder: Folder, experiment: Experiment, first_at: datetime, amendment
     )
     path = folder.amendment(len(amendments)) if amendments else folder.registration
     text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
-    write_whole(path, text + "\n")
+    write_whole(path, text + "\n", durable=True)
     seal(folder, [path])
     return registration
 
@@ -95,9 +96,7 @@ def _read(path: Path) -> Registration:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] > REGISTRATION_FORMAT:
-            raise RunError(
-                f"{path} was written by GoalGraph {fields['version']}, in a newer format. Upgrade to read it."
-            )
+            raise newer_format(path, fields["version"])
         registration = Registration(**fields)
     except (KeyError, TypeError, ValueError):
         raise RunError(f"{path} is damaged. Restore it from a copy.") from None

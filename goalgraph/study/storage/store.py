@@ -83,13 +83,6 @@ def check_name(name: str) -> str:
     return name
 
 
-def write_whole(path: Path, text: str) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    draft = path.with_name(f"{path.name}.draft")
-    draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-    draft.replace(path)
-
-
 def claim(path: Path, store: Path, when_taken: str) -> FileLock:
     """Take the lock at `path`, or refuse. The operating system frees it when its holder dies, however that happens."""
     lock = FileLock(path, thread_local=False)

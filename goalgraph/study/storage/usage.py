@@ -3,14 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import add
-from types import MappingProxyType
 
 from goalgraph.session import Json, Reply
-
-# Every session has these outcomes, whatever its subject.
-MEASURED_OUTCOMES = MappingProxyType(
-    {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
-)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from goalgraph.chats.errors import NotFoundError
 from goalgraph.models.client import text_of
 from goalgraph.session import Json
 from goalgraph.study.plan import Assignment
-from goalgraph.study.playing.arguments import attachment_bytes
-from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.study.storage.journal import attachment_bytes, attachments_in, read_journal
 from goalgraph.study.storage.records import SessionRecord, summarise
 from goalgraph.study.values import show
 from goalgraph.web.studies.catalogue import StoredStudy

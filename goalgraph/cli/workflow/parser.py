@@ -5,30 +5,22 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
-from goalgraph.cli.workflow_run import add_run_command
+from goalgraph.cli.parsing import Commands, add_command, add_group, add_overrides
 from goalgraph.errors import BadInputError
 
 _STATUSES = "exit status: 0 no errors, though maybe warnings; 1 errors, bad usage or a missing file; 2 our own failure"
 
 
-def add_workflow_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    workflow = commands.add_parser("workflow", help="check, draw and run grooph documents", allow_abbrev=False)
+def add_workflow_command(commands: Commands) -> None:
+    workflow = add_group(commands, "workflow", "check, draw and run grooph documents")
     vars(workflow)["error"] = lambda message: _bad_usage(workflow, message)
-    actions: Any = workflow.add_subparsers(dest="action", required=True, metavar="ACTION", parser_class=_Parser)
+    actions = workflow.add_subparsers(dest="action", required=True, metavar="ACTION", parser_class=_Parser)
 
     def action(name: str, summary: str, example: str) -> argparse.ArgumentParser:
-        parser: _Parser = actions.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog=f"example: goalgraph workflow {name} {example}\n{_STATUSES}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        parser.as_grooph = True
-        parser.set_defaults(handler=_dispatch)
+        parser = add_command(actions, name, _dispatch, summary, example, statuses=_STATUSES)
+        cast(_Parser, parser).as_grooph = True
         return parser
 
     validate = action("validate", "check a document against grooph's rules", "fix.grooph.json --loops")
@@ -48,7 +40,7 @@ def add_workflow_command(commands: "argparse._SubParsersAction[argparse.Argument
     validate.add_argument("--json", action="store_true", help="print the issues as one JSON object")
     for each in (new, place):
         each.add_argument("template", metavar="TEMPLATE", help="a name from `goalgraph workflow templates`, or a path")
-        each.add_argument("overrides", nargs="*", default=[], metavar="SLOT=VALUE", help="a value for a slot")
+        add_overrides(each, "a value for a slot", "SLOT=VALUE")
     new.add_argument("--name", help="the graph's name (default: the template's)")
     new.add_argument("--id", help="the graph's id (default: made from its name)")
     place.add_argument("--into", dest="file", required=True, metavar="FILE", help="the document that receives it")
@@ -57,7 +49,28 @@ def add_workflow_command(commands: "argparse._SubParsersAction[argparse.Argument
         each.add_argument("--write", action="store_true", help="rewrite FILE instead of printing")
     for each in (outline, picture, mermaid, importing, new):
         each.add_argument("-o", "--output", type=Path, metavar="FILE", help="write this file instead of printing")
-    add_run_command(actions)
+    _add_run(actions)
+
+
+def _add_run(actions: Commands) -> None:
+    parser = add_command(
+        actions,
+        "run",
+        _run,
+        "run a document in a folder of its own",
+        "fix.grooph.json --from project --allow-commands",
+        more="The same command carries on a run that was cut short.",
+        statuses="exit status: 0 success; 1 halted, failed or waiting for an answer; 2 bad input, nothing spent",
+    )
+    parser.add_argument("file", metavar="FILE", help="a .grooph.json document")
+    add_overrides(parser, "a setting, such as strong.model=openai/gpt-4o")
+    parser.add_argument("--from", dest="source", metavar="FOLDER", help="start the run's folder as a copy of this one")
+    parser.add_argument("--name", default="main", help="which run of the document (default: main)")
+    parser.add_argument(
+        "--allow-commands", action="store_true", help="run the document's commands, as you; this is not a sandbox"
+    )
+    parser.add_argument("--answer", metavar="'OPTION[: NOTE]'", help="answer the question that the run is waiting at")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -85,7 +98,7 @@ def _bad_usage(parser: argparse.ArgumentParser, message: str) -> NoReturn:
 def _dispatch(arguments: Namespace) -> int:
     import traceback
 
-    from goalgraph.cli.workflow_documents import ACTIONS
+    from goalgraph.cli.workflow.documents import ACTIONS
 
     try:
         return ACTIONS[arguments.action](arguments) or 0
@@ -97,3 +110,9 @@ def _dispatch(arguments: Namespace) -> int:
     except Exception:
         traceback.print_exc()
         return 2
+
+
+def _run(arguments: Namespace) -> int:
+    from goalgraph.cli.workflow.running import run
+
+    return run(arguments)

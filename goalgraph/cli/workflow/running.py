@@ -10,18 +10,18 @@ from pathlib import Path
 
 from goalgraph.declaration import declaration_of
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.models.budget import Budget, Caps, Spent
+from goalgraph.models.budget import Budget
 from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway
-from goalgraph.models.prices import price_of
 from goalgraph.session import Json, Session
+from goalgraph.study.config.comparing import binding_settings
 from goalgraph.study.config.composition import Composer, Composition
 from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import parse_overrides, read_value
-from goalgraph.study.config.settings import models_of
+from goalgraph.study.config.settings import RunnerSettings, models_of
 from goalgraph.study.definition import Study
-from goalgraph.study.plan import binding_settings
 from goalgraph.study.playing.solo import play_alone
+from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
 from goalgraph.study.storage.journal import read_journal, reply_from_json
 from goalgraph.study.storage.store import check_name, claim
 from goalgraph.study.storage.usage import Usage
@@ -57,11 +57,11 @@ def run(arguments: Namespace) -> int:
     document = typed.read_document()
     folder = RunFolder(composition.store, document.id, name)
     runner = composition.runner
-    gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
+    gateway = runner.new_gateway()
     start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
     with _locked(folder), closing(gateway):
         terminal = Terminal(folder, arguments.answer)
-        gateway.budget = _budget(runner.caps, played, folder)
+        gateway.budget = _budget(runner, played, folder)
         if (begun := folder.read_start()) is None:
             for caution in preflight.cautions(document):
                 tell(caution)
@@ -82,16 +82,9 @@ def _with_models_used(typed: WorkflowSettings, settings: Json) -> Json:
     return {name: value for name, value in settings.items() if name not in unused}
 
 
-def _budget(caps: Caps, settings: Json, folder: RunFolder) -> Budget | None:
-    if caps == Caps():
-        return None
-    for model in (each for block in models_of(settings).values() for each in block.line_up()):
-        if caps.max_cost is not None and price_of(model) is None:
-            raise BadInputError(
-                f"runner.max_cost needs a price for {model.model}. Set its input_price and output_price."
-            )
-    budget, usage = Budget(caps, folder.path / "spent"), _usage(folder)
-    budget.start_from(Spent(usage.calls, usage.input_tokens + usage.output_tokens, usage.known_cost))
+def _budget(runner: RunnerSettings, settings: Json, folder: RunFolder) -> Budget | None:
+    if budget := budget_of(runner, folder.path):
+        budget.start_from(spent_so_far([_usage(folder)], capped_prices(runner, [settings])))
     return budget
 
 

@@ -1,16 +1,10 @@
 """Tells from a server's own token counts whether it dropped part of a prompt."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from goalgraph.study.storage.records import PromptSize
 
 _SMALLEST_LIMIT = 256
-
-
-class PromptSize(NamedTuple):
-    """`words` as we sent them, `tokens` as the server says that it read them."""
-
-    words: int
-    tokens: int
 
 
 def find_truncated(sizes: Sequence[PromptSize]) -> set[PromptSize]:

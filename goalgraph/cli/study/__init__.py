@@ -1,0 +1,1 @@
+"""The commands that take a study: `parser` is all that loads for --help; the other modules do the work."""

@@ -1,0 +1,48 @@
+"""Prints a run's results, and where to find the rest."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from goalgraph.study.mlflow_view.process import tracking_uri
+from goalgraph.study.run import Run
+from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.terminal import format_summary
+
+
+def show_run(finished: Run, *, as_json: bool) -> int:
+    report, folder = finished.report, finished.folder
+    if as_json:
+        print(json.dumps(report_as_json(report) | {"report": str(_near(folder.report))}))
+    else:
+        print(format_summary(report), end="\n\n")
+    sys.stdout.flush()
+    if finished.stop_reason:
+        way_on = "\nThe same command carries on from here." * (report.analysis.status == "incomplete")
+        print(f"goalgraph: {finished.stop_reason}{way_on}\n", file=sys.stderr)
+    if finished.mlflow_problem:
+        print(f"goalgraph: {finished.mlflow_problem}\n", file=sys.stderr)
+    lines = [f"Report: open {_near(folder.report)} in a browser"]
+    if finished.tracking_uri:
+        lines.append(f"MLflow: {finished.tracking_uri}")
+    elif (folder.store / "mlflow.db").exists():
+        command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(folder.store))]
+        quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
+        lines.append(f"MLflow: {quietly}{shlex.join(command)}")
+    print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
+    return {"complete": 0, "incomplete": 1, "invalid": 3}[report.analysis.status]
+
+
+def _near(path: Path) -> Path:
+    """Relative to the working folder, if it is inside it."""
+    here = Path.cwd().resolve()
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+def _mlflow_command() -> str:
+    """After `make demo`, the environment that holds MLflow is not on the PATH."""
+    scripts = Path(sys.executable).parent
+    on_path = str(scripts) in os.environ.get("PATH", "").split(os.pathsep)
+    return "mlflow" if on_path or not (scripts / "mlflow").exists() else str(_near(scripts / "mlflow"))

@@ -1,0 +1,1 @@
+"""`goalgraph workflow`: `parser` is all that loads for --help; the other modules do the work."""

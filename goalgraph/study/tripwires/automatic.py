@@ -1,0 +1,56 @@
+"""The automatic tripwires: what is checked of every arm without being asked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from goalgraph.study.plan import Plan
+from goalgraph.study.storage.records import SessionRecord, finished_in
+from goalgraph.study.tripwires.counting import State
+from goalgraph.study.tripwires.of_models import judge_replies, model_switches, truncation
+from goalgraph.study.tripwires.of_settings import declared_traces, identical_arms, settings_used
+from goalgraph_analysis.results import Check
+
+
+def check_arms(plan: Plan, records: Sequence[SessionRecord], *, with_losses: bool = True) -> list[Check]:
+    finished = {arm: finished_in(arm, records) for arm in plan.arms}
+    checks = [
+        *declared_traces(plan, finished),
+        *settings_used(plan, finished),
+        *identical_arms(plan, finished),
+        *judge_replies(finished),
+        *model_switches(plan, finished),
+        *truncation(plan, finished),
+    ]
+    checks = [check for check in checks if check.sessions]
+    if with_losses:
+        checks += _lopsided_losses(plan, records)
+    return [_waive(check, plan) for check in checks]
+
+
+def _waive(check: Check, plan: Plan) -> Check:
+    reason = "a sweep compares nothing" if plan.kind == "sweep" else plan.waivers.get(check.name)
+    if reason is None or check.state != "tripped":
+        return check
+    return replace(check, state="waived", note=reason)
+
+
+def _lopsided_losses(plan: Plan, records: Sequence[SessionRecord]) -> list[Check]:
+    ended = {
+        arm: [each.lost for each in records if each.assignment.arm == arm and (each.lost or each.finished)]
+        for arm in plan.arms
+    }
+    checks: dict[str, Check] = {}
+    for pair in plan.compared_pairs():
+        for arm, other in (pair, pair[::-1]):
+            mine, theirs = ended[arm], ended[other]
+            if any(mine) and theirs and sum(mine) / len(mine) > sum(theirs) / len(theirs):
+                from goalgraph_analysis.stats.rates import fisher_test
+
+                p = fisher_test((sum(mine), len(mine)), (sum(theirs), len(theirs))).p
+                note = f"lost {sum(mine)} of {len(mine)} against {sum(theirs)} of {len(theirs)} in {other}, p = {p:.2g}"
+                state: State = "tripped" if p < 0.05 else "weak"
+                if arm not in checks or state == "tripped":
+                    checks[arm] = Check(
+                        "lopsided_losses", arm, "not lost", len(mine), len(mine) - sum(mine), state, note
+                    )
+    return list(checks.values())
