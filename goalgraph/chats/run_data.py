@@ -1,6 +1,5 @@
 """A chat's turns as rows, with the columns of a study's export, and the calls behind each."""
 
-import csv
 import io
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -57,11 +56,8 @@ def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
 
 def run_csv(chat: Chat, *, all_runs: bool) -> str:
     """A run with no turn has the header that its first would give it."""
-    text = io.StringIO()
-    if rows := run_rows(chat, all_runs=all_runs):
-        write_csv(rows, text)
-    else:
-        csv.writer(text).writerow(_columns(chat))
+    text, rows = io.StringIO(), run_rows(chat, all_runs=all_runs)
+    write_csv(rows, text, () if rows else _columns(chat))
     return text.getvalue()
 
 

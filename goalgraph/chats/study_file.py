@@ -6,6 +6,7 @@ from string import Template
 from pydantic import BaseModel
 
 from goalgraph.chats.settings.resolving import as_chat_agent
+from goalgraph.chats.settings.servers import require_servers
 from goalgraph.chats.storage.records import Agent
 from goalgraph.chats.story import Story
 from goalgraph.errors import BadInputError
@@ -50,6 +51,7 @@ def study_text(story: Story) -> str:
     if not agents:
         raise BadInputError("Every agent is muted, so the study would have nobody in it. Unmute one.")
     resolver, notes = story.resolver, []
+    require_servers(story.setup, resolver.catalogue)
     casting = resolver.casting(story.setup, agents[0])
     models = dict(casting.models)
     base: Json = {"task": casting.settings.task} | _to_write(

@@ -9,6 +9,7 @@ from goalgraph.chats.playing.connection import try_model
 from goalgraph.chats.playing.turns import generate
 from goalgraph.chats.run_data import run_csv
 from goalgraph.chats.settings.updating import updated
+from goalgraph.chats.study_file import study_text
 from goalgraph.errors import BadInputError
 from support.api import LIGHT
 from support.server import ModelServer
@@ -41,6 +42,8 @@ def test_a_chat_whose_server_is_no_longer_named_sends_nothing_until_another_mode
     chat.submit("Something private.", 1, rapid=None)
     with pytest.raises(BadInputError, match=f"openai/llama was served at {server.url}"):
         generate(workspace, chat, None)
+    with pytest.raises(BadInputError, match="no address"), chat.held() as story:
+        study_text(story)
     set_model("scripted/random")
     generate(workspace, chat, None).result()
     assert not server.requests

@@ -20,7 +20,7 @@ _MOST_IDLE_CACHES = 3
 
 class Switchboard:
     def __init__(self, runner: RunnerSettings) -> None:
-        self.gateway = Gateway(timeout=runner.timeout, retries=runner.retries, concurrency=runner.concurrency)
+        self.gateway = runner.new_gateway()
         self._lock = Lock()
         self._idle_caches: dict[str, str] = {}
 

@@ -23,7 +23,7 @@ def require_servers(setup: Setup, catalogue: Catalogue) -> None:
     for each in setup.servers:
         if catalogue.address(each.model, each.role) is None:
             raise BadInputError(
-                f"This chat's {each.model} was served at {each.address}, and the app now has no address for it, so "
-                f"nothing was sent. Choose another model, or start the app with {each.role}.model={each.model} "
-                f"{each.role}.api_base={each.address}"
+                f"This chat's {each.model} was served at {each.address}, and the app now has no address for it. "
+                "So that nothing goes to the provider's own server, choose another model, or start the app with "
+                f"{each.role}.model={each.model} {each.role}.api_base={each.address}"
             )

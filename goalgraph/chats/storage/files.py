@@ -1,7 +1,6 @@
 """Ids, and records that are each one JSON file."""
 
 import json
-import os
 import re
 import secrets
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 
 from goalgraph.chats.errors import NotFoundError
 from goalgraph.errors import RunError
+from goalgraph.stored_files import newer_format, write_whole
 from goalgraph.version import __version__
 
 APP_FORMAT = 1
@@ -41,14 +41,8 @@ def writable(value: T) -> T:
 
 
 def write_durably(path: Path, content: bytes) -> None:
-    """A reader finds the old file or the new one, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_whole(path, content, durable=True)
 
 
 def write_record(path: Path, record: BaseModel) -> None:
@@ -72,7 +66,7 @@ def read_record(path: Path, kind: type[R]) -> R:
         fields = json.loads(path.read_bytes())
         version = fields.pop("version")
         if fields.pop("format") > APP_FORMAT:
-            raise RunError(f"{path} was written by GoalGraph {version}, in a newer format. Upgrade to read it.")
+            raise newer_format(path, version)
         return kind.model_validate(fields)
     except FileNotFoundError:
         raise NotFoundError("It has just been deleted.") from None

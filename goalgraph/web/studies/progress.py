@@ -1,20 +1,18 @@
 """How far a study has come. Only each journal's last line is read, so thousands of sessions cost little."""
 
-import json
-import os
 import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from goalgraph.study.storage.journal import last_kind
 from goalgraph.web.studies.catalogue import StoredStudy
 
 State = Literal["finished", "lost", "crashed", "begun", "waiting"]
 
 # Trying the run's lock could make a run that is starting refuse to, so a recent write stands in for it.
 _SECONDS_STILL_RUNNING = 120
-_FIRST_TAIL = 4096
 
 
 @dataclass(frozen=True)
@@ -54,23 +52,8 @@ def progress_of(study: StoredStudy) -> Progress:
 def state_of(journal: Path) -> tuple[State, float]:
     """With the time of its last write."""
     try:
-        line, written = _last_whole_line(journal), journal.stat().st_mtime
+        kind, written = last_kind(journal), journal.stat().st_mtime
     except FileNotFoundError:
         return "waiting", 0
-    try:
-        kind = str(json.loads(line)["kind"])
-    except (KeyError, TypeError, ValueError):
-        return "begun", written  # if it is damaged, the session's own page says where
-    endings: dict[str, State] = {"end": "finished", "lost": "lost", "crash": "crashed"}
-    return endings.get(kind, "begun"), written
-
-
-def _last_whole_line(path: Path) -> bytes:
-    with path.open("rb") as file:
-        size, length = file.seek(0, os.SEEK_END), _FIRST_TAIL
-        while True:
-            file.seek(max(0, size - length))
-            _, found, line = file.read(length).rpartition(b"\n")[0].rpartition(b"\n")
-            if found or length >= size:
-                return line
-            length *= 8
+    endings: dict[str | None, State] = {"end": "finished", "lost": "lost", "crash": "crashed"}
+    return endings.get(kind, "begun"), written  # if it is damaged, the session's own page says where

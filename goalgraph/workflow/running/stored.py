@@ -8,6 +8,7 @@ from pathlib import Path
 
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.session import Json
+from goalgraph.stored_files import write_whole
 from goalgraph.workflow.running.folder.files import MOST_FILES, visible_paths
 
 RUN_FORMAT = 1
@@ -58,9 +59,7 @@ class RunFolder:
             self._copy(Path(source))
 
     def begin(self, start: Start) -> None:
-        draft = self._start.with_suffix(".draft")
-        draft.write_text(json.dumps({"format": RUN_FORMAT, **asdict(start)}, indent=2) + "\n", encoding="utf-8")
-        draft.replace(self._start)
+        write_whole(self._start, json.dumps({"format": RUN_FORMAT, **asdict(start)}, indent=2) + "\n")
 
     def _copy(self, source: Path) -> None:
         if not source.is_dir() or source.is_relative_to(self.path):
