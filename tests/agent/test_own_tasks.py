@@ -48,8 +48,7 @@ def test_a_task_may_inherit_the_finding_of_its_rules(lab):
     assert "rules: found (default)" in lab.command("tasks").out
 
 
-def test_the_documented_task_passes_its_checks(lab):
-    assert EXAMPLE.read_text() in (REPO / "docs" / "tasks.md").read_text()
+def test_the_example_task_passes_its_checks(lab):
     check_task(example(lab))
 
 

@@ -132,7 +132,6 @@ def test_a_memory_that_did_not_work_trips(lab, server, memory, field, reply, tri
 
 
 def test_a_file_in_the_working_folder_is_a_memory_and_is_bound_to_the_plan(lab):
-    assert EXAMPLE.read_text() in (REPO / "docs" / "observation-memory.md").read_text()
     path = shutil.copy(EXAMPLE, lab.write("memories/novelty.py", ""))
     lab.study(f"study = Study(base={SHORT}, arms={{'a': {{'observation_memory': 'novelty'}}, 'b': {{}}}})")
     lab.run()

@@ -11,6 +11,7 @@ A page is followed from top to bottom in one folder. What happens to a fenced bl
 
 import re
 import shlex
+import sys
 import textwrap
 from contextlib import chdir
 from dataclasses import dataclass, replace
@@ -108,6 +109,10 @@ class Reader:
     def _execute(self, code):
         assert _APP not in code or self._app, "this example needs `goalgraph serve` before it"
         self._note_use(code)
+        self._patch.syspath_prepend(Path.cwd())
+        for folder in Path().glob("*/"):  # the reader's tasks/ is not tests/tasks, now or afterwards
+            self._patch.setitem(sys.modules, folder.name, None)
+            del sys.modules[folder.name]
         exec(code.replace(_APP, str(self._app_url)), self._names)
 
     def _type(self, line):

@@ -1,0 +1,72 @@
+"""The manual's tables of names are complete, and its limits are the source's."""
+
+import re
+from dataclasses import fields
+from inspect import signature
+from typing import get_args
+
+import pytest
+
+from goalgraph import Study, declare
+from goalgraph.agent.records.outcomes import OUTCOMES
+from goalgraph.agent.records.rows import TurnRow
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.chats.storage import records
+from goalgraph.graph import graphml, xml_text
+from goalgraph.models.settings import ModelSettings
+from goalgraph.study.config.settings import RunnerSettings
+from goalgraph.study.plan_checks import MOST_SESSIONS
+from goalgraph.study.sweep import MOST_CELLS
+from goalgraph.web import guard
+from goalgraph.web.api.chats import Said
+from goalgraph.workflow.document import reading as document
+from goalgraph.workflow.mermaid import parsing, scanning
+from goalgraph.workflow.running.folder.files import MOST_FILES
+from goalgraph_analysis import conditions
+from goalgraph_analysis.tabular import reading, sessions
+from goalgraph_analysis.tabular.formats import workbook
+from support.lab import REPO
+from support.manual import PAGES
+
+
+def page(name):
+    return PAGES[name].read_text(encoding="utf-8")
+
+
+def longest(text_type):
+    return min(each.max_length for each in get_args(text_type) if getattr(each, "max_length", None))
+
+
+@pytest.mark.parametrize(
+    ("name", "names"),
+    [
+        ("studies.md", [field.name for field in fields(Study)]),
+        ("studies.md", [path.stem for path in (REPO / "studies").glob("*.py")]),
+        ("own-subject.md", list(signature(declare).parameters)),
+        ("settings.md", [*AgentSettings.model_fields, *ModelSettings.model_fields]),
+        ("settings.md", [f"runner.{name}" for name in RunnerSettings.model_fields]),
+        ("columns.md", [*OUTCOMES, *(field.name for field in fields(TurnRow))]),
+    ],
+)
+def test_every_name_is_documented(name, names):
+    assert [each for each in names if not re.search(f"`{re.escape(each)}[`=]", page(name))] == []
+
+
+def test_the_stated_limits_are_the_sources():
+    rows = re.findall(r"^\| (.+) \| (\d.*) \|$", page("limits.md").partition("## Input limits")[2], re.MULTILINE)
+    stated = {name: re.findall(r"\d+", text.replace(",", "").replace(" MB", "000000")) for name, text in rows}
+    assert {name: list(map(int, numbers)) for name, numbers in stated.items()} == {
+        "A plan": [MOST_SESSIONS],
+        "A sweep": [MOST_CELLS],
+        "A tripwire's condition": [conditions._LONGEST],
+        "A text table for `analyze`": [reading.MOST_BYTES, reading.MOST_ROWS, reading.MOST_CELLS, sessions.MOST_ARMS],
+        "A workbook for `analyze`": [workbook.MOST_UNPACKED_BYTES, workbook.MOST_SHEET_CELLS],
+        "A GraphML file": [graphml.MOST_BYTES, xml_text.MOST_ELEMENTS, xml_text._DEEPEST],
+        "A workflow document": [document.MAX_BYTES, document.MAX_DEPTH, *document.CAPS.values()],
+        "Its loops' members, groups' members and stops": [document.MAX_LISTED],
+        "A Mermaid flowchart": [scanning.MAX_CHARACTERS, parsing._MOST_WRITTEN],
+        "A workflow's folder": [MOST_FILES],
+        "A request to the web app": [guard.MOST_BODY_BYTES, guard.MOST_UPLOAD_BYTES],
+        "A chat": [records.MOST_AGENTS, records.LONGEST_TEXT],
+        "A chat's text": [longest(Said), longest(records.Name)],
+    }
