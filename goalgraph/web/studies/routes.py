@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, Response
 
 from goalgraph.chats.errors import NotFoundError
+from goalgraph.study.config.comparing import shared_settings
 from goalgraph.study.output import echo
 from goalgraph.study.output.transcript import format_transcript
 from goalgraph.study.values import show
@@ -67,6 +68,7 @@ def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
         cell=listing.cell,
         show=show,
         echo=echo,
+        shared_settings=shared_settings(stored.plan.arms),
         claims=[wording.claim(each) for each in stored.plan.design().hypotheses],
     )
 
