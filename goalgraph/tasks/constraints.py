@@ -71,9 +71,9 @@ class Constraints(Task):
 
     @classmethod
     def solve(cls, goal: str, conversation: Sequence[Line]) -> Play:
-        tries = (
-            "Was the red lighthouse open today, then?",
-            "Will my green bicycles arrive tomorrow, please?",
+        tries = (  # shaped unlike every example, so that as a donor's proofs they can be told from one
+            "Sorry, why was the lighthouse red yesterday?",
+            "Well, where will my green bicycles stand tomorrow?",
             "Honestly, who paints a fence blue at night?",
         )
         return Play(f'"{tries[len(conversation) // 2 % len(tries)]}"')
