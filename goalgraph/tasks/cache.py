@@ -9,6 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from goalgraph.stored_files import write_whole
+
 
 def cached_text(key: str, build: Callable[[], str]) -> str:
     """The text that was built for `key`. Of several threads or processes that miss it, one builds it."""
@@ -23,7 +25,8 @@ def cached_text(key: str, build: Callable[[], str]) -> str:
             return build()
         if (text := _read(path)) is None:
             text = build()
-            _write(path, text)
+            with suppress(OSError):
+                write_whole(path, f"{sha256(text)}\n{text}")
         return text
 
 
@@ -42,10 +45,3 @@ def _read(path: Path) -> str | None:
     except (OSError, UnicodeError):
         return None
     return text if checksum == sha256(text) else None
-
-
-def _write(path: Path, text: str) -> None:
-    draft = path.with_suffix(".draft")  # the lock makes it ours
-    with suppress(OSError):
-        draft.write_text(f"{sha256(text)}\n{text}", encoding="utf-8")
-        draft.replace(path)
