@@ -25,7 +25,7 @@ def add_command(
         name, help=summary, allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter
     )
     parser.description = f"{summary[0].upper()}{summary[1:]}.\n{more}".rstrip()
-    parser.epilog = f"example: {parser.prog} {example}\n{statuses}".rstrip()
+    parser.epilog = f"example: {parser.prog} {example}".rstrip() + f"\n{statuses}".rstrip()
     parser.set_defaults(handler=handler)
     return parser
 

@@ -1,5 +1,6 @@
 """An HTTP client for litellm that hundreds of threads can share."""
 
+import weakref
 from queue import Empty, LifoQueue
 from typing import Any
 
@@ -18,6 +19,7 @@ class LeasingClient(httpx.Client):
         self._certificates = get_ssl_configuration()
         self._idle: LifoQueue[httpx.Client] = LifoQueue()
         super().__init__(verify=self._certificates)
+        weakref.finalize(self, _close_all, self._idle)  # litellm holds this client, and never closes it
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         try:
@@ -28,3 +30,8 @@ class LeasingClient(httpx.Client):
             return client.send(request, **options)
         finally:
             self._idle.put(client)
+
+
+def _close_all(clients: LifoQueue[httpx.Client]) -> None:
+    while not clients.empty():
+        clients.get().close()
