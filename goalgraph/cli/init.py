@@ -6,7 +6,7 @@ from pathlib import Path
 
 from goalgraph.cli.parsing import Commands, add_command
 from goalgraph.errors import BadInputError
-from goalgraph.study.shipped import shipped_folder
+from goalgraph.shipped_files import shipped_folder
 
 _FILES = {"first.py": "studies/first.py", "config.yaml": "conf/config.yaml", "gitignore": ".gitignore"}
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.shipped_files import search_path
 from goalgraph.study.definition import Study
-from goalgraph.study.shipped import search_path
 from goalgraph.user_files import run_file
 
 

@@ -1,7 +1,6 @@
 """The graph that an agent starts from: the one before it in a chain, a donor, or an empty one."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.code_hashes import file_sha256
@@ -10,6 +9,7 @@ from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.graphml import from_graphml, read_graph
 from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Session
+from goalgraph.shipped_files import own_or_shipped
 
 _STAGE = "stage:"
 
@@ -24,7 +24,7 @@ def check_donor(settings: AgentSettings, stages: Sequence[str]) -> str:
         if stage not in stages:
             raise BadInputError(f"donor_graph names no earlier stage: '{stage}'. {hint(stage, stages)}")
         return ""
-    path = Path(donor).expanduser()
+    path = own_or_shipped(donor)
     if _is_empty(read_graph(path)):
         raise BadInputError(f"The donor graph {donor} holds no aim, so it would change nothing.")
     return file_sha256(path)
@@ -58,7 +58,7 @@ def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGrap
         return graph
     if not donor:
         return None
-    path = Path(donor).expanduser()
+    path = own_or_shipped(donor)
     graph = read_graph(path)
     if file_sha256(path) != settings.donor_sha256:
         raise RunError(f"The donor graph {donor} has changed since the plan was frozen. Restore it.")

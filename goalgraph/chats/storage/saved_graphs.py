@@ -20,7 +20,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
 from goalgraph.graph.merging import sources
-from goalgraph.study.shipped import shipped_folder
+from goalgraph.shipped_files import shipped_folder
 
 
 class SavedGraph(Record):

@@ -14,7 +14,7 @@ from yaml import YAMLError
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.session import Json
-from goalgraph.study.shipped import search_path
+from goalgraph.shipped_files import search_path
 from goalgraph.study.values import flatten, nest, overlay, plain
 
 GROUPS = ("model", "task", "runner", "arm")
