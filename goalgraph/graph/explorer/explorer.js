@@ -1,4 +1,4 @@
-// The graph explorer. It draws what `goalgraph.graph.exploring` describes.
+// The graph explorer. It draws what `goalgraph.graph.pictures.exploring` describes.
 import { describe, swatch } from "./details.js";
 import { counted, fill, h } from "./dom.js";
 import { finder } from "./finder.js";
