@@ -20,8 +20,15 @@ from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
 from goalgraph.study.running.job import workers_folder
 from goalgraph.study.running.runner import play_sessions
 from goalgraph.study.running.worker import Worker, open_models
+from goalgraph.study.storage.posted import refuse_conflict_with_page
 from goalgraph.study.storage.records import read_records
-from goalgraph.study.storage.registration import folder_to_run, read_registration, refuse_changed_plan, register
+from goalgraph.study.storage.registration import (
+    amend_command,
+    folder_to_run,
+    read_registration,
+    refuse_changed_plan,
+    register,
+)
 from goalgraph.study.storage.run_log import log_run
 from goalgraph.study.storage.seals import has_unsealed_run, seal
 from goalgraph.study.storage.store import Folder, locked
@@ -47,11 +54,13 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
     folder = folder_to_run(experiment.store, experiment.plan, name)
     is_new = not folder.registration.exists()
     crash = None
-    if not is_new:
+    if is_new:
+        refuse_conflict_with_page(folder, experiment.plan.fingerprint)
+    else:
         experiment = without_later_settings(experiment, read_registration(folder).plan)
         crash = crash_being_fixed(folder, experiment.plan)
         if crash is None:
-            refuse_changed_plan(folder, experiment.plan)
+            refuse_changed_plan(folder, experiment)
     _tell(describe_run(experiment, folder))
     with ExitStack() as stack:
         gateway = stack.enter_context(closing(runner.new_gateway()))
@@ -80,7 +89,7 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
         if lost := sum(record.lost for record in records):
             _tell(
                 f"Lost for good after {counted(plan.attempts, 'attempt')}: {counted(lost, 'session')}. To try again, "
-                f"raise Study(attempts=...) and run: goalgraph amend {folder.study} --reason '...'\n"
+                f"raise Study(attempts=...) and run: {amend_command(folder, experiment)}\n"
             )
         return None
     if reason := dead_arm_stop(plan, records):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.shipped_files import search_path
+from goalgraph.shipped_files import search_path, shipped_folder
 from goalgraph.study.definition import Study
 from goalgraph.user_files import run_file
 
@@ -50,3 +50,14 @@ def find_study(name_or_path: str) -> Path:
             return folder / f"{name}.py"
     names = {path.stem for folder in folders for path in folder.glob("*.py")}
     raise BadInputError(f"There is no study '{name_or_path}' here or in studies/. {hint(name, names)}")
+
+
+def lab_elsewhere(name_or_path: str) -> Path | None:
+    """The lab folder that holds this study, if that is not the working folder, whose settings and store apply."""
+    given = Path(name_or_path).expanduser()
+    folder = given.resolve().parent
+    is_there = given.is_file() or (folder / f"{given.name}.py").is_file()
+    if not is_there or folder.name != "studies" or folder in (Path("studies").resolve(), shipped_folder("studies")):
+        return None
+    lab = folder.parent
+    return lab if any((lab / name).is_dir() for name in ("conf", "registrations", "mlruns")) else None

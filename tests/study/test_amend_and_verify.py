@@ -58,7 +58,7 @@ def test_changed_code_or_input_is_a_changed_plan(lab, files, name, old, new):
     lab.command("register", "trial")
     edit(lab.path / "studies" / name, old, new)
     err = lab.run(expect=2).err
-    assert all(part in err for part in (f"the file {name}", "amend trial --reason", "--name NEW_NAME"))
+    assert all(part in err for part in (f"the file {name}", "amend trial --name main --reason", "--name NEW_NAME"))
 
 
 def test_reformatting_changes_nothing(lab, files):

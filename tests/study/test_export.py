@@ -33,7 +33,8 @@ def test_a_sound_run_is_not_warned_of_and_one_without_turns_has_their_header(lab
     lab.study(ASKS_THREE_TIMES)
     lab.command("register", "trial")
     [header] = lab.command("export", "trial", "--turns").out.splitlines()
-    assert ",".join(goalgraph.load("trial").turns.columns) == header
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert ",".join(goalgraph.load("trial").turns.columns) == header
     lab.run()
     result = lab.command("export", "trial", "--turns")
     assert (result.out.startswith(f"{header},answer,"), header.endswith(",turn"), result.err) == (True, True, "")

@@ -18,10 +18,10 @@ def methods(analysis: Analysis) -> str:
     sided = any(each.hypothesis.test != "equivalence" for each in results)
     sentences.append(f"Alpha is {design.alpha:g}{', and tests of a difference are two-sided' * sided}.")
     if len(results) > 1:
-        sentences.append(
-            f"Holm's adjustment covers the {len(results)} hypotheses together. "
-            "The adjusted p decides; intervals are not adjusted."
-        )
+        sentences += [
+            _families(len(design.hypotheses), len(results)),
+            "The adjusted p decides; intervals are not adjusted.",
+        ]
     if any(each.bounds for each in results):
         sentences.append(
             "Lost sessions and missing values are left out, and bounded by repeating the tests with each of them "
@@ -30,6 +30,12 @@ def methods(analysis: Analysis) -> str:
     if any(each.verdict == "inconclusive" for each in results):
         sentences.append("Inconclusive means neither that the arms differ nor that they are alike.")
     return " ".join(sentences)
+
+
+def _families(registered: int, tested: int) -> str:
+    if registered in (0, tested):
+        return f"Holm's adjustment covers the {tested} hypotheses together."
+    return f"Holm's adjustment covers the {registered} registered apart from the {tested - registered} added later."
 
 
 def _unit(unit: str) -> str:

@@ -4,9 +4,9 @@ import io
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
-from pathlib import Path
 
 from goalgraph.cli.study.showing import show_run
+from goalgraph.errors import BadInputError
 from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.stored_files import write_whole
 from goalgraph.study.config.overrides import parse_overrides
@@ -18,7 +18,8 @@ from goalgraph.study.output.tables import read_export, write_csv
 from goalgraph.study.run import Run, run_experiment
 from goalgraph.study.storage import registration
 from goalgraph.study.storage.finding import find_folder
-from goalgraph.study.storage.registration import Registration, folder_to_read, folder_to_run
+from goalgraph.study.storage.posted import posted_page, refuse_conflict_with_page
+from goalgraph.study.storage.registration import folder_to_read, folder_to_run, read_history
 from goalgraph.study.storage.store import Folder, locked
 from goalgraph.study.study_file import load_study
 from goalgraph.study.sweep import plan_sweep
@@ -54,13 +55,19 @@ def plan(arguments: Namespace) -> int:
 def register(arguments: Namespace) -> int:
     experiment = _prepare_without_running(arguments)
     folder = folder_to_run(experiment.store, experiment.plan, arguments.name)
+    is_new = not folder.registration.exists()
+    refuse_conflict_with_page(folder, (experiment.plan if is_new else read_history(folder)[0]).fingerprint)
+    if is_new:
+        _refuse_faults(experiment)
     with locked(folder):
-        return _publish(registration.register(folder, experiment), folder)
+        registration.register(folder, experiment)
+        return _publish(folder, replace_page=False)
 
 
 def amend(arguments: Namespace) -> int:
     experiment = _prepare_without_running(arguments)
     folder = folder_to_read(experiment.store, experiment.plan.study, arguments.name, pilot=False)
+    refuse_conflict_with_page(folder, read_history(folder)[0].fingerprint)
     with locked(folder):
         amended = amending.amend(folder, experiment, arguments.reason)
         print("Amended:", *map(printable, amended.amendments[-1].changes), sep="\n  ")
@@ -68,7 +75,7 @@ def amend(arguments: Namespace) -> int:
             from goalgraph.study.output.reporting import write_report
 
             write_report(folder)
-        return _publish(amended, folder)
+        return _publish(folder, replace_page=True)
 
 
 def report(arguments: Namespace) -> int:
@@ -124,11 +131,22 @@ def _find(arguments: Namespace) -> Folder:
         )
 
 
-def _publish(frozen: Registration, folder: Folder) -> int:
+def _refuse_faults(experiment: Experiment) -> None:
+    from goalgraph.study.planning.outlook import find_faults
+    from goalgraph.study.planning.rehearsal import rehearse
+
+    with redirect_stdout(sys.stderr):
+        faults = find_faults(experiment.plan, rehearse(experiment))
+    if faults:
+        raise BadInputError("\n  ".join(["Nothing was registered, since a scripted rehearsal found faults:", *faults]))
+
+
+def _publish(folder: Folder, *, replace_page: bool) -> int:
     """The store is usually kept out of version control, so the page to commit goes beside it."""
-    path = Path("registrations", f"{folder.study}-{folder.name}.md")
-    path.parent.mkdir(exist_ok=True)
-    write_whole(path, render_record(frozen, folder))
-    print(f"'{folder.study}' ({folder.name}) is frozen with the fingerprint {frozen.fingerprint}.")
+    path = posted_page(folder)
+    if replace_page or not path.exists():  # a page from another machine has the earlier date
+        path.parent.mkdir(exist_ok=True)
+        write_whole(path, render_record(folder))
+    print(f"'{folder.study}' ({folder.name}) is frozen with the fingerprint {read_history(folder)[-1].fingerprint}.")
     print(f"Commit or post {path}: only a copy that others can see shows when it was frozen.")
     return 0

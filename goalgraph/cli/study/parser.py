@@ -1,5 +1,6 @@
 """Parses the commands that take a study. Each is done by the function of its name in `commands`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from goalgraph.cli.parsing import Commands, add_command, add_overrides
@@ -40,7 +41,10 @@ def add_study_commands(commands: Commands) -> None:
 def _dispatch(arguments: Namespace) -> int:
     from goalgraph.cli.study import commands
     from goalgraph.quiet import stop_calls_home
+    from goalgraph.study.study_file import lab_elsewhere
 
+    if "study" in arguments and (lab := lab_elsewhere(arguments.study)):
+        print(f"goalgraph: the conf/, registrations and results in {lab} apply only if you cd there.", file=sys.stderr)
     stop_calls_home()  # a user's file may import those libraries itself
     status: int = getattr(commands, arguments.command)(arguments)
     return status

@@ -8,10 +8,8 @@ from goalgraph.study.experiment import Experiment, without_later_settings
 from goalgraph.study.plan import Plan, plan_changes
 from goalgraph.study.playing.attempt import replay_failures
 from goalgraph.study.storage.records import SessionRecord, read_records
-from goalgraph.study.storage.registration import Amendment, Registration, freeze, read_registration
+from goalgraph.study.storage.registration import Amendment, Registration, freeze, other_overrides, read_registration
 from goalgraph.study.storage.store import Folder
-
-_REGISTER_ANEW = "An amendment keeps every session that has data, as it was played. Register a new plan with --name."
 
 
 def amend(folder: Folder, experiment: Experiment, reason: str) -> Registration:
@@ -25,7 +23,10 @@ def amend(folder: Folder, experiment: Experiment, reason: str) -> Registration:
             f"The plan of '{folder.study}' ({folder.name}) has not changed, so there is nothing to amend."
         )
     records = read_records(folder, old)
-    _refuse_losing_data(old, new, [record for record in records if record.has_data])
+    if loss := _loss_of_data(old, new, [record for record in records if record.has_data]):
+        changes = "".join(f"  {line}\n" for line in plan_changes(old, new))
+        way_on = f"{other_overrides(registration, experiment)} To change that, register a new plan with --name.".strip()
+        raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{changes}{way_on}")
     for failure in replay_failures(experiment, folder, records):
         raise failure
     amendment = Amendment(
@@ -52,15 +53,16 @@ def crash_being_fixed(folder: Folder, plan: Plan) -> str | None:
     return next((record.crash for record in read_records(folder, old) if record.crash), None)
 
 
-def _refuse_losing_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> None:
+def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str | None:
     kept = set(new.assignments())
     for record in played:
         session_id, arm = record.assignment.session_id, record.assignment.arm
         if record.assignment not in kept:
-            raise BadInputError(f"This change would drop or re-seed session {session_id}. {_REGISTER_ANEW}")
+            return f"This change would drop or re-seed session {session_id}."
         same_place = (old.items_sha256, old.chain, old.stages) == (new.items_sha256, new.chain, new.stages)
         if old.settings_of(arm) != new.settings_of(arm) or not same_place:
-            raise BadInputError(f"Session {session_id} was played with other settings or items. {_REGISTER_ANEW}")
+            return f"Session {session_id} was played with other settings or items."
         for metric in (each["metric"] for each in new.hypotheses):
             if record.finished and metric not in record.results():
-                raise BadInputError(f"Session {session_id} did not record '{metric}'. {_REGISTER_ANEW}")
+                return f"Session {session_id} did not record '{metric}'."
+    return None

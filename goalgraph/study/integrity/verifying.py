@@ -12,6 +12,7 @@ from goalgraph.study.experiment import prepare, without_later_settings
 from goalgraph.study.output.reporting import build_report
 from goalgraph.study.plan import plan_changes
 from goalgraph.study.playing.attempt import SubjectError, replay_failures
+from goalgraph.study.storage.posted import conflict_with_page, posted_page
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Registration, package_hashes, read_history
 from goalgraph.study.storage.seals import has_unsealed_run, tampering_with
@@ -26,7 +27,7 @@ _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
 
 @dataclass(frozen=True)
 class Finding:
-    """One of the three checks. `summary` says what was done, or why it could not be."""
+    """One check. `summary` says what was done, or why it could not be."""
 
     name: str
     summary: str
@@ -37,6 +38,9 @@ def verify(folder: Folder, study: str) -> Iterator[Finding]:
     try:
         yield _hashes(folder)
         history = read_history(folder)
+        if posted_page(folder).is_file():
+            conflict = conflict_with_page(folder, history[0].fingerprint)
+            yield Finding("registration", f"this is the plan in {posted_page(folder)}", [conflict] if conflict else [])
         yield _figures(folder)
         yield _replay(folder, history, study)
     except RunError as error:

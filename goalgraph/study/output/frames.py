@@ -25,7 +25,7 @@ def load(
 ) -> Results:
     """Read a study's latest registration, the one called `name`, or its latest pilot.
 
-    Warns if a tripwire has tripped.
+    Warns if a tripwire has tripped, or the run is unfinished.
 
     Raises:
         BadInputError: The store has no such run.

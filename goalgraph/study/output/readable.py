@@ -7,14 +7,16 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goalgraph.study.config.comparing import shared_settings
 from goalgraph.study.output.echo import difference_table, size_in_words
-from goalgraph.study.storage.registration import Registration, registrations_of
+from goalgraph.study.storage.registration import read_history, registrations_of
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.values import show
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.wording import printable
 
 
-def render_record(registration: Registration, folder: Folder) -> str:
+def render_record(folder: Folder) -> str:
+    history = read_history(folder)
+    registration = history[-1]
     plan = registration.plan
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
@@ -25,6 +27,7 @@ def render_record(registration: Registration, folder: Folder) -> str:
         if each.registered_at < registration.registered_at
     }
     return environment.get_template("readable.md.jinja").render(
+        first=history[0],
         registration=registration,
         name=folder.name,
         plan=plan,

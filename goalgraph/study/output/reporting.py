@@ -16,7 +16,7 @@ from goalgraph.study.output.transcript import format_transcript
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
-from goalgraph.study.storage.registration import Registration, read_history, read_registration, registrations_of
+from goalgraph.study.storage.registration import Registration, read_history, registrations_of
 from goalgraph.study.storage.run_log import deviations
 from goalgraph.study.storage.seals import seal_digest, tampering_with
 from goalgraph.study.storage.store import Folder
@@ -39,7 +39,7 @@ def write_report(folder: Folder) -> Report:
     report = build_report(folder)
     (folder.path / _TRANSCRIPTS).mkdir(exist_ok=True)
     texts = {
-        folder.record: render_record(read_registration(folder), folder),
+        folder.record: render_record(folder),
         folder.report: render_page(report),
         folder.report.with_suffix(".md"): render_markdown(report),
         folder.report.with_suffix(".tex"): render_latex(report),
@@ -73,7 +73,7 @@ def build_report(folder: Folder) -> Report:
         preregistration=plan.preregistration,
         simulated=plan.simulated,
         analysis=analysis,
-        facts=_facts(registration, records) | {"Seal of plan and data": seal_digest(folder)},
+        facts=_facts(history, records) | {"Seal of plan and data": seal_digest(folder)},
         differences=difference_table(plan.arms),
         shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
         spending=_spending(plan, records),
@@ -88,11 +88,12 @@ def build_report(folder: Folder) -> Report:
     )
 
 
-def _facts(registration: Registration, records: Sequence[SessionRecord]) -> dict[str, str]:
-    plan = registration.plan
+def _facts(history: Sequence[Registration], records: Sequence[SessionRecord]) -> dict[str, str]:
+    first, plan = history[0], history[-1].plan
     facts = {
-        "Frozen": f"{registration.registered_at:%Y-%m-%d %H:%M:%S} UTC, by GoalGraph {registration.version}",
-        "Fingerprint": registration.fingerprint,
+        "Frozen": f"{first.registered_at:%Y-%m-%d %H:%M:%S} UTC, by GoalGraph {first.version}",
+        "Fingerprint": first.fingerprint,
+        **({"Fingerprint as amended": plan.fingerprint} if len(history) > 1 else {}),
         "Subject": plan.subject,
         "Size": size_in_words(plan),
         "Seed": str(plan.seed),
@@ -160,6 +161,7 @@ def _related(folder: Folder) -> list[str]:
     return [
         f"{other.name}: {'registered' if each.plan.kind == 'registered' else f'exploratory {each.plan.kind}'} on "
         f"{each.registered_at:%Y-%m-%d %H:%M} UTC, plan {each.fingerprint[:12]}, {size_in_words(each.plan)}"
+        + ("" if other.runs.exists() else ", never started")
         for other, each in registrations_of(folder.store, folder.study).items()
         if other != folder
     ]

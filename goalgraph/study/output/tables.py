@@ -128,9 +128,11 @@ class Export:
 def read_export(folder: Folder) -> Export:
     plan = read_registration(folder).plan
     records, tables = read_records(folder, plan), Tables(plan)
+    due = sum(record.is_due(plan) for record in records)
+    unfinished = f"'{folder.study}' ({folder.name}) is unfinished: {due} of {len(records)} sessions are still to play."
     return Export(
         sessions=tables.session_rows(records),
         turns=tables.turn_rows(records),
         turn_columns=tables.first_turn_columns(records),
-        warning=dead_arm_warning(plan, records),
+        warning=dead_arm_warning(plan, records) or (unfinished if due else None),
     )

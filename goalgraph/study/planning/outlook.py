@@ -50,8 +50,13 @@ def look_ahead(experiment: Experiment) -> Outlook:
         ceiling={} if rehearsal.failure else spending_ceiling(experiment, rehearsal),
         calls_are_bounded=declaration_of(experiment.subject).most_calls is not None,
         warnings=warnings,
-        faults=list(dict.fromkeys(_faults(plan, rehearsal))),
+        faults=find_faults(plan, rehearsal),
     )
+
+
+def find_faults(plan: Plan, rehearsal: Rehearsal) -> list[str]:
+    """What would make the run fail, whatever the replies."""
+    return list(dict.fromkeys(_faults(plan, rehearsal)))
 
 
 def _confounds(plan: Plan) -> Iterator[str]:
@@ -86,11 +91,11 @@ def _silent_tripwires(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     """One scripted block proves little, so these only warn."""
     for check in check_arms(plan, rehearsal.records):
         if check.state == "tripped":
-            yield f"In the rehearsal, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
+            yield f"On scripted replies, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
     for each in check_declared(plan, rehearsal.records):
         least, most = each.tripwire.bounds
         if (each.held and most == 0) or (each.held < each.sessions and least > 0):
-            yield f"In the rehearsal, the tripwire {each.tripwire.condition} would have tripped on {each.arm}."
+            yield f"On scripted replies, the tripwire {each.tripwire.condition} would have tripped on {each.arm}."
 
 
 def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:

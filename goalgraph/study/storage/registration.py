@@ -1,6 +1,7 @@
 """Freezes a plan in the store, and finds the registration that a command means."""
 
 import json
+import shlex
 from datetime import UTC, datetime
 from itertools import count, takewhile
 from pathlib import Path
@@ -57,7 +58,7 @@ def package_hashes() -> dict[str, str]:
 def register(folder: Folder, experiment: Experiment) -> Registration:
     """Freeze the plan here. If a plan is frozen already, this must be it."""
     if folder.registration.exists():
-        refuse_changed_plan(folder, experiment.plan)
+        refuse_changed_plan(folder, experiment)
         if not folder.runs.exists() and not any(folder.sessions.iterdir()) and not read_journal(folder.seals):
             seal(folder, [folder.registration])  # whatever froze it was killed before it could
         return read_registration(folder)
@@ -142,8 +143,8 @@ def folder_to_read(store: Path, study: str, name: str | None, *, pilot: bool) ->
     return wanted[-1]
 
 
-def refuse_changed_plan(folder: Folder, plan: Plan) -> None:
-    registration = read_registration(folder)
+def refuse_changed_plan(folder: Folder, experiment: Experiment) -> None:
+    registration, plan = read_registration(folder), experiment.plan
     if registration.fingerprint == plan.fingerprint:
         return
     others = registrations_of(folder.store, folder.study)
@@ -151,11 +152,26 @@ def refuse_changed_plan(folder: Folder, plan: Plan) -> None:
     way_on = (
         f"This plan is registered under another name: add --name {same[0]}."
         if same
-        else "Undo the change, or take one of two ways on:\n"
-        f"  goalgraph amend {folder.study} --reason '...'  with the same overrides; it is listed as a deviation\n"
+        else f"{other_overrides(registration, experiment) or 'Undo the change.'} Or take one of two ways on:\n"
+        f"  {amend_command(folder, experiment)}  which the report lists as a deviation\n"
         "  add --name NEW_NAME  to register a new plan, whose report names this one"
     )
     changes = "".join(f"  {line}\n" for line in plan_changes(registration.plan, plan))
     raise BadInputError(
         f"'{folder.study}' is registered as '{folder.name}' with another plan. Changed:\n{changes}{way_on}"
     )
+
+
+def other_overrides(registration: Registration, experiment: Experiment) -> str:
+    """The commonest change of plan is an override that was not typed again."""
+    if registration.overrides == experiment.overrides:
+        return ""
+    given = shlex.join(f"{key}={text}" for key, text in registration.overrides.items())
+    return f"It was registered with {given or 'no overrides'}: give the same again."
+
+
+def amend_command(folder: Folder, experiment: Experiment) -> str:
+    """Whole, so that pasting it cannot amend another registration, or undo an override."""
+    store = {} if folder.store == Path("mlruns").resolve() else {"store": folder.store}
+    overrides = [f"{key}={text}" for key, text in (experiment.overrides | store).items()]
+    return shlex.join(["goalgraph", "amend", folder.study, "--name", folder.name, *overrides]) + " --reason '...'"
