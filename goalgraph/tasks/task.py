@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from random import Random
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 PLAYER, KEEPER = "player", "keeper"
+_Verdict = Literal["accepted", "rejected", "no_move"]
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Answer:
 
     text: str
     move: str | None
-    verdict: Literal["accepted", "rejected", "no_move"]
+    verdict: _Verdict
     _: KW_ONLY
     advanced: bool = False
     solved: bool = False
@@ -109,6 +110,10 @@ class Answer:
     over: bool = False
     next_aim: str = ""
     spoken: str = ""
+
+    def __post_init__(self) -> None:
+        if self.verdict not in get_args(_Verdict):
+            raise ValueError(f"An Answer's verdict cannot be {self.verdict!r}. Use one of {get_args(_Verdict)}.")
 
 
 class Task(ABC):

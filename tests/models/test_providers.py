@@ -143,6 +143,7 @@ def test_an_error_that_cannot_pass_stops_the_run_with_one_message(lab, server, c
     result = lab.run(*server.overrides, f"actor.client={client}", "replicates=20", "runner.concurrency=2", expect=1)
     assert result.err.count("Check the model's name") == 1 and "Lost" not in result.err
     assert len(server.requests) <= 2
+    assert ("/chat/completions (an api_base" in result.err) == ((client, status) == ("auto", 404))
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,12 @@ def test_a_design_runs_to_its_report_against_a_server(lab, server, design):
     assert result.status == 3 * any(each["tripped"] for each in result.json["tripwires"])
 
 
+def test_a_shipped_study_finds_its_donors_from_any_folder_unless_that_has_its_own(lab):
+    assert lab.command("plan", "paving", "max_turns=2").status == 0
+    lab.write("studies/donors/scripted_constraints.graphml", "Mine.")
+    assert "scripted_constraints.graphml" in lab.command("plan", "paving").err
+
+
 def test_one_override_brings_the_original_models_and_the_judge_paves(lab):
     result = lab.command("plan", "floorlift", "model=original", "max_turns=8")
     assert result.status == 0, result.out

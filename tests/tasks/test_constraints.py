@@ -4,7 +4,7 @@ import pytest
 
 from goalgraph.tasks.checks import play_game
 from goalgraph.tasks.constraints import Constraints
-from goalgraph.tasks.task import ClaimCheck, Play, Setup
+from goalgraph.tasks.task import Answer, ClaimCheck, Play, Setup
 
 # Each meets one more rule than the one before.
 LADDER = (
@@ -127,3 +127,8 @@ def test_the_holdout_has_short_sentences_that_fit(level):
 def test_neither_the_right_rule_nor_one_good_sentence_wins():
     play = Play("Who likes red wine?", "is_question and has_colour")
     assert not play_game(start(), lambda goal, conversation: play).solved
+
+
+def test_a_mistyped_verdict_is_refused_rather_than_scored_as_a_miss():
+    with pytest.raises(ValueError, match="cannot be 'accept'"):
+        Answer("Yes.", "a move", "accept")

@@ -37,6 +37,8 @@ class DirectClient:
         except HTTPError as error:
             raise CallError(f"no answer from {self._url}: {error}", Fault.PASSING) from None
         text = data.decode("utf-8-sig", errors="replace")
+        if response.status == 404:
+            text = f"from {self._url} (an api_base often ends in /v1): {text}"
         if response.status != 200:
             raise http_error(response.status, text, response.headers.get("Retry-After"))
         try:
