@@ -19,7 +19,7 @@ from goalgraph_analysis.results import Comparison, HypothesisResult
 _POINT, _INK, _SOFT, _FAINT, _BOUNDS = "#3b6fb6", "#1c2430", "#5b6573", "#9aa3af", "#b26a00"
 _WIDTH = 4.2  # inches: legible on a phone, and half of a wide page
 _MOST_VECTOR_POINTS = 300
-_STYLE = {
+STYLE = {
     "font.size": 9,
     "text.parse_math": False,  # a dollar sign in an arm's name is a dollar sign
     "svg.fonttype": "none",
@@ -36,10 +36,10 @@ def hypothesis_plot(result: HypothesisResult, unit: str) -> str:
     """Every unit's value in each arm, above the effect and its interval."""
     samples = {arm: sample.values for arm, sample in result.samples.items()}
     heights = [0.45 * len(samples), *([0.6] if result.comparison else [])]
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+    with mpl.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(_WIDTH, sum(heights) + 0.55 * len(heights)), layout="constrained")
         axes = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-        _draw_points(axes[0], result.hypothesis.metric, samples, unit, result.higher.rate)
+        draw_points(axes[0], result.hypothesis.metric, samples, unit, result.higher.rate)
         if result.comparison:
             _draw_effect(axes[1], result, result.comparison)
         return _as_svg(figure)
@@ -47,13 +47,13 @@ def hypothesis_plot(result: HypothesisResult, unit: str) -> str:
 
 def outcome_plot(metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool = False) -> str:
     """Every unit's value in every arm."""
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+    with mpl.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(_WIDTH, 0.6 + 0.42 * len(samples)), layout="constrained")
-        _draw_points(figure.subplots(), metric, samples, unit, rate)
+        draw_points(figure.subplots(), metric, samples, unit, rate)
         return _as_svg(figure)
 
 
-def _draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool) -> None:
+def draw_points(axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool) -> None:
     # As an image, thousands of points weigh no more than a few.
     many = sum(map(len, samples.values())) > _MOST_VECTOR_POINTS
     size, opacity = (2, 0.35) if many else (4.5, 0.6)

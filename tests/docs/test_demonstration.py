@@ -1,0 +1,51 @@
+"""What docs/demonstration.md and results/ say of the real studies follows from their journals."""
+
+import csv
+import io
+import json
+import runpy
+import shutil
+import tarfile
+
+import pytest
+
+from support.lab import REPO
+
+PAGE = (REPO / "docs" / "demonstration.md").read_text(encoding="utf-8")
+DONORS = REPO / "studies" / "donors"
+
+
+@pytest.fixture
+def reviewer(lab):
+    """A folder with the journals and the registrations, and no settings of its own."""
+    shutil.rmtree(lab.path / "conf")
+    shutil.copytree(REPO / "registrations", lab.path / "registrations")
+    with tarfile.open(REPO / "results" / "store.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
+        archive.extractall(lab.path)
+    return lab
+
+
+def row_of(result):
+    means = ", ".join(f"{sample['mean']:.2f}" for sample in result["samples"].values())
+    effect = "{:.2f} ({:.2f} to {:.2f})".format(result["effect"], *result["ci"])
+    return f"| {means} | {effect} | {result['p_adjusted']:.2g} | {result['verdict']} |"
+
+
+@pytest.mark.parametrize("study", ["looping", "forgetting"])
+def test_a_study_verifies_and_its_table_and_figures_are_those_published(reviewer, study):
+    verified = reviewer.command("verify", study)
+    assert verified.status == 0, verified.out
+    assert "this is the plan in" in verified.out and "played again from the journal" in verified.out
+    published = (REPO / "results" / f"{study}.csv").read_text(encoding="utf-8")
+    for old, new in zip(csv.DictReader(io.StringIO(published)), reviewer.export(study=study), strict=True):
+        assert old.items() <= new.items()
+    results = json.loads((reviewer.folder(study) / "results.json").read_bytes())
+    claims = [results["fingerprint"][:12], *map(row_of, results["hypotheses"])]
+    assert [claim for claim in claims if claim not in PAGE] == []
+
+
+def test_the_donors_are_what_their_script_writes(tmp_path):
+    runpy.run_path(shutil.copy(DONORS / "pave.py", tmp_path), run_name="__main__")
+    written, kept = ({path.name: path.read_bytes() for path in each.glob("*.graphml")} for each in (tmp_path, DONORS))
+    assert written == kept != {}
