@@ -18,7 +18,6 @@ NOT_RUN = {
     "python -m venv": "makes the environment that the tests are already in",
     ". .venv/bin/activate": "changes the reader's shell",
     "make ": "installs, and then runs a real model or these tests",
-    "pytest": "is these tests",
     "export ": "sets a real key",
     "MLFLOW_DISABLE_TELEMETRY=true mlflow ui": "is MLflow's own server",
     "dask ": "needs a real cluster",

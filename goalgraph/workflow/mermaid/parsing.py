@@ -8,7 +8,8 @@ from goalgraph.workflow.mermaid.chart import Chart, Link, Shape, Subgraph
 from goalgraph.workflow.mermaid.scanning import Scanner
 
 _MOST_WRITTEN = 50_000
-_NAME = r"\w++(?:[-./]\w++)*+"
+# Before Python 3.11.5, (?:...)*+ keeps part of a failed repeat, so such groups are written (?>(?:...)*).
+_NAME = r"\w++(?>(?:[-./]\w++)*)"
 _QUOTED = r'"(?P<quoted>[^"]*+)"[ \t]*+'
 _ENDS = r"(?=[ \t]*+(?:[\n;]|%%|\Z))"
 _BREAK = re.compile(r"[\s;]+")
@@ -17,7 +18,7 @@ _FRONT_MATTER = re.compile(r"---[ \t]*+\n((?:.*\n)*?)[ \t]*+---")
 _TITLE = re.compile(r"^title:(.+)", re.MULTILINE)
 _HEADER = re.compile(r"(flowchart(?:-elk)?|graph|agentflow-beta)\b(?:[ \t]++(?:TB|TD|BT|RL|LR)\b)?", re.IGNORECASE)
 _STYLING = re.compile(
-    r'(?:style|classDef|class|linkStyle|click)[ \t]++(?=\w)(?:"[^"\n]*+"|[^\n;])*+'
+    r'(?:style|classDef|class|linkStyle|click)[ \t]++(?=\w)(?>(?:"[^"\n]*+"|[^\n;])*)'
     r"|direction[ \t]++(?:TB|TD|BT|RL|LR)\b|acc(?:Title|Descr)[ \t]*+(?::.*|\{[^}]*+\})"
 )
 _SUBGRAPH = re.compile(r'subgraph\b(?![-.])|flow[ \t]++(?=[\w"])')
@@ -31,7 +32,7 @@ _NODE = re.compile(_NAME)
 _OPENING = re.compile(r"\(\(\(|\(\(|\(\[|\[\[|\[\(|\[/|\[\\|\{\{|[(\[{>]")
 _CLOSINGS = {"(((": ")))", "((": "))", "([": "])", "[[": "]]", "[(": ")]", "{{": "}}", "(": ")", "{": "}", "|": "|"}
 _CLASS = re.compile(rf":::{_NAME}")
-_PROPERTIES = re.compile(r'@\{((?:"[^"]*+"|[^}"])*+)\}')
+_PROPERTIES = re.compile(r'@\{((?>(?:"[^"]*+"|[^}"])*))\}')
 _PROPERTY = re.compile(r'(\w++)[ \t]*+:[ \t]*+(?:"([^"]*+)"|([^,\n]*+))|\w++')
 _NAMED_SHAPES = {
     "{": ("diam", "diamond", "decision", "question"),
