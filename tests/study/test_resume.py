@@ -126,7 +126,7 @@ def test_a_torn_last_line_is_dropped_and_a_damaged_one_is_named(lab, server):
     assert "Line 2 of" in lab.run(*server.overrides, expect=1).err
 
 
-@pytest.mark.parametrize(("sign", "repeated"), [(signal.SIGKILL, 4), (signal.SIGINT, 0)])
+@pytest.mark.parametrize(("sign", "repeated"), [(signal.SIGKILL, 4), (signal.SIGINT, 0), (signal.SIGTERM, 0)])
 def test_an_interrupted_run_repeats_at_most_its_calls_in_flight(lab, server, sign, repeated):
     release = threading.Event()
 
@@ -144,12 +144,33 @@ def test_an_interrupted_run_repeats_at_most_its_calls_in_flight(lab, server, sig
         process.send_signal(sign)
         any("Stopping" in line for line in process.stderr)
         release.set()
-        assert process.wait(60) == (1 if sign == signal.SIGINT else -sign)
+        assert process.wait(60) == (-sign if sign == signal.SIGKILL else 1)
     assert len(server.requests) == 8
     lab.run(*server.overrides)
     assert len(server.requests) == 12 + repeated
     lab.run(*server.overrides, "store=clean")
     assert lab.export("--turns") == lab.export("--turns", "store=clean")
+
+
+def test_a_subject_can_terminate_a_process_that_it_forked(lab):
+    lab.study("""
+        import multiprocessing, time
+
+        def overrun():
+            forking = multiprocessing.get_context("fork")
+            started = forking.Event()
+            child = forking.Process(target=lambda: (started.set(), time.sleep(10)))
+            child.start()
+            started.wait()
+            child.terminate()
+            child.join()
+            return child.exitcode
+
+        study = Study(subject=lambda session: {"ended": session.step("overrun", overrun)}, arms={"a": {}}, replicates=1)
+    """)
+    with lab.spawn("run", "trial") as process:
+        error = process.communicate()[1]
+    assert [row["ended"] for row in lab.export()] == [str(-signal.SIGTERM)], error
 
 
 def test_a_provider_failure_is_a_lost_session_even_if_the_subject_swallows_it(lab, server):

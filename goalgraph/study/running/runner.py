@@ -1,15 +1,14 @@
 """Decides which sessions are played, which are tried again, and when a run stops."""
 
-import os
-import signal
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.playing.inheritance import Link, linked_phases
 from goalgraph.study.running.backends import Backend, ClusterLostError, WorkerDiedError
 from goalgraph.study.running.progress import Progress
+from goalgraph.study.running.signals import stopping_on_signals
 from goalgraph.study.running.worker import Ending
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
@@ -27,7 +26,7 @@ def play_sessions(plan: Plan, folder: Folder, records: Sequence[SessionRecord], 
     """Play each session that is due. Returns why the run stopped early, if it did."""
     with closing(Progress(plan, records)) as progress:
         runner = _Runner(plan, folder, records, backend, progress)
-        with _stopping_on_ctrl_c(runner, progress):
+        with stopping_on_signals(runner.interrupt):
             for phase in linked_phases(folder, plan.phases()):
                 if not runner.play_phase(phase):
                     break
@@ -72,6 +71,10 @@ class _Runner:
         if self.stop_reason is None:
             self.stop_reason = reason
             self._backend.stop()
+
+    def interrupt(self) -> None:
+        self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
+        self.stop("Interrupted.")
 
     def add_usage(self, usage: Usage) -> None:
         if usage.calls:
@@ -130,21 +133,3 @@ class _Runner:
         else:
             self._progress.say("A worker died. Its sessions carry on from their journals.")
             self._has_got_on = True
-
-
-@contextmanager
-def _stopping_on_ctrl_c(runner: _Runner, progress: Progress) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, lambda *_: os._exit(1))
-        progress.say("Stopping once the calls in flight are answered. Ctrl-C again gives them up.")
-        runner.stop("Interrupted.")
-
-    previous = signal.signal(signal.SIGINT, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
