@@ -22,15 +22,19 @@ def package_sha256(pattern: str) -> str:
 
 def code_hashes(paths: Iterable[Path]) -> dict[str, str]:
     """The hash of each file, and of each module beside it that it imports, however indirectly."""
-    hashes, waiting = {}, [(path, path.parent) for path in paths]
+    return {name: digest(_meaning(tree)) for name, tree in syntax_trees(paths).items()}
+
+
+def syntax_trees(paths: Iterable[Path]) -> dict[str, ast.Module]:
+    """Those files and their neighbouring imports, by their names in the plan."""
+    trees, waiting = {}, [(path, path.parent) for path in paths]
     while waiting:
         path, root = waiting.pop()
         name = path.relative_to(root).as_posix()
-        if name not in hashes:
-            tree = ast.parse(path.read_bytes())
-            waiting += [(each, root) for each in _local_imports(tree, path, root)]
-            hashes[name] = digest(_meaning(tree))
-    return dict(sorted(hashes.items()))
+        if name not in trees:
+            trees[name] = ast.parse(path.read_bytes())
+            waiting += [(each, root) for each in _local_imports(trees[name], path, root)]
+    return dict(sorted(trees.items()))
 
 
 def _imported_names(node: ast.AST) -> list[str]:

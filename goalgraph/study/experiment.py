@@ -17,7 +17,7 @@ from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import read_value
 from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings, models_of
 from goalgraph.study.definition import Study
-from goalgraph.study.file_hashes import function_of, input_hashes, subject_hashes
+from goalgraph.study.file_hashes import function_of, input_hashes, subject_hashes, unlisted_files
 from goalgraph.study.plan import FrozenStage, Plan
 from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
 from goalgraph.study.study_file import StudyFile, load_study
@@ -73,7 +73,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
         runner=composition.runner,
         source=file.path if study.subject else None,
         overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
-        notes=list(_notes(study, plan)),
+        notes=list(_notes(file, plan)),
     )
 
 
@@ -136,8 +136,13 @@ def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json
     )
 
 
-def _notes(study: Study, plan: Plan) -> Iterator[str]:
-    for given in study.hypotheses:
+def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
+    if unlisted := unlisted_files(file):
+        yield (
+            f"The study's code names files that are not hashed into the plan: {', '.join(unlisted)}. "
+            "List any that the subject reads in Study(inputs=[...]), or they could be edited after you register."
+        )
+    for given in file.study.hypotheses:
         if _for_unit(given, plan.unit) is not given:
             yield (
                 f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, "

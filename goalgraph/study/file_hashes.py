@@ -1,28 +1,23 @@
 """The hashes that bind a plan to the user's files: the subject's code, and its inputs."""
 
+import ast
 import inspect
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalgraph.code_hashes import code_hashes, file_sha256
+from goalgraph.code_hashes import code_hashes, file_sha256, syntax_trees
 from goalgraph.errors import BadInputError
 from goalgraph.study.study_file import StudyFile
 
 
 def subject_hashes(file: StudyFile) -> dict[str, str]:
-    """With our own subject, a study file's whole effect is in the plan already."""
+    """With the default subject, a study file's whole effect is in the plan already."""
     if file.study.subject is None or file.path is None:
         return {}
     try:
-        home = Path(inspect.getfile(function_of(file.study.subject))).resolve()
-    except TypeError:
-        home = file.path
-    # GoalGraph's own code is noted beside the plan, so that an upgrade does not change it.
-    is_ours = home.is_relative_to(Path(__file__).resolve().parents[1]) and home != file.path
-    paths = [path for path in ([file.path] if is_ours else [home, file.path]) if path.is_file()]
-    try:
-        return code_hashes(paths)
+        return code_hashes([_own_subject_file(file) or file.path, file.path])
     except (OSError, SyntaxError) as error:
         raise BadInputError(f"Cannot hash the subject's code: {error}") from None
 
@@ -39,8 +34,40 @@ def input_hashes(file: StudyFile) -> dict[str, str]:
     return hashes
 
 
+def unlisted_files(file: StudyFile) -> list[str]:
+    """Files that the subject's code names in a string, and that nothing hashes. A computed path is missed."""
+    home = _own_subject_file(file)
+    if home is None or file.path is None:
+        return []
+    trees = syntax_trees([home, file.path])
+    constants = (node.value for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    listed = [(file.path.parent / Path(given).expanduser()).resolve() for given in file.study.inputs]
+    unlisted = {
+        text
+        for text in constants
+        if isinstance(text, str) and text not in trees
+        for path in (file.path.parent / text, Path(text))
+        if os.path.isfile(path)  # noqa: PTH113 (pathlib raises on a prompt that is too long to be a name)
+        and not any(map(path.resolve().is_relative_to, listed))
+    }
+    return sorted(unlisted)
+
+
 def function_of(subject: Any) -> Any:
     """The function or class behind a partial or a callable object."""
     if isinstance(subject, partial):
         return function_of(subject.func)
     return inspect.unwrap(subject) if hasattr(subject, "__qualname__") else type(subject)
+
+
+def _own_subject_file(file: StudyFile) -> Path | None:
+    """None for GoalGraph's subjects, whose code is noted beside the plan so that an upgrade does not change it."""
+    if file.study.subject is None or file.path is None:
+        return None
+    try:
+        home = Path(inspect.getfile(function_of(file.study.subject))).resolve()
+    except TypeError:
+        return file.path
+    if home.is_relative_to(Path(__file__).resolve().parents[1]) and home != file.path:
+        return None
+    return home if home.is_file() else file.path

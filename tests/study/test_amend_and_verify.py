@@ -252,3 +252,18 @@ def test_verify_names_the_version_that_replay_needs(lab, monkeypatch):
         lab.run()
     result = lab.command("verify", "trial")
     assert (result.status, "replay: NOT DONE: it needs GoalGraph 0.0.1" in result.out) == (0, True)
+
+
+@pytest.mark.parametrize("command", ["plan", "register", "run"])
+def test_a_file_that_the_code_names_and_the_plan_omits_is_pointed_out(lab, files, command):
+    lab.write("studies/persona.txt", "Be brief.")
+    lab.write("data/key.csv", "1,2")
+    named = f"NAMES = ['persona.txt', 'prompts/first.txt', 'prompts', 'trial.py', 'absent', '\\0', '{'x' * 5000}']\n"
+    lab.write("studies/trial_scoring.py", f"{named}score = len\n")
+    edit(files, '"prompt": "A"', '"prompt": "data/key.csv"')
+    result = lab.command(command, "trial")
+    assert result.status == 0
+    assert "not hashed into the plan: data/key.csv, persona.txt. List" in result.out + result.err
+    edit(files, '["prompts"]', '["prompts", "persona.txt", "../data"]')
+    result = lab.command(command, "trial", "--name", "listed")
+    assert (result.status, "not hashed" in result.out + result.err) == (0, False)

@@ -59,6 +59,8 @@ def register(arguments: Namespace) -> int:
     refuse_conflict_with_page(folder, (experiment.plan if is_new else read_history(folder)[0]).fingerprint)
     if is_new:
         _refuse_faults(experiment)
+        for note in experiment.notes:
+            print(printable(note), file=sys.stderr)
     with locked(folder):
         registration.register(folder, experiment)
         return _publish(folder, replace_page=False)
