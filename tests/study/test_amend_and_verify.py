@@ -140,6 +140,33 @@ def test_what_is_changed_after_seeing_data_confirms_nothing(lab, old, new, verdi
     assert lab.command("verify", "trial").status == 0
 
 
+@pytest.mark.parametrize(
+    ("test", "old", "new", "outcome"),
+    [
+        ("MannWhitney('x'", "replicates=9", "replicates=9, fixed_items=True", ("mann_whitney", "exploratory")),
+        ("MannWhitney('x'", "replicates=9, fixed_items=True", "replicates=9", ("mann_whitney", "exploratory")),
+        ("MannWhitney('x'", "replicates=1", "replicates=2", ("mann_whitney", "inconclusive")),
+        ("Fisher('won'", "replicates=1", "replicates=2", ("sign_flip", "exploratory")),
+    ],
+)
+def test_counting_other_units_after_seeing_data_confirms_nothing(lab, test, old, new, outcome):
+    path = lab.study(f"""
+        def play(session):
+            session.ask("actor", [{{"role": "user", "content": session.arm}}])
+            return {{"x": session.item + 2 * (session.arm == "a"), "won": session.arm == "a"}}
+
+        study = Study(
+            subject=play, arms={{"a": {{}}, "b": {{}}}}, items=range(3), {old},
+            hypotheses=[{test}, higher="a", lower="b")],
+        )
+    """)
+    lab.run()
+    edit(path, old, new)
+    assert lab.command("amend", "trial", "--reason", "On reflection.").status == 0
+    assert [(each["test"], each["verdict"]) for each in lab.run().json["hypotheses"]] == [outcome]
+    assert lab.command("verify", "trial").status == 0
+
+
 def test_lines_added_to_a_journal_change_no_figure_and_no_later_run_hides_them(lab):
     lab.study(ASKS_THREE_TIMES)
     honest = lab.run().json

@@ -29,7 +29,7 @@ def _designs_of(history: Sequence[Registration]) -> tuple[Design, Design]:
     """What was registered before any data, and what was added since, which is exploratory.
 
     A hypothesis that was removed once there were data is still reported. If the bar itself was moved by then,
-    with another alpha, a tripwire less or a waiver more, nothing is confirmatory any longer.
+    nothing is confirmatory any longer.
     """
     unseen = [
         each
@@ -38,13 +38,27 @@ def _designs_of(history: Sequence[Registration]) -> tuple[Design, Design]:
     ]
     then, now = unseen[-1].plan, history[-1].plan
     design = now.design()
-    first = tuple(each for each in then.design().hypotheses if set(each.arms) <= set(now.arms))
+    first = tuple(
+        each
+        for each in then.design().hypotheses
+        # Once items are repeated, the plan has a test of their rates in place of one of yeses and noes.
+        if set(each.arms) <= set(now.arms) and (now.unit == "session" or not each.binary)
+    )
     tested = [replace(each, expect=None) for each in first]
     added = tuple(each for each in design.hypotheses if replace(each, expect=None) not in tested)
-    eased = then.alpha != now.alpha or any(each not in now.tripwires for each in then.tripwires)
-    eased = eased or not set(now.waivers) <= set(then.waivers)
-    registered = replace(design, hypotheses=first, exploratory=design.exploratory or eased)
+    registered = replace(design, hypotheses=first, exploratory=design.exploratory or _moves_the_bar(then, now))
     return registered, replace(design, hypotheses=added, exploratory=True)
+
+
+def _moves_the_bar(then: Plan, now: Plan) -> bool:
+    # Items that were played once were the units already, so repeating them need not change any test.
+    only_repeated = then.replicates == 1 and not any(each.binary for each in then.design().hypotheses)
+    return (
+        then.alpha != now.alpha
+        or any(each not in now.tripwires for each in then.tripwires)
+        or not set(now.waivers) <= set(then.waivers)
+        or (then.unit != now.unit and not only_repeated)
+    )
 
 
 def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Analysis:
