@@ -10,7 +10,8 @@ from goalgraph_analysis.report.plots import STYLE, draw_points
 
 PANELS = (
     ("looping", "Does the scaffold stop looping?", "near_dup_rate", "share of moves that repeat an earlier one"),
-    ("forgetting", "What helps in a short window?", "distinct_accepted", "sentences accepted, at two rules"),
+    ("paving", "Does a script's graph help?", "distinct_accepted", "new sentences accepted, at five rules"),
+    ("forgetting", "What helps in a short window?", "distinct_accepted", "new sentences accepted, at two rules"),
 )
 LABELS = {
     "off": "no aims",

@@ -1,4 +1,4 @@
-"""What docs/demonstration.md and results/ say of the real studies follows from their journals."""
+"""What docs/demonstration.md and results/ say of the three real studies follows from their journals."""
 
 import csv
 import io
@@ -9,6 +9,8 @@ import tarfile
 
 import pytest
 
+from goalgraph.graph.graphml import read_graph
+from goalgraph.tasks.language.sentences import words
 from support.lab import REPO
 
 PAGE = (REPO / "docs" / "demonstration.md").read_text(encoding="utf-8")
@@ -32,7 +34,7 @@ def row_of(result):
     return f"| {means} | {effect} | {result['p_adjusted']:.2g} | {result['verdict']} |"
 
 
-@pytest.mark.parametrize("study", ["looping", "forgetting"])
+@pytest.mark.parametrize("study", ["looping", "paving", "forgetting"])
 def test_a_study_verifies_and_its_table_and_figures_are_those_published(reviewer, study):
     verified = reviewer.command("verify", study)
     assert verified.status == 0, verified.out
@@ -43,6 +45,15 @@ def test_a_study_verifies_and_its_table_and_figures_are_those_published(reviewer
     results = json.loads((reviewer.folder(study) / "results.json").read_bytes())
     claims = [results["fingerprint"][:12], *map(row_of, results["hypotheses"])]
     assert [claim for claim in claims if claim not in PAGE] == []
+
+
+def test_the_count_of_copied_proofs(reviewer):
+    donor = read_graph(DONORS / "scripted_constraints.graphml")
+    proofs = [set(words(donor.info(node).proof_move)) for node in donor.live_nodes()]
+    turns = reviewer.export("--turns", study="paving")
+    counted = [set(words(row["keeper_move"])) for row in turns if row["arm"] == "paved" and row["advanced"] == "True"]
+    copies = sum(any(len(proof & sentence) >= 0.85 * len(proof) for proof in proofs) for sentence in counted)
+    assert f"{copies} of the {len(counted)} sentences" in " ".join(PAGE.split())
 
 
 def test_the_donors_are_what_their_script_writes(tmp_path):
