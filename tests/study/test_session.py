@@ -170,4 +170,4 @@ def test_half_an_emoji_in_an_outcome_does_not_keep_a_study_from_its_report(lab):
         study = Study(subject=lambda session: {"said": "cut \\ud83d"}, arms={"a": {}})
     """)
     lab.run()
-    assert goalgraph.load("trial").sessions["said"][0] == "cut ?"
+    assert goalgraph.load("trial").sessions["said"][0] in ("cut ?", "cut \ud83d")  # pandas 2 can hold it
