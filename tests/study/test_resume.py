@@ -3,6 +3,7 @@
 import shutil
 import signal
 import threading
+import time
 
 import pytest
 
@@ -150,6 +151,25 @@ def test_an_interrupted_run_repeats_at_most_its_calls_in_flight(lab, server, sig
     assert len(server.requests) == 12 + repeated
     lab.run(*server.overrides, "store=clean")
     assert lab.export("--turns") == lab.export("--turns", "store=clean")
+
+
+def test_calls_in_flight_are_kept_when_ctrl_c_also_ends_the_reader_of_the_progress(lab, server):
+    # As in `goalgraph run trial 2>&1 | tee log`.
+    def answer_slowly_after_ctrl_c(body):
+        interrupted.wait(60)
+        time.sleep(1)
+        return seeded_reply(body)
+
+    interrupted = threading.Event()
+    server.respond = answer_slowly_after_ctrl_c
+    lab.study(ASKS_THREE_TIMES)
+    with lab.spawn("run", "trial", *server.overrides) as process:
+        wait_until(lambda: len(server.requests) == 4)
+        process.stderr.close()
+        process.send_signal(signal.SIGINT)
+        interrupted.set()
+        process.wait(60)
+    assert lab.journalled_seeds() == set(seeds(server))
 
 
 def test_a_subject_can_terminate_a_process_that_it_forked(lab):

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from threading import Lock
 
 from tqdm import tqdm
@@ -55,11 +56,11 @@ class Progress:
 
     def say(self, message: str) -> None:
         """Print a line above the bar. It takes no lock, so a signal handler may call it."""
-        sys.stderr.write(("\r\x1b[K" if self._interactive else "") + printable(message) + "\n")
+        _show(("\r\x1b[K" if self._interactive else "") + printable(message) + "\n")
 
     def close(self) -> None:
         self._draw()
-        sys.stderr.write("\n\n" if self._interactive else "\n")
+        _show("\n\n" if self._interactive else "\n")
 
     def _advance(self, session_id: str, steps: int) -> None:
         steps = min(steps, self._steps_left[session_id])
@@ -84,7 +85,13 @@ class Progress:
             ascii=not self._interactive,
         )
         # With wrapping off, a narrow terminal cuts the line instead of filling up with copies of it.
-        sys.stderr.write(f"\r\x1b[K\x1b[?7l{line}\x1b[?7h" if self._interactive else f"{line}\n")
+        _show(f"\r\x1b[K\x1b[?7l{line}\x1b[?7h" if self._interactive else f"{line}\n")
+
+
+def _show(text: str) -> None:
+    # Ctrl-C also ends a `tee` that reads this, while replies that are paid for have yet to be journalled.
+    with suppress(OSError):
+        sys.stderr.write(text)
         sys.stderr.flush()
 
 

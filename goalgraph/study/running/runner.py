@@ -73,8 +73,8 @@ class _Runner:
             self._backend.stop()
 
     def interrupt(self) -> None:
-        self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
         self.stop("Interrupted.")
+        self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
 
     def add_usage(self, usage: Usage) -> None:
         if usage.calls:
