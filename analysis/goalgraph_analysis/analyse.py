@@ -17,6 +17,7 @@ from goalgraph_analysis.results import (
     Analysis,
     Check,
     Comparison,
+    Doubt,
     Flow,
     HypothesisResult,
     Interval,
@@ -40,6 +41,7 @@ def analyse(
     outcomes: Sequence[str],
     ended: bool,
     checks: Sequence[Check] = (),
+    doubts: Sequence[Doubt] = (),
     stopped_dead: bool = False,
 ) -> Analysis:
     """Apply a design to its data.
@@ -52,6 +54,7 @@ def analyse(
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
         checks: What the automatic tripwires found.
+        doubts: The sessions whose values may be artefacts.
         stopped_dead: The run was stopped early because an arm was dead, so it is invalid though unfinished.
     """
     design.check()

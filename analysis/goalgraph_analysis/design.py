@@ -1,6 +1,7 @@
 """What a plan promises to test. Study files import this, so it loads no heavy library."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.hypotheses import Hypothesis
@@ -48,6 +49,10 @@ class Design:
 
     When `chained`, the sessions of one replicate of an arm depend on each other, and are averaged into one unit.
     Otherwise, when `repeated_items`, so are an arm's sessions on one item.
+
+    Attributes:
+        shared_items: Every arm meets the same items, so tests pair by item.
+        ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
     """
 
     arms: tuple[str, ...]
@@ -58,6 +63,8 @@ class Design:
     exploratory: bool = False
     chained: bool = False
     repeated_items: bool = False
+    shared_items: bool = False
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:

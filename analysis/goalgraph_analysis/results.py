@@ -82,7 +82,14 @@ class Bounds:
 
 @dataclass(frozen=True)
 class HypothesisResult:
-    """`samples` follows the hypothesis's arms. An unfinished run has no comparison and no verdict."""
+    """`samples` follows the hypothesis's arms. An unfinished run has no comparison and no verdict.
+
+    Attributes:
+        reasons: Why the verdict is not the one that the adjusted p alone would give, a sentence each.
+        spoilt_by: The names of the doubts that make it invalid.
+        as_registered: The result at the registered sample size, where that was changed once there were data.
+        earlier: The verdicts of earlier tries at the same hypothesis, a sentence each.
+    """
 
     hypothesis: Hypothesis
     samples: dict[str, Sample]
@@ -90,6 +97,10 @@ class HypothesisResult:
     p_adjusted: float | None = None
     verdict: Verdict | None = None
     bounds: Bounds | None = None
+    reasons: tuple[str, ...] = ()
+    spoilt_by: tuple[str, ...] = ()
+    as_registered: "HypothesisResult | None" = None
+    earlier: tuple[str, ...] = ()
 
     @property
     def higher(self) -> Sample:
@@ -129,6 +140,7 @@ class Check:
         held: In how many of the arm's `sessions` that was so.
         state: `weak` held in few sessions; `reported` is never required; `waived` would not count if it tripped.
         note: A waiver's reason, or what was found.
+        spoils: The hypotheses that it makes invalid if it trips. None means all that name its arm.
     """
 
     name: str
@@ -138,10 +150,28 @@ class Check:
     held: int
     state: Literal["held", "weak", "tripped", "waived", "reported"]
     note: str = ""
+    spoils: tuple[Hypothesis, ...] | None = None
 
     @property
     def share(self) -> float | None:
         return self.held / self.sessions if self.sessions else None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Finished sessions whose values, for one hypothesis, may be artefacts: a reply in them was cut off, say.
+
+    Attributes:
+        name: The tripwire that found them.
+        cause: What happened and how to mend it, as a sentence.
+        widespread: They are so many that they could hide an effect as well as make one.
+    """
+
+    name: str
+    hypothesis: Hypothesis
+    session_ids: frozenset[str]
+    cause: str
+    widespread: bool = False
 
 
 @dataclass(frozen=True)

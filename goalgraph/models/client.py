@@ -25,7 +25,8 @@ class Fault(Enum):
     PASSING = auto()  # worth another try: a time-out, a server error
     BUSY = auto()  # a rate limit: worth another try, with fewer calls at once
     UNREACHABLE = auto()  # nothing is listening
-    REJECTED = auto()  # this request will never do, but others may
+    REJECTED = auto()  # this request was refused, but others may do
+    FINAL = auto()  # refused for what it holds, as too long or by a filter: asking again would only repeat that
     FATAL = auto()  # no request will do: a bad key, an unknown model, no quota
 
 

@@ -52,7 +52,9 @@ class Gateway:
             tell(f"Passed over: {refusal}")
         self._line_ups[settings] = endpoints
 
-    def complete(self, request: Request, on_failure: Callable[[str], None] = lambda reason: None) -> Reply:
+    def complete(
+        self, request: Request, on_failure: Callable[[str], None] = lambda reason: None, tell: Tell = lambda note: None
+    ) -> Reply:
         """A reply, after as many retries as are allowed. Each failed attempt is told to `on_failure`.
 
         Raises:

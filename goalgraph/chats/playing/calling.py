@@ -53,7 +53,12 @@ class _Line(Gateway):
     def open(self, settings: ModelSettings, tell: Callable[[str], None] = lambda note: None) -> None:
         pass
 
-    def complete(self, request: Request, on_failure: Callable[[str], None] = lambda reason: None) -> Reply:
+    def complete(
+        self,
+        request: Request,
+        on_failure: Callable[[str], None] = lambda reason: None,
+        tell: Callable[[str], None] = lambda note: None,
+    ) -> Reply:
         def failed(reason: str) -> None:
             on_failure(reason)
             self._tell(f"A call failed: {reason}")

@@ -92,7 +92,7 @@ class Strand:
 
         def obtain(live: Live) -> Json:
             request = request_with(derive_seed(self.seed, "call", self._inputs))
-            reply = live.gateway.complete(request, on_failure)
+            reply = live.gateway.complete(request, on_failure, live.watcher.tell if live.watcher else lambda note: None)
             if live.watcher is not None:
                 live.watcher.add_usage(Usage.of(reply))
                 if reply.fallback and failures:
