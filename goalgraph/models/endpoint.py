@@ -46,8 +46,9 @@ class Endpoint:
                 # While the server answers others, a 429 only means that it is not yet this call's turn.
                 is_queueing = fault is Fault.BUSY and failures > 0 and self._throttle.answered > answered
                 failures, answered = failures + (not is_queueing), self._throttle.answered
-                if fault in (Fault.FATAL, Fault.REJECTED) or failures > self._retries:
-                    if fault is not Fault.REJECTED:
+                is_refused = fault in (Fault.REJECTED, Fault.FINAL)
+                if is_refused or fault is Fault.FATAL or failures > self._retries:
+                    if not is_refused:
                         self._failed_at = time.monotonic()
                     raise CallError(reason[:_LONGEST_REASON], fault) from None
                 stopping.wait(_pause(failures, error.retry_after))

@@ -89,6 +89,13 @@ class Gateway:
                 errors.append(error)
             else:
                 return reply if is_planned else replace(reply, fallback=endpoint.settings.model)
-        if passing := [error for error in errors if error.fault is not Fault.FATAL]:
-            raise passing[0]
-        raise RunError("\n".join([*map(str, errors), "Check the model's name, its address and its key."]))
+        raise _failure_of_all(errors)
+
+
+def _failure_of_all(errors: list[CallError]) -> CallError | RunError:
+    """A refusal is final only if every model of the line-up has made it."""
+    if passing := [error for error in errors if error.fault not in (Fault.FATAL, Fault.FINAL)]:
+        return passing[0]
+    if final := [error for error in errors if error.fault is Fault.FINAL]:
+        return final[0] if final == errors else CallError(str(final[0]), Fault.REJECTED)
+    return RunError("\n".join([*map(str, errors), "Check the model's name, its address and its key."]))

@@ -132,7 +132,7 @@ def test_any_chat_model_can_call_a_tool(engine):
 def test_a_prompt_past_the_context_is_refused_not_cut(engine):
     with pytest.raises(CallError, match="the model reads 8192") as caught:
         engine.complete(ask("word " * 9000, "long"))
-    assert caught.value.fault is Fault.REJECTED
+    assert caught.value.fault is Fault.FINAL
 
 
 @pytest.mark.parametrize(

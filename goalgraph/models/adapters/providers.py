@@ -152,6 +152,8 @@ def _refusal(settings: ModelSettings, parameters: Json) -> Exception | None:
 def _call_error(error: Exception) -> CallError:
     if isinstance(error, litellm.UnsupportedParamsError):
         return CallError(str(error), Fault.FATAL)
+    if isinstance(error, litellm.ContextWindowExceededError | litellm.ContentPolicyViolationError):
+        return CallError(f"HTTP {error.status_code}: {error}", Fault.FINAL)
     if _was_caused_by(error, "ConnectError"):
         return CallError(f"cannot connect: {error}", Fault.UNREACHABLE)
     headers = getattr(error, "litellm_response_headers", None) or {}

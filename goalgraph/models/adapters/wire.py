@@ -19,6 +19,25 @@ _HOPELESS = re.compile(
 )
 # OpenRouter refuses a single prompt with the status that others give a bad key.
 _FILTERED = re.compile("moderation|flagged|content.policy", re.IGNORECASE)
+_WOULD_REPEAT = re.compile(
+    "|".join(
+        (
+            "context_length_exceeded|exceeds the context window|input tokens exceed the configured limit",  # OpenAI
+            "maximum context length",  # also vLLM, OpenRouter, DeepSeek and Mistral
+            "longer than the (maximum model|model's context) length",  # vLLM, SGLang
+            "(prompt|input) (is )?too long|exceed context limit",  # Anthropic, Bedrock, Ollama
+            "exceed_context_size_error|exceeds the available context size",  # llama.cpp
+            "exceeds (the )?context length",  # Ollama
+            "exceeds the maximum number of tokens allowed",  # Gemini
+            "too many tokens:",  # Cohere
+            "`inputs` (tokens . `max_new_tokens` must be|must have less than)",  # Hugging Face
+            "content_policy_violation|violating our usage policy|result of (the|our) safety system",  # OpenAI
+            "ResponsibleAIPolicyViolation|content management policy|code\\W+content_filter",  # Azure
+            "content filtering policy|PROHIBITED_CONTENT|Content Exists Risk",  # Anthropic, Gemini, DeepSeek
+        )
+    ),
+    re.IGNORECASE,
+)
 
 
 def request_body(request: Request) -> Json:
@@ -95,8 +114,8 @@ def _read_tool_call(call: Json) -> ToolCall:
 
 def http_error(status: int, text: str, retry_after: str | None) -> CallError:
     """The CallError for an HTTP error status."""
-    if status == 403 and _FILTERED.search(text):
-        fault = Fault.REJECTED
+    if status == 413 or (status == 403 and _FILTERED.search(text)) or (status != 429 and _WOULD_REPEAT.search(text)):
+        fault = Fault.FINAL
     elif status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _HOPELESS.search(text):
         fault = Fault.FATAL
     elif status == 429:

@@ -78,7 +78,7 @@ class Engine:
         if room < 1:
             raise CallError(
                 f"the prompt has {len(prompt)} tokens, and the model reads {self._loaded.context_length}",
-                Fault.REJECTED,
+                Fault.FINAL,
             )
         schema = choice_schema(request.tools, request.schema) if request.tools else request.schema
         generation = Generation(
