@@ -77,7 +77,7 @@ def analyze(arguments: Namespace) -> int:
         print(json.dumps(report_as_json(report) | {"report": page and str(page)}))
     else:
         print(format_summary(report))
-    return 0
+    return 3 if report.analysis.status == "invalid" else 0
 
 
 def reproduce(arguments: Namespace) -> int:

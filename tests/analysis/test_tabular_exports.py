@@ -1,5 +1,7 @@
 """`goalgraph analyze` on our own exports."""
 
+import json
+
 import pytest
 
 STUDY = """
@@ -80,3 +82,63 @@ def test_joined_exports_keep_their_sessions_and_chains_apart(lab, unit, expected
     assert sizes(analyze(lab, f"--compare a b --mann-whitney score {unit}")) == {"a": expected, "b": expected}
     lab.write("out.csv", one + one)
     assert "Line 7 repeats session 'a1' of line 2" in analyze(lab, unit).err
+
+
+def with_tripwires(plan="f", column="tripped", **tripped):
+    header = f"session_id,arm,fingerprint,exploratory,{column},finished,lost,lost_reason,score\n"
+    rows = [f"{arm}{n},{arm},{plan},False,{names},True,False,,{n}\n" for arm, names in tripped.items() for n in (1, 2)]
+    return header + "".join(rows)
+
+
+def unchecked(result):
+    return any("tripwires were not checked" in caution for caution in result.json["cautions"])
+
+
+@pytest.mark.parametrize("options", ["--compare a b --mann-whitney score", "--compare c b", ""])
+def test_a_tripped_arm_makes_its_comparisons_and_summaries_invalid(lab, options):
+    lab.write("out.csv", with_tripwires(a="", b="'-gain < 0; recall_chars > 0", c=""))
+    result = analyze(lab, options)
+    assert (result.status, result.json["status"], unchecked(result)) == (3, "invalid", False)
+    assert [each["verdict"] for each in result.json["hypotheses"]] == ["invalid"] * ("score" in options)
+    assert [(each["arm"], each["name"], each["tripped"]) for each in result.json["tripwires"]] == [
+        ("b", "-gain < 0", True),
+        ("b", "recall_chars > 0", True),
+    ]
+    shown = lab.command("analyze", "out.csv", "--report", "out.html", *options.split())
+    assert "INVALID: a tripwire tripped on b (-gain < 0; recall_chars > 0)" in shown.out
+    assert "INVALID" in (lab.path / "out.html").read_text()
+
+
+def test_two_other_arms_are_compared_as_usual(lab):
+    lab.write("out.csv", with_tripwires(a="", b="memory", c="NA"))  # R writes an empty cell back as NA
+    result = analyze(lab, "--compare a c --mann-whitney score")
+    assert (result.status, result.json["hypotheses"][0]["verdict"], unchecked(result)) == (0, "exploratory", False)
+
+
+@pytest.mark.parametrize("options", ["--compare a b --mann-whitney score", ""])
+def test_a_tripped_arm_with_no_finished_session_is_invalid(lab, options):
+    lab.write("out.csv", with_tripwires(a="", b="lopsided_losses").replace("losses,True,False", "losses,False,True"))
+    result = analyze(lab, options)
+    assert (result.status, {each["verdict"] for each in result.json["hypotheses"]} - {"invalid"}) == (3, set())
+
+
+def test_joined_exports_are_as_invalid_and_as_unchecked_as_any_part(lab):
+    clean, older = with_tripwires(a="", b=""), with_tripwires("old", "note", a="", b="")
+    for text, expected in [
+        (clean + with_tripwires("g", a="", b="memory"), (3, False)),
+        (older + with_tripwires(a="memory", b=""), (3, True)),
+        (clean + older, (0, True)),
+        (older, (0, True)),
+    ]:
+        lab.write("out.csv", text)
+        result = analyze(lab, "--compare a b --mann-whitney score")
+        assert (result.status, unchecked(result)) == expected
+
+
+def test_an_outcome_called_tripped_is_no_tripwire(lab):
+    rows = [{"session_id": arm, "arm": arm, "fingerprint": "f", "tripped": arm == "a"} for arm in "ab"]
+    lab.write("out.csv", "\n".join(map(json.dumps, rows)))
+    result = analyze(lab, "")
+    assert (result.status, result.json["means"], unchecked(result)) == (0, {"tripped": {"a": 1, "b": 0}}, True)
+    lab.write("out.csv", "arm,tripped,score\na,on a rug,1\nb,,2\n")
+    assert analyze(lab, "--compare a b --mann-whitney score").status == 0

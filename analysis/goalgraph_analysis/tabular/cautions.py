@@ -44,8 +44,14 @@ def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame, names: 
             layout.unit == "unit_id" and "item_index" in names
         )
         yield f"The rows come from {plans} different plans, and arms of the same name were pooled.{advice}"
-    if layout.exported:
-        yield "The study's tripwires were not checked here. Its own report says whether each arm took effect."
+
+
+def on_tripwires(sheet: Sheet, layout: Layout) -> Iterator[str]:
+    if layout.exported and (not layout.tripwires or "tripped" in sheet.partial):
+        yield (
+            "The study's tripwires were not checked here. Its own report says whether each arm took effect. "
+            "Export it again, and the column 'tripped' will say so too."
+        )
 
 
 def on_rows_left_out(sheet: Sheet, other_arms: pd.Series) -> Iterator[str]:

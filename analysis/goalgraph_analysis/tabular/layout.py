@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from goalgraph_analysis.tabular.cells import column_key
+from goalgraph_analysis.tabular.cells import column_key, is_missing, marks_that_fit
 from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, nearest, quoted
+from goalgraph_analysis.tabular.reading import Sheet
 from goalgraph_analysis.tabular.request import Request
 
-_BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "lost")
+_BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "copy_key", "lost")
 _NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_id", "turn", "tokens_estimated"})
 
 
@@ -17,6 +19,7 @@ class Layout:
     Attributes:
         exported: GoalGraph wrote the table, so `finished`, `simulated` and `fingerprint` mean what they do there.
         turns: A row is a turn, and `session_id` tells whose.
+        tripwires: The column `tripped` names those that tripped on a row's arm.
     """
 
     arm: str
@@ -24,15 +27,16 @@ class Layout:
     unit: str | None
     exported: bool
     turns: bool
+    tripwires: bool
 
     def is_outcome(self, name: str) -> bool:
-        parts = (self.arm, self.lost, self.unit, *(_BOOKKEEPING if self.exported else ()))
+        parts = (self.arm, self.lost, self.unit, *_BOOKKEEPING * self.exported, *["tripped"] * self.tripwires)
         return name not in _NO_OUTCOMES and name not in parts
 
 
 def needed_columns(request: Request) -> set[str]:
     named = (request.arm, request.lost, request.unit, *request.tested)
-    return {*_BOOKKEEPING, *(column_key(name) for name in named if name is not None)}
+    return {*_BOOKKEEPING, "tripped", *(column_key(name) for name in named if name is not None)}
 
 
 def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
@@ -43,7 +47,8 @@ def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
     return names[names.index(last_label) + 1 :] if last_label and _is_export(names) else names
 
 
-def layout_of(request: Request, names: Sequence[str]) -> Layout:
+def layout_of(request: Request, sheet: Sheet) -> Layout:
+    names = sheet.names
     turns = "session_id" in names and "turn" in names
     for name in (request.arm, request.lost, request.unit, *request.tested):
         if name is not None and column_key(name) not in names:
@@ -55,7 +60,22 @@ def layout_of(request: Request, names: Sequence[str]) -> Layout:
     for name in request.tested:
         if column_key(name) in (arm, lost):
             raise TableError(f"Column {quoted(name)} says which rows are compared, so it cannot also be tested.")
-    return Layout(arm, lost if lost in names else None, unit if unit in names else None, _is_export(names), turns)
+    return Layout(
+        arm=arm,
+        lost=lost if lost in names else None,
+        unit=unit if unit in names else None,
+        exported=_is_export(names),
+        turns=turns,
+        tripwires=_is_export(names) and _names_tripwires(sheet),
+    )
+
+
+def _names_tripwires(sheet: Sheet) -> bool:
+    """In an export without that column, a study's own number or yes-or-no outcome may be called `tripped`."""
+    if "tripped" not in sheet.names:
+        return False
+    given = [cell for cell in set(sheet.cells["tripped"].tolist()) if not is_missing(cell)]
+    return not given or not all(map(marks_that_fit, given)) or ("exploratory", "tripped") in pairwise(sheet.names)
 
 
 def _is_export(names: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """One value a session of each outcome. Only rows that count are read, so a lost row may hold anything."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,7 +14,7 @@ from goalgraph_analysis.tabular.reading import Sheet
 from goalgraph_analysis.tabular.request import Request
 
 # The analysis gives these names a meaning of its own.
-_TAKEN = ("session_id", "arm", "replicate", "item_index", "finished", "lost")
+_TAKEN = ("session_id", "arm", "replicate", "item_index", "copy_key", "finished", "lost")
 
 
 class Outcomes(NamedTuple):
@@ -24,18 +25,22 @@ class Outcomes(NamedTuple):
     skipped: tuple[str, ...] = ()
 
 
-def tested_outcomes(sheet: Sheet, rows: pd.DataFrame, request: Request, arms: tuple[str, ...], turns: bool) -> Outcomes:
+def tested_outcomes(
+    sheet: Sheet, rows: pd.DataFrame, request: Request, arms: tuple[str, ...], turns: bool, dead: Collection[str]
+) -> Outcomes:
+    """A `dead` arm may have no values: its tripwire is then the answer."""
+    live = [arm for arm in arms if arm not in dead]
     values: dict[str, pd.Series] = {}
     hypotheses: list[Hypothesis] = []
     ranked = {column_key(name): name for name in request.mann_whitney}
     for key, name in {column_key(name): name for name in request.fisher}.items():
         metric = _metric(name) + " (in any turn)" * (turns and key in ranked)
         column = flags(sheet.cells[key].loc[rows.index], "Fisher's test needs one; for numbers, use --mann-whitney.")
-        values[metric] = _check_some(column, rows, arms).groupby(rows["session"]).max()
+        values[metric] = _check_some(column, rows, live).groupby(rows["session"]).max()
         hypotheses.append(Fisher(metric, higher=arms[0], lower=arms[1]))
     for key, name in ranked.items():
         column = numbers(sheet.cells[key].loc[rows.index], request.decimal, sheet.mark)
-        values[_metric(name)] = _session_means(_check_some(column, rows, arms), rows)
+        values[_metric(name)] = _session_means(_check_some(column, rows, live), rows)
         hypotheses.append(MannWhitney(_metric(name), higher=arms[0], lower=arms[1]))
     return Outcomes(values, tuple(hypotheses))
 
@@ -62,7 +67,7 @@ def _session_means(column: pd.Series, rows: pd.DataFrame) -> pd.Series:
     return means if len(means) == len(column) else means.map(lambda mean: float(f"{mean:.12g}"))
 
 
-def _check_some(column: pd.Series, rows: pd.DataFrame, arms: tuple[str, ...]) -> pd.Series:
+def _check_some(column: pd.Series, rows: pd.DataFrame, arms: Collection[str]) -> pd.Series:
     for arm in arms:
         if not (own := rows["arm"] == arm).any():
             raise TableError(f"Every session of arm {quoted(arm)} is lost or unfinished, so there is nothing to test.")

@@ -29,6 +29,7 @@ class Sheet:
     Attributes:
         cells: The columns that were kept, indexed by line.
         names: Every column of the file.
+        partial: Those that some of its headers lack, as when unlike files are joined end to end.
         remarks: Lines that were passed over because they hold a lone cell.
         mark: The decimal mark that the file as a whole points to, if it does.
         unicode: False if it had to be read in a Windows code page.
@@ -36,6 +37,7 @@ class Sheet:
 
     cells: pd.DataFrame
     names: list[str]
+    partial: set[str]
     remarks: list[Row]
     mark: Mark | None
     unicode: bool = True
@@ -100,11 +102,13 @@ class _Column:
 def _gather(blocks: Iterable[Block], needed: Collection[str], optional: Optional) -> Sheet:
     columns: dict[str, _Column] = {}
     names: dict[str, None] = {}
+    headers: set[frozenset[str]] = set()
     lines: list[int] = []
     remarks: list[Row] = []
     mark = None
     for block in blocks:
         names |= dict.fromkeys(block.names)
+        headers.update([frozenset(block.names)] if block.rows else [])
         rows = [row.cells for row in block.rows]
         for name, place in _places(block.names, {*needed, *optional(block.names)} - {""}).items():
             column = columns.setdefault(name, _Column(wanted=True if name in needed else None))
@@ -121,7 +125,8 @@ def _gather(blocks: Iterable[Block], needed: Collection[str], optional: Optional
     for name in [name for name, column in columns.items() if column.wanted]:
         columns[name].extend(len(lines), [])
         cells[name] = pd.Series(columns.pop(name).cells, index=index, dtype=object)
-    return Sheet(pd.DataFrame(cells, copy=False), [name for name in names if name], remarks, mark)
+    partial = {name for header in headers for name in names if name not in header}
+    return Sheet(pd.DataFrame(cells, copy=False), [name for name in names if name], partial, remarks, mark)
 
 
 def _places(names: Sequence[str], kept: Collection[str]) -> dict[str, int]:

@@ -12,7 +12,7 @@ from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number
 from goalgraph_analysis.tabular import cautions
-from goalgraph_analysis.tabular.cells import column_key, label
+from goalgraph_analysis.tabular.cells import column_key, is_missing, label
 from goalgraph_analysis.tabular.columns import flags, labels
 from goalgraph_analysis.tabular.errors import TableError, quoted
 from goalgraph_analysis.tabular.layout import Layout, layout_of, needed_columns, summarised_columns
@@ -20,6 +20,7 @@ from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
 from goalgraph_analysis.tabular.reading import Sheet, read_sheet
 from goalgraph_analysis.tabular.request import Request
 from goalgraph_analysis.tabular.sessions import choose_arms, identify_rows
+from goalgraph_analysis.tabular.tripped import tripped_checks
 
 
 def analyse_table(path: Path, request: Request) -> Report:
@@ -50,7 +51,7 @@ def _check(request: Request) -> None:
 
 
 def _report(path: Path, sheet: Sheet, request: Request) -> Report:
-    layout = layout_of(request, sheet.names)
+    layout = layout_of(request, sheet)
     arm_of = labels(sheet.cells[layout.arm])
     arms = choose_arms(arm_of, request.compare, layout)
     chosen = arm_of.isin(arms)
@@ -62,14 +63,18 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
             f"Fisher's test counts sessions, but those with the same {quoted(layout.unit)} are not independent. "
             f"Test {quoted(request.fisher[0])} with --mann-whitney, which compares each {design.unit}'s rate."
         )
+    checks = tripped_checks(cells["tripped"], rows["arm"]) if layout.tripwires else []
     counted = rows[rows["finished"]]
     if request.tested:
-        outcomes = tested_outcomes(sheet, counted, request, arms, layout.turns)
+        outcomes = tested_outcomes(sheet, counted, request, arms, layout.turns, {check.arm for check in checks})
     else:
         outcomes = every_outcome(sheet, counted, request, layout)
-    sessions = _sessions(rows, cells, outcomes.values)
+    sessions = _sessions(rows, cells, layout, outcomes.values)
     design = replace(design, hypotheses=outcomes.hypotheses)
-    analysis = analyse(design, sessions, pd.DataFrame(), outcomes=list(outcomes.values), ended=True)
+    analysis = analyse(design, sessions, pd.DataFrame(), outcomes=list(outcomes.values), ended=True, checks=checks)
+    if checks:  # even if an arm has no finished session, which would leave it incomplete and untested
+        results = [replace(each, verdict="invalid") for each in analysis.hypotheses]
+        analysis = replace(analysis, status="invalid", hypotheses=results)
     with path.open("rb") as file:
         fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
     nothing = Table([], [])
@@ -89,6 +94,7 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
         cautions=[
             *cautions.on_independence(rows, layout, sheet.names, design.unit),
             *cautions.on_sessions(rows, layout, cells, sheet.names),
+            *cautions.on_tripwires(sheet, layout),
             *cautions.on_rows_left_out(sheet, arm_of[~chosen]),
             *outcomes.skipped,
         ],
@@ -109,11 +115,14 @@ def _any_yes(column: pd.Series) -> bool:
     return bool((flags(column, "Export the study again.") == 1).any())
 
 
-def _sessions(rows: pd.DataFrame, cells: pd.DataFrame, values: dict[str, pd.Series]) -> pd.DataFrame:
+def _sessions(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, values: dict[str, pd.Series]) -> pd.DataFrame:
     """The analysis finds a chain by `replicate` and an item by `item_index`, so the unit goes in both."""
     first = rows.drop_duplicates("session")
     ids = labels(cells["session_id"].loc[first.index]) if "session_id" in cells else first.index.map("line {}".format)
     sessions = first.assign(session_id=ids, replicate=first["unit"], item_index=first["unit"])
+    if layout.exported and "copy_key" in cells:
+        keys = labels(cells["copy_key"].loc[first.index])
+        sessions["copy_key"] = keys.mask(keys.map(is_missing), None)
     return sessions.set_index("session").drop(columns="unit").join(pd.DataFrame(values)).reset_index(drop=True)
 
 
