@@ -1,33 +1,42 @@
 """The one way to models: it keeps to the caps, and falls back where the user has named a list."""
 
+import json
 from collections.abc import Callable
-from dataclasses import replace
 from threading import Event
 
-from goalgraph.errors import BadInputError, RunError
+from goalgraph.errors import BadInputError
 from goalgraph.models.adapters.clients import Clients, Tell, check_model_name
 from goalgraph.models.budget import Budget
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.client import Request
 from goalgraph.models.embeddings import Embedder
-from goalgraph.models.endpoint import Endpoint
+from goalgraph.models.endpoint import Endpoint, Traffic
+from goalgraph.models.line_up import Call
+from goalgraph.models.outages import Addresses, Service
 from goalgraph.models.settings import ModelSettings
 from goalgraph.models.throttle import Throttle
 from goalgraph.quiet import stop_calls_home
 from goalgraph.session import Reply
 
+_CHARACTERS_PER_TOKEN = 3  # few, so as to err on the dear side
+
 
 class Gateway:
-    """One run's models. `open` each of them first; after that, any thread may call."""
+    """One run's models. `open` each of them first; after that, any thread may call.
 
-    def __init__(self, *, timeout: float, retries: int, concurrency: int) -> None:
+    With `retries` None, a call has the usual retries and then waits out an outage. `on_note` hears of that wait.
+    """
+
+    def __init__(self, *, timeout: float, retries: int | None, concurrency: int) -> None:
         stop_calls_home()
         self.embedder = Embedder()
         self.stopping = Event()
         self.budget: Budget | None = None
+        self.responded = Addresses()
+        self.on_note: Tell = lambda note: None
         self._retries = retries
         self._clients = Clients(timeout, concurrency)
         self._line_ups: dict[ModelSettings, list[Endpoint]] = {}
-        self._throttles: dict[tuple[str, str | None], Throttle] = {}
+        self._traffic: dict[tuple[str, str | None], Traffic] = {}
 
     def open(self, settings: ModelSettings, tell: Tell = lambda note: None) -> None:
         """Check or load a model and its fall-backs without calling them. Raises BadInputError if none can be used."""
@@ -44,8 +53,9 @@ class Gateway:
             except BadInputError as error:
                 refusals.append(error)
             else:
-                throttle = self._throttles.setdefault((each.model, each.api_base), Throttle())
-                endpoints.append(Endpoint(each, client, throttle, self._retries))
+                fresh = Traffic(Throttle(), Service(each.model), self.responded)
+                traffic = self._traffic.setdefault((each.model, each.api_base), fresh)
+                endpoints.append(Endpoint(each, client, traffic, self._retries))
         if not endpoints:
             raise BadInputError("\n".join(map(str, refusals)))
         for refusal in refusals:
@@ -55,21 +65,28 @@ class Gateway:
     def complete(
         self, request: Request, on_failure: Callable[[str], None] = lambda reason: None, tell: Tell = lambda note: None
     ) -> Reply:
-        """A reply, after as many retries as are allowed. Each failed attempt is told to `on_failure`.
+        """A reply, after as many retries as are allowed. `on_failure` hears of each, and `tell` of an outage.
 
         Raises:
             CallError: This call failed, but others may not.
             RunError: No call to this model can succeed, or a cap is reached.
             StoppedError: `stopping` is set.
         """
-        if self.budget is None:
-            return self._ask_in_turn(request, on_failure)
-        self.budget.reserve()
+
+        def tell_both(note: str) -> None:
+            tell(note)
+            self.on_note(note)
+
+        call = Call(request, self._line_ups[request.settings], self.stopping, on_failure, tell_both)
+        most = _most_cost(request, call.endpoints)
+        if self.budget is None or not self.budget.covers(most):
+            return call.complete()
+        self.budget.reserve(most, self.stopping)
         reply = None
         try:
-            return (reply := self._ask_in_turn(request, on_failure))
+            return (reply := call.complete())
         finally:
-            self.budget.settle(reply)
+            self.budget.settle(most, reply)
 
     def release(self, session_id: str) -> None:
         """Free what is cached for a session that has ended."""
@@ -78,24 +95,11 @@ class Gateway:
     def close(self) -> None:
         self._clients.close()
 
-    def _ask_in_turn(self, request: Request, on_failure: Callable[[str], None]) -> Reply:
-        planned, errors = request.settings, []
-        # Or else each call would wait out the retries of a provider that is down.
-        for endpoint in sorted(self._line_ups[planned], key=lambda each: each.failed_lately):
-            is_planned = (endpoint.settings.model, endpoint.settings.api_base) == (planned.model, planned.api_base)
-            try:
-                reply = endpoint.complete(replace(request, settings=endpoint.settings), self.stopping, on_failure)
-            except CallError as error:
-                errors.append(error)
-            else:
-                return reply if is_planned else replace(reply, fallback=endpoint.settings.model)
-        raise _failure_of_all(errors)
 
-
-def _failure_of_all(errors: list[CallError]) -> CallError | RunError:
-    """A refusal is final only if every model of the line-up has made it."""
-    if passing := [error for error in errors if error.fault not in (Fault.FATAL, Fault.FINAL)]:
-        return passing[0]
-    if final := [error for error in errors if error.fault is Fault.FINAL]:
-        return final[0] if final == errors else CallError(str(final[0]), Fault.REJECTED)
-    return RunError("\n".join([*map(str, errors), "Check the model's name, its address and its key."]))
+def _most_cost(request: Request, endpoints: list[Endpoint]) -> float:
+    """If the reply fills `max_tokens`. It is 0 for a model that is free or has no price."""
+    prices = [each.price for each in endpoints if each.price and any(each.price)]
+    if not prices:
+        return 0.0
+    sent = len(json.dumps([request.messages, request.schema, request.tools])) // _CHARACTERS_PER_TOKEN
+    return max(price.of(sent, request.settings.max_tokens) for price in prices)

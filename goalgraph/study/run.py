@@ -16,7 +16,7 @@ from goalgraph.study.mlflow_view.process import MlflowWriter
 from goalgraph.study.output.echo import describe_run
 from goalgraph.study.playing.attempt import replay_failures
 from goalgraph.study.running.backends import backend_for
-from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
+from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far, with_projection
 from goalgraph.study.running.job import workers_folder
 from goalgraph.study.running.runner import play_sessions
 from goalgraph.study.running.worker import Worker, open_models
@@ -101,13 +101,13 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
         raise failure
     if not is_ready:
         _get_ready(experiment, worker.gateway)
-    if budget := budget_of(experiment.runner, folder.workers):
-        prices = capped_prices(experiment.runner, experiment.settings.values())
-        budget.start_from(spent_so_far([record.usage for record in records], prices))
-        worker.gateway.budget = budget
+    prices = capped_prices(experiment.runner, experiment.settings.values())
+    worker.gateway.budget = budget = budget_of(experiment.runner, folder.workers)
+    budget.start_from(spent_so_far([record.usage for record in records], prices))
     with backend_for(worker) as backend:
         log_run(folder, experiment, calls)
-        return play_sessions(plan, folder, records, backend)
+        reason = play_sessions(plan, folder, records, backend)
+    return with_projection(reason, read_records(folder, plan), plan) if reason else None
 
 
 def _get_ready(experiment: Experiment, gateway: Gateway) -> None:

@@ -88,10 +88,10 @@ def test_a_lost_session_is_tried_again_in_the_same_run_with_every_attempt_on_rec
     assert len(server.requests) == 13
 
 
-def test_a_server_that_answers_nobody_does_not_use_up_the_attempts(lab, server):
+def test_with_retries_set_a_server_that_answers_nobody_gets_that_many_and_costs_one_attempt(lab, server):
     server.respond = lambda body: Raw(429, "busy", AT_ONCE)
     lab.study(CONVERSES)
-    lab.run(*server.overrides, "replicates=1", expect=1)
+    lab.run(*server.overrides, "replicates=1", "runner.retries=4", expect=1)
     assert len(server.requests) == 2 * 5
     assert len(lab.journal("a-r0", "lost")) == 1
 

@@ -9,6 +9,7 @@ from threading import Event, Lock
 from goalgraph.chats.settings.catalogue import require_key
 from goalgraph.chats.storage.files import new_id
 from goalgraph.models.client import Request
+from goalgraph.models.endpoint import USUAL_RETRIES
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Reply
@@ -20,7 +21,9 @@ _MOST_IDLE_CACHES = 3
 
 class Switchboard:
     def __init__(self, runner: RunnerSettings) -> None:
-        self.gateway = runner.new_gateway()
+        # Someone is watching a chat, so it does not wait out an outage.
+        retries = USUAL_RETRIES if runner.retries is None else runner.retries
+        self.gateway = runner.model_copy(update={"retries": retries}).new_gateway()
         self._lock = Lock()
         self._idle_caches: dict[str, str] = {}
 

@@ -21,7 +21,7 @@ from goalgraph.study.config.overrides import parse_overrides, read_value
 from goalgraph.study.config.settings import RunnerSettings, models_of
 from goalgraph.study.definition import Study
 from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far
+from goalgraph.study.running.caps import capped_prices, spent_so_far
 from goalgraph.study.storage.journal import read_journal, reply_from_json
 from goalgraph.study.storage.store import check_name, claim
 from goalgraph.study.storage.usage import Usage
@@ -58,6 +58,7 @@ def run(arguments: Namespace) -> int:
     folder = RunFolder(composition.store, document.id, name)
     runner = composition.runner
     gateway = runner.new_gateway()
+    gateway.on_note = tell
     start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
     with _locked(folder), closing(gateway):
         terminal = Terminal(folder, arguments.answer)
@@ -82,9 +83,9 @@ def _with_models_used(typed: WorkflowSettings, settings: Json) -> Json:
     return {name: value for name, value in settings.items() if name not in unused}
 
 
-def _budget(runner: RunnerSettings, settings: Json, folder: RunFolder) -> Budget | None:
-    if budget := budget_of(runner, folder.path):
-        budget.start_from(spent_so_far([_usage(folder)], capped_prices(runner, [settings])))
+def _budget(runner: RunnerSettings, settings: Json, folder: RunFolder) -> Budget:
+    budget = Budget(runner.caps)
+    budget.start_from(spent_so_far([_usage(folder)], capped_prices(runner, [settings])))
     return budget
 
 

@@ -19,6 +19,8 @@ _HOPELESS = re.compile(
 )
 # OpenRouter refuses a single prompt with the status that others give a bad key.
 _FILTERED = re.compile("moderation|flagged|content.policy", re.IGNORECASE)
+# OpenAI's 429 for one request with more tokens than the account may send in a minute. No wait helps.
+_OVER_THE_RATE = re.compile("Request too large for")
 _WOULD_REPEAT = re.compile(
     "|".join(
         (
@@ -118,6 +120,8 @@ def http_error(status: int, text: str, retry_after: str | None) -> CallError:
         fault = Fault.FINAL
     elif status in (401, 402, 403, 404, 405) or 300 <= status < 400 or _HOPELESS.search(text):
         fault = Fault.FATAL
+    elif status == 429 and _OVER_THE_RATE.search(text):
+        fault = Fault.REJECTED
     elif status == 429:
         fault = Fault.BUSY
     elif status in (408, 409) or status >= 500:

@@ -29,7 +29,7 @@ class RunnerSettings(BaseModel):
 
     concurrency: int = Field(ge=1, le=1024)
     timeout: float = Field(gt=0)
-    retries: int = Field(ge=0, le=20)
+    retries: int | None = Field(ge=0, le=20)
     mlflow: bool
     tracking_uri: str | None = None
     backend: Literal["threads", "processes", "dask"] = "threads"

@@ -53,6 +53,7 @@ class Loader:
 def _open_gateway(experiment: Experiment, job: Job) -> Gateway:
     gateway = experiment.runner.new_gateway()
     gateway.budget = budget_of(experiment.runner, job.folder.workers)
+    gateway.responded.folder = job.folder.workers
     try:
         open_models(experiment, gateway, lambda note: None)
     except BaseException:
