@@ -2,35 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from statistics import fmean, median
 from typing import Any
 
 import pandas as pd
 
-from goalgraph_analysis.compare import compare
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
-from goalgraph_analysis.losses import with_bounds
-from goalgraph_analysis.results import (
-    Analysis,
-    Check,
-    Comparison,
-    Doubt,
-    Flow,
-    HypothesisResult,
-    Interval,
-    Sample,
-    Status,
-    TripwireResult,
-    Verdict,
-)
-from goalgraph_analysis.stats.holm import holm_adjust
-from goalgraph_analysis.stats.means import mean_interval
-from goalgraph_analysis.stats.rates import wilson_interval
+from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.results import Analysis, Check, Doubt, Flow, HypothesisResult, Sample, Status, TripwireResult
+from goalgraph_analysis.samples import describe
 from goalgraph_analysis.tripwires import SessionRows, check_tripwires
-from goalgraph_analysis.units import Metric, is_numeric, read_metric, tested_values, unit_values
+from goalgraph_analysis.units import Metric, Units, is_numeric, read_metrics, separate_units, tested_units
+from goalgraph_analysis.verdicts import decide
 
 
 def analyse(
@@ -49,7 +32,8 @@ def analyse(
     Args:
         design: The arms, hypotheses and tripwires.
         sessions: A row an assigned session, with `session_id`, `arm`, `replicate`, `finished`, `lost` and outcomes,
-            and `item_index` if there are items. A block is one replicate of one item.
+            and `item_index` if there are items. A block is one replicate of one item. An arm's sessions with the same
+            `copy_key`, if there is that column, are copies by construction, and count once.
         turns: A row a turn, with `session_id`, for tripwires that read turn columns.
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
@@ -57,21 +41,24 @@ def analyse(
         doubts: The sessions whose values may be artefacts.
         stopped_dead: The run was stopped early because an arm was dead, so it is invalid though unfinished.
     """
-    design.check()
+    design.check_arms()
     assigned = {arm: sessions[sessions["arm"] == arm] for arm in design.arms}
     analysed = {arm: rows[rows["finished"]] for arm, rows in assigned.items()}
     flow = {arm: Flow(len(rows), len(analysed[arm]), int(rows["lost"].sum())) for arm, rows in assigned.items()}
     tripwires = _check_tripwires(design, analysed, turns)
     described = [name for name in outcomes if is_numeric(sessions[name])]
     names = dict.fromkeys([*described, *(each.metric for each in design.hypotheses)])
-    metrics = {name: read_metric(design, sessions, name) for name in names}
-    results = [_untested(design, each, metrics[each.metric]) for each in design.hypotheses]
+    metrics = read_metrics(design, sessions, list(names))
+    units = [tested_units(design, each, metrics[each.metric]) for each in design.hypotheses]
+    results = [
+        _untested(design, each, metrics[each.metric], own) for each, own in zip(design.hypotheses, units, strict=True)
+    ]
     status: Status = "invalid" if stopped_dead else "incomplete"
     if ended and not stopped_dead and all(each.analysed for each in flow.values()):
-        dead_arms = {result.arm for result in tripwires if result.tripped}
-        dead_arms |= {check.arm for check in checks if check.state == "tripped"}
-        results = with_bounds(design, _test_all(design, results, metrics, dead_arms), metrics)
-        status = "invalid" if dead_arms or any(each.verdict == "invalid" for each in results) else "complete"
+        tripped = [_as_check(each) for each in tripwires if each.tripped]
+        tripped += [each for each in checks if each.state == "tripped"]
+        results = decide(design, results, metrics, units, tripped, doubts)
+        status = "invalid" if tripped or any(each.verdict == "invalid" for each in results) else "complete"
     samples = {name: _describe(design, metrics[name]) for name in described}
     return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead)
 
@@ -97,56 +84,20 @@ def _plain_rows(table: pd.DataFrame, names: set[str]) -> list[dict[str, Any]]:
     return rows
 
 
+def _as_check(result: TripwireResult) -> Check:
+    return Check(result.tripwire.condition, result.arm, "", result.sessions, result.held, "tripped")
+
+
 def _describe(design: Design, metric: Metric) -> dict[str, Sample]:
-    return {
-        arm: _sample(design, metric, arm, unit_values(design, sessions).tolist())
-        for arm, sessions in metric.by_arm.items()
-    }
+    units = separate_units(design, list(metric.by_arm.values()))
+    return dict(zip(metric.by_arm, describe(design, metric, units), strict=True))
 
 
-def _untested(design: Design, hypothesis: Hypothesis, metric: Metric) -> HypothesisResult:
-    values = tested_values(design, hypothesis, [metric.by_arm[arm] for arm in hypothesis.arms])
-    samples = {arm: _sample(design, metric, arm, each) for arm, each in zip(hypothesis.arms, values, strict=True)}
-    return HypothesisResult(hypothesis, samples)
-
-
-def _sample(design: Design, metric: Metric, arm: str, values: Sequence[float]) -> Sample:
-    missing = metric.analysed_units[arm] - len(values)
-    rate = metric.yes_or_no and design.unit == "session"
-    if not values:
-        return Sample((), missing, None, None, rate)
-    level = 1 - design.alpha
-    ci = wilson_interval(int(sum(values)), len(values), level) if rate else mean_interval(values, level)
-    if ci and metric.yes_or_no:
-        ci = Interval(max(0.0, ci.low), min(1.0, ci.high))
-    return Sample(tuple(values), missing, fmean(values), median(values), rate, ci)
-
-
-def _test_all(
-    design: Design, untested: list[HypothesisResult], metrics: Mapping[str, Metric], dead_arms: set[str]
-) -> list[HypothesisResult]:
-    comparisons = []
-    for each in untested:
-        values = [sample.values for sample in each.samples.values()]
-        comparisons.append(compare(design, each.hypothesis, values, metrics[each.hypothesis.metric].yes_or_no))
-    # Every registered hypothesis stays in the family, so that an invalid one does not ease the others' bar.
-    adjusted = holm_adjust([comparison.p if comparison else 1.0 for comparison in comparisons])
-    results = []
-    for result, comparison, p_adjusted in zip(untested, comparisons, adjusted, strict=True):
-        if comparison is None:
-            results.append(replace(result, verdict="invalid"))
-            continue
-        dead = dead_arms.intersection(result.hypothesis.arms)
-        verdict = "invalid" if dead else _verdict(design, result.hypothesis, comparison, p_adjusted)
-        results.append(replace(result, comparison=comparison, p_adjusted=p_adjusted, verdict=verdict))
-    return results
-
-
-def _verdict(design: Design, hypothesis: Hypothesis, comparison: Comparison, p_adjusted: float) -> Verdict:
-    if design.exploratory:
-        return "exploratory"
-    if p_adjusted > design.alpha:
-        return "inconclusive"
-    if isinstance(hypothesis, Equivalence):
-        return "equivalent"
-    return "supported" if comparison.effect > comparison.no_effect else "contradicted"
+def _untested(design: Design, hypothesis: Hypothesis, metric: Metric, units: Units) -> HypothesisResult:
+    samples = dict(zip(hypothesis.arms, describe(design, metric, units, hypothesis.binary), strict=True))
+    copies = [
+        f"In {arm}, {sample.copies[0]} sessions are copies and count as {sample.copies[1]}."
+        for arm, sample in samples.items()
+        if sample.copies[0]
+    ]
+    return HypothesisResult(hypothesis, samples, reasons=tuple(copies))

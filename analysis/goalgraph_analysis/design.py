@@ -53,6 +53,7 @@ class Design:
     Attributes:
         shared_items: Every arm meets the same items, so tests pair by item.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
+            An end that is not known is infinite.
     """
 
     arms: tuple[str, ...]
@@ -70,11 +71,15 @@ class Design:
     def unit(self) -> str:
         return "chain" if self.chained else "item" if self.repeated_items else "session"
 
-    def check(self) -> None:
-        """Raise ValueError for a hypothesis that this design cannot test."""
+    def check_arms(self) -> None:
         for each in self.hypotheses:
             if unknown := [arm for arm in each.arms if arm not in self.arms]:
                 raise ValueError(f"{each.label} names '{unknown[0]}', but the arms are {', '.join(self.arms)}.")
+
+    def check(self) -> None:
+        """Raise ValueError for a hypothesis that should not be registered with this design."""
+        self.check_arms()
+        for each in self.hypotheses:
             if each.binary and self.unit != "session":
                 whose = "a chain's sessions" if self.chained else "the repeats of an item"
                 other = "" if self.chained else ", or play each item once"

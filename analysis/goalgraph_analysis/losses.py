@@ -1,80 +1,91 @@
-"""Worst-case bounds: what the tests could have found, had no session been lost and no value been missing."""
+"""Worst-case bounds: what a test could have found, had no session been lost and no value been missing."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import inf, isfinite
 
-import pandas as pd
+import numpy as np
 
 from goalgraph_analysis.compare import compare
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, MannWhitney
-from goalgraph_analysis.results import Bounds, Comparison, HypothesisResult, Interval
-from goalgraph_analysis.stats.holm import holm_adjust
-from goalgraph_analysis.units import Metric, tested_values
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction, MannWhitney
+from goalgraph_analysis.ranges import known_range
+from goalgraph_analysis.results import Comparison, Interval
+from goalgraph_analysis.stats.averages import median
+from goalgraph_analysis.units import Floats, Metric, Units
 
 
-def with_bounds(
-    design: Design, results: Sequence[HypothesisResult], metrics: Mapping[str, Metric]
-) -> list[HypothesisResult]:
-    """Holm ties the hypotheses together, so one whose own arms lost nothing can be overturned too."""
-    outcomes = [_possible_outcomes(design, each, metrics[each.hypothesis.metric]) for each in results]
-    best = holm_adjust([min((each.p for each in possible), default=1.0) for possible in outcomes])
-    worst = holm_adjust([_worst_p(each.hypothesis, possible) for each, possible in zip(results, outcomes, strict=True)])
-    bounded = []
-    for result, possible, p_adjusted in zip(results, outcomes, map(Interval, best, worst), strict=True):
-        metric = metrics[result.hypothesis.metric]
-        missing = _count_missing(result.hypothesis, metric)
-        could_overturn = p_adjusted.low <= design.alpha < p_adjusted.high
-        if result.verdict != "invalid" and (missing or could_overturn):
-            effect = Interval(min(each.effect for each in possible), max(each.effect for each in possible))
-            bounds = Bounds(missing, _extremes(result.hypothesis, metric), effect, p_adjusted, could_overturn)
-            result = replace(result, bounds=bounds)
-        bounded.append(result)
-    return bounded
+@dataclass(frozen=True)
+class Possible:
+    """The range of a test's effect and unadjusted p, over the values that its `gaps` could have had."""
+
+    gaps: int
+    filled_with: Interval | None
+    effect: Interval
+    p: Interval
 
 
-def _count_missing(hypothesis: Hypothesis, metric: Metric) -> int:
-    return sum(int(metric.by_arm[arm].isna().sum()) for arm in hypothesis.arms)
+def possible_results(
+    design: Design,
+    hypothesis: Hypothesis,
+    metric: Metric,
+    units: Units,
+    found: Comparison,
+    unknown: frozenset[str] = frozenset(),
+) -> Possible:
+    """The values of the sessions in `unknown` count as gaps too."""
+    given = [np.where([each in unknown for each in arm.ids], np.nan, arm.values) for arm in units.arms]
+    gaps = sum(int(np.isnan(values).sum()) for values in given)
+    extremes = _extremes(design, hypothesis, metric)
+    results = [found]
+    for filled in _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else ():
+        results.append(_on_scale_of(found, compare(design, hypothesis, units.values(filled), metric.yes_or_no)))
+    effect = Interval(min(each.effect for each in results), max(each.effect for each in results))
+    # An effect that could take either sign could also be nil, however significant each extreme is.
+    could_be_nil = effect.low < found.no_effect < effect.high and not isinstance(hypothesis, Equivalence)
+    p = Interval(min(each.p for each in results), 1.0 if could_be_nil else max(each.p for each in results))
+    return Possible(gaps, extremes if extremes.bounded else None, effect, p)
 
 
-def _seen(metric: Metric) -> pd.Series:
-    return pd.concat(metric.by_arm.values()).dropna()
-
-
-def _extremes(hypothesis: Hypothesis, metric: Metric) -> Interval | None:
-    """Ranks have a true worst case. A mean has none, so the range seen in any arm stands in for one."""
+def _extremes(design: Design, hypothesis: Hypothesis, metric: Metric) -> Interval:
+    """Ranks always have a worst case. A mean has one only in a known range, and else the range seen stands in."""
     if metric.yes_or_no:
         return Interval(0.0, 1.0)
-    seen = _seen(metric)
-    return None if isinstance(hypothesis, MannWhitney) else Interval(float(seen.min()), float(seen.max()))
+    if isinstance(hypothesis, MannWhitney):
+        return Interval(-inf, inf)
+    low, high = known_range(design, hypothesis, metric)
+    finite = metric.seen[np.isfinite(metric.seen)]
+    return Interval(low if isfinite(low) else float(finite.min()), high if isfinite(high) else float(finite.max()))
 
 
-def _possible_outcomes(design: Design, result: HypothesisResult, metric: Metric) -> list[Comparison]:
-    """The test as run, then with the gaps filled against the effect, for it, and with a typical value."""
-    hypothesis = result.hypothesis
-    if result.comparison is None:
-        return []
-    if not _count_missing(hypothesis, metric):
-        return [result.comparison]
-    seen = _seen(metric)
-    # Far enough out that a chain or an item with one such session ranks beyond all the others.
-    far = (float(seen.abs().max()) + 1) * 2 * (len(seen) + 1)
-    low, high = _extremes(hypothesis, metric) or (-far, far)
-    fillings = [
-        [low if sign > 0 else high for sign in hypothesis.signs],
-        [high if sign > 0 else low for sign in hypothesis.signs],
-        [float(seen.quantile(0.5, interpolation="lower"))] * len(hypothesis.arms),
-    ]
-    comparisons: list[Comparison | None] = [result.comparison]
-    for filling in fillings:
-        filled = [metric.by_arm[arm].fillna(value) for arm, value in zip(hypothesis.arms, filling, strict=True)]
-        comparisons.append(compare(design, hypothesis, tested_values(design, hypothesis, filled), metric.yes_or_no))
-    return [each for each in comparisons if each is not None]
+def _fillings(
+    hypothesis: Hypothesis, given: Sequence[Floats], extremes: Interval, typical: float
+) -> Iterator[list[Floats]]:
+    """Against the effect, for it, and with a typical value.
+
+    A t test also weakens as values spread, so there each arm's gaps are split between the extremes in several ways.
+    """
+    yield [np.where(np.isnan(values), typical, values) for values in given]
+    gaps = [int(np.isnan(values).sum()) for values in given]
+    against = tuple(0 if sign > 0 else count for sign, count in zip(hypothesis.signs, gaps, strict=True))
+    splits = {against, tuple(count - high for count, high in zip(gaps, against, strict=True))}
+    if isinstance(hypothesis, Equivalence | Interaction):
+        shares = np.linspace(0, 1, 5 if len(given) == 2 else 3)
+        splits.update(product(*({round(share * count) for share in shares} for count in gaps)))
+    for split in splits:
+        yield [_fill(*each, extremes) for each in zip(given, split, hypothesis.signs, strict=True)]
 
 
-def _worst_p(hypothesis: Hypothesis, possible: Sequence[Comparison]) -> float:
-    """An effect that could take either sign could also be nil, however significant each extreme is."""
-    leanings = [each.effect - each.no_effect for each in possible]
-    if not possible or (min(leanings) < 0 < max(leanings) and not isinstance(hypothesis, Equivalence)):
-        return 1.0
-    return max(each.p for each in possible)
+def _fill(values: Floats, highs: int, sign: int, extremes: Interval) -> Floats:
+    """Opposed arms take their high values from opposite ends, so that a pair with two gaps is set far apart."""
+    filled, places = values.copy(), np.flatnonzero(np.isnan(values))[::sign]
+    filled[places[:highs]], filled[places[highs:]] = extremes.high, extremes.low
+    return filled
+
+
+def _on_scale_of(found: Comparison, other: Comparison) -> Comparison:
+    """Filling can turn counts into rates, which are ranked. A difference d in rates is a superiority of (1 + d) / 2."""
+    if other.no_effect == found.no_effect:
+        return other
+    return replace(other, effect=2 * other.effect - 1 if other.no_effect else (1 + other.effect) / 2)

@@ -81,7 +81,7 @@ def assess_power(design: Design, units_per_arm: int) -> list[PowerResult]:
     """Each hypothesis's chance of the verdict that it predicts, with `units_per_arm` of `design.unit`."""
     if units_per_arm < 1:
         raise ValueError(f"Power needs at least one {design.unit} an arm, not {units_per_arm}.")
-    design.check()
+    design.check_arms()
     return [_assess(design, each, units_per_arm) for each in design.hypotheses]
 
 

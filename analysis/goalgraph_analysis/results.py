@@ -25,6 +25,7 @@ class Comparison:
     """One test: two-sided, or for equivalence the larger p of two one-sided ones.
 
     Attributes:
+        test: The test that gave these figures, where it is not the one that the hypothesis names.
         ci: Infinite when the data are too few to bound the effect.
         no_effect: Where `effect` would lie if the arms did not differ.
         z: Mann-Whitney's, corrected for ties and not for continuity. None when every value is the same.
@@ -43,6 +44,7 @@ class Comparison:
     df: float | None = None
     pairs: int | None = None
     note: str = ""
+    test: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,9 @@ class Sample:
         missing: Analysed units that gave no value or, in a paired test, had no partner.
         rate: The values are yes or no, so their mean is a rate.
         ci: Of the mean: Wilson's for a rate, else Student's. None when the values show no spread.
+        mean: None without values, or with infinite ones of both signs.
+        sessions: How many of the arm's `assigned` sessions gave a value.
+        copies: How many of those have a copy, and how many units they make.
     """
 
     values: tuple[float, ...]
@@ -61,6 +66,9 @@ class Sample:
     median: float | None
     rate: bool = False
     ci: Interval | None = None
+    sessions: int = 0
+    assigned: int = 0
+    copies: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ class HypothesisResult:
     """`samples` follows the hypothesis's arms. An unfinished run has no comparison and no verdict.
 
     Attributes:
-        reasons: Why the verdict is not the one that the adjusted p alone would give, a sentence each.
+        reasons: Why the verdict is not the one that a plain test of every session would give, a sentence each.
         spoilt_by: The names of the doubts that make it invalid.
         as_registered: The result at the registered sample size, where that was changed once there were data.
         earlier: The verdicts of earlier tries at the same hypothesis, a sentence each.
@@ -109,6 +117,10 @@ class HypothesisResult:
     @property
     def lower(self) -> Sample:
         return self.samples[self.hypothesis.arms[1]]
+
+    @property
+    def decided_by(self) -> str:
+        return (self.comparison and self.comparison.test) or self.hypothesis.test
 
     @property
     def could_be_overturned(self) -> bool:
@@ -199,3 +211,9 @@ class Analysis:
     outcomes: dict[str, dict[str, Sample]]
     checks: list[Check]
     stopped_dead: bool = False
+
+    @property
+    def dead_arms(self) -> set[str]:
+        """Those on which a tripwire has tripped."""
+        declared = {each.arm for each in self.tripwires if each.tripped}
+        return declared | {each.arm for each in self.checks if each.state == "tripped"}

@@ -1,6 +1,8 @@
 """From a table of sessions to verdicts: units, pairs and lost sessions."""
 
+from dataclasses import replace
 from itertools import product
+from math import inf
 
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.results import Check
+from goalgraph_analysis.results import Check, Doubt
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 
 AB = {"higher": "a", "lower": "b"}
@@ -28,16 +30,25 @@ def table(arms, items=1):
     return pd.DataFrame(rows).sample(frac=1, random_state=0)
 
 
-def run(arms, *hypotheses, items=1, checks=(), **design):
-    plan = Design(tuple(arms), hypotheses, **design)
-    return analyse(plan, table(arms, items), pd.DataFrame(), outcomes=["y"], ended=True, checks=checks).hypotheses
+def run(arms, *hypotheses, items=1, checks=(), doubts=(), keys=None, **design):
+    """`keys` gives sessions their copy keys, by id."""
+    plan, sessions = Design(tuple(arms), hypotheses, **design), table(arms, items)
+    if keys:
+        sessions["copy_key"] = sessions["session_id"].map(keys.get)
+    found = analyse(plan, sessions, pd.DataFrame(), outcomes=["y"], ended=True, checks=checks, doubts=doubts)
+    assert (found.status == "invalid") == bool(checks or any(each.verdict == "invalid" for each in found.hypotheses))
+    return found.hypotheses
+
+
+def ids(arm, *places):
+    return [f"{arm}{n}" for n in range(*places)]
 
 
 def test_pairs_are_found_by_block_and_a_lost_session_takes_its_partner():
     base = [100 * n for n in range(8)]
     [result] = run({"a": [n + 1 for n in base[:-1]] + [LOST], "b": base}, SignFlip("y", **AB), items=2)
     assert (result.comparison.pairs, result.comparison.effect, result.comparison.p) == (7, 1, 2 / 2**7)
-    assert (result.verdict, result.lower.missing, result.could_be_overturned) == ("supported", 1, True)
+    assert (result.verdict, result.lower.missing, result.could_be_overturned) == ("inconclusive", 1, True)
 
 
 @pytest.mark.parametrize(
@@ -75,18 +86,22 @@ def test_an_interaction_has_a_direction_and_needs_all_four_arms_alive():
 
 @pytest.mark.parametrize(
     ("wins", "verdict", "flagged"),
-    [(15, "supported", False), (6, "supported", True), (4, "inconclusive", True), (1, "inconclusive", False)],
+    [(15, "supported", False), (6, "inconclusive", True), (4, "inconclusive", True), (1, "inconclusive", False)],
 )
-def test_a_verdict_that_losses_could_overturn_is_flagged(wins, verdict, flagged):
+def test_a_verdict_that_losses_could_overturn_is_inconclusive(wins, verdict, flagged):
     [result] = run({"a": [1] * wins + [0] * (19 - wins) + [LOST], "b": [0] * 19 + [None]}, Fisher("y", **AB))
     assert (result.verdict, result.could_be_overturned) == (verdict, flagged)
+    counts = "(a: 1 lost, of 20; b: 1 with no value, of 20). An outcome that exists only after success needs a value"
+    assert [counts in reason for reason in result.reasons] == [True] * flagged
+    assert ("could hide" in str(result.reasons)) == (wins == 4)
     assert result.bounds.effect == pytest.approx(((wins - 1) / 20, (wins + 1) / 20))
 
 
 def test_losses_can_overturn_another_hypothesis_through_holm():
     arms = {"a": [1] * 5, "b": [0] * 5 + [LOST] * 3, "c": [1] * 4, "d": [0] * 4}
     whole, holed = run(arms, Fisher("y", higher="c", lower="d"), Fisher("y", **AB))
-    assert (whole.verdict, whole.bounds.missing, whole.could_be_overturned) == ("supported", 0, True)
+    assert (whole.verdict, whole.bounds.missing, whole.could_be_overturned) == ("inconclusive", 0, True)
+    assert "through Holm" in whole.reasons[0]
     assert holed.bounds.missing == 3
 
 
@@ -108,4 +123,112 @@ def test_the_flag_on_rates_equals_trying_every_value(kind, wins, others):
 
     found = result(LOST, LOST)
     verdicts = {result(x, y).verdict for x, y in product((0, 1), repeat=2)}
-    assert found.could_be_overturned == (verdicts != {found.verdict})
+    assert found.could_be_overturned == (len(verdicts) > 1)
+    assert found.verdict == (verdicts.pop() if len(verdicts) == 1 else "inconclusive")
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.lists(st.integers(3, 7), min_size=12, max_size=12), st.sampled_from(["equivalence", "interaction", "flip"]))
+def test_no_filling_of_a_known_range_gives_a_test_of_means_a_larger_p(values, kind):
+    hypothesis = {
+        "equivalence": Equivalence("y", arms=("a", "b"), within=4),
+        "interaction": Interaction("y", larger=("a", "b"), smaller=("c", "d")),
+        "flip": SignFlip("y", **AB),
+    }[kind]
+    lift = 0 if kind == "equivalence" else 3
+
+    def result(x, y, z):
+        arms = {"a": [each + lift for each in values] + [x, y], "b": [*values[::-1], z, 5], "c": values, "d": values}
+        return run(arms, hypothesis, ranges={"y": (0, 10)})[0]
+
+    bounds = result(LOST, None, LOST).bounds
+    assert bounds.filled_with == (0, 10)
+    assert max(result(*each).p_adjusted for each in product((0, 10), repeat=3)) <= bounds.p_adjusted.high + 1e-12
+
+
+SOLVED = Fisher("y", **AB)
+
+
+@pytest.mark.parametrize("exploratory", [False, True])
+@pytest.mark.parametrize(
+    ("wins", "doubted", "widespread", "verdict"),
+    [
+        (28, 2, False, "supported"),
+        (28, 15, False, "invalid"),
+        (15, 15, False, "inconclusive"),
+        (15, 15, True, "invalid"),
+        (15, 1, True, "inconclusive"),
+    ],
+)
+def test_doubted_sessions_spoil_only_what_they_could_account_for(wins, doubted, widespread, verdict, exploratory):
+    arms = {"a": [1] * wins + [0] * (30 - wins), "b": [0] * 15 + [1] * 15}
+    doubt = Doubt("cut_off", SOLVED, frozenset(ids("b", doubted)), "Raise max_tokens.", widespread)
+    [result] = run(arms, SOLVED, doubts=[doubt], exploratory=exploratory)
+    spoilt = verdict == "invalid"
+    assert result.verdict == ("exploratory" if exploratory and not spoilt else verdict)
+    assert (result.spoilt_by, result.reasons) == (("cut_off",) * spoilt, ("Raise max_tokens.",) * spoilt)
+    assert result.comparison == run(arms, SOLVED)[0].comparison
+
+
+def test_a_doubted_session_with_no_value_is_only_a_gap():
+    doubt = Doubt("cut_off", SOLVED, frozenset(ids("b", 10)), "Raise max_tokens.", widespread=True)
+    [result] = run({"a": [1] * 12 + [0] * 8, "b": [None] * 10 + [0] * 10}, SOLVED, doubts=[doubt])
+    assert (result.verdict, result.spoilt_by) == ("inconclusive", ())
+
+
+def test_a_doubt_or_a_check_spoils_only_the_hypotheses_that_it_names():
+    arms = {"a": [1] * 8, "b": [0] * 8, "c": [1] * 4, "d": [0] * 4}
+    other, ranked = Fisher("y", higher="c", lower="d"), MannWhitney("y", **AB)
+    doubt = Doubt("cut_off", SOLVED, frozenset(ids("b", 8)), "Raise max_tokens.")
+    assert [each.verdict for each in run(arms, SOLVED, other, doubts=[doubt])] == ["invalid", "supported"]
+    check = Check("judge", "b", "", 8, 0, "tripped", spoils=(SOLVED,))
+    for spoils, verdicts in [((SOLVED,), "is"), ((), "ss"), (None, "ii")]:
+        results = run(arms, SOLVED, ranked, checks=[replace(check, spoils=spoils)])
+        assert "".join(each.verdict[0] for each in results) == verdicts
+
+
+@pytest.mark.parametrize("kind", [Fisher, McNemar, MannWhitney, SignFlip])
+def test_copies_count_once(kind):
+    arms = {"a": [1] * 30, "b": [0] * 30}
+    [copied] = run(arms, kind("y", **AB), keys=dict.fromkeys(ids("a", 30) + ids("b", 30), "same"))
+    assert (copied.verdict, copied.higher.values, copied.lower.values) == ("inconclusive", (1,), (0,))
+    assert copied.reasons[0] == "In a, 30 sessions are copies and count as 1."
+    [sampled] = run(arms, kind("y", **AB), keys={each: each for each in ids("a", 30)})
+    assert (sampled.verdict, len(sampled.higher.values), sampled.reasons) == ("supported", 30, ())
+
+
+def test_copies_join_items_within_an_arm_and_pairs_across_arms():
+    arms, keys = {"a": [1, 2, 3, 4] * 2, "b": [5, 6, 7, 8] * 2}, {"a0": "x", "a5": "x", "b1": "x", "b2": "x"}
+    ranked, paired = run(arms, MannWhitney("y", **AB), SignFlip("y", **AB), items=4, keys=keys, repeated_items=True)
+    assert (ranked.higher.values, ranked.lower.values) == ((1.5, 3, 4), (5, 6.5, 8))
+    assert (paired.higher.values, paired.lower.values) == ((2, 4), (6, 8))
+
+
+@pytest.mark.parametrize(("kind", "decider"), [(Fisher, "mann_whitney"), (McNemar, "sign_flip")])
+def test_counts_on_averaged_units_are_decided_by_their_rates(kind, decider):
+    [whole] = run({"a": [1] * 24, "b": [0] * 24}, kind("y", **AB), items=8, repeated_items=True)
+    assert (whole.decided_by, whole.verdict, len(whole.higher.values)) == (kind.test, "supported", 8)
+    [mixed] = run({"a": [1] * 23 + [0], "b": [0] * 24}, kind("y", **AB), items=8, repeated_items=True)
+    assert (mixed.decided_by, mixed.verdict, mixed.higher.rate) == (decider, "supported", False)
+    assert "cannot count" in mixed.comparison.note
+    [holed] = run({"a": [1] * 23 + [LOST], "b": [0] * 24}, kind("y", **AB), items=8, repeated_items=True)
+    assert (holed.verdict, holed.bounds.effect.high) == ("supported", 1)
+
+
+def test_infinity_is_ranked_highest_and_refused_by_a_test_of_means():
+    arms = {"a": [inf] * 8 + [1, 2, 3, 4], "b": [5, 6, 7, 8] * 3}
+    ranked, flipped = run(arms, MannWhitney("y", **AB), SignFlip("y", **AB))
+    assert (ranked.comparison.effect, ranked.higher.median, ranked.higher.missing) == (pytest.approx(2 / 3), inf, 0)
+    assert flipped.verdict == "invalid"
+    assert "Use MannWhitney" in flipped.reasons[0]
+
+
+@pytest.mark.parametrize("scale", [2.0**-1000, 2.0**1019])
+def test_a_test_of_means_does_not_depend_on_the_scale(scale):
+    def found(by):
+        arms = {arm: [by * (mean + n % 5) for n in range(12)] for arm, mean in zip("abcd", (9, -3, 2, 1), strict=True)}
+        hypotheses = SignFlip("y", **AB), Interaction("y", larger=("a", "b"), smaller=("c", "d"))
+        results = run(arms, *hypotheses, Equivalence("y", arms=("c", "d"), within=4 * by))
+        return [(each.verdict, each.comparison.p, each.comparison.effect / by) for each in results]
+
+    assert found(scale) == found(1)

@@ -2,12 +2,14 @@
 
 import json
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip, Tripwire
 from goalgraph_analysis.analyse import analyse
@@ -20,7 +22,7 @@ from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.methods import methods
 from goalgraph_analysis.report.page import render_page
 from goalgraph_analysis.report.terminal import format_summary
-from goalgraph_analysis.results import Check
+from goalgraph_analysis.results import Check, Doubt
 
 ARMS = ("full", "off", "short", "short_off")
 PAIR = {"higher": "full", "lower": "off"}
@@ -58,7 +60,9 @@ def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, **op
 @in_every_format
 def test_a_fragile_verdict_and_a_deviation_are_shown(render):
     text = render(replace(report(lost=4), deviations=["raised the limit after 3 sessions"])).lower()
-    assert "losses could overturn it" in text
+    assert "could overturn this result (off: 4 lost, of 20)" in text
+    assert "supported" not in text.rpartition("</style>")[2]
+    assert "0.0625 (n=16 of 20)" in text
     assert "raised the limit after 3 sessions" in text
     assert "wilson interval 0.26 to 0.66" in text
 
@@ -170,3 +174,83 @@ def test_what_sessions_attach_as_their_design_is_shown_once_under_their_arm(lab)
     assert page.count(b64encode(b"<svg/>").decode()) == page.count("Builder, then critic") == 1
     assert "The design of arm drawn" in page
     assert re.search(r"### drawn\n\n```text\nBuilder, then critic \d\n```", markdown)
+
+
+@in_every_format
+def test_doubts_and_earlier_results_are_shown(render):
+    doubt = Doubt("cut off", SOLVED, frozenset(f"off-r{n}" for n in range(10)), "Raise the limit.")
+    shown = report(doubts=[doubt])
+    [result], [first] = shown.analysis.hypotheses, report(size=3).analysis.hypotheses
+    result = replace(result, as_registered=first, earlier=("The first try was inconclusive.",))
+    shown = replace(shown, analysis=replace(shown.analysis, hypotheses=[result]))
+    text = render(shown)
+    assert "INVALID: a result could be an artefact (cut off)" in text
+    assert "At the registered size: inconclusive, n = 3 sessions an arm, p = 0.4," in text
+    [found] = report_as_json(shown)["hypotheses"]
+    assert (found["reasons"], found["earlier"]) == (["Raise the limit."], ["The first try was inconclusive."])
+    assert all(line in text for line in found["reasons"] + found["earlier"])
+    assert (found["as_registered"]["verdict"], found["as_registered"]["as_registered"]) == ("inconclusive", None)
+
+
+def test_a_dead_arm_is_marked_wherever_arms_are_shown():
+    shown = replace(
+        report(checks=[DEAD]),
+        cells={arm: {"mode": arm} for arm in ARMS},
+        spending=Table(["arm", "cost"], [["full", "7"], ["off", "8"]]),
+        differences=Table(["setting", "full", "off"], [["window", "1", "2"]]),
+    )
+    markdown, page = render_markdown(shown), render_page(shown)
+    for row in (
+        r"| full | 0.45 \[0.26, 0.66\] (n=20) (DEAD) |",
+        "| full (DEAD) | 20 | 20 | 0 |",
+        "| mean per session | full (DEAD) | off |",
+        "| setting | full (DEAD) | off |",
+        "| full (DEAD) | 7 |",
+    ):
+        assert row in markdown
+    assert re.search(r"full-r0</td><td[^>]*>full \(DEAD\)", page)
+    assert b"full (DEAD)" in b64decode(re.search(r"base64,([^\"]*)", page)[1])
+    for text in (markdown, page, format_summary(shown), render_latex(shown)):
+        assert text.count("full (DEAD)") >= 2
+        assert "off (DEAD)" not in text
+    assert [cell["dead"] for cell in report_as_json(shown)["cells"]] == [True, False, False, False]
+
+
+def test_the_json_counts_what_each_mean_is_over():
+    assert report_as_json(report(lost=4))["counts"]["score"]["off"] == {
+        "n": 16,
+        "sessions": 16,
+        "assigned": 20,
+        "infinite": 0,
+    }
+
+
+@in_every_format
+def test_a_heading_does_not_read_as_a_finding_that_was_not_made(render):
+    assert "solved: full against off" in render(replace(report(), kind="analysis"))
+    assert ["off (the prediction)" in render(report(size=size)) for size in (3, 20)] == [True, False]
+
+
+ODD = [1e308, -1e308, 1.7976931348623157e308, 5e-324, 1e-160, 10**400, -(10**400), np.inf, -np.inf, 0, 1, None]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(derandomize=True, deadline=None, max_examples=4)
+@given(st.lists(st.sampled_from(ODD) | st.floats(), min_size=1, max_size=4), st.booleans(), st.booleans())
+@example([1e308, -1e308, 1e308, 1.7976931348623157e308, None], False, True)
+@example([np.inf, -np.inf, 10**400, 1, 2], True, False)
+@example([5e-324, 0, 0], False, False)
+def test_no_value_breaks_a_report(values, averaged, shared):
+    sessions = pd.DataFrame(
+        {"session_id": f"{arm}{n}", "arm": arm, "replicate": n // 7, "item_index": n % 7}
+        | {"lost": False, "finished": True}
+        for arm in ARMS
+        for n in range(14)
+    ).assign(score=pd.Series([values[n % len(values)] for n in range(56)], dtype=object))
+    design = Design(ARMS, EVERY_TEST[2:], repeated_items=averaged, shared_items=shared)
+    shown = replace(report(), analysis=analyse(design, sessions, pd.DataFrame(), outcomes=["score"], ended=True))
+    json.dumps(report_as_json(shown), allow_nan=False)
+    assert all(0 <= each.p_adjusted <= 1 for each in shown.analysis.hypotheses if each.comparison)
+    for render in (format_summary, render_markdown, render_latex):
+        assert not re.search(r"\bnan\b|\d{20}", render(shown))
+    assert render_page(shown).count("<img") == 4

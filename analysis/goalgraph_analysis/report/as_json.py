@@ -1,6 +1,7 @@
 """The object that `--json` prints. Programs depend on it: add keys, never change them."""
 
 from dataclasses import asdict
+from math import inf, isfinite
 from typing import Any
 
 from goalgraph_analysis.report.content import Report
@@ -9,6 +10,20 @@ from goalgraph_analysis.results import Bounds, Check, HypothesisResult, Interval
 
 
 def report_as_json(report: Report) -> dict[str, Any]:
+    found: dict[str, Any] = _strict(_report(report))
+    return found
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no infinity."""
+    if isinstance(value, dict):
+        return {key: _strict(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_strict, value))
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+def _report(report: Report) -> dict[str, Any]:
     analysis = report.analysis
     return {
         "study": report.study,
@@ -22,6 +37,9 @@ def report_as_json(report: Report) -> dict[str, Any]:
         "tripwires": [*map(_tripwire, analysis.tripwires), *map(_check, analysis.checks)],
         "means": {
             name: {arm: sample.mean for arm, sample in by_arm.items()} for name, by_arm in analysis.outcomes.items()
+        },
+        "counts": {
+            name: {arm: _counts(sample) for arm, sample in by_arm.items()} for name, by_arm in analysis.outcomes.items()
         },
         "cautions": report.cautions,
         "deviations": report.deviations,
@@ -46,16 +64,29 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "verdict": result.verdict,
         "could_be_overturned": result.could_be_overturned,
         "bounds": _bounds(result.bounds) if result.bounds else None,
+        "decided_by": result.decided_by,
+        "reasons": list(result.reasons),
+        "earlier": list(result.earlier),
+        "as_registered": _hypothesis(result.as_registered, alpha) if result.as_registered else None,
     }
 
 
 def _sample(sample: Sample) -> dict[str, Any]:
-    counts = {"n": len(sample.values), "missing": sample.missing}
-    return {**counts, "mean": sample.mean, "median": sample.median, "ci": _interval(sample.ci)}
+    return {
+        **_counts(sample),
+        "missing": sample.missing,
+        "mean": sample.mean,
+        "median": sample.median,
+        "ci": _interval(sample.ci),
+    }
+
+
+def _counts(sample: Sample) -> dict[str, int]:
+    infinite = sample.values.count(inf) + sample.values.count(-inf)
+    return {"n": len(sample.values), "sessions": sample.sessions, "assigned": sample.assigned, "infinite": infinite}
 
 
 def _interval(interval: Interval | None) -> list[float] | None:
-    """JSON has no infinity."""
     return list(interval) if interval and interval.bounded else None
 
 
@@ -76,4 +107,4 @@ def _check(check: Check) -> dict[str, Any]:
 
 def _cell(report: Report, arm: str) -> dict[str, Any]:
     outcomes = {name: _sample(by_arm[arm]) for name, by_arm in report.analysis.outcomes.items()}
-    return {"arm": arm, "settings": report.cells[arm], "outcomes": outcomes}
+    return {"arm": arm, "settings": report.cells[arm], "outcomes": outcomes, "dead": arm in report.analysis.dead_arms}

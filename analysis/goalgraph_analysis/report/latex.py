@@ -13,12 +13,12 @@ def render_latex(report: Report) -> str:
     # A table may be pasted alone, so those that hold results carry the warnings with them.
     warnings = " ".join(wording.banners(report)).replace(", listed below", "")
     evidence = [
-        [wording.claim(each.hypothesis) if place == 0 else "", line]
+        [wording.heading(each, report) if place == 0 else "", line]
         for each in analysis.hypotheses
         for place, line in enumerate(wording.evidence(each, analysis))
     ]
     captioned = [
-        (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(analysis)),
+        (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(report)),
         (f"the evidence for each test. {warnings}", Table(["hypothesis", "evidence"], evidence)),
         *((f"{name}. {tables.grid_key(analysis)} {warnings}", grid) for name, grid in tables.grids(report).items()),
         ("sessions, from assigned to analysed.", tables.flow_table(analysis)),
@@ -27,7 +27,7 @@ def render_latex(report: Report) -> str:
         ("deviations from the plan.", Table(["deviation"], [[each] for each in report.deviations])),
         ("cautions.", Table(["caution"], [[each] for each in report.cautions])),
         (f"all outcomes, as description only. {warnings}", tables.means_table(analysis)),
-        ("cost.", report.spending),
+        ("cost.", tables.with_dead_marked(report.spending, analysis)),
     ]
     return "\n".join(_table(f"{report.study}: {caption}".strip(), table) for caption, table in captioned if table.rows)
 

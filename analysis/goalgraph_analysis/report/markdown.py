@@ -27,15 +27,19 @@ def render_markdown(report: Report) -> str:
 def _sections(report: Report) -> dict[str, list[str]]:
     analysis = report.analysis
     evidence = [
-        f"### {_escape(wording.claim(each.hypothesis))}\n\n{_list(wording.evidence(each, analysis))}"
+        f"### {_escape(wording.heading(each, report))}\n\n{_list(wording.evidence(each, analysis))}"
         for each in analysis.hypotheses
     ]
     grids = [f"### {_escape(name)}\n\n{_table(grid)}" for name, grid in tables.grids(report).items()]
-    designs = [f"### {_escape(arm)}\n\n{_verbatim(each.text)}" for arm, each in report.designs.items() if each.text]
+    designs = [
+        f"### {_escape(wording.arm_name(arm, analysis))}\n\n{_verbatim(each.text)}"
+        for arm, each in report.designs.items()
+        if each.text
+    ]
     prose = [_escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
     return {
         "Exploratory tests" if analysis.design.exploratory else "Verdicts": [
-            _table(tables.verdict_table(analysis)),
+            _table(tables.verdict_table(report)),
             *evidence,
         ],
         "Cells": [tables.grid_key(analysis), *grids] if grids else [],
@@ -43,9 +47,9 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Sessions": [_table(tables.flow_table(analysis))],
         "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],
         "Deviations": [_list(report.deviations)],
-        "Arms": [_table(report.differences), *designs],
+        "Arms": [_table(tables.with_dead_marked(report.differences, analysis)), *designs],
         "Exploratory: all outcomes": [_table(tables.means_table(analysis))],
-        "Cost": [_table(report.spending)],
+        "Cost": [_table(tables.with_dead_marked(report.spending, analysis))],
         "Methods": [_escape(methods(analysis))],
         "The data" if report.kind == "analysis" else "The plan": [
             *prose,

@@ -11,7 +11,9 @@ def methods(analysis: Analysis) -> str:
         return ""
     design, results = analysis.design, analysis.hypotheses
     sentences = [_unit(design.unit), "Every finished session is analysed in the arm it was assigned to."]
-    by_test = sorted(results, key=lambda each: each.hypothesis.test)
+    if any(sample.copies[0] for each in results for sample in each.samples.values()):
+        sentences.insert(1, "An arm's sessions that are copies by construction are averaged into one unit.")
+    by_test = sorted(results, key=lambda each: each.decided_by)
     sentences += dict.fromkeys(sentence for each in by_test for sentence in _test(each, analysis))
     if any(sample.rate for each in results for sample in each.samples.values()):
         sentences.append("Each arm's rate has Wilson's interval.")
@@ -25,7 +27,8 @@ def methods(analysis: Analysis) -> str:
     if any(each.bounds for each in results):
         sentences.append(
             "Lost sessions and missing values are left out, and bounded by repeating the tests with each of them "
-            "set to the extremes against the effect and for it, and to the median."
+            "set to the extremes against the effect and for it, and to the median. A verdict is given only if it "
+            "holds in each case."
         )
     if any(each.verdict == "inconclusive" for each in results):
         sentences.append("Inconclusive means neither that the arms differ nor that they are alike.")
@@ -47,7 +50,7 @@ def _unit(unit: str) -> str:
 
 
 def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
-    test, unit = result.hypothesis.test, analysis.design.unit
+    test, unit = result.decided_by, analysis.design.unit
     description = {
         "fisher": "Fisher's exact test compares rates, with Newcombe's interval for their difference.",
         "mcnemar": "McNemar's exact test compares rates within blocks, with Newcombe's interval for paired rates.",

@@ -22,7 +22,7 @@ def render_page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    analysis, unit = report.analysis, report.analysis.design.unit
+    analysis = report.analysis
     # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
     drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MOST_ARMS_PLOTTED
     outcomes = tables.leading_outcomes(analysis) if drawn else []
@@ -32,11 +32,14 @@ def render_page(report: Report) -> str:
         wording=wording,
         tables=tables,
         methods=methods(analysis),
-        sessions=_shortened(report),
+        sessions=tables.with_dead_marked(_shortened(report), analysis),
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
-        hypothesis_plots=[_embed(plots.hypothesis_plot(result, unit).encode()) for result in analysis.hypotheses],
+        hypothesis_plots=[
+            _embed(plots.hypothesis_plot(result, analysis.design.unit, analysis.dead_arms).encode())
+            for result in analysis.hypotheses
+        ],
         outcome_plots={name: _outcome_plot(name, report) for name in outcomes},
     )
 
@@ -44,8 +47,10 @@ def render_page(report: Report) -> str:
 def _outcome_plot(name: str, report: Report) -> str:
     by_arm, unit = report.analysis.outcomes[name], report.analysis.design.unit
     # A sweep's cells go by their values alone, as in its grid.
-    values = {", ".join(report.cells.get(arm, {}).values()) or arm: sample.values for arm, sample in by_arm.items()}
-    return _embed(plots.outcome_plot(name, values, unit, any(each.rate for each in by_arm.values())).encode())
+    labels = {arm: ", ".join(report.cells.get(arm, {}).values()) or arm for arm in by_arm}
+    values = {labels[arm]: sample.values for arm, sample in by_arm.items()}
+    dead = {labels[arm] for arm in by_arm.keys() & report.analysis.dead_arms}
+    return _embed(plots.outcome_plot(name, values, unit, all(each.rate for each in by_arm.values()), dead).encode())
 
 
 def _shortened(report: Report) -> Table:

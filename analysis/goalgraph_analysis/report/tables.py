@@ -1,6 +1,7 @@
 """The tables that every format shares."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.content import Report, Table
@@ -10,9 +11,19 @@ from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample
 MOST_GRIDS = 6
 
 
-def verdict_table(analysis: Analysis) -> Table:
+def with_dead_marked(table: Table, analysis: Analysis) -> Table:
+    """A table has its arms in a column named `arm`, among its first two, or else across its header."""
+    name = partial(wording.arm_name, analysis=analysis)
+    if "arm" not in table.header[:2] or set(table.header[1:]) <= set(analysis.flow):
+        return Table([*table.header[:1], *map(name, table.header[1:])], table.rows)
+    place = table.header.index("arm")
+    return Table(table.header, [[*row[:place], name(row[place]), *row[place + 1 :]] for row in table.rows])
+
+
+def verdict_table(report: Report) -> Table:
+    analysis = report.analysis
     rows = [
-        [wording.claim(each.hypothesis), wording.verdict(each), *_figures(each, analysis)]
+        [wording.heading(each, report), wording.verdict(each), *_figures(each, analysis)]
         for each in analysis.hypotheses
     ]
     return Table(["hypothesis", "verdict", "test", "effect", "interval", "p", "adjusted p"], rows)
@@ -21,9 +32,9 @@ def verdict_table(analysis: Analysis) -> Table:
 def _figures(result: HypothesisResult, analysis: Analysis) -> list[str]:
     hypothesis, comparison = result.hypothesis, result.comparison
     if comparison is None:
-        return [wording.name_of_test(hypothesis), *"----"]
+        return [wording.name_of_test(result.decided_by), *"----"]
     return [
-        wording.name_of_test(hypothesis),
+        wording.name_of_test(result.decided_by),
         wording.effect_size(hypothesis, comparison.effect),
         f"{wording.effect_span(hypothesis, comparison.ci)} ({wording.confidence(analysis, hypothesis)})",
         wording.p_value(comparison.p),
@@ -36,7 +47,7 @@ def tripwire_table(analysis: Analysis) -> Table:
         [each.tripwire.condition, each.arm, _held(each), requirement(each.tripwire), _state(each, analysis)]
         for each in analysis.tripwires
     ]
-    return Table(["tripwire", "arm", "sessions", "required", "state"], rows)
+    return with_dead_marked(Table(["tripwire", "arm", "sessions", "required", "state"], rows), analysis)
 
 
 def _held(result: TripwireResult) -> str:
@@ -53,8 +64,13 @@ def _so_far(state: str, analysis: Analysis) -> str:
 
 
 def check_table(analysis: Analysis, checks: Sequence[Check]) -> Table:
+    header = ["automatic tripwire", "arm", "state", "sessions", "looks for"]
+    return with_dead_marked(Table(header, check_rows(analysis, checks)), analysis)
+
+
+def check_rows(analysis: Analysis, checks: Sequence[Check]) -> list[list[str]]:
     """Automatic tripwires, the tripped ones first."""
-    rows = [
+    return [
         [
             each.name,
             each.arm,
@@ -64,7 +80,6 @@ def check_table(analysis: Analysis, checks: Sequence[Check]) -> Table:
         ]
         for each in sorted(checks, key=lambda check: (check.state != "tripped", check.state == "held"))
     ]
-    return Table(["automatic tripwire", "arm", "state", "sessions", "looks for"], rows)
 
 
 def split_checks(analysis: Analysis) -> tuple[list[Check], list[Check]]:
@@ -78,13 +93,19 @@ def flow_table(analysis: Analysis) -> Table:
     if any(flow.unfinished for flow in analysis.flow.values()):
         header.append("unfinished")
     rows = [[arm, *(str(getattr(flow, name)) for name in header[1:])] for arm, flow in analysis.flow.items()]
-    return Table(header, rows)
+    return with_dead_marked(Table(header, rows), analysis)
 
 
 def means_table(analysis: Analysis) -> Table:
-    rows = [[name, *(number(each.mean) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
+    rows = [[name, *(_mean(each) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
     unit = analysis.design.unit
-    return Table(["mean per session" + f", by {unit}" * (unit != "session"), *analysis.design.arms], rows)
+    arms = [wording.arm_name(arm, analysis) for arm in analysis.design.arms]
+    return Table(["mean per session" + f", by {unit}" * (unit != "session"), *arms], rows)
+
+
+def _mean(sample: Sample) -> str:
+    lacking = 0 < sample.sessions < sample.assigned
+    return number(sample.mean) + f" (n={sample.sessions:,} of {sample.assigned:,})" * lacking
 
 
 def leading_outcomes(analysis: Analysis) -> list[str]:
@@ -111,7 +132,10 @@ def grids(report: Report) -> dict[str, Table]:
     sides, tops = dict.fromkeys(side for side, _ in places), dict.fromkeys(top for _, top in places)
     tables = {}
     for name in leading_outcomes(report.analysis):
-        texts = {place: _cell(report.analysis.outcomes[name][arm]) for place, arm in places.items()}
+        texts = {
+            place: wording.marked(_cell(report.analysis.outcomes[name][arm]), arm, report.analysis)
+            for place, arm in places.items()
+        }
         rows = [[side, *(texts.get((side, top), "-") for top in tops)] for side in sides]
         tables[name] = Table([", ".join(down), *(top or name for top in tops)], rows)
     return tables
@@ -122,6 +146,8 @@ def grid_key(analysis: Analysis) -> str:
         f"Each cell gives the mean, its {wording.confidence(analysis)} interval and the number of "
         f"{analysis.design.unit}s. Intervals are Wilson's for rates, and otherwise Student's, which are rough in "
         "small samples and left out where values do not vary. None is adjusted for the number of cells."
+        + " A tripwire tripped on each cell marked DEAD, so its figures are not results."
+        * bool(analysis.dead_arms)
     )
 
 

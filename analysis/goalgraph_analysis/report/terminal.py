@@ -28,14 +28,15 @@ def format_summary(report: Report) -> str:
     heading = f"{report.study}{f' ({identity})' * bool(identity)}: {analysis.status}"
     blocks = [_lines([heading, report.question, *wording.banners(report)])]
     for result in analysis.hypotheses:
-        lines = [f"{wording.verdict(result).upper()}  {wording.claim(result.hypothesis)}"]
+        lines = [f"{wording.verdict(result).upper()}  {wording.heading(result, report)}"]
         blocks.append(_lines(lines + [f"  {line}" for line in wording.evidence(result, analysis)]))
     for name, grid in tables.grids(report).items():
         blocks.append(f"{printable(name)}: mean [{wording.confidence(analysis)} interval]\n{format_table(grid)}")
     blocks += [format_table(tables.tripwire_table(analysis)) if analysis.tripwires else "", _checks(analysis)]
     means = tables.means_table(analysis)
     # Left to the page: an outcome that is nothing in every arm, and a sweep's outcomes beyond its grids.
-    means = Table(means.header, [row for row in means.rows if not report.cells and not set(row[1:]) <= {"0", "-"}])
+    rows = [row for row in means.rows if not {cell.split()[0] for cell in row[1:]} <= {"0", "-"}]
+    means = Table(means.header, [] if report.cells else rows)
     blocks += [format_table(each) for each in (tables.flow_table(analysis), means) if each.rows]
     blocks.append(_lines([f"Deviation: {deviation}" for deviation in report.deviations]))
     blocks.append(_lines([f"Caution: {caution}" for caution in report.cautions]))
@@ -47,7 +48,7 @@ def _checks(analysis: Analysis) -> str:
     notable, held = tables.split_checks(analysis)
     lines = [
         f"  Automatic tripwire {name} on {arm}: {state}, {sessions} sessions. Looks for: {expects}"
-        for name, arm, state, sessions, expects in tables.check_table(analysis, notable).rows
+        for name, arm, state, sessions, expects in tables.check_rows(analysis, notable)
     ]
     if held:
         count = wording.counted(len(held), f"{'other ' * bool(notable)}automatic tripwire")

@@ -4,6 +4,7 @@ from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
+from goalgraph_analysis.stats.averages import as_float
 
 _MOST_NAMED = 4
 
@@ -14,10 +15,11 @@ def printable(text: str) -> str:
 
 
 def number(value: float | None) -> str:
-    """Three significant digits, but all of a large number's whole part."""
+    """Three significant digits, but all of a large number's whole part, so far as a float holds it."""
     if value is None:
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    value = as_float(value)
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -60,27 +62,52 @@ def _why_invalid(analysis: Analysis) -> str:
     if tripped:
         more = f"; and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
         cause = f"a tripwire tripped on {', '.join(arms)} ({'; '.join(names[:_MOST_NAMED])}{more})"
+    elif analysis.stopped_dead:
+        cause = "an arm was dead"
+    elif doubts := dict.fromkeys(name for each in analysis.hypotheses for name in each.spoilt_by):
+        cause = f"a result could be an artefact ({'; '.join(doubts)})"
+    elif any(not sample.sessions for each in analysis.hypotheses for sample in each.samples.values()):
+        cause = "an arm has no value of a tested outcome"
     else:
-        cause = "an arm was dead" if analysis.stopped_dead else "an arm has no value of a tested outcome"
+        cause = "a test could not be made"
     if analysis.stopped_dead:
         return f"INVALID: {cause}. The run was stopped before the rest was spent, so there are no verdicts."
-    return f"INVALID: {cause}. Comparisons with such an arm are not results."
+    if tripped and all(each.spoils is None for each in analysis.checks if each.state == "tripped"):
+        return f"INVALID: {cause}. Comparisons with such an arm are not results."
+    return f"INVALID: {cause}. Comparisons marked invalid are not results."
 
 
-def claim(hypothesis: Hypothesis) -> str:
+def marked(text: str, arm: str, analysis: Analysis) -> str:
+    """`text`, which is about `arm`, with a mark if a tripwire has tripped on that."""
+    return f"{text} (DEAD{' so far' * (analysis.status == 'incomplete')})" if arm in analysis.dead_arms else text
+
+
+def arm_name(arm: str, analysis: Analysis) -> str:
+    return marked(arm, arm, analysis)
+
+
+def heading(result: HypothesisResult, report: Report) -> str:
+    """A claim alone would read as the finding."""
+    hypothesis = result.hypothesis
+    if report.kind == "analysis":
+        return claim(hypothesis, " against ")
+    return claim(hypothesis) + " (the prediction)" * (result.verdict not in ("supported", "equivalent"))
+
+
+def claim(hypothesis: Hypothesis, relation: str = " > ") -> str:
     arms = hypothesis.arms
     if isinstance(hypothesis, Equivalence):
         return f"{hypothesis.metric}: {arms[0]} within {hypothesis.within:g} of {arms[1]}"
     if isinstance(hypothesis, Interaction):
-        return f"{hypothesis.metric}: ({arms[0]} - {arms[1]}) > ({arms[2]} - {arms[3]})"
-    return f"{hypothesis.metric}: {arms[0]} > {arms[1]}"
+        return f"{hypothesis.metric}: ({arms[0]} - {arms[1]}){relation}({arms[2]} - {arms[3]})"
+    return f"{hypothesis.metric}: {arms[0]}{relation}{arms[1]}"
 
 
 def verdict(result: HypothesisResult) -> str:
-    return (result.verdict or "no verdict") + " (losses could overturn it)" * result.could_be_overturned
+    return result.verdict or "no verdict"
 
 
-def name_of_test(hypothesis: Hypothesis) -> str:
+def name_of_test(test: str) -> str:
     return {
         "fisher": "Fisher",
         "mann_whitney": "Mann-Whitney",
@@ -88,16 +115,16 @@ def name_of_test(hypothesis: Hypothesis) -> str:
         "sign_flip": "Sign-flip",
         "equivalence": "TOST",
         "interaction": "Interaction",
-    }[hypothesis.test]
+    }[test]
 
 
-def effect_name(hypothesis: Hypothesis) -> str:
+def effect_name(result: HypothesisResult) -> str:
     return {
         "mann_whitney": "probability of superiority",
         "sign_flip": "mean difference",
         "equivalence": "difference in means",
         "interaction": "difference of differences",
-    }.get(hypothesis.test, "difference in rates")
+    }.get(result.decided_by, "difference in rates")
 
 
 def confidence_level(hypothesis: Hypothesis, alpha: float) -> float:
@@ -121,13 +148,31 @@ def effect_span(hypothesis: Hypothesis, interval: Interval) -> str:
 
 
 def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
-    """A line for each arm, then the effect, the p value, and what lost sessions could change."""
+    """The verdict's reasons, each arm, the effect, the p value, what losses could change, and earlier results."""
     lines = [*arm_lines(result, analysis), effect_line(result, analysis), *lines_of_test(result), worst_case(result)]
-    return list(filter(None, lines))
+    return list(filter(None, [*result.reasons, *lines, *history(result, analysis)]))
+
+
+def history(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    """The result at the registered size, and those of earlier tries."""
+    first = result.as_registered
+    if first is None:
+        return list(result.earlier)
+    sizes = " and ".join(dict.fromkeys(f"{len(sample.values):,}" for sample in first.samples.values()))
+    p = f", {_p_equals(first.comparison.p)}, Holm-adjusted {p_value(first.p_adjusted)}" if first.comparison else ""
+    line = f"At the registered size: {verdict(first)}, n = {sizes} {analysis.design.unit}s an arm{p}."
+    return [line, *result.earlier]
+
+
+def _p_equals(p: float) -> str:
+    return f"p = {p_value(p)}".replace("= <", "< ")
 
 
 def arm_lines(result: HypothesisResult, analysis: Analysis) -> list[str]:
-    return [f"{arm}: {_describe(sample, result.hypothesis, analysis)}" for arm, sample in result.samples.items()]
+    return [
+        f"{arm_name(arm, analysis)}: {_describe(sample, result.hypothesis, analysis)}"
+        for arm, sample in result.samples.items()
+    ]
 
 
 def effect_line(result: HypothesisResult, analysis: Analysis) -> str:
@@ -135,7 +180,7 @@ def effect_line(result: HypothesisResult, analysis: Analysis) -> str:
     if comparison is None:
         return ""
     return (
-        f"{effect_name(hypothesis)} {effect_size(hypothesis, comparison.effect)}, "
+        f"{effect_name(result)} {effect_size(hypothesis, comparison.effect)}, "
         f"{confidence(analysis, hypothesis)} interval {effect_span(hypothesis, comparison.ci)}"
     )
 
@@ -145,8 +190,8 @@ def lines_of_test(result: HypothesisResult) -> list[str]:
     if comparison is None:
         return []
     method = {"welch": "Welch", "adjusted_welch": "adjusted Welch"}.get(comparison.method, comparison.method)
-    p = f"p = {p_value(comparison.p)}".replace("= <", "< ")
-    test = f"{name_of_test(result.hypothesis)} {method} {p}, Holm-adjusted {p_value(result.p_adjusted)}"
+    p = _p_equals(comparison.p)
+    test = f"{name_of_test(result.decided_by)} {method} {p}, Holm-adjusted {p_value(result.p_adjusted)}"
     return list(filter(None, [test, _statistic(comparison), comparison.note]))
 
 
@@ -164,11 +209,12 @@ def worst_case(result: HypothesisResult) -> str:
         return ""
     p = f"adjusted p {p_value(bounds.p_adjusted.low)} to {p_value(bounds.p_adjusted.high)}"
     if not bounds.missing:
-        return f"losses under the other hypotheses could overturn this, through Holm's adjustment: {p}"
+        return f"with the other hypotheses' losses set to their extremes, {p}"
     extremes = f"to {number(bounds.filled_with.low)} or {number(bounds.filled_with.high)}" if bounds.filled_with else ""
     return (
-        f"{counted(bounds.missing, 'lost or missing value')} {'could' if bounds.could_overturn else 'would not'} "
-        f"overturn this: set {extremes or 'lowest or highest'}, "
+        f"{counted(bounds.missing, 'lost or missing value')} "
+        f"{'could carry p across alpha' if bounds.could_overturn else 'would not overturn this'}: "
+        f"set {extremes or 'lowest or highest'}, "
         f"effect {effect_span(result.hypothesis, bounds.effect)}, {p}"
     )
 
@@ -177,12 +223,14 @@ def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str
     count = len(sample.values)
     why = "had no value or no partner" if hypothesis.paired else "gave no value"
     missing = f" ({sample.missing} more {why})" if sample.missing else ""
+    if sample.sessions < sample.assigned and sample.sessions > count + sample.missing:
+        missing += f" (from {sample.sessions:,} of {sample.assigned:,} sessions)"
     if not count:
         return "no values"
     if sample.rate and sample.ci:
         interval = f"{confidence(analysis)} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
         return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
-    units = counted(count, analysis.design.unit)
+    units = counted(count, "unit" if sample.copies[0] else analysis.design.unit)
     return f"mean {number(sample.mean)}, median {number(sample.median)} over {units}{missing}"
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
+from goalgraph_analysis.stats.averages import scale_of
 
 _NO_SPREAD = "the values are too few or too alike to estimate their spread, so nothing can be concluded"
 
@@ -67,8 +68,9 @@ def mean_interval(values: Sequence[float], confidence_level: float = 0.95) -> In
     """Student's interval. None without spread, where it would claim certainty."""
     if not np.isfinite(values).all():
         return None
-    contrast = _contrast([values], (1,), shares=False)
-    return contrast.interval(confidence_level) if contrast.error else None
+    scale = scale_of(values)
+    contrast = _contrast([[value / scale for value in values]], (1,), shares=False)
+    return Interval(*(end * scale for end in contrast.interval(confidence_level))) if contrast.error else None
 
 
 def _contrast(arms: Sequence[Sequence[float]], signs: Sequence[int], shares: bool) -> _Contrast:
@@ -91,4 +93,4 @@ def _contrast(arms: Sequence[Sequence[float]], signs: Sequence[int], shares: boo
 def _variance(values: Sequence[float]) -> float:
     """0 when the values differ by no more than rounding."""
     array = np.asarray(values, dtype=float)
-    return float(array.var(ddof=1)) if np.ptp(array) > 1e-12 * np.abs(array).max() else 0.0
+    return float(array.var(ddof=1)) if np.ptp(array) > max(1e-12 * np.abs(array).max(), 1e-140) else 0.0

@@ -1,0 +1,36 @@
+"""Means and medians that no value can break, however large."""
+
+from collections.abc import Sequence
+from math import copysign, frexp, inf, isinf
+from statistics import fmean
+
+_HEADROOM = 2.0**64
+
+
+def mean(values: Sequence[float]) -> float:
+    """Infinities of opposite signs cancel one for one, as they would if they were one huge cap."""
+    if net := sum(copysign(1, value) for value in values if isinf(value)):
+        return copysign(inf, net)
+    finite = [0.0 if isinf(value) else value for value in values]
+    try:
+        return fmean(finite)
+    except OverflowError:
+        return fmean(value / _HEADROOM for value in finite) * _HEADROOM
+
+
+def median(values: Sequence[float]) -> float:
+    ordered = sorted(values)
+    return mean(ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1])
+
+
+def scale_of(values: Sequence[float]) -> float:
+    """A power of two near the largest size. Dividing by it is exact, and keeps sums and squares from overflowing."""
+    return 2.0 ** (frexp(max(map(abs, values)))[1] - 1)
+
+
+def as_float(value: float) -> float:
+    """A whole number too large for a float is infinite."""
+    try:
+        return float(value)
+    except OverflowError:
+        return inf if value > 0 else -inf

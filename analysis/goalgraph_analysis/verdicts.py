@@ -1,0 +1,147 @@
+"""The rules that turn tests into verdicts, and the reason for each verdict that they withhold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import isinf
+
+import numpy as np
+
+from goalgraph_analysis.compare import compare
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
+from goalgraph_analysis.losses import Possible, possible_results
+from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, HypothesisResult, Interval, Verdict
+from goalgraph_analysis.stats.holm import holm_adjust
+from goalgraph_analysis.units import Metric, Units
+
+
+def decide(
+    design: Design,
+    untested: Sequence[HypothesisResult],
+    metrics: Mapping[str, Metric],
+    units: Sequence[Units],
+    tripped: Sequence[Check],
+    doubts: Sequence[Doubt],
+) -> list[HypothesisResult]:
+    """`units` follows `untested`. `tripped` holds every tripwire that tripped, declared or automatic."""
+    results = [_test(design, each, metrics[each.hypothesis.metric]) for each in untested]
+    possible = [
+        possible_results(design, each.hypothesis, metrics[each.hypothesis.metric], own, each.comparison)
+        if each.comparison
+        else None
+        for each, own in zip(results, units, strict=True)
+    ]
+    # Every registered hypothesis stays in the family, so that an invalid one does not ease the others' bar.
+    adjusted = holm_adjust([each.comparison.p if each.comparison else 1.0 for each in results])
+    family = [each.p if each else Interval(1.0, 1.0) for each in possible]
+    decided = []
+    for place, (result, own, reach) in enumerate(zip(results, units, possible, strict=True)):
+        if result.comparison and reach:
+            verdict = _verdict(design, result, result.comparison, adjusted[place])
+            result = replace(result, p_adjusted=adjusted[place], verdict=verdict)
+            result = _with_tripwires(result, tripped)
+        if result.verdict != "invalid" and reach:
+            result = _with_gaps(design, result, own, reach, _adjusted(family, place, reach.p))
+            result = _with_doubts(design, result, metrics[result.hypothesis.metric], own, doubts, family, place)
+        decided.append(result)
+    return decided
+
+
+def _test(design: Design, result: HypothesisResult, metric: Metric) -> HypothesisResult:
+    hypothesis, values = result.hypothesis, [sample.values for sample in result.samples.values()]
+    if empty := [arm for arm, sample in result.samples.items() if not sample.sessions]:
+        return _withheld(result, "invalid", f"No session of {' or '.join(empty)} gave a value of {hypothesis.metric}.")
+    if not all(values):
+        return _withheld(result, "invalid", f"No block has a value of {hypothesis.metric} in each of the arms.")
+    infinite = any(isinf(value) for arm in hypothesis.arms for value in metric.by_arm[arm].values)
+    if infinite and not (hypothesis.binary or isinstance(hypothesis, MannWhitney)):
+        return _withheld(
+            result,
+            "invalid",
+            f"{hypothesis.metric} is infinite in some sessions, so it has no mean to test. "
+            "Use MannWhitney, which ranks infinite values, or give the outcome a finite cap.",
+        )
+    return replace(result, comparison=compare(design, hypothesis, values, metric.yes_or_no))
+
+
+def _withheld(result: HypothesisResult, verdict: Verdict | None, *reasons: str) -> HypothesisResult:
+    return replace(result, verdict=verdict, reasons=(*result.reasons, *reasons))
+
+
+def _verdict(design: Design, result: HypothesisResult, comparison: Comparison, p_adjusted: float) -> Verdict:
+    if design.exploratory:
+        return "exploratory"
+    if p_adjusted > design.alpha:
+        return "inconclusive"
+    if isinstance(result.hypothesis, Equivalence):
+        return "equivalent"
+    return "supported" if comparison.effect > comparison.no_effect else "contradicted"
+
+
+def _adjusted(family: Sequence[Interval], place: int, p: Interval) -> Interval:
+    """The range of one hypothesis's adjusted p, if its own p had the range `p`."""
+    ends = zip(*family[:place], p, *family[place + 1 :], strict=True)
+    return Interval(*(holm_adjust(each)[place] for each in ends))
+
+
+def _with_tripwires(result: HypothesisResult, tripped: Sequence[Check]) -> HypothesisResult:
+    hypothesis = result.hypothesis
+    spoiling = [
+        f"{each.name} on {each.arm}"
+        for each in tripped
+        if (each.arm in hypothesis.arms if each.spoils is None else hypothesis in each.spoils)
+    ]
+    return _withheld(result, "invalid", f"A tripwire tripped: {'; '.join(spoiling)}.") if spoiling else result
+
+
+def _with_gaps(
+    design: Design, result: HypothesisResult, units: Units, possible: Possible, p_adjusted: Interval
+) -> HypothesisResult:
+    """Holm ties the hypotheses together, so one whose own arms lost nothing can be overturned too."""
+    could_overturn = p_adjusted.low <= design.alpha < p_adjusted.high
+    if possible.gaps or could_overturn:
+        bounds = Bounds(possible.gaps, possible.filled_with, possible.effect, p_adjusted, could_overturn)
+        result = replace(result, bounds=bounds)
+    if not could_overturn:
+        return result
+    verdict: Verdict = "exploratory" if design.exploratory else "inconclusive"
+    return _withheld(result, verdict, _gaps_in_words(design, result, units))
+
+
+def _gaps_in_words(design: Design, result: HypothesisResult, units: Units) -> str:
+    counts, any_empty = [], False
+    for name, arm in zip(result.hypothesis.arms, units.arms, strict=True):
+        lost, empty = int((~arm.finished).sum()), int((arm.finished & np.isnan(arm.values)).sum())
+        parts = [f"{lost} lost"] * bool(lost) + [f"{empty} with no value"] * bool(empty)
+        counts += [f"{name}: {' and '.join(parts)}, of {len(arm.ids)}"] * bool(parts)
+        any_empty |= bool(empty)
+    where = "; ".join(counts) or "under the other hypotheses, through Holm's adjustment"
+    significant = result.p_adjusted is not None and result.p_adjusted <= design.alpha
+    could = "overturn this result" if significant else "hide a significant result"
+    advice = " An outcome that exists only after success needs a value for failure, in place of None."
+    return f"Lost sessions or missing values could {could} ({where})." + advice * any_empty
+
+
+def _with_doubts(
+    design: Design,
+    result: HypothesisResult,
+    metric: Metric,
+    units: Units,
+    doubts: Sequence[Doubt],
+    family: Sequence[Interval],
+    place: int,
+) -> HypothesisResult:
+    """The rest of the family keeps the bounds of its real gaps, so that a doubt spoils only its own hypothesis."""
+    valued = {each for arm in units.arms for each in arm.ids[~np.isnan(arm.values)]}
+    own = [each for each in doubts if each.hypothesis == result.hypothesis and each.session_ids & valued]
+    stands = _adjusted(family, place, family[place]).high <= design.alpha
+    blamed = [each for each in own if stands or each.widespread]
+    if not blamed or result.comparison is None:
+        return result
+    unknown = frozenset().union(*(each.session_ids for each in own))
+    possible = possible_results(design, result.hypothesis, metric, units, result.comparison, unknown)
+    p_adjusted = _adjusted(family, place, possible.p)
+    if not p_adjusted.low <= design.alpha < p_adjusted.high:
+        return result
+    names, causes = dict.fromkeys(each.name for each in blamed), dict.fromkeys(each.cause for each in blamed)
+    return _withheld(replace(result, spoilt_by=tuple(names)), "invalid", *causes)
