@@ -95,7 +95,7 @@ class Budget:
 
     def _take_place(self, most: float) -> bool:
         with self._spent() as spent:
-            if reason := self._refusal(spent):
+            if reason := cap_reached(self.caps, spent):
                 raise RunError(reason)
             if most and spent.cost + spent.held >= self.caps.cost_limit:
                 if self._is_anyone_calling():
@@ -105,9 +105,6 @@ class Budget:
             spent.calls += 1
             spent.held += most
             return True
-
-    def _refusal(self, spent: Spent) -> str | None:
-        return cap_reached(self.caps, spent)
 
     @contextmanager
     def _spent(self) -> Iterator[Spent]:

@@ -39,6 +39,10 @@ class CallError(Exception):
         self.retry_after = retry_after
 
 
+class KeylessError(CallError):
+    """A server that was sent no key answered 401 or 403."""
+
+
 class StoppedError(Exception):
     """The run was told to stop, so a call was not made."""
 

@@ -9,8 +9,8 @@ from random import Random
 from threading import Event
 
 from goalgraph.models.adapters.clients import Tell
-from goalgraph.models.client import CallError, Client, Fault, Request, StoppedError
-from goalgraph.models.keys import key_for, redact
+from goalgraph.models.client import CallError, Client, Fault, KeylessError, Request, StoppedError
+from goalgraph.models.keys import how_to_send_a_key, key_for, redact
 from goalgraph.models.outages import LONGEST_PAUSE, Addresses, OutageError, Service
 from goalgraph.models.prices import price_of, stated_price
 from goalgraph.models.settings import ModelSettings
@@ -85,7 +85,12 @@ class Endpoint:
             return self._priced(self._call(replace(request, settings=self.settings), stopping))
         except CallError as error:
             reason = " ".join(redact(f"{self.settings.model}: {error}", key_for(self.settings)).split())
-            raise CallError(reason[:_LONGEST_REASON], self._fault_of(error), error.retry_after) from None
+            reason = reason[:_LONGEST_REASON]
+            if isinstance(error, KeylessError):
+                reason += " " + how_to_send_a_key(
+                    request.role or "actor", is_fallback=request.settings != self.settings
+                )
+            raise CallError(reason, self._fault_of(error), error.retry_after) from None
 
     def serves_others(self, error: CallError, since: float, stopping: Event) -> bool:
         """Where no other call shows it, as for the last one of a run, a call of a few tokens does.

@@ -23,7 +23,8 @@ _CHARACTERS_PER_TOKEN = 3  # few, so as to err on the dear side
 class Gateway:
     """One run's models. `open` each of them first; after that, any thread may call.
 
-    With `retries` None, a call has the usual retries and then waits out an outage. `on_note` hears of that wait.
+    With `retries` None, a call has the usual retries and then waits out an outage.
+    If `on_note` is set, it hears of that wait in place of each call's `tell`.
     """
 
     def __init__(self, *, timeout: float, retries: int | None, concurrency: int) -> None:
@@ -32,7 +33,7 @@ class Gateway:
         self.stopping = Event()
         self.budget: Budget | None = None
         self.responded = Addresses()
-        self.on_note: Tell = lambda note: None
+        self.on_note: Tell | None = None
         self._retries = retries
         self._clients = Clients(timeout, concurrency)
         self._line_ups: dict[ModelSettings, list[Endpoint]] = {}
@@ -72,12 +73,7 @@ class Gateway:
             RunError: No call to this model can succeed, or a cap is reached.
             StoppedError: `stopping` is set.
         """
-
-        def tell_both(note: str) -> None:
-            tell(note)
-            self.on_note(note)
-
-        call = Call(request, self._line_ups[request.settings], self.stopping, on_failure, tell_both)
+        call = Call(request, self._line_ups[request.settings], self.stopping, on_failure, self.on_note or tell)
         most = _most_cost(request, call.endpoints)
         if self.budget is None or not self.budget.covers(most):
             return call.complete()

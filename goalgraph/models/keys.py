@@ -4,6 +4,7 @@ import os
 import re
 
 from goalgraph.errors import BadInputError
+from goalgraph.models.hosts import is_at_home
 from goalgraph.models.settings import ModelSettings
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
@@ -12,12 +13,14 @@ _SHORTEST_KEY = 8
 
 
 def key_for(settings: ModelSettings) -> str | None:
-    """The key that we pass ourselves. None leaves a named provider's usual variable to litellm."""
+    """The key that we pass ourselves. A provider's usual one goes only to that provider's host."""
     if settings.api_key_env:
         key = _key_in(settings.api_key_env)
         if not key:
             raise missing_key(settings, [settings.api_key_env])
         return key
+    if not is_at_home(settings):
+        return None
     key = _key_in(f"{settings.provider.removesuffix('_chat').upper()}_API_KEY")
     return key if key and settings.api_base and settings.provider == "openai" else None
 
@@ -32,6 +35,14 @@ def _key_in(variable: str) -> str:
 def missing_key(settings: ModelSettings, variables: list[str]) -> BadInputError:
     return BadInputError(
         f"{settings.model} needs {' and '.join(variables)} in the environment. Set it with: export {variables[0]}=..."
+    )
+
+
+def how_to_send_a_key(role: str, *, is_fallback: bool) -> str:
+    where = f'"api_key_env": "MY_KEY" in its block of {role}.fallbacks' if is_fallback else f"{role}.api_key_env=MY_KEY"
+    return (
+        "No key was sent, since a provider's key goes only to that provider. "
+        f"To send one, name its variable: export MY_KEY=..., and give {where}."
     )
 
 

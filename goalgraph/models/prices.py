@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from goalgraph.models.hosts import is_at_home
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.quiet import stop_calls_home
 
@@ -23,12 +24,12 @@ def stated_price(settings: ModelSettings) -> Price | None:
 
 
 def price_of(settings: ModelSettings) -> Price | None:
-    """As stated, or from the list that litellm ships. None when it is unknown, as it is behind any `api_base`."""
+    """As stated, or from the list that litellm ships. None when it is unknown, as it is at anyone else's address."""
     if stated := stated_price(settings):
         return stated
     if settings.provider in OWN_PROVIDERS:
         return Price(0, 0)
-    if settings.api_base:
+    if not is_at_home(settings):
         return None
     stop_calls_home()
     import litellm

@@ -114,14 +114,7 @@ class ModelSettings(Connection):
     @field_validator("fallbacks", mode="before")
     @classmethod
     def _names_stand_for_blocks(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            try:
-                given = json.loads(given)
-            except ValueError:
-                given = [name.strip(" '\"") for name in given.strip("[] ").split(",") if name.strip()]
-        if not isinstance(given, list | tuple):
-            return given or ()
-        return [{"model": each} if isinstance(each, str) else each for each in given]
+        return fallback_blocks(given)
 
     @model_validator(mode="after")
     def _parameters_can_apply(self) -> Self:
@@ -132,3 +125,15 @@ class ModelSettings(Connection):
         if self.seed is not None and not self.send_seed:
             raise ValueError("seed is set, but send_seed is off; drop one of them")
         return self
+
+
+def fallback_blocks(given: Any) -> Any:
+    """`fallbacks` as a list of blocks, however it was written."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given)
+        except ValueError:
+            given = [name.strip(" '\"") for name in given.strip("[] ").split(",") if name.strip()]
+    if not isinstance(given, list | tuple):
+        return given or ()
+    return [{"model": each} if isinstance(each, str) else each for each in given]

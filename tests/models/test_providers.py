@@ -85,7 +85,7 @@ def test_a_provider_gets_its_parameters_in_its_own_format(lab, server, monkeypat
     server.respond = lambda body: busy if len(server.requests) == 1 else wire("Hi")
     lab.study(CONVERSES)
     where = [f"actor.model={model}", f"actor.api_base={server.url}", "actor.client=litellm", "runner=serial"]
-    lab.run(*where, *ONCE, *SAMPLING, *(f"actor.{each}" for each in extra))
+    lab.run(*where, f"actor.api_key_env={variable}", *ONCE, *SAMPLING, *(f"actor.{each}" for each in extra))
     assert answer_and_tokens(lab) == (model.partition("/")[0], "Hi", "11", "7")
     assert len(server.requests) == 3
     assert server.requests[0].items() >= {"temperature": 0.3, "max_tokens": 77, **sent}.items()

@@ -43,6 +43,7 @@ def test_a_whole_run_contacts_only_its_model_server_and_an_echoed_key_is_written
         study = Study(subject=play, arms={"a": {}}, replicates=8)
     """)
     words = [*server.overrides, "actor.client=litellm", "runner.mlflow=on", "runner.concurrency=1"]
+    words.append("actor.api_key_env=OPENAI_API_KEY")
     with lab.spawn("run", "trial", *words, env=environment) as process:
         printed = "".join(process.communicate())
     assert process.returncode == 1 and "Bad key [redacted]" in printed and "MLflow is behind" not in printed
@@ -55,5 +56,5 @@ def test_a_whole_run_contacts_only_its_model_server_and_an_echoed_key_is_written
 
 def test_a_key_with_a_second_line_is_refused_without_being_shown(lab, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{CANARY}\nmade on Tuesday")
-    result = lab.run(*server.overrides, study="demo", expect=2)
+    result = lab.run(*server.overrides, "actor.api_key_env=OPENAI_API_KEY", study="demo", expect=2)
     assert "OPENAI_API_KEY holds a line break" in result.err and CANARY not in result.err

@@ -16,7 +16,7 @@ def browser():
 def _shared_app(tmp_path_factory):
     """One app, on one loopback model server, for the tests that leave both running."""
     models, folder = ModelServer(), tmp_path_factory.mktemp("app")
-    words = (*models.overrides, LIGHT, "persistence=1", "runner.retries=0")
+    words = (*models.overrides, LIGHT, "persistence=1", "runner.retries=0", "actor.api_key_env=OPENAI_API_KEY")
     with Served(folder, *words, env={"OPENAI_API_KEY": "sk-test-0123456789abcdef"}) as app:
         app.models, app.folder = models, folder
         yield app

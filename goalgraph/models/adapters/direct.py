@@ -19,6 +19,7 @@ class DirectClient:
     def __init__(self, api_base: str, key: str | None, timeout: float, connections: int) -> None:
         self._url = f"{api_base}/chat/completions"
         self._timeout = timeout
+        self._keyless = key is None
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         manager = _pool_for(self._url, connections)
         # Past the manager, which would look the pool up and parse the address again for each call.
@@ -40,7 +41,7 @@ class DirectClient:
         if response.status == 404:
             text = f"from {self._url} (an api_base often ends in /v1): {text}"
         if response.status != 200:
-            raise http_error(response.status, text, response.headers.get("Retry-After"))
+            raise http_error(response.status, text, response.headers.get("Retry-After"), keyless=self._keyless)
         try:
             completion = json.loads(text)
         except ValueError:

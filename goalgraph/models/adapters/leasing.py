@@ -7,6 +7,8 @@ from typing import Any
 import httpx
 from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
+from goalgraph.models.adapters.credentials import drop_account_headers
+
 
 class LeasingClient(httpx.Client):
     """Lends each request a client of its own.
@@ -22,6 +24,7 @@ class LeasingClient(httpx.Client):
         weakref.finalize(self, _close_all, self._idle)  # litellm holds this client, and never closes it
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        drop_account_headers(request)
         try:
             client = self._idle.get_nowait()
         except Empty:

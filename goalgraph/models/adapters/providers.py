@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import os
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -15,10 +14,12 @@ import litellm
 from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.models.adapters.credentials import NO_KEY, key_to_pass
 from goalgraph.models.adapters.dialects import check_subscription, extra_parameters, refuse_parameter
 from goalgraph.models.adapters.leasing import LeasingClient
 from goalgraph.models.adapters.wire import http_error, read_completion, request_body
 from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.hosts import address_of, redirections
 from goalgraph.models.keys import key_for, missing_key
 from goalgraph.models.prices import price_of
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
@@ -39,19 +40,20 @@ class LitellmClient:
         litellm.client_session = litellm.client_session or LeasingClient()  # for providers that use OpenAI's SDK
         self._http = {"client": HTTPHandler(client=LeasingClient())} if settings.provider in _TAKE_A_HANDLER else {}
         check_provider(settings)
-        self._key = key_for(settings)
+        self._key = key_to_pass(settings)
+        self._keyless = self._key == NO_KEY
         self._timeout = timeout
         self._extras = extra_parameters(settings)
         if settings.provider == "chatgpt":
             self.cautions, self._takes_seed = [check_subscription(settings)], False
         else:
-            _check_key(settings, self._key)
+            _check_key(settings)
             _check_parameters(settings)
             self._takes_seed = _refusal(settings, {"seed": 1}) is None
             unseeded = f"{settings.model} takes no seed, so only the journal can reproduce its replies."
             self.cautions = [unseeded] if settings.send_seed and not self._takes_seed else []
         self.cautions += _redirection(settings)
-        self._price = None if settings.api_base else price_of(settings)
+        self._price = price_of(settings)
 
     def complete(self, request: Request) -> Reply:
         settings = request.settings
@@ -64,12 +66,13 @@ class LitellmClient:
             timeout=self._timeout,
             max_retries=0,  # the gateway is the only retry layer
             num_retries=0,
-            **self._connection(settings),
+            api_base=settings.api_base,
+            api_key=self._key,
             **self._http,
             **body,
             **copy.deepcopy(self._extras),
         )
-        response = _within(self._timeout, call)
+        response = _within(self._timeout, call, keyless=self._keyless)
         reply = read_completion(response.model_dump(), request)
         return replace(reply, cost=self._cost(response, reply))
 
@@ -80,14 +83,8 @@ class LitellmClient:
         reckoned: float | None = None if reply.tokens_estimated else response._hidden_params.get("response_cost")
         return reckoned or self._price.of(reply.input_tokens, reply.output_tokens)
 
-    def _connection(self, settings: ModelSettings) -> Json:
-        if settings.api_base and settings.provider == "openai":
-            # The OpenAI SDK insists on a key, even for a server that takes none.
-            return {"api_base": settings.api_base, "api_key": self._key or "none"}
-        return {"api_base": settings.api_base, "api_key": self._key}
 
-
-def _within(seconds: float, call: Callable[[], Any]) -> Any:
+def _within(seconds: float, call: Callable[[], Any], *, keyless: bool) -> Any:
     """litellm times each read alone, so a server that trickles spaces would hold a call for ever."""
     answer: Future[Any] = Future()
 
@@ -95,7 +92,7 @@ def _within(seconds: float, call: Callable[[], Any]) -> Any:
         try:
             answer.set_result(call())
         except Exception as error:
-            answer.set_exception(_call_error(error))
+            answer.set_exception(_call_error(error, keyless=keyless))
 
     Thread(target=run, daemon=True).start()
     try:
@@ -105,13 +102,8 @@ def _within(seconds: float, call: Callable[[], Any]) -> Any:
 
 
 def _redirection(settings: ModelSettings) -> list[str]:
-    prefix = settings.provider.removesuffix("_chat").upper()
-    names = [] if settings.api_base else [f"{prefix}_API_BASE", f"{prefix}_BASE_URL"]
-    return [
-        f"{name} is set, so {settings.model} is called there. Only an address in api_base goes on record."
-        for name in names
-        if os.environ.get(name)
-    ]
+    note = "{} is set, so {} is called there, with its provider's key. Only an address in api_base goes on record."
+    return [note.format(name, settings.model) for name in redirections(settings)]
 
 
 def check_provider(settings: ModelSettings) -> None:
@@ -123,10 +115,10 @@ def check_provider(settings: ModelSettings) -> None:
         raise BadInputError(f"'{settings.provider}' in {settings.model} is not a provider. {advice}")
 
 
-def _check_key(settings: ModelSettings, key: str | None) -> None:
-    if settings.api_base:
+def _check_key(settings: ModelSettings) -> None:
+    if address_of(settings):
         return  # a server of the user's own may take no key
-    missing = litellm.validate_environment(settings.model, api_key=key)["missing_keys"]
+    missing = litellm.validate_environment(settings.model, api_key=key_for(settings))["missing_keys"]
     # Ollama's address is listed as missing although it has a default.
     missing = [variable for variable in missing if variable != "OLLAMA_API_BASE"]
     if missing:
@@ -149,15 +141,17 @@ def _refusal(settings: ModelSettings, parameters: Json) -> Exception | None:
     return None
 
 
-def _call_error(error: Exception) -> CallError:
-    if isinstance(error, litellm.UnsupportedParamsError):
+def _call_error(error: Exception, *, keyless: bool) -> CallError:
+    # litellm gives these the status 500, though no server was asked.
+    is_not_set_up = _was_caused_by(error, "ModuleNotFoundError") or "Missing credentials" in str(error)
+    if is_not_set_up or isinstance(error, litellm.UnsupportedParamsError):
         return CallError(str(error), Fault.FATAL)
     if isinstance(error, litellm.ContextWindowExceededError | litellm.ContentPolicyViolationError):
         return CallError(f"HTTP {error.status_code}: {error}", Fault.FINAL)
     if _was_caused_by(error, "ConnectError"):
         return CallError(f"cannot connect: {error}", Fault.UNREACHABLE)
     headers = getattr(error, "litellm_response_headers", None) or {}
-    return http_error(getattr(error, "status_code", 500), str(error), headers.get("retry-after"))
+    return http_error(getattr(error, "status_code", 500), str(error), headers.get("retry-after"), keyless=keyless)
 
 
 def _was_caused_by(error: BaseException | None, class_name: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from goalgraph.models.client import CallError, Fault, Request, text_of
+from goalgraph.models.client import CallError, Fault, KeylessError, Request, text_of
 from goalgraph.models.structured import find_json, split_reasoning
 from goalgraph.session import Json, Reply, ToolCall
 
@@ -114,7 +114,7 @@ def _read_tool_call(call: Json) -> ToolCall:
     )
 
 
-def http_error(status: int, text: str, retry_after: str | None) -> CallError:
+def http_error(status: int, text: str, retry_after: str | None, *, keyless: bool = False) -> CallError:
     """The CallError for an HTTP error status."""
     if status == 413 or (status == 403 and _FILTERED.search(text)) or (status != 429 and _WOULD_REPEAT.search(text)):
         fault = Fault.FINAL
@@ -128,7 +128,8 @@ def http_error(status: int, text: str, retry_after: str | None) -> CallError:
         fault = Fault.PASSING
     else:
         fault = Fault.REJECTED
-    return CallError(f"HTTP {status}: {text}", fault, _seconds_to_wait(retry_after))
+    kind = KeylessError if keyless and status in (401, 403) and fault is Fault.FATAL else CallError
+    return kind(f"HTTP {status}: {text}", fault, _seconds_to_wait(retry_after))
 
 
 def _seconds_to_wait(retry_after: str | None) -> float | None:

@@ -98,11 +98,18 @@ def check_arm(
             own = (declaration.complete(typed, planning) if declaration.complete else typed).model_dump(mode="json")
         except ValueError as error:
             raise BadInputError(str(error)) from None
-    judge = blocks.get("judge", {})
-    # A judge with a model of its own inherits nothing, or it would be sent to the actor's server.
-    blocks["judge"] = judge if judge.get("model") else blocks["actor"] | judge | {"model": blocks["actor"].get("model")}
+    blocks["judge"] = _judge_of(blocks["actor"], blocks.get("judge", {}))
     models = {role: check(ModelSettings, for_every_model | block, f"{role}.") for role, block in blocks.items()}
     return own | {role: model.model_dump(mode="json") for role, model in models.items()}
+
+
+def _judge_of(actor: Json, judge: Json) -> Json:
+    if judge.get("model"):
+        return judge  # it inherits nothing, or it would be sent to the actor's server
+    block = actor | judge | {"model": actor.get("model")}
+    if str(block.get("api_base")).split("/")[:3] != str(actor.get("api_base")).split("/")[:3]:
+        block["api_key_env"] = judge.get("api_key_env")  # the actor's key is for the actor's server
+    return block
 
 
 def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
