@@ -130,10 +130,11 @@ def test_a_workflow_run_says_that_it_is_waiting(lab, server, clock, monkeypatch)
     assert "Waiting for openai/x" in result.err and result.status == 0
 
 
-def test_a_signal_ends_the_wait_at_once(lab, server):
+@pytest.mark.parametrize("backend", ["threads", "processes"])
+def test_the_wait_is_told_of_while_it_lasts_and_a_signal_ends_it(lab, server, backend):
     server.respond = lambda body: Raw(429, "busy", {"Retry-After": "0" if len(server.requests) < 5 else "60"})
     lab.study(CONVERSES)
-    with lab.spawn("run", "trial", *server.overrides, "runner=serial") as process:
+    with lab.spawn("run", "trial", *server.overrides, "runner=serial", f"runner.backend={backend}") as process:
         wait_until(lambda: (line := process.stderr.readline()).startswith("Waiting for") or not line)
         process.terminate()
         assert "Interrupted" in process.communicate(timeout=30)[1]

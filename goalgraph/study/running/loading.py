@@ -16,6 +16,7 @@ from goalgraph.study.running.caps import budget_of
 from goalgraph.study.running.job import Job, Orders
 from goalgraph.study.running.worker import Worker, open_models
 from goalgraph.study.storage.registration import package_hashes
+from goalgraph_analysis.report.wording import printable
 
 
 class Loader:
@@ -54,6 +55,8 @@ def _open_gateway(experiment: Experiment, job: Job) -> Gateway:
     gateway = experiment.runner.new_gateway()
     gateway.budget = budget_of(experiment.runner, job.folder.workers)
     gateway.responded.folder = job.folder.workers
+    if experiment.runner.address is None:  # this process shares the run's terminal, and the run hears only of endings
+        gateway.on_note = lambda note: print("\n" * sys.stderr.isatty() + printable(note), file=sys.stderr, flush=True)
     try:
         open_models(experiment, gateway, lambda note: None)
     except BaseException:
