@@ -1,6 +1,8 @@
 """The Studies and Workflows views in Chromium, on a store of real runs."""
 
 import json
+import math
+import re
 import shutil
 from contextlib import chdir
 
@@ -191,6 +193,35 @@ def test_a_running_study_fills_in_without_a_reload(page, copy):
     expect(watcher.locator("#status")).to_contain_text("finished")
     expect(page.locator("#progress")).not_to_contain_text("begun")
     expect(page.locator("#results")).not_to_contain_text("INCOMPLETE")
+
+
+def test_infinite_outcomes_and_rows_are_shown(page, runs):
+    folder = shutil.copytree(next(runs.folder("own").parent.iterdir()), runs.folder("own", "endless"))
+    journal = min((folder / "sessions").glob("b-*.jsonl"))
+    endless = '"turns_to_solve":1e999,"gap":[-1e999],"word":"Infinity",'
+    journal.write_text(re.sub(r'"(row|outcomes)": ?{', lambda found: found[0] + endless, journal.read_text()))
+    page.goto("/studies/own/endless")
+    expect(page.locator("#results")).to_contain_text("Outcomes and cost")
+    expect(page.get_by_role("row", name=journal.stem).first).to_contain_text("inf")
+    assert page.request.get("/studies/own/endless/report").ok
+    page.goto(f"/studies/own/endless/sessions/{journal.stem}")
+    expect(page.locator(".turn").first).to_contain_text(re.compile(r"turns.to.solve\s*Infinity.*-Infinity", re.DOTALL))
+    row = page.request.get(f"{page.url}/turns").json()["turns"][0]["row"]
+    assert (row["turns_to_solve"], row["word"]) == (math.inf, "Infinity")
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("line", [b"\0\0\xff", b"[]"])
+def test_a_damaged_line_of_any_shape_costs_only_its_session(app, copy, line):
+    with (copy / "sessions/off-r0.jsonl").open("r+b") as file:
+        rest = file.read()
+        file.seek(0)
+        file.write(line + b"\n" + rest)
+    with app.client() as http:
+        for path in ("", "/trial/copy", "/trial/copy/sessions/full-r0", "/trial/copy/sessions/full-r0/turns"):
+            assert http.get(f"/studies{path}").status_code == 200, path
+        (copy / "registration.json").write_bytes(line)
+        assert [http.get(f"/studies{path}").status_code for path in ("", "/trial/main")] == [200, 200]
 
 
 def test_damage_is_named_and_hides_nothing_else(page, copy):

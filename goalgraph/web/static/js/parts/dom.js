@@ -57,5 +57,8 @@ export function table(header, rows) {
   return h("div.scroll", { tabIndex: 0 }, h("table", null, head, body));
 }
 
-/** A value of any type, as text. */
-export const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const withInfinity = (_, value) => (value === Infinity || value === -Infinity ? String(value) : value);
+
+/** A value of any type, as text. JSON alone would show an infinite number as null. */
+export const shown = (value) =>
+  ["string", "number"].includes(typeof value) ? String(value) : JSON.stringify(value, withInfinity);
