@@ -250,3 +250,18 @@ GATES = [gate("a"), gate("b")], [edge("a", "b"), edge("b", "a")]
 )
 def test_what_cannot_be_followed_to_an_end_is_refused_before_any_spend(crew, flow, words, message):
     assert message in crew.refusal(flow, *words)
+
+
+@pytest.mark.parametrize("stored", ["with its servers", "without"])
+def test_a_run_that_is_carried_on_without_its_address_sends_nothing(crew, stored):
+    crew.save(reviewed(cap(2)))
+    crew.again("runner.max_calls=1")
+    if stored == "without":
+        start = json.loads((crew.folder / "run.json").read_text())
+        del start["servers"]
+        (crew.folder / "run.json").write_text(json.dumps(start))
+    bare = [word for word in crew.words if "api_base" not in word]
+    result = crew.lab.command(*bare, "runner.max_calls=1")
+    assert result.status == 2 and f"Carry it on with actor.api_base={crew.server.url}" in result.err
+    assert crew.again().status == 0
+    assert crew.lab.command(*bare).status == 0  # a run that has ended calls nothing

@@ -13,6 +13,7 @@ from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
 from goalgraph.models.client import CallError
 from goalgraph.models.gateway import Gateway
+from goalgraph.models.hosts import may_follow, own_server
 from goalgraph.session import Json, Session
 from goalgraph.study.config.comparing import binding_settings
 from goalgraph.study.config.composition import Composer, Composition
@@ -72,6 +73,9 @@ def run(arguments: Namespace) -> int:
             folder.begin(start)
         else:
             _require_same(begun, start, name)
+            if not any(entry["kind"] == "end" for entry in read_journal(folder.journal)):
+                _require_servers(begun, start, played, name)
+                folder.begin(replace(begun, servers=start.servers))
         ending = _play(typed, played, folder, terminal, gateway, (begun or start).seed)
     return _show(document.id, folder, ending, played, as_json=arguments.json)
 
@@ -107,7 +111,30 @@ def _start_of(arguments: Namespace, overrides: dict[str, str], settings: Json) -
     binding = binding_settings({"run": settings})["run"]
     del binding["allow_commands"], binding["command_seconds"]
     source = None if arguments.source is None else str(Path(arguments.source).expanduser().resolve())
-    return Start(overrides, binding, seed, source)
+    return Start(overrides, binding, seed, source, {key: at for key, at in _servers_of(settings).items() if at})
+
+
+def _servers_of(settings: Json) -> dict[str, str | None]:
+    return {
+        f"{role}.fallbacks.{place}" if place else f"{role}.api_base": own_server(model)
+        for role, planned in models_of(settings).items()
+        for place, model in enumerate(planned.line_up())
+    }
+
+
+def _require_servers(begun: Start, now: Start, played: Json, name: str) -> None:
+    """The run's files and prompts go to another machine only if this very command gives its address."""
+    for key, address in _servers_of(played).items():
+        old, setting = begun.servers.get(key), ".".join(key.split(".")[:2])
+        is_named = setting in now.overrides and (address is not None or setting == key)
+        if old and not (is_named or may_follow(old, address)):
+            again = f"{key}={old}" if setting == key else f"that address in {setting}"
+            raise BadInputError(
+                printable(
+                    f"The run '{name}' was served at {old}, and would now go to {address or 'the provider itself'}. "
+                    f"Nothing was sent. Carry it on with {again}, or give the address that you mean."
+                )
+            )
 
 
 def _require_same(begun: Start, now: Start, name: str) -> None:

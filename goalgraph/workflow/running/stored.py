@@ -17,12 +17,16 @@ _NEVER_COPIED = shutil.ignore_patterns(".env", ".env.*", ".venv", "__pycache__")
 
 @dataclass(frozen=True)
 class Start:
-    """How a run began. `binding` are the settings that it cannot carry on without, by dotted name."""
+    """How a run began. `binding` are the settings that it cannot carry on without, by dotted name.
+
+    `servers` has the last address of each model on a server of the user's own, by the setting that gives it.
+    """
 
     overrides: dict[str, str]
     binding: Json
     seed: int
     source: str | None
+    servers: dict[str, str]
 
 
 class RunFolder:
@@ -42,10 +46,12 @@ class RunFolder:
             stored = json.loads(self._start.read_bytes())
             if stored["format"] > RUN_FORMAT:
                 raise RunError(f"{self._start} is in a newer format. Upgrade GoalGraph to carry this run on.")
-            return Start(stored["overrides"], stored["binding"], stored["seed"], stored["source"])
+            given = {key: text for key, text in stored["overrides"].items() if key.endswith(".api_base")}
+            servers = stored.get("servers", {key: text for key, text in given.items() if text != "null"})
+            return Start(stored["overrides"], stored["binding"], stored["seed"], stored["source"], servers)
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise RunError(f"{self._start} is damaged. Restore it, or start another run with --name.") from None
 
     def fill(self, source: str | None) -> None:
