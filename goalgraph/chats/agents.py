@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from goalgraph.chats.agent_graphs import load_graph
 from goalgraph.chats.chat import Chat
+from goalgraph.chats.settings.servers import with_server, with_servers
 from goalgraph.chats.settings.updating import checked, refuse_unknown, with_fields
 from goalgraph.chats.storage.files import new_id
-from goalgraph.chats.storage.records import Agent, Mode, Profile, Setup
+from goalgraph.chats.storage.records import Agent, Mode, Profile, Setup, StoredPreset
 from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError
 from goalgraph.graph.names import unused
@@ -41,8 +42,10 @@ def new_chat(
     mode = mode or ("you_agent" if len(preset_ids) == 1 else "agent_agent")
     setup = starter.with_(chat_mode=mode, agents=[], user_name=user_name or starter.user_name)
     starters = starter.agents[-1:] if mode == "you_agent" else starter.agents
-    for profile in list(map(workspace.presets.read, preset_ids)) or starters:
+    presets = list(map(workspace.presets.read, preset_ids))
+    for profile in presets or starters:
         setup = _joined(setup, profile)
+    setup = with_servers(setup, workspace.resolver.catalogue, presets)
     if scene is not None or preset_ids or mode == "you_agent":  # the starter's scene is about its own two agents
         setup = setup.with_(run_settings=setup.run_settings | {"scene": scene or ""})
     graphs = {each: workspace.graphs.named(each) for each in graph_ids.values()}
@@ -55,7 +58,19 @@ def new_chat(
 
 
 def add_agent(workspace: Workspace, chat: Chat, profile: Profile) -> None:
-    chat.edit(lambda setup: checked(_joined(setup, profile), workspace.resolver))
+    """A profile that was made from a preset brings that preset's address."""
+    resolver, presets = workspace.resolver, [profile] if isinstance(profile, StoredPreset) else []
+    chat.edit(lambda setup: with_servers(checked(_joined(setup, profile), resolver), resolver.catalogue, presets))
+
+
+def save_preset(workspace: Workspace, preset_id: str | None, given: Json) -> tuple[str, Profile]:
+    """Changes a preset, or without an id adds one."""
+    old = None if preset_id is None else workspace.presets.read(preset_id)
+    preset = with_server(edited_profile(workspace, old, given), old, workspace.resolver.catalogue)
+    if preset_id is None:
+        return workspace.presets.add(preset), preset
+    workspace.presets.replace(preset_id, preset)
+    return preset_id, preset
 
 
 def change_agent(workspace: Workspace, chat: Chat, agent_id: str, given: Json, muted: bool | None) -> None:

@@ -13,15 +13,16 @@ from goalgraph.chats.settings.resolving import Resolver
 from goalgraph.chats.settings.servers import with_servers
 from goalgraph.chats.storage.changes import apply_changes
 from goalgraph.chats.storage.files import is_id, read_record, write_record
-from goalgraph.chats.storage.records import Agent, Kind, Message, Playing, Setup, Step, is_spoken
+from goalgraph.chats.storage.records import Agent, Kind, Message, Playing, Setup, Spending, Step, is_spoken
 from goalgraph.chats.storage.step_file import StepFile
 from goalgraph.chats.story import Story
-from goalgraph.errors import BadInputError
+from goalgraph.errors import BadInputError, RunError
 from goalgraph.graph.aim_graph import AimGraph
 from goalgraph.session import Json
 
 SETUP_FILE = "chat.json"
 STEPS_FILE = "steps.jsonl"
+_SPENDING_FILE = "spent.json"
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Chat:
         self._lock = RLock()
         self._file = StepFile(folder / STEPS_FILE)
         self._players = _replayed(self._file.steps)
+        self.spent = _spent(folder / _SPENDING_FILE, self._file.steps)
 
     @contextmanager
     def held(self, *, idle: bool = False) -> Iterator[Story]:
@@ -60,7 +62,8 @@ class Chat:
     def edit(self, change: Callable[[Setup], Setup]) -> None:
         """It takes effect from the next turn."""
         with self.held():
-            setup = with_servers(change(self.setup), self._resolver.catalogue)
+            catalogue = self._resolver.catalogue
+            setup = with_servers(change(with_servers(self.setup, catalogue)), catalogue)
             if setup != self.setup:
                 write_record(self.folder / SETUP_FILE, setup)
                 self.setup = setup
@@ -68,6 +71,20 @@ class Chat:
     def append(self, step: Step) -> None:
         with self.held():
             apply_changes(self._players, self._file.append(step).changes)
+
+    def require_money(self) -> None:
+        cap = self._resolver.max_cost if self.setup.max_cost is None else self.setup.max_cost
+        if self.spent >= cap:
+            raise RunError(
+                f"This chat has spent ${self.spent:,.2f}, which reaches its cap of ${cap:,.2f}. "
+                "To go on, raise Spending cap (max_cost) in the Decision Graph tab."
+            )
+
+    def spend(self, cost: float) -> None:
+        with self._lock:
+            self.spent += cost
+            if not self.deleted:
+                write_record(self.folder / _SPENDING_FILE, Spending(cost=self.spent))
 
     def agent(self, agent_id: str) -> Agent:
         """By its id, or else by its name."""
@@ -145,6 +162,13 @@ class Chat:
         for step in dropped:
             if step.turn:
                 self.journal(step.turn.journal).unlink(missing_ok=True)
+
+
+def _spent(path: Path, steps: list[Step]) -> float:
+    """Until its first priced reply is counted, a chat has spent what its turns say."""
+    if path.exists():
+        return read_record(path, Spending).cost
+    return sum(step.turn.row.get("cost") or 0.0 for step in steps if step.turn)
 
 
 def _replayed(steps: list[Step]) -> Json:

@@ -92,6 +92,8 @@ def _speakers(story: Story, agents: list[Agent]) -> tuple[Json, dict[str, ModelS
 def _to_write(settings: BaseModel, at_start: Json) -> Json:
     """What is not a default, and what conf/ may have given another default."""
     own = settings.model_dump(exclude_defaults=True)
+    if "api_base" in own:
+        own["api_key_env"] = None  # or a key that conf/ names for another server would go to this one
     values = settings.model_dump(mode="json")
     return {name: value for name, value in values.items() if name in own or plain(at_start.get(name, value)) != value}
 

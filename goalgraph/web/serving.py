@@ -11,7 +11,6 @@ import uvicorn
 from goalgraph.chats.settings.defaults import read_defaults
 from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError
-from goalgraph.models.budget import Caps
 from goalgraph.web.access import access_for
 from goalgraph.web.app import create_app
 
@@ -41,8 +40,8 @@ def serve(
         workspace.log.note(f"serving {workspace.store} at {address}")
         query = f"?token={f'${TOKEN_VARIABLE}' if given else access.token}" if access.token else ""
         tell(f"GoalGraph is at {address}/{query}\nIt keeps its chats in {workspace.store}. Ctrl-C ends it.")
-        if defaults.runner.caps != Caps():
-            tell("The caps in conf/ hold for studies and workflows. The app has no cap on spending.")
+        if (defaults.runner.max_calls, defaults.runner.max_tokens) != (None, None):
+            tell("The caps on calls and tokens in conf/ hold for studies and workflows. A chat's cap is on cost.")
         if access.names:
             tell("Whoever has the token can spend your keys, and the connection is not encrypted.")
         with suppress(KeyboardInterrupt):

@@ -182,7 +182,7 @@ def test_a_body_that_is_no_table_is_refused_in_words(api, body):
         (("contxt_window=3",), "Did you mean 'context_window'?"),
         (("task=constrains",), "Did you mean 'constraints'?"),
         (("donor_graph=a.graphml",), "Upload the graph"),
-        (("runner.max_cost=1",), "no cap on spending"),
+        (("runner.max_calls=1",), "To cap each chat, give runner.max_cost"),
     ],
 )
 def test_the_command_says_why_it_cannot_start(lab, served, words, expected):
@@ -195,4 +195,4 @@ def test_the_command_says_that_the_caps_in_conf_do_not_hold_for_it(lab):
     lab.write("conf/config.yaml", "runner:\n  max_calls: 5\n")
     with Served(lab.path) as app, app.client() as http:
         assert http.get("/logs").is_success
-        assert "no cap on spending" in app.kill()
+        assert "A chat's cap is on cost" in app.kill()

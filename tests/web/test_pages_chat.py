@@ -236,6 +236,24 @@ def test_stopping_and_a_failing_model(page, models):
     expect(page.locator("#activity")).to_be_empty()
 
 
+def test_a_chat_stops_at_its_spending_cap_and_goes_on_when_that_is_raised(browser, lab, models):
+    prices = ["actor.input_price=1000000", "actor.output_price=0"]  # so a call costs $11
+    with (
+        Served(lab.path, *models.overrides, *prices, "graph_memory_mode=none") as app,
+        visiting(browser, app.url) as page,
+    ):
+        open_chat(page, "Dear", aim_system=False)
+        button(page, "Play").click()
+        expect(page.locator("#activity [role=alert]")).to_contain_text("spent $11.00, which reaches its cap of $10.00")
+        refusals(page)
+        page.get_by_role("tab", name="Decision Graph").click()
+        with page.expect_response("**/update_user_settings"):
+            page.get_by_label("Spending cap").fill("20")
+            page.keyboard.press("Tab")
+        play(page, 1, until=2)
+    assert len(models.requests) == 2
+
+
 def test_keeping_chats(page):
     open_chat(page, "Draft")
     play(page, 1, until=1)

@@ -51,6 +51,7 @@ def answer_for(workspace: Workspace, chat: Chat, agent_id: str, text: str) -> Fu
 
 def _begin(workspace: Workspace, chat: Chat, story: Story, agent: Agent, text: str | None) -> Future[None]:
     require_servers(story.setup, story.resolver.catalogue)
+    chat.edit(lambda setup: setup)  # which notes where this turn is served
     attempt = _Attempt(story, agent, story.resolver.casting(story.setup, agent), story.game_state(agent), text)
     chat.pending = pending = Pending()
     pending.done.set_running_or_notify_cancel()  # so that a caller who goes away cannot cancel it
@@ -68,7 +69,7 @@ def _see_through(workspace: Workspace, chat: Chat, pending: Pending, attempt: "_
     journal, kept = chat.journal(new_id()), False
     try:
         journal.parent.mkdir(exist_ok=True)
-        with workspace.switchboard.line(chat.id, pending.stopping, tell) as gateway:
+        with workspace.switchboard.line(chat.id, pending.stopping, tell, chat) as gateway:
             step = attempt.play(journal, gateway)
         with chat.held():
             if chat.pending is pending:

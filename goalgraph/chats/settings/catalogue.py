@@ -6,6 +6,7 @@ block that the command line or conf/ gave.
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -13,10 +14,11 @@ from goalgraph.chats.settings.defaults import Defaults
 from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.adapters.dialects import check_subscription
+from goalgraph.models.hosts import own_server
 from goalgraph.models.keys import missing_key
-from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
+from goalgraph.models.settings import OWN_PROVIDERS, Connection, ModelSettings, fallback_blocks
 from goalgraph.session import Json
-from goalgraph.study.config.settings import check
+from goalgraph.study.config.settings import ROLES, check
 
 # Each has one fixed address. Its label, the variable of its key, and some models to start from.
 _HOSTED = MappingProxyType(
@@ -69,17 +71,17 @@ class Catalogue:
             raise BadInputError(f"The provider '{name}' is not on offer. {advice} {_HOW_TO_ADD}")
         label, variable, suggested = _HOSTED.get(name, (_LABELS.get(name, name), None, ()))
         connection = self._connection(name, "actor")
-        own_server = bool(connection.get("api_base"))
-        variable = connection.get("api_key_env") or (None if own_server else variable)
-        models = [*(_split(block["model"])[1] for block in blocks), *(() if own_server else suggested)]
+        is_own = bool(connection.get("api_base"))
+        variable = connection.get("api_key_env") or (None if is_own else variable)
+        models = [*(_split(block["model"])[1] for block in blocks), *(() if is_own else suggested)]
         return Provider(
             id=name,
-            name=f"{label} (your server)" if own_server else label,
+            name=f"{label} (your server)" if is_own else label,
             ready=bool(os.environ.get(variable, "").strip())
             if variable
             else name != "chatgpt" or _has_login(blocks[0]),
             key_variable=variable,
-            any_model=name not in _LABELS and (name in _HOSTED or own_server),
+            any_model=name not in _LABELS and (name in _HOSTED or is_own),
             models=list(dict.fromkeys(models)),
         )
 
@@ -121,7 +123,15 @@ class Catalogue:
 
     def address(self, model: str, role: str) -> str | None:
         """Of the user's own server, if one serves this model."""
-        return (self._named(model, role) or self._connection(_split(model)[0], role)).get("api_base")
+        given = self._named(model, role) or self._connection(_split(model)[0], role)
+        return _server_of(given | {"model": model})
+
+    def unchosen_addresses(self, falling_back: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str | None]:
+        """By role and model, for the roles that a chat cannot choose and for the fall-backs of these models."""
+        others = {role: block for role, block in self._roles.items() if role not in ROLES}
+        blocks = [*others.items(), *((role, self._named(model, role) or {}) for role, model in falling_back)]
+        spares = [(f"{role}.fallbacks", each) for role, own in blocks for each in fallback_blocks(own.get("fallbacks"))]
+        return {(role, each["model"]): _server_of(each) for role, each in (*others.items(), *spares)}
 
     def _named(self, model: str, role: str) -> Json | None:
         """Where two blocks name one model, the role's own is taken."""
@@ -140,6 +150,10 @@ def require_key(model: ModelSettings) -> None:
     variable = _HOSTED[model.provider][1] if model.provider in _HOSTED and len(model.line_up()) == 1 else None
     if variable and not (model.api_base or model.api_key_env or os.environ.get(variable, "").strip()):
         raise BadInputError(f"{missing_key(model, [variable])} Then start the app again.")
+
+
+def _server_of(block: Json) -> str | None:
+    return own_server(Connection.model_construct(model=block["model"], api_base=block.get("api_base")))
 
 
 def _has_login(block: Json) -> bool:

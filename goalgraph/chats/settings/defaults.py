@@ -1,13 +1,12 @@
 """What the command line and conf/ say: the settings that new chats start from, and where models are reached."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError
-from goalgraph.models.budget import Caps
 from goalgraph.session import Json
 from goalgraph.study.config.composition import STUDY_FIELDS, Composer
 from goalgraph.study.config.conf import Conf, resolve
@@ -30,8 +29,8 @@ class Defaults:
 def read_defaults(overrides: Mapping[str, str]) -> Defaults:
     for key in overrides.keys() & set(STUDY_FIELDS):
         raise BadInputError(f"'{key}' belongs to a study. For a chat's seed, write actor.seed.")
-    for key in overrides.keys() & {f"runner.{cap.name}" for cap in fields(Caps)}:
-        raise BadInputError(f"'{key}' caps a study or a workflow's run. The app has no cap on spending.")
+    for key in overrides.keys() & {"runner.max_calls", "runner.max_tokens"}:
+        raise BadInputError(f"'{key}' caps a study or a workflow's run. To cap each chat, give runner.max_cost.")
     conf = Conf()
     root = conf.root()
     # What follows from a task is filled in for each chat, since each picks its own.

@@ -38,6 +38,7 @@ class Resolver:
     def __init__(self, defaults: Defaults) -> None:
         self.defaults = defaults.settings
         self.roles = defaults.roles
+        self.max_cost = defaults.runner.caps.cost_limit
         self.catalogue = Catalogue(defaults)
         self._known_at_start = named_choices()
         self.offered = offered_settings()

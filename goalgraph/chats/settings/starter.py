@@ -28,4 +28,5 @@ def starter_setup(resolver: Resolver) -> Setup:
         run_settings=resolver.run_settings({"scene": talk.scene, "keeper_rule": game.keeper_rule}),
         actor=actor,
         judge=judge,
+        servers=[],
     )

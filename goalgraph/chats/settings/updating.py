@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator, Field
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.chats.settings.catalogue import Catalogue
@@ -27,6 +29,9 @@ class Labels(Record):
     run_label: Text
     user_name: Name
     fast_graph_run: bool
+    max_cost: Annotated[
+        Annotated[float, Field(ge=0)] | None, BeforeValidator(lambda given: None if given == "" else given)
+    ]
 
 
 def with_judge(actor: Json, judge: Json) -> Json:

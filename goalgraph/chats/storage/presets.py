@@ -5,7 +5,7 @@ from threading import Lock
 
 from goalgraph.chats.log import Log
 from goalgraph.chats.storage.files import find, new_id, read_record, read_records, write_record
-from goalgraph.chats.storage.records import Profile
+from goalgraph.chats.storage.records import StoredPreset
 
 
 class Presets:
@@ -14,22 +14,22 @@ class Presets:
         self._log = log
         self._lock = Lock()
 
-    def all(self) -> dict[str, Profile]:
+    def all(self) -> dict[str, StoredPreset]:
         """By id, in the order of their names."""
-        found = read_records(self._folder, Profile, self._log.note)
+        found = read_records(self._folder, StoredPreset, self._log.note)
         return dict(sorted(found.items(), key=lambda each: (each[1].agent_name.casefold(), each[0])))
 
-    def read(self, preset_id: str) -> Profile:
-        return read_record(self._path(preset_id), Profile)
+    def read(self, preset_id: str) -> StoredPreset:
+        return read_record(self._path(preset_id), StoredPreset)
 
-    def add(self, profile: Profile) -> str:
+    def add(self, preset: StoredPreset) -> str:
         preset_id = new_id()
-        write_record(self._folder / f"{preset_id}.json", profile)
+        write_record(self._folder / f"{preset_id}.json", preset)
         return preset_id
 
-    def replace(self, preset_id: str, profile: Profile) -> None:
+    def replace(self, preset_id: str, preset: StoredPreset) -> None:
         with self._lock:
-            write_record(self._path(preset_id), profile)
+            write_record(self._path(preset_id), preset)
 
     def delete(self, preset_id: str) -> None:
         with self._lock:

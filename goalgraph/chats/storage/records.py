@@ -89,11 +89,26 @@ class Playing(Record):
 
 
 class OwnServer(Record):
-    """Where one of a chat's models was last served. It is only ever shown: no call goes to a stored address."""
+    """Where one of a chat's models was last served. It is only ever shown: no call goes to a stored address.
+
+    An empty address is one that was not recorded.
+    """
 
     role: str
     model: str
     address: str
+
+
+class StoredPreset(Profile):
+    """`servers` is None in a preset from before they were recorded."""
+
+    servers: list[OwnServer] | None = None
+
+
+class Spending(Record):
+    """What a chat's replies have cost, in US dollars. Undoing a turn gives nothing back."""
+
+    cost: float
 
 
 class Setup(Record):
@@ -111,7 +126,8 @@ class Setup(Record):
     run_label: str = ""
     playing: Playing | None = None
     fast_graph_run: bool = False
-    servers: list[OwnServer] = []
+    servers: list[OwnServer] | None = None
+    max_cost: float | None = None
 
     def with_(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

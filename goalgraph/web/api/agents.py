@@ -89,15 +89,14 @@ def list_presets(workspace: TheWorkspace) -> Presets:
 @router.post("/api/agent_library", openapi_extra=with_schema(_PROFILE, ("agent_name", "goal")))
 def create_preset(workspace: TheWorkspace, body: Table) -> Preset:
     """Add a preset to the library."""
-    profile = agents.edited_profile(workspace, None, _editable(body))
-    return Preset(**dict(profile), preset_id=workspace.presets.add(profile))
+    preset_id, profile = agents.save_preset(workspace, None, _editable(body))
+    return Preset(**dict(profile), preset_id=preset_id)
 
 
 @router.put("/api/agent_library/{preset_id}", openapi_extra=with_schema(_PROFILE))
 def update_preset(workspace: TheWorkspace, preset_id: str, body: Table) -> Preset:
     """Change the fields that are given. Agents that were made from the preset stay as they are."""
-    profile = agents.edited_profile(workspace, workspace.presets.read(preset_id), _editable(body))
-    workspace.presets.replace(preset_id, profile)
+    _, profile = agents.save_preset(workspace, preset_id, _editable(body))
     return Preset(**dict(profile), preset_id=preset_id)
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from goalgraph.chats.playing.connection import ConnectionTest, try_model
 from goalgraph.chats.settings.catalogue import Provider
+from goalgraph.chats.settings.servers import require_servers
 from goalgraph.chats.settings.updating import model_settings, updated
 from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.web.api.bodies import Table, new_router, with_schema
@@ -46,4 +47,6 @@ def get_llm_settings(workspace: TheWorkspace, chat: ChatIfAny) -> Settings:
 async def test_llm_configuration(workspace: TheWorkspace, chat: ChatIfAny, body: Table) -> ConnectionTest:
     """Ask the chat's model, or the one that is given, one short question. The chat does not change."""
     setup = await run_in_threadpool(updated, chat.setup if chat else workspace.starter, body, workspace.resolver)
-    return await asyncio.wrap_future(try_model(workspace, workspace.resolver.model_of(setup)))
+    model = workspace.resolver.model_of(setup)
+    require_servers(setup, workspace.resolver.catalogue, only=model.model)
+    return await asyncio.wrap_future(try_model(workspace, model))

@@ -9,6 +9,16 @@ export const MODEL_GROUPS = ["Model", "Judge"];
 const FIRST_FIELDS = [
   { group: "Run", name: "run_label", label: "Run label", help: "Tells this run's rows from another's." },
   { group: "Run", name: "user_name", label: "Your name", help: "What agents call you in You + Agent." },
+  {
+    group: "Run",
+    name: "max_cost",
+    label: "Spending cap",
+    type: "number",
+    minimum: 0,
+    placeholder: "the app's",
+    help: "US dollars over this chat's life, for models with a price. The app's is 10 unless it was given another.",
+    wide: true,
+  },
 ];
 const modelFields = (group, prefix) => [
   { group, name: `${prefix}provider`, label: "Provider", wide: true },
