@@ -71,6 +71,9 @@ class Design:
     def unit(self) -> str:
         return "chain" if self.chained else "item" if self.repeated_items else "session"
 
+    def pairs(self, hypothesis: Hypothesis) -> bool:
+        return hypothesis.paired or self.shared_items
+
     def check_arms(self) -> None:
         for each in self.hypotheses:
             if unknown := [arm for arm in each.arms if arm not in self.arms]:

@@ -55,8 +55,9 @@ class Hypothesis:
 
     def as_json(self) -> dict[str, Any]:
         terms = {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
-        expect = terms.pop("expect")
-        return {"test": self.test, **terms, **({} if expect is None else {"expect": expect})}
+        terms["expect"] = terms.pop("expect")
+        # An option that is not given is left out, so that a new one changes no stored plan's fingerprint.
+        return {"test": self.test, **{name: value for name, value in terms.items() if value is not None}}
 
     def _check_terms(self) -> None:
         """Whatever must hold before `arms` can be read."""
@@ -99,6 +100,7 @@ class _OfRates(Directional):
 class Fisher(_OfRates):
     """Fisher's exact test of a yes-or-no outcome. The effect is the difference in rates.
 
+    Where the arms meet the same items, McNemar's test decides.
     `expect` is the two rates, higher first, or only their difference.
     """
 
@@ -113,7 +115,10 @@ class McNemar(_OfRates):
 
 
 class MannWhitney(Directional):
-    """The Mann-Whitney test of a numeric outcome. The effect, and `expect`, is the probability of superiority."""
+    """Compares the ranks of a numeric outcome. The effect, and `expect`, is the probability of superiority.
+
+    The Mann-Whitney test is reported. The verdict comes from a test that also holds when the arms differ in spread.
+    """
 
     test = "mann_whitney"
 
@@ -136,19 +141,23 @@ class SignFlip(Directional):
 class Equivalence(Hypothesis):
     """Predicts that two arms' means differ by less than `within`, in the metric's own units.
 
-    Two one-sided tests (TOST): Welch's, or for a yes-or-no outcome score tests.
+    Two one-sided tests (TOST): t tests, or for a yes-or-no outcome score tests.
     `expect` is (true difference, standard deviation within an arm).
+    `range` is the least and greatest value that the metric can take, which bounds how bad a rare session can be.
     """
 
     test = "equivalence"
 
     arms: tuple[str, str]
     within: float
+    range: tuple[float, float] | None = None
 
     def _check_terms(self) -> None:
         self._check_pair("arms")
         if not (_is_number(self.within) and self.within > 0):
             raise ValueError(f"In {self.label}, within is a number above 0 in the metric's units, not {self.within!r}.")
+        if self.range is not None and not (_is_pair_of_numbers(self.range) and self.range[0] < self.range[1]):
+            raise ValueError(f"In {self.label}, range is (least, greatest), such as (0, 10), not {self.range!r}.")
 
     def _check_expect(self) -> None:
         if not (_is_pair_of_numbers(self.expect) and abs(self.expect[0]) < self.within and self.expect[1] > 0):

@@ -10,7 +10,7 @@ import numpy as np
 from goalgraph_analysis.compare import compare
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction, MannWhitney
-from goalgraph_analysis.ranges import known_range
+from goalgraph_analysis.ranges import Scale, scale_for
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import median
 from goalgraph_analysis.units import Floats, Metric, Units
@@ -37,10 +37,11 @@ def possible_results(
     """The values of the sessions in `unknown` count as gaps too."""
     given = [np.where([each in unknown for each in arm.ids], np.nan, arm.values) for arm in units.arms]
     gaps = sum(int(np.isnan(values).sum()) for values in given)
-    extremes = _extremes(design, hypothesis, metric)
+    scale = scale_for(design, hypothesis, metric)
+    extremes = _extremes(hypothesis, metric, scale)
     results = [found]
     for filled in _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else ():
-        results.append(_on_scale_of(found, compare(design, hypothesis, units.values(filled), metric.yes_or_no)))
+        results.append(_on_scale_of(found, compare(design, hypothesis, units.values(filled), scale)))
     effect = Interval(min(each.effect for each in results), max(each.effect for each in results))
     # An effect that could take either sign could also be nil, however significant each extreme is.
     could_be_nil = effect.low < found.no_effect < effect.high and not isinstance(hypothesis, Equivalence)
@@ -48,13 +49,13 @@ def possible_results(
     return Possible(gaps, extremes if extremes.bounded else None, effect, p)
 
 
-def _extremes(design: Design, hypothesis: Hypothesis, metric: Metric) -> Interval:
+def _extremes(hypothesis: Hypothesis, metric: Metric, scale: Scale) -> Interval:
     """Ranks always have a worst case. A mean has one only in a known range, and else the range seen stands in."""
-    if metric.yes_or_no:
+    if scale.yes_or_no:
         return Interval(0.0, 1.0)
     if isinstance(hypothesis, MannWhitney):
         return Interval(-inf, inf)
-    low, high = known_range(design, hypothesis, metric)
+    low, high = scale.range
     finite = metric.seen[np.isfinite(metric.seen)]
     return Interval(low if isfinite(low) else float(finite.min()), high if isfinite(high) else float(finite.max()))
 

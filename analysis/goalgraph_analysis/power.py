@@ -3,12 +3,15 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import sqrt
+from functools import partial
+from math import inf, sqrt
 
 from scipy import optimize, special
 
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, MannWhitney, SignFlip
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, MannWhitney, SignFlip
+from goalgraph_analysis.ranges import stated_range
+from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats import power_curves as curves
 
 TARGET = 0.8
@@ -17,6 +20,7 @@ _MEDIUM = 0.5  # standard deviations
 _MEDIUM_IN_RATES = 0.25  # about as large, around a rate of one half
 _HUGE = 1_000.0  # standard deviations
 _NORMAL_ARMS = "independent normal values of equal spread (only a rough guide for a yes-or-no outcome)"
+_NO_GAIN = ", that pairing gains nothing"
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ def assess_power(design: Design, units_per_arm: int) -> list[PowerResult]:
 def _assess(design: Design, hypothesis: Hypothesis, units: int) -> PowerResult:
     family = len(design.hypotheses)
     alpha = design.alpha / family
-    scenario = _scenario(hypothesis, alpha, design.seed)
+    scenario = _scenario(design, hypothesis, alpha)
     curve = scenario.curve(units)
     detectable = _smallest_effect(curve, scenario.largest)
     holm = f" (Holm's strictest, over {family} hypotheses)" if family > 1 else ""
@@ -130,32 +134,40 @@ def _units_needed(scenario: _Scenario) -> int | None:
     return sizes.start + bisect_left(sizes, True, key=enough)
 
 
-def _scenario(hypothesis: Hypothesis, alpha: float, seed: int) -> _Scenario:
-    expect = hypothesis.expect
+def _scenario(design: Design, hypothesis: Hypothesis, alpha: float) -> _Scenario:
+    expect, seed, paired = hypothesis.expect, design.seed, design.pairs(hypothesis)
     if hypothesis.binary:
-        return _of_rates(hypothesis, alpha)
+        return _of_rates(hypothesis, alpha, paired)
     if isinstance(hypothesis, Equivalence):
-        return _of_equivalence(hypothesis, alpha, seed)
+        return _of_equivalence(design, hypothesis, alpha)
     if isinstance(hypothesis, MannWhitney):
         return _Scenario(
-            lambda n: curves.mann_whitney_curve(n, alpha, seed),
+            lambda n: curves.ranks_curve(n, alpha, seed, paired),
             sqrt(2) * float(special.ndtri(expect)) if expect else _MEDIUM,
             _HUGE,
             lambda shift: f"a probability of superiority of {_superiority(shift):.2f}",
-            "independent normal values of equal spread, without ties",
+            "independent normal values of equal spread, without ties" + _NO_GAIN * paired,
         )
     effect, spread = (expect[0] / expect[1], expect[1]) if isinstance(expect, tuple) else (expect or _MEDIUM, None)
+    room, placed = _room(stated_range(design, hypothesis), spread)
     if isinstance(hypothesis, SignFlip):
-        curve, name, assumes = curves.sign_flip_curve, "a mean difference", "normal differences within blocks"
+        curve = partial(curves.sign_flip_curve, alpha=alpha, seed=seed, room=room)
+        name, assumes = "a mean difference", "normal differences within blocks (rates and yeses and noes do better)"
     else:
-        curve, name = curves.interaction_curve, "a difference of differences"
-        assumes = _NORMAL_ARMS
-    return _Scenario(
-        lambda n: curve(n, alpha, seed), effect, _HUGE, lambda size: f"{name} of {_in_units(size, spread)}", assumes
-    )
+        curve = partial(curves.interaction_curve, alpha=alpha, seed=seed, room=room, paired=paired)
+        name, assumes = "a difference of differences", _NORMAL_ARMS + _NO_GAIN * paired
+    largest = _HUGE + (room if placed else 0)
+    return _Scenario(curve, effect, largest, lambda size: f"{name} of {_in_units(size, spread)}", assumes + placed)
 
 
-def _of_rates(hypothesis: Hypothesis, alpha: float) -> _Scenario:
+def _room(known: Interval | None, spread: float | None) -> tuple[float, str]:
+    """How many standard deviations from its mean a value can lie, and that assumption in words."""
+    if not (known and known.bounded and spread):
+        return inf, ""
+    return (known.high - known.low) / 2 / spread, f", means midway from {known.low:g} to {known.high:g}"
+
+
+def _of_rates(hypothesis: Hypothesis, alpha: float, paired: bool) -> _Scenario:
     expect = hypothesis.expect
     effect, base = (expect[0] - expect[1], expect[1]) if isinstance(expect, tuple) else (expect, None)
 
@@ -163,8 +175,8 @@ def _of_rates(hypothesis: Hypothesis, alpha: float) -> _Scenario:
         lower = (1 - difference) / 2 if base is None else base
         return min(1.0, lower + difference), lower
 
-    curve = curves.fisher_curve if isinstance(hypothesis, Fisher) else curves.mcnemar_curve
-    assumes = "independent sessions" if isinstance(hypothesis, Fisher) else "that pairing gains nothing"
+    curve = curves.mcnemar_curve if paired else curves.fisher_curve
+    assumes = "that pairing gains nothing" if paired else "independent sessions"
     return _Scenario(
         lambda n: curve(n, alpha, rates),
         effect or _MEDIUM_IN_RATES,
@@ -174,14 +186,19 @@ def _of_rates(hypothesis: Hypothesis, alpha: float) -> _Scenario:
     )
 
 
-def _of_equivalence(hypothesis: Equivalence, alpha: float, seed: int) -> _Scenario:
+def _of_equivalence(design: Design, hypothesis: Equivalence, alpha: float) -> _Scenario:
     difference, spread = hypothesis.expect if isinstance(hypothesis.expect, tuple) else (0.0, None)
+    # A margin under 1 is most often between rates.
+    guessed = Interval(0.0, 1.0) if hypothesis.within < 1 and (spread or 1) <= 0.5 else None
+    room, placed = _room(stated_range(design, hypothesis) or guessed, spread)
+    paired = design.pairs(hypothesis)
+    unplaced = ", a range no wider than the values seen (give range= and expect= for a truer figure)"
     return _Scenario(
-        lambda n: curves.equivalence_curve(n, alpha, seed, difference / (spread or 1)),
+        lambda n: curves.equivalence_curve(n, alpha, design.seed, difference / (spread or 1), room, paired),
         hypothesis.within / spread if spread else _MEDIUM,
-        _HUGE + (hypothesis.within / spread if spread else 0),
+        _HUGE * (1 + (room if placed else 0)) + (hypothesis.within / spread if spread else 0),
         lambda margin: f"a margin of {_in_units(margin, spread)}",
-        f"a true difference of {difference:g}, {_NORMAL_ARMS}",
+        f"a true difference of {difference:g}, {_NORMAL_ARMS}{_NO_GAIN * paired}{placed or unplaced}",
     )
 
 

@@ -1,16 +1,60 @@
 """The values that an outcome can take."""
 
-from math import inf
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from math import inf, isfinite
 
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
 from goalgraph_analysis.results import Interval
+from goalgraph_analysis.stats.averages import median
 from goalgraph_analysis.units import Metric
 
+# From this many units an arm, a sample is likely to hold a session as bad as one in ten is.
+FEWEST_FOR_RANGE_SEEN = 30
+MARGINS = 12
+_NEAR = 2  # margins
+_UNKNOWN = Interval(-inf, inf)
 
-def known_range(design: Design, hypothesis: Hypothesis, metric: Metric) -> Interval:
-    """An end that is not known is infinite. A range that the data break is stretched to hold them."""
+
+@dataclass(frozen=True)
+class Scale:
+    """What is known of an outcome. An end of `range` that is not known is infinite. It is `stated`, or else guessed."""
+
+    yes_or_no: bool = False
+    range: Interval = _UNKNOWN
+    stated: bool = False
+
+
+def stated_range(design: Design, hypothesis: Hypothesis) -> Interval | None:
+    own = hypothesis.range if isinstance(hypothesis, Equivalence) else None
+    stated = own or design.ranges.get(hypothesis.metric)
+    return Interval(*map(float, stated)) if stated else None
+
+
+def scale_for(design: Design, hypothesis: Hypothesis, metric: Metric) -> Scale:
+    """A range that the data break is stretched to hold them."""
     least, most = float(metric.seen.min(initial=inf)), float(metric.seen.max(initial=-inf))
-    if stated := design.ranges.get(hypothesis.metric):
-        return Interval(min(float(stated[0]), least), max(float(stated[1]), most))
-    return Interval(0.0, 1.0) if least >= 0 and most <= 1 else Interval(-inf, inf)
+    if stated := stated_range(design, hypothesis):
+        # Counts that happen to be all 0 or 1 are not yeses and noes.
+        yes_or_no = metric.yes_or_no and (hypothesis.binary or (stated.low >= 0 and stated.high <= 1))
+        return Scale(yes_or_no, Interval(min(stated.low, least), max(stated.high, most)), stated=True)
+    # A margin as wide as that range shows that it is not the outcome's.
+    if least >= 0 and most <= 1 and not (isinstance(hypothesis, Equivalence) and hypothesis.within >= 1):
+        return Scale(metric.yes_or_no, Interval(0.0, 1.0))
+    return Scale()
+
+
+def adverse_range(known: Interval, values: Sequence[Sequence[float]], within: float) -> Interval:
+    """The extremes for a test of equivalence. An end that is not known is the last value seen, in a large sample.
+
+    In a small one whose values have one sign, the range reaches to 0, as a failed session's score would. If they
+    lie near 0, as counts of something rare do, it also reaches MARGINS beyond them on the other side.
+    """
+    seen = list(chain(*values))
+    low, high = min(seen), max(seen)
+    if min(map(len, values)) < FEWEST_FOR_RANGE_SEEN and not low < 0 < high:
+        beyond = MARGINS * within * (abs(median(seen)) <= _NEAR * within)
+        low, high = (0.0, high + beyond) if low >= 0 else (low - beyond, 0.0)
+    return Interval(known.low if isfinite(known.low) else low, known.high if isfinite(known.high) else high)

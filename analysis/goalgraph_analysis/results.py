@@ -25,11 +25,12 @@ class Comparison:
     """One test: two-sided, or for equivalence the larger p of two one-sided ones.
 
     Attributes:
-        test: The test that gave these figures, where it is not the one that the hypothesis names.
+        test: The test that gave these figures, where it may not be the one that the hypothesis names.
         ci: Infinite when the data are too few to bound the effect.
         no_effect: Where `effect` would lie if the arms did not differ.
         z: Mann-Whitney's, corrected for ties and not for continuity. None when every value is the same.
-        t: Welch's, with `df` degrees of freedom.
+        t: With `df` degrees of freedom.
+        range: The extremes that a test of equivalence added to each arm.
         pairs: How many blocks a paired test used.
         note: What a reader must know about this result.
     """
@@ -38,13 +39,14 @@ class Comparison:
     ci: Interval
     p: float
     no_effect: float
-    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch", "score"] = "exact"
+    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch", "paired_t", "score"] = "exact"
     z: float | None = None
     t: float | None = None
     df: float | None = None
     pairs: int | None = None
     note: str = ""
     test: str = ""
+    range: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ class HypothesisResult:
         spoilt_by: The names of the doubts that make it invalid.
         as_registered: The result at the registered sample size, where that was changed once there were data.
         earlier: The verdicts of earlier tries at the same hypothesis, a sentence each.
+        named: Fisher's or Mann-Whitney's own result, where the hypothesis names that test, whichever decides.
     """
 
     hypothesis: Hypothesis
@@ -109,6 +112,7 @@ class HypothesisResult:
     spoilt_by: tuple[str, ...] = ()
     as_registered: "HypothesisResult | None" = None
     earlier: tuple[str, ...] = ()
+    named: Comparison | None = None
 
     @property
     def higher(self) -> Sample:

@@ -105,7 +105,7 @@ def _blocks(design: Design, sessions: pd.DataFrame) -> Labels:
     keys = [name for name in wanted if name in sessions and sessions[name].notna().any()]
     if keys:
         return np.asarray(sessions.groupby(keys, dropna=False).ngroup(), dtype=np.intp)
-    if len(sessions) and (design.unit != "session" or any(each.paired for each in design.hypotheses)):
+    if len(sessions) and (design.unit != "session" or any(map(design.pairs, design.hypotheses))):
         raise ValueError(f"Sessions cannot be paired or grouped without the column '{wanted[0]}'.")
     return np.arange(len(sessions))
 
@@ -118,7 +118,7 @@ def separate_units(design: Design, arms: Sequence[Sessions]) -> Units:
 
 def tested_units(design: Design, hypothesis: Hypothesis, metric: Metric) -> Units:
     arms = [metric.by_arm[arm] for arm in hypothesis.arms]
-    if not hypothesis.paired:
+    if not design.pairs(hypothesis):
         return separate_units(design, arms)
     if design.unit == "session" and any(len(np.unique(arm.blocks)) < len(arm.blocks) for arm in arms):
         raise ValueError(f"{hypothesis.label} pairs sessions by replicate and item, but an arm has two in one block.")

@@ -6,13 +6,14 @@ from math import isinf
 
 import numpy as np
 
-from goalgraph_analysis.compare import compare
+from goalgraph_analysis.compare import compare, named_test
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
 from goalgraph_analysis.losses import Possible, possible_results
+from goalgraph_analysis.ranges import scale_for
 from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, HypothesisResult, Interval, Verdict
 from goalgraph_analysis.stats.holm import holm_adjust
-from goalgraph_analysis.units import Metric, Units
+from goalgraph_analysis.units import Metric, Units, separate_units
 
 
 def decide(
@@ -61,7 +62,9 @@ def _test(design: Design, result: HypothesisResult, metric: Metric) -> Hypothesi
             f"{hypothesis.metric} is infinite in some sessions, so it has no mean to test. "
             "Use MannWhitney, which ranks infinite values, or give the outcome a finite cap.",
         )
-    return replace(result, comparison=compare(design, hypothesis, values, metric.yes_or_no))
+    comparison = compare(design, hypothesis, values, scale_for(design, hypothesis, metric))
+    unpaired = separate_units(design, [metric.by_arm[arm] for arm in hypothesis.arms])
+    return replace(result, comparison=comparison, named=named_test(design, hypothesis, unpaired.values()))
 
 
 def _withheld(result: HypothesisResult, verdict: Verdict | None, *reasons: str) -> HypothesisResult:

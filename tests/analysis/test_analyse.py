@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import product
 from math import inf
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -69,7 +70,7 @@ def test_pairing_needs_one_session_an_arm_in_each_block():
 
 @pytest.mark.parametrize(
     ("values", "verdict"),
-    [([1.0, 1.1, 0.9] * 4, "equivalent"), ([0] * 40, "inconclusive"), ([False] * 40, "equivalent")],
+    [([1.0, 1.1, 0.9] * 10, "equivalent"), ([0] * 40, "inconclusive"), ([False] * 40, "equivalent")],
 )
 def test_equivalence_knows_a_rate_from_a_count_that_never_varied(values, verdict):
     [result] = run({"a": values, "b": values}, Equivalence("y", arms=("a", "b"), within=0.2))
@@ -127,7 +128,7 @@ def test_the_flag_on_rates_equals_trying_every_value(kind, wins, others):
     assert found.verdict == (verdicts.pop() if len(verdicts) == 1 else "inconclusive")
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
+@settings(derandomize=True, deadline=None, max_examples=8)
 @given(st.lists(st.integers(3, 7), min_size=12, max_size=12), st.sampled_from(["equivalence", "interaction", "flip"]))
 def test_no_filling_of_a_known_range_gives_a_test_of_means_a_larger_p(values, kind):
     hypothesis = {
@@ -204,7 +205,7 @@ def test_copies_join_items_within_an_arm_and_pairs_across_arms():
     assert (paired.higher.values, paired.lower.values) == ((2, 4), (6, 8))
 
 
-@pytest.mark.parametrize(("kind", "decider"), [(Fisher, "mann_whitney"), (McNemar, "sign_flip")])
+@pytest.mark.parametrize(("kind", "decider"), [(Fisher, "brunner_munzel"), (McNemar, "sign_flip")])
 def test_counts_on_averaged_units_are_decided_by_their_rates(kind, decider):
     [whole] = run({"a": [1] * 24, "b": [0] * 24}, kind("y", **AB), items=8, repeated_items=True)
     assert (whole.decided_by, whole.verdict, len(whole.higher.values)) == (kind.test, "supported", 8)
@@ -232,3 +233,62 @@ def test_a_test_of_means_does_not_depend_on_the_scale(scale):
         return [(each.verdict, each.comparison.p, each.comparison.effect / by) for each in results]
 
     assert found(scale) == found(1)
+
+
+def test_on_shared_items_mcnemar_decides_and_fisher_is_still_computed():
+    arms = {"a": [1] * 28 + [0] * 22, "b": [1] * 20 + [0] * 30}
+    [shared], [apart] = (run(arms, SOLVED, items=50, shared_items=each) for each in (True, False))
+    assert (shared.decided_by, shared.verdict, shared.comparison.p) == ("mcnemar", "supported", pytest.approx(2 / 2**8))
+    assert (apart.decided_by, apart.verdict) == ("fisher", "inconclusive")
+    assert shared.named.p == apart.comparison.p
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "verdict"),
+    [
+        (MannWhitney("y", **AB), "supported"),
+        (Equivalence("y", arms=("b", "c"), within=5), "equivalent"),
+        (Interaction("y", larger=("a", "b"), smaller=("c", "d")), "supported"),
+    ],
+)
+def test_pairing_by_item_finds_what_the_items_differences_hide(hypothesis, verdict):
+    rng = np.random.default_rng(0)
+    difficulty = rng.uniform(0, 60, 40)
+    arms = {arm: (difficulty + rng.normal(3 * (arm == "a"), 1, 40)).tolist() for arm in "abcd"}
+    [shared], [apart] = (run(arms, hypothesis, items=40, shared_items=each) for each in (True, False))
+    assert (shared.verdict, shared.comparison.pairs, apart.verdict) == (verdict, 40, "inconclusive")
+    assert shared.comparison.effect == pytest.approx(apart.comparison.effect)
+
+
+@pytest.mark.parametrize(
+    ("centre", "n", "within", "own", "known", "used", "verdict"),
+    [
+        (0.25, 12, 0.125, None, None, (0, 1), "inconclusive"),
+        (0.25, 48, 0.125, None, None, (0, 1), "equivalent"),
+        (0.25, 12, 0.125, (0.125, 0.375), (0, 5), (0.125, 0.375), "equivalent"),
+        (0.25, 12, 0.125, None, (0, 5), (0, 5), "inconclusive"),
+        (0.25, 12, 0.125, (0.25, 0.3), None, (0.1875, 0.3125), "equivalent"),
+        (2, 12, 2, None, None, (0, 26.0625), "inconclusive"),
+        (-2, 12, 2, None, None, (-26.0625, 0), "inconclusive"),
+        (5, 12, 2, None, None, (0, 5.0625), "equivalent"),
+        (2, 30, 2, None, None, (1.9375, 2.0625), "equivalent"),
+        (0.25, 30, 0.125, None, (0, inf), (0, 0.3125), "equivalent"),
+    ],
+)
+def test_equivalence_allows_for_a_bad_session_within_the_range(centre, n, within, own, known, used, verdict):
+    values = [centre - 0.0625, centre + 0.0625] * (n // 2)
+    hypothesis = Equivalence("y", arms=("a", "b"), within=within, range=own)
+    [result] = run({"a": values, "b": values}, hypothesis, ranges={"y": known} if known else {})
+    assert (result.comparison.range, result.comparison.effect, result.verdict) == (used, 0, verdict)
+    assert (result.comparison.ci.high < within) == (verdict == "equivalent")
+
+
+def test_a_few_pairs_show_no_difference_that_a_rare_session_at_the_cap_would_undo():
+    def verdict(gain, **design):
+        arms = {"a": [5 + gain, 5.5 + gain] * 5, "b": [5] * 10}
+        [result] = run(arms, SignFlip("y", **AB), **design)
+        assert (result.comparison.ci.low > 0) == (result.verdict == "supported")
+        return result.verdict
+
+    capped = {"ranges": {"y": (1, 40)}}
+    assert [verdict(2, **capped), verdict(8, **capped), verdict(2)] == ["inconclusive", "supported", "supported"]

@@ -2,17 +2,20 @@
 
 from functools import cache
 from itertools import product
+from pathlib import Path
+from runpy import run_path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from goalgraph_analysis.stats import paired, ranks
+from goalgraph_analysis.stats import means, paired, ranks, superiority
 from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 from goalgraph_analysis.stats.rates import fisher_test, rate_equivalence_test
+from goalgraph_analysis.stats.superiority import brunner_munzel_test
 
 ALPHA, STUDIES = 0.05, 2_000
 LIMIT = ALPHA + 2.58 * (ALPHA * (1 - ALPHA) / STUDIES) ** 0.5
@@ -30,8 +33,8 @@ def blocked_rates(rng, size):
     return mcnemar(tuple(sorted(map(tuple, (rng.random((size, 2)) < rng.beta(2, 2, (size, 1))).tolist()))))
 
 
-def cells(draw, means, sizes=(6, 6, 6, 6), scales=(1, 1, 1, 1)):
-    return [mean + scale * draw(size=size) for mean, size, scale in zip(means, sizes, scales, strict=True)]
+def cells(draw, centres, sizes=(6, 6, 6, 6), scales=(1, 1, 1, 1)):
+    return [mean + scale * draw(size=size) for mean, size, scale in zip(centres, sizes, scales, strict=True)]
 
 
 MAIN_EFFECTS = (5, 3, 2, 0)
@@ -40,9 +43,9 @@ NULLS = {
     "fisher, 6 and 15": lambda r: fisher((r.binomial(6, 0.3), 6), (r.binomial(15, 0.3), 15)),
     "mcnemar, blocks differ": lambda r: blocked_rates(r, 20),
     "mann-whitney, skew": lambda r: mann_whitney_test(r.lognormal(size=5), r.lognormal(size=9)),
-    "mann-whitney, ties": lambda r: mann_whitney_test(r.poisson(0.7, 10), r.poisson(0.7, 10)),
+    "brunner-munzel, ties": lambda r: brunner_munzel_test(r.poisson(0.7, 10), r.poisson(0.7, 10)),
     "mann-whitney, drawn": lambda r: mann_whitney_test(r.poisson(1, 11), r.poisson(1, 11), seed=r.integers(2**30)),
-    "mann-whitney, normal": lambda r: mann_whitney_test(r.poisson(2, 320), r.poisson(2, 320)),
+    "brunner-munzel, normal": lambda r: brunner_munzel_test(r.poisson(2, 80), r.poisson(2, 80)),
     "sign-flip, skew": lambda r: sign_flip_test(*r.lognormal(size=(2, 8)) * r.lognormal(size=8)),
     "sign-flip, ties": lambda r: sign_flip_test(*r.poisson(2, (2, 10))),
     "sign-flip, unequal variance": lambda r: sign_flip_test(r.normal(0, 4, 8), r.normal(0, 1, 8)),
@@ -71,12 +74,47 @@ NULLS = {
 def test_simulated_null_studies(monkeypatch, name):
     # Few draws, and sooner: the observed data count as one of them, so the test is valid with any number.
     monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 20)
-    for module in (ranks, paired):
+    for module in (ranks, paired, superiority):
         monkeypatch.setattr(module, "PERMUTATIONS", 199)
     rng = np.random.default_rng(0)
     rate = np.mean([NULLS[name](rng).p <= ALPHA for _ in range(STUDIES)])
     print(f"\n{name}: {rate:.4f}")
     assert 0 < rate <= LIMIT
+
+
+SCENARIOS = {each.name: each for each in run_path(Path(__file__).parents[2] / "benchmarks/error_rates.py")["nulls"]()}
+
+
+@pytest.mark.parametrize(
+    ("name", "studies"),
+    [
+        ("ranks, all-or-nothing, 10 and 30", 300),
+        ("ranks, paired, all-or-nothing, 20", 400),
+        ("equivalence, rare bad, 0 to 1, 10", 100),
+        ("equivalence, rare bad, 0 to 100, 10", 100),
+        ("equivalence, rare bad, counts, 10", 100),
+        ("equivalence, rare bad, 0 to 10, 30", 300),
+        ("equivalence, rare bad, paired, 10", 100),
+        ("sign-flip, capped, 10", 300),
+        ("sign-flip, far cap, no range, 50", 600),
+        ("sign-flip, far cap, known range, 10", 100),
+        ("interaction, capped, 10", 300),
+        ("gaps, None for failures, 50", 30),
+        ("gaps, biased losses, 100", 50),
+        ("copies, 20 items, each 5 times", 40),
+        ("copies, one reply 30 times", 20),
+    ],
+)
+def test_verdicts_hold_alpha_where_the_plain_test_does_not(monkeypatch, name, studies):
+    """A few of the benchmark's scenarios, each with enough studies to tell the two apart."""
+    monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 20)
+    monkeypatch.setattr(paired, "MOST_FOR_EXACT", 10)
+    for module in (ranks, paired, superiority):
+        monkeypatch.setattr(module, "PERMUTATIONS", 199)
+    for module in (paired, means):
+        monkeypatch.setattr(module, "widened", lambda ci, *_: ci)  # the interval is slow, and is not read here
+    verdicts, plain = SCENARIOS[name].rates(studies)
+    assert verdicts <= ALPHA + 2.58 * (ALPHA * (1 - ALPHA) / studies) ** 0.5 < plain
 
 
 @pytest.mark.parametrize(("m", "n", "within"), [(8, 8, 0.5), (20, 20, 0.3), (15, 100, 0.2), (45, 45, 0.1)])

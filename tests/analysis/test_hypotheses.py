@@ -19,6 +19,7 @@ AB = {"higher": "a", "lower": "b"}
         MannWhitney("y", **AB, expect=0.7),
         SignFlip("y", **AB),
         Equivalence("y", arms=("a", "b"), within=0.5, expect=(0, 1)),
+        Equivalence("y", arms=("a", "b"), within=0.5, range=(0, 10)),
         Interaction("y", larger=("a", "b"), smaller=("c", "d"), expect=(2, 1.5)),
     ],
 )
@@ -31,6 +32,7 @@ def test_a_hypothesis_survives_json(hypothesis):
 
 def test_without_an_expectation_the_json_has_no_key_for_one():
     assert Fisher("y", **AB).as_json() == {"test": "fisher", "metric": "y", **AB}
+    assert list(Equivalence("y", arms=("a", "b"), within=1).as_json()) == ["test", "metric", "arms", "within"]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,7 @@ def test_without_an_expectation_the_json_has_no_key_for_one():
         ({"test": "equivalence", "arms": "ab", "within": 1}, "pair of arms"),
         ({"test": "equivalence", "arms": ["a", "b"], "within": float("nan")}, "within is a number"),
         ({"test": "equivalence", "arms": ["a", "b"], "within": 1, "expect": [1, 1]}, "inside the margin"),
+        ({"test": "equivalence", "arms": ["a", "b"], "within": 1, "range": [1, 0]}, "least, greatest"),
         ({"test": "interaction", "larger": ["a", "b"], "smaller": ["c", "b"]}, "4 different arms"),
         ({"test": "fisher", "higher": "a"}, "Cannot read"),
         ({"test": "anova"}, "The tests are fisher"),

@@ -11,7 +11,8 @@ from scipy import stats
 from goalgraph_analysis.stats import paired
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test, mean_interval
 from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
-from goalgraph_analysis.stats.rates import rate_equivalence_test
+from goalgraph_analysis.stats.rates import paired_rate_equivalence_test, rate_equivalence_test
+from goalgraph_analysis.stats.skew import Tail
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -111,6 +112,37 @@ def test_an_interaction_with_two_precise_cells_is_welchs_t_test():
 
 def test_a_stark_interaction_in_rates_is_found():
     assert interaction_test([[1] * 10, [0] * 10, [0] * 10, [0] * 10], shares=True).p < 0.001
+
+
+def test_paired_tests_of_means_are_scipys_t_tests_of_each_blocks_contrast():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 9)) + np.arange(9)
+    assert interaction_test([a, b, c, d], paired=True).p == pytest.approx(stats.ttest_rel(a - b, c - d).pvalue)
+    sides = (stats.ttest_1samp(each, 1, alternative="less").pvalue for each in (a - b, b - a))
+    assert equivalence_test(a, b, 1, paired=True).p == pytest.approx(max(sides))
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 0), (6, 1), (2, 9)])
+def test_paired_equivalence_of_rates_equals_a_search_for_the_likeliest_chances_on_each_bound(wins, losses):
+    def score(up, down):
+        loss = np.linspace(1e-9, 0.4 - 1e-9, 20_001)
+        best = loss[
+            np.argmax(up * np.log(loss + 0.2) + down * np.log(loss) + (40 - up - down) * np.log(0.8 - 2 * loss))
+        ]
+        return (40 * 0.2 - (up - down) - 0.5) / (40 * (2 * best + 0.2 - 0.2**2)) ** 0.5
+
+    pairs = [(1, 0)] * wins + [(0, 1)] * losses + [(1, 1)] * (40 - wins - losses)
+    result = paired_rate_equivalence_test(*zip(*pairs, strict=True), 0.2)
+    assert result.p == pytest.approx(stats.norm.sf(min(score(wins, losses), score(losses, wins))), abs=1e-4)
+    assert (result.ci.low > -0.2 and result.ci.high < 0.2) == (result.p < 0.05)
+
+
+@pytest.mark.parametrize("n", [9, 30])
+def test_the_interval_that_allows_for_skew_inverts_its_test(n):
+    first, second = np.random.default_rng(0).lognormal(size=n), np.zeros(n)
+    result = sign_flip_test(first, second, tail=Tail())
+    for end, outward in zip(result.ci, (-1e-4, 1e-4), strict=True):
+        beyond, inside = (sign_flip_test(first - end - step, second, tail=Tail()).p for step in (outward, -outward))
+        assert beyond <= 0.05 < inside
 
 
 def test_students_interval():

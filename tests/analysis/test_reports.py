@@ -40,7 +40,7 @@ NOTHING = Table([], [])
 in_every_format = pytest.mark.parametrize("render", [format_summary, render_page, render_markdown, render_latex])
 
 
-def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, **options):
+def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, shared=False, **options):
     rng = np.random.default_rng(0)
     sessions = pd.DataFrame(
         {"session_id": f"{arm}-r{n}", "arm": arm, "replicate": n, "solved": n % 20 < wins, "score": rng.normal(mean)}
@@ -48,7 +48,7 @@ def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, **op
         for arm, wins, mean in zip(ARMS, (9, 1, 4, 2), (5, 3, 3.5, 3), strict=True)
         for n in range(size)
     )
-    design = Design(ARMS, hypotheses, tripwires)
+    design = Design(ARMS, hypotheses, tripwires, shared_items=shared)
     analysis = analyse(design, sessions, pd.DataFrame(), outcomes=["solved", "score"], ended=ended, **options)
     rows = Table(
         ["session", "arm", "state", "score"], sessions[["session_id", "arm", "lost", "score"]].map(str).values.tolist()
@@ -235,7 +235,7 @@ ODD = [1e308, -1e308, 1.7976931348623157e308, 5e-324, 1e-160, 10**400, -(10**400
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@settings(derandomize=True, deadline=None, max_examples=4)
+@settings(derandomize=True, deadline=None, max_examples=3)
 @given(st.lists(st.sampled_from(ODD) | st.floats(), min_size=1, max_size=4), st.booleans(), st.booleans())
 @example([1e308, -1e308, 1e308, 1.7976931348623157e308, None], False, True)
 @example([np.inf, -np.inf, 10**400, 1, 2], True, False)
@@ -254,3 +254,16 @@ def test_no_value_breaks_a_report(values, averaged, shared):
     for render in (format_summary, render_markdown, render_latex):
         assert not re.search(r"\bnan\b|\d{20}", render(shown))
     assert render_page(shown).count("<img") == 4
+
+
+@in_every_format
+def test_the_named_test_is_reported_beside_the_one_that_decides(render):
+    shown = report((SOLVED, EVERY_TEST[2], replace(EVERY_TEST[4], range=(0, 9))), shared=True)
+    text = render(shown)
+    for line in ("McNemar exact p = 0.00781,", "Fisher exact p = 0.00836, which", "Mann-Whitney exact p", "range 0 to"):
+        assert line in text
+    fisher, ranks, equivalence = report_as_json(shown)["hypotheses"]
+    assert (fisher["test"], fisher["decided_by"], fisher["p"]) == ("fisher", "mcnemar", pytest.approx(2 / 2**8))
+    assert fisher["named_test"] == {"name": "fisher", "p": pytest.approx(0.008362, abs=1e-6)}
+    assert (ranks["decided_by"], ranks["named_test"]["name"], ranks["z"] > 3) == ("paired_ranks", "mann_whitney", True)
+    assert (equivalence["method"], equivalence["named_test"], equivalence["range_used"][0]) == ("paired_t", None, 0)

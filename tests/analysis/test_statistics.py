@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from goalgraph_analysis.stats import ranks
+from goalgraph_analysis.stats import ranks, superiority
 from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 from goalgraph_analysis.stats.rates import fisher_test, wilson_interval
+from goalgraph_analysis.stats.superiority import brunner_munzel_test, paired_rank_test
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "published"
 quick = settings(derandomize=True, deadline=None, max_examples=60)
@@ -63,9 +64,10 @@ def test_past_the_stated_size_seeded_permutations_agree_with_the_exact_p(monkeyp
 
 
 @pytest.mark.parametrize(("size", "shift"), [(6, 0), (6, 1.8), (20, 0.75)])
-def test_the_interval_covers_the_true_probability_of_superiority(size, shift):
+def test_the_interval_covers_the_true_probability_of_superiority(monkeypatch, size, shift):
+    monkeypatch.setattr(superiority, "PERMUTATIONS", 199)
     rng, true = np.random.default_rng(2), stats.norm.cdf(shift / 2**0.5)
-    intervals = [mann_whitney_test(rng.normal(shift, size=size), rng.normal(size=size)).ci for _ in range(500)]
+    intervals = [brunner_munzel_test(rng.normal(shift, size=size), rng.normal(size=size)).ci for _ in range(500)]
     assert 0.93 <= np.mean([low <= true <= high for low, high in intervals]) < 0.995
 
 
@@ -98,6 +100,39 @@ def test_z_is_corrected_for_ties_and_not_for_continuity(size, method):
 def test_a_large_sample_of_nearly_one_value_is_not_taken_as_normal():
     result = mann_whitney_test([0] * 996 + [1] * 4, [0] * 1000)
     assert result.p == pytest.approx(fisher_test((4, 1000), (0, 1000)).p, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(*[st.lists(st.integers(0, 4), min_size=2, max_size=5)] * 2)
+def test_brunner_munzel_equals_permuting_scipys_statistic(first, second):
+    pooled, places = np.array(first + second), set(range(len(first + second)))
+    splits = [(each, sorted(places - set(each))) for each in combinations(sorted(places), len(first))]
+    arms = (pooled[np.array(side)] for side in zip(*splits, strict=True))
+    sizes = np.nan_to_num(np.abs(stats.brunnermunzel(*arms, axis=1, distribution="normal").statistic), posinf=1e9)
+    result = brunner_munzel_test(first, second)
+    score = 2 * stats.norm.sf(2 * sizes[0] * (result.effect * (1 - result.effect)) ** 0.5) if sizes[0] < 1e9 else 0
+    assert result.p == pytest.approx(max(np.mean(sizes >= sizes[0] - 1e-9), score))
+    assert result.effect == pytest.approx(mann_whitney_test(first, second).effect)
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(2, 7), st.integers(0, 4)), min_size=1, max_size=8), st.booleans())
+def test_a_rank_tests_interval_agrees_with_it(pairs, paired):
+    first, second = zip(*pairs, strict=True)
+    result = (paired_rank_test if paired else brunner_munzel_test)(first, second)
+    assert result.effect == pytest.approx(mann_whitney_test(first, second).effect)
+    assert -1e-12 <= result.ci.low <= result.effect + 1e-12 <= result.ci.high + 2e-12 <= 1 + 3e-12
+    assert (result.ci.low <= 0.5 <= result.ci.high) if result.p > 0.05 else not (result.ci.low < 0.5 < result.ci.high)
+
+
+@pytest.mark.parametrize(("m", "n", "method"), [(30, 30, "permutation"), (15, 3000, "permutation"), (80, 80, "normal")])
+def test_brunner_munzel_is_seeded_and_near_scipys_in_larger_samples(m, n, method):
+    rng = np.random.default_rng(5)
+    first, second = rng.normal(0.3, size=m), rng.normal(size=n)
+    result = brunner_munzel_test(first, second, seed=1)
+    assert (result.method, result) == (method, brunner_munzel_test(first, second, seed=1))
+    assert result.p == pytest.approx(stats.brunnermunzel(first, second).pvalue, abs=0.02)
 
 
 def test_holm():

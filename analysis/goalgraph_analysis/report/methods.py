@@ -2,7 +2,7 @@
 
 from goalgraph_analysis.report.wording import confidence
 from goalgraph_analysis.results import Analysis, HypothesisResult
-from goalgraph_analysis.stats import paired, ranks
+from goalgraph_analysis.stats import paired, superiority
 
 
 def methods(analysis: Analysis) -> str:
@@ -51,34 +51,57 @@ def _unit(unit: str) -> str:
 
 def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
     test, unit = result.decided_by, analysis.design.unit
+    superior = (
+        f"The effect of a rank test, the probability of superiority, is the chance that one {unit} of the first arm "
+        "scores above one of the second, a tie counting half, with a score interval."
+    )
+    scored = "Its p is never less than that of a score test, whose variance comes from the placements."
     description = {
-        "fisher": "Fisher's exact test compares rates, with Newcombe's interval for their difference.",
-        "mcnemar": "McNemar's exact test compares rates within blocks, with Newcombe's interval for paired rates.",
-        "mann_whitney": (
-            "The Mann-Whitney test compares midranks; its z is tie-corrected, with no continuity correction. Its "
-            f"effect, the probability of superiority, is the chance that one {unit} of the first arm scores above one "
-            "of the second, a tie counting half, with a score interval from Hanley and McNeil's variance."
-        ),
-        "sign_flip": (
+        "fisher": ["Fisher's exact test compares rates, with Newcombe's interval for their difference."],
+        "mcnemar": ["McNemar's exact test compares rates within blocks, with Newcombe's interval for paired rates."],
+        "mann_whitney": [superior],
+        "brunner_munzel": [superior, f"The Brunner-Munzel statistic is permuted, so spreads may differ. {scored}"],
+        "paired_ranks": [superior, f"The paired rank test flips the signs of differences in midranks. {scored}"],
+        "sign_flip": [
             "The sign-flip test compares means within blocks; its interval holds every shift that it would not reject."
-        ),
-        "equivalence": (
+        ],
+        "equivalence": [
             "Equivalence is tested by two one-sided tests (TOST) against the stated margin, and shown with a "
             f"{confidence(analysis, result.hypothesis)} interval."
-        ),
-        "interaction": "The interaction is a Welch test of the difference between two differences in means.",
+        ],
+        "interaction": ["The interaction is a t test of the difference between two differences in means."],
     }[test]
-    method = result.comparison.method if result.comparison else ""
-    detail = {
-        ("mann_whitney", "exact"): "Mann-Whitney's exact p allows for ties.",
-        ("mann_whitney", "permutation"): f"Mann-Whitney's permutation p is from {ranks.PERMUTATIONS:,} seeded draws.",
-        ("mann_whitney", "normal"): "Mann-Whitney's normal p is from z, the sample being large.",
-        ("equivalence", "welch"): "For means, these are Welch's t tests.",
-        ("equivalence", "score"): "For rates, these are score tests, corrected for continuity.",
+    return [*description, *filter(None, _details(result))]
+
+
+def _details(result: HypothesisResult) -> list[str]:
+    test, comparison = result.decided_by, result.comparison
+    if comparison is None:
+        return []
+    adverse = "with one value at the adverse end of the outcome's range added to each arm"
+    by_method = {
+        ("brunner_munzel", "permutation"): f"It is permuted by {superiority.PERMUTATIONS:,} seeded draws.",
+        ("brunner_munzel", "normal"): "In a large sample, the score test stands alone.",
+        ("paired_ranks", "permutation"): f"Its flips are {paired.PERMUTATIONS:,} seeded draws.",
+        ("equivalence", "welch"): f"For means, these are Welch's t tests, {adverse}.",
+        ("equivalence", "paired_t"): f"For means, these are t tests of the differences within blocks, {adverse}.",
+        ("equivalence", "score"): f"For rates, these are {'paired ' * bool(comparison.pairs)}score tests, "
+        "corrected for continuity.",
+        ("interaction", "welch"): "Its variance is Welch's.",
+        ("interaction", "paired_t"): "It is taken within each block.",
         ("interaction", "adjusted_welch"): (
             "For rates, it is corrected for continuity, and each variance is taken with one yes and one no added."
         ),
         ("sign_flip", "exact"): "The exact sign-flip p counts every way to flip the signs.",
         ("sign_flip", "permutation"): f"The sign-flip permutation p is from {paired.PERMUTATIONS:,} seeded draws.",
-    }.get((test, method))
-    return [description, detail] if detail else [description]
+    }.get((test, comparison.method), "")
+    skew = (
+        "Unless its values are yes or no, a test of a difference in means allows for skew: its p includes the chance "
+        "that one unit in ten is extreme and the sample holds none."
+    )
+    named = {
+        "fisher": "Fisher's exact test, which ignores the pairing, is reported too, and does not decide.",
+        "mann_whitney": "The Mann-Whitney test of midranks is reported too, and does not decide; its z is "
+        "tie-corrected, with no continuity correction.",
+    }.get(result.hypothesis.test if result.named and test != result.hypothesis.test else "", "")
+    return [by_method, skew * (test in ("sign_flip", "interaction")), named]

@@ -111,6 +111,8 @@ def name_of_test(test: str) -> str:
     return {
         "fisher": "Fisher",
         "mann_whitney": "Mann-Whitney",
+        "brunner_munzel": "Brunner-Munzel",
+        "paired_ranks": "Paired ranks",
         "mcnemar": "McNemar",
         "sign_flip": "Sign-flip",
         "equivalence": "TOST",
@@ -120,7 +122,7 @@ def name_of_test(test: str) -> str:
 
 def effect_name(result: HypothesisResult) -> str:
     return {
-        "mann_whitney": "probability of superiority",
+        **dict.fromkeys(("mann_whitney", "brunner_munzel", "paired_ranks"), "probability of superiority"),
         "sign_flip": "mean difference",
         "equivalence": "difference in means",
         "interaction": "difference of differences",
@@ -189,18 +191,25 @@ def lines_of_test(result: HypothesisResult) -> list[str]:
     comparison = result.comparison
     if comparison is None:
         return []
-    method = {"welch": "Welch", "adjusted_welch": "adjusted Welch"}.get(comparison.method, comparison.method)
-    p = _p_equals(comparison.p)
-    test = f"{name_of_test(result.decided_by)} {method} {p}, Holm-adjusted {p_value(result.p_adjusted)}"
-    return list(filter(None, [test, _statistic(comparison), comparison.note]))
+    test = f"{_test_and_p(result.decided_by, comparison)}, Holm-adjusted {p_value(result.p_adjusted)}"
+    pairs = f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
+    t = "" if comparison.t is None else f"t({comparison.df:.1f}) = {comparison.t:.2f}"
+    span = " to ".join(map(number, comparison.range or ()))
+    added = span and f"allows for one more value in each arm, at the adverse end of the range {span}"
+    return list(filter(None, [test, ", ".join(filter(None, [t, pairs])), added, comparison.note, _named(result)]))
 
 
-def _statistic(comparison: Comparison) -> str:
-    if comparison.z is not None:
-        return f"z = {comparison.z:.3f} (tie-corrected, no continuity correction)"
-    if comparison.t is not None:
-        return f"t({comparison.df:.1f}) = {comparison.t:.2f}"
-    return f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
+def _test_and_p(test: str, comparison: Comparison) -> str:
+    names = {"welch": "Welch", "adjusted_welch": "adjusted Welch", "paired_t": "paired t"}
+    return f"{name_of_test(test)} {names.get(comparison.method, comparison.method)} {_p_equals(comparison.p)}"
+
+
+def _named(result: HypothesisResult) -> str:
+    named = result.named
+    if named is None or result.decided_by == result.hypothesis.test:
+        return ""
+    z = "" if named.z is None else f", z = {named.z:.3f} (tie-corrected, no continuity correction)"
+    return f"{_test_and_p(result.hypothesis.test, named)}{z}, which does not decide"
 
 
 def worst_case(result: HypothesisResult) -> str:
@@ -221,7 +230,7 @@ def worst_case(result: HypothesisResult) -> str:
 
 def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str:
     count = len(sample.values)
-    why = "had no value or no partner" if hypothesis.paired else "gave no value"
+    why = "had no value or no partner" if analysis.design.pairs(hypothesis) else "gave no value"
     missing = f" ({sample.missing} more {why})" if sample.missing else ""
     if sample.sessions < sample.assigned and sample.sessions > count + sample.missing:
         missing += f" (from {sample.sessions:,} of {sample.assigned:,} sessions)"

@@ -1,15 +1,18 @@
-"""Welch's tests of arms' means: equivalence, and a two-factor interaction."""
+"""t tests of arms' means, Welch's or paired: equivalence, and a two-factor interaction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import inf, sqrt
+from dataclasses import dataclass, replace
+from math import copysign, inf, sqrt
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import scale_of
+from goalgraph_analysis.stats.skew import Estimate, Tail, skewness, widened
 
 _NO_SPREAD = "the values are too few or too alike to estimate their spread, so nothing can be concluded"
 
@@ -22,46 +25,97 @@ class _Contrast:
     error: float
     df: float
     step: float
-    method: Literal["welch", "adjusted_welch"]
+    method: Literal["welch", "adjusted_welch", "paired_t"]
     note: str
+    pairs: int | None = None
 
     def interval(self, confidence_level: float) -> Interval:
         reach = self.step + self.error * float(special.stdtrit(self.df, (1 + confidence_level) / 2))
         return Interval(self.effect - reach, self.effect + reach)
 
+    def size(self, null: float) -> float:
+        return max(0.0, abs(self.effect - null) - self.step) / self.error
+
+    def p(self, null: float) -> float:
+        return 2 * float(special.stdtr(self.df, -self.size(null)))
+
     def untestable(self) -> Comparison:
         return Comparison(self.effect, Interval(-inf, inf), 1.0, 0.0, self.method, note=_NO_SPREAD)
 
-    def tested(self, t: float, p: float, confidence_level: float) -> Comparison:
-        ci = self.interval(confidence_level)
-        return Comparison(self.effect, ci, p, 0.0, self.method, t=t, df=self.df, note=self.note)
+    def tested(self, t: float, p: float, ci: Interval) -> Comparison:
+        return Comparison(self.effect, ci, p, 0.0, self.method, t=t, df=self.df, pairs=self.pairs, note=self.note)
 
 
-def equivalence_test(first: Sequence[float], second: Sequence[float], within: float, alpha: float = 0.05) -> Comparison:
+def equivalence_test(
+    first: Sequence[float],
+    second: Sequence[float],
+    within: float,
+    alpha: float = 0.05,
+    *,
+    extremes: Interval | None = None,
+    paired: bool = False,
+) -> Comparison:
     """Two one-sided tests that the first mean minus the second lies inside ±`within`.
 
-    The interval's level is 1 - 2 alpha, so it lies inside the margin just when p is under alpha.
+    A rare bad value is often not in the sample, so each test adds to each arm the one of `extremes` that tells
+    against it. The interval's level is 1 - 2 alpha, so it lies inside the margin just when p is under alpha.
     """
-    contrast = _contrast([first, second], (1, -1), shares=False)
-    if not contrast.error:
-        return contrast.untestable()
-    t = (within - abs(contrast.effect)) / contrast.error
-    return contrast.tested(t, float(special.stdtr(contrast.df, -t)), max(0.0, 1 - 2 * alpha))
+    seen = _contrast([first, second], (1, -1), shares=False)
+    if not seen.error:
+        return seen.untestable()
+    sides = [_towards(first, second, extremes, paired), _towards(second, first, extremes, paired)]
+    if not all(side.error for side in sides):
+        return seen.untestable()
+    p, place = max((special.stdtr(side.df, (side.effect - within) / side.error), n) for n, side in enumerate(sides))
+    up, down = (side.interval(max(0.0, 1 - 2 * alpha)).high for side in sides)
+    t = (within - sides[place].effect) / sides[place].error
+    shown = replace(sides[place], effect=seen.effect, pairs=len(first) if paired else None)
+    return shown.tested(t, float(p), Interval(-down, up))
+
+
+def _towards(first: Sequence[float], second: Sequence[float], extremes: Interval | None, paired: bool) -> _Contrast:
+    """First minus second, with the values added that raise it most. In a pair, such a value meets the other's mean."""
+    if not paired:
+        arms = [[*first, extremes.high], [*second, extremes.low]] if extremes else [first, second]
+        return _contrast(arms, (1, -1), shares=False)
+    added = [extremes.high - fmean(second), fmean(first) - extremes.low] if extremes else []
+    return replace(_contrast([[*np.subtract(first, second), *added]], (1,), shares=False), method="paired_t")
 
 
 def interaction_test(
-    cells: Sequence[Sequence[float]], confidence_level: float = 0.95, *, shares: bool = False
+    cells: Sequence[Sequence[float]],
+    confidence_level: float = 0.95,
+    *,
+    shares: bool = False,
+    paired: bool = False,
+    tail: Tail | None = None,
 ) -> Comparison:
     """For cells a, b, c and d, the two-sided test of (a - b) - (c - d) in their means.
 
-    `shares` says that the values are yes-or-no outcomes, or averages of them.
+    `shares` says that the values are yes-or-no outcomes, or averages of them. With a `tail`, p also allows for a
+    cell that is skewed.
     """
-    contrast = _contrast(cells, (1, -1, -1, 1), shares)
+    signs: Sequence[int] = (1, -1, -1, 1)
+    arms, contrast = [np.asarray(each, dtype=float) for each in cells], _contrast(cells, signs, shares)
+    if paired and (by_block := _paired_contrast(sums := np.dot(signs, arms), shares)).error:
+        arms, signs, contrast = [sums], (1,), by_block
     if not contrast.error:
         return contrast.untestable()
-    size = max(0.0, abs(contrast.effect) - contrast.step) / contrast.error
-    t = size if contrast.effect >= 0 else -size
-    return contrast.tested(t, 2 * float(special.stdtr(contrast.df, -size)), confidence_level)
+    p, ci = contrast.p(0.0), contrast.interval(confidence_level)
+    if tail:
+        estimate = Estimate(contrast.effect, contrast.error, contrast.df, skewness(arms, signs), min(map(len, arms)), 4)
+        p = estimate.guarded(p, 0.0, tail)
+        ci = widened(
+            ci, lambda null: estimate.guarded(contrast.p(null), null, tail), 1 - confidence_level, contrast.error
+        )
+    return contrast.tested(copysign(contrast.size(0.0), contrast.effect), p, ci)
+
+
+def _paired_contrast(sums: NDArray[np.float64], shares: bool) -> _Contrast:
+    """For rates, the variance is taken with one more block that leans each way."""
+    n = len(sums)
+    variance = _variance([*sums, -1, 1] if shares else sums.tolist()) if n > 1 else 0.0
+    return _Contrast(float(sums.mean()), sqrt(variance / n), n - 1, 0.5 / n * shares, "paired_t", "", pairs=n)
 
 
 def mean_interval(values: Sequence[float], confidence_level: float = 0.95) -> Interval | None:

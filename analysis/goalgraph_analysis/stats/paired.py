@@ -1,7 +1,9 @@
 """Tests of two arms that met the same blocks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf, sqrt
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from scipy import stats
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.rates import wilson_interval
+from goalgraph_analysis.stats.skew import Estimate, Tail, skewness, widened
 
 MOST_FOR_EXACT = 20
 PERMUTATIONS = 50_000
@@ -50,37 +53,64 @@ def _correlation(a: int, b: int, c: int, d: int) -> float:
     return shrunk / sqrt(margins) if margins else 0.0
 
 
+@dataclass(frozen=True)
+class Flips:
+    """Ways to flip some differences' signs: all of them or, past MOST_FOR_EXACT pairs, PERMUTATIONS drawn ones.
+
+    Flipping a subset lowers the mean just when that subset's own mean is positive, so subsets' means tell all.
+
+    Attributes:
+        means: Of the subsets, in order, but for the empty ones, which are counted in `unflipped`.
+    """
+
+    means: Floats
+    unflipped: int
+    tolerance: float
+    method: Literal["exact", "permutation"]
+
+    @classmethod
+    def of(cls, differences: Floats, seed: int) -> "Flips":
+        exact = len(differences) <= MOST_FOR_EXACT
+        sums, sizes = _every_subset(differences) if exact else _drawn_subsets(differences, seed)
+        means = np.sort(sums[sizes > 0] / sizes[sizes > 0])
+        tolerance = 1e-10 * float(np.abs(differences).max())
+        return cls(means, len(sums) - len(means), tolerance, "exact" if exact else "permutation")
+
+    def p(self, shift: float = 0.0) -> float:
+        """Twice the smaller tail, if the differences are symmetric about `shift`."""
+        below = self.means.searchsorted(shift + self.tolerance, "right")
+        above = len(self.means) - self.means.searchsorted(shift - self.tolerance)
+        return min(1.0, 2 * (self.unflipped + int(min(below, above))) / (self.unflipped + len(self.means)))
+
+    def interval(self, confidence_level: float) -> Interval:
+        beyond = int((self.unflipped + len(self.means)) * (1 - confidence_level) / 2 + 1e-9) - self.unflipped
+        return Interval(*map(float, self.means[[beyond, -1 - beyond]])) if beyond >= 0 else Interval(-inf, inf)
+
+
 def sign_flip_test(
-    first: Sequence[float], second: Sequence[float], confidence_level: float = 0.95, seed: int = 0
+    first: Sequence[float],
+    second: Sequence[float],
+    confidence_level: float = 0.95,
+    seed: int = 0,
+    tail: Tail | None = None,
 ) -> Comparison:
     """The effect is the mean of first minus second. Its interval holds every shift that the test would not reject.
 
-    p is twice the smaller tail of that mean over all ways to flip the differences' signs. Past MOST_FOR_EXACT
-    pairs, it is estimated from PERMUTATIONS ways drawn with `seed`.
+    With a `tail`, p also allows for differences that are skewed.
     """
     differences = np.array([a - b for a, b in zip(first, second, strict=True)], dtype=float)
     if not len(differences) or not np.isfinite(differences).all():
         raise ValueError("The sign-flip test needs pairs of finite numbers; leave missing values out.")
-    exact = len(differences) <= MOST_FOR_EXACT
-    # Flipping a subset lowers the mean just when that subset's own mean is positive, so subsets' means tell all.
-    sums, sizes = _every_subset(differences) if exact else _drawn_subsets(differences, seed)
-    means = sums[sizes > 0] / sizes[sizes > 0]
-    unflipped, tolerance = len(sums) - len(means), 1e-10 * np.abs(differences).max()
-    tail = unflipped + int(min((means <= tolerance).sum(), (means >= -tolerance).sum()))
-    beyond = int(len(sums) * (1 - confidence_level) / 2 + 1e-9) - unflipped
-    ci, note = Interval(-inf, inf), "too few pairs for any result to be significant"
-    if beyond >= 0:
-        ends = [beyond, len(means) - 1 - beyond]
-        ci, note = Interval(*map(float, np.partition(means, ends)[ends])), ""
-    return Comparison(
-        effect=float(differences.mean()),
-        ci=ci,
-        p=min(1.0, 2 * tail / len(sums)),
-        no_effect=0.0,
-        method="exact" if exact else "permutation",
-        pairs=len(differences),
-        note=note,
-    )
+    flips, n = Flips.of(differences, seed), len(differences)
+    effect, p, ci = float(differences.mean()), flips.p(), flips.interval(confidence_level)
+    if tail and n > 1:
+        error = float(differences.std(ddof=1)) / sqrt(n)
+        estimate = Estimate(effect, error, n - 1, skewness([differences], [1]), n, arms=2)
+        p = estimate.guarded(p, 0.0, tail)
+        step = max(error, flips.tolerance, 1e-12)
+        ci = widened(ci, lambda null: estimate.guarded(flips.p(null), null, tail), 1 - confidence_level, step)
+    note = "" if ci.bounded else "too few pairs for any result to be significant"
+    return Comparison(effect, ci, p, no_effect=0.0, method=flips.method, pairs=n, note=note)
 
 
 def _every_subset(values: Floats) -> tuple[Floats, Floats]:

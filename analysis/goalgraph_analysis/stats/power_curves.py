@@ -5,13 +5,13 @@ Simulations reuse their draws for every effect, so each curve is smooth enough t
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import sqrt
+from math import comb, isfinite, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 
-from goalgraph_analysis.stats.ranks import count_rank_sums
+from goalgraph_analysis.stats import skew, superiority
 
 STUDIES = 2_000
 _FLIPS = 4_096
@@ -22,6 +22,7 @@ _APPROXIMATE = "a large-sample formula"
 
 Floats = NDArray[np.float64]
 Rates = Callable[[float], tuple[float, float]]
+RankTest = Callable[[NDArray[np.intp]], tuple[Floats, Floats, NDArray[np.bool_]]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,19 @@ class Curve:
 
     power: Callable[[float], float]
     method: str
+
+
+_NEVER = Curve(lambda effect: 0.0, "exact enumeration")
+
+
+@dataclass(frozen=True)
+class _Draws:
+    """For each simulated study, how far its effect is from the true one, and what it estimates of that."""
+
+    noise: Floats
+    error: Floats
+    df: Floats
+    skewness: Floats
 
 
 def fisher_curve(n: int, alpha: float, rates: Rates) -> Curve:
@@ -73,14 +87,45 @@ def mcnemar_curve(n: int, alpha: float, rates: Rates) -> Curve:
     return Curve(power, "exact enumeration")
 
 
-def mann_whitney_curve(n: int, alpha: float, seed: int) -> Curve:
-    """By the shift between two normal arms, in standard deviations."""
+def ranks_curve(n: int, alpha: float, seed: int, paired: bool) -> Curve:
+    """By the shift between two normal arms, in standard deviations, with a block's two values independent."""
     if n > _MOST_SIMULATED:
         return Curve(lambda shift: _large_ranks_power(n, alpha, shift), _APPROXIMATE)
-    ways = count_rank_sums(np.arange(1, 2 * n + 1), n)[n * (n + 1) // 2 :]
-    losses_allowed = int((2 * ways.cumsum() / ways.sum() <= alpha).sum()) - 1
-    first, second = np.random.default_rng(seed).normal(size=(2, STUDIES, n))
-    return _shift_curve((first[:, :, None] - second[:, None, :]).reshape(STUDIES, -1), losses_allowed)
+    if 2 / (2**n if paired else comb(2 * n, n)) > alpha:
+        return _NEVER
+    rng = np.random.default_rng(seed)
+    first, second = rng.normal(size=(2, STUDIES, n))
+    permuted = _flipped_ranks(n, alpha, rng) if paired else _relabelled_ranks(n, alpha, seed)
+
+    def power(shift: float) -> float:
+        effect, variance, rejects = permuted(np.hstack([first + shift, second]).argsort(axis=1))
+        return float(np.mean(rejects & (effect > 0.5) & (superiority.score_p(effect, variance) <= alpha)))
+
+    return Curve(power, _SIMULATED)
+
+
+def _relabelled_ranks(n: int, alpha: float, seed: int) -> RankTest:
+    """Without ties, every study's statistic has the same distribution under relabelling."""
+    totals = np.ones(2 * n, dtype=np.int64)
+    sizes = np.sort(superiority.relabelled(totals, n, seed)[0])
+    needed = sizes[-1 - int(alpha * len(sizes))] * (1 + 1e-9)
+
+    def test(order: NDArray[np.intp]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        effect, variance = superiority.placements((order < n).astype(np.int64), totals)
+        return effect, variance, (superiority.studentised(effect, variance) > needed) | (variance == 0)
+
+    return test
+
+
+def _flipped_ranks(n: int, alpha: float, rng: np.random.Generator) -> RankTest:
+    flips, losses_allowed = _flips(n, _FLIPS // 4, rng), max(0, int(min(2**n, _FLIPS // 4) * alpha / 2) - 1)
+
+    def test(order: NDArray[np.intp]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        first, second = np.hsplit(order.argsort(axis=1) + 1.0, 2)
+        losses = ((first - second).astype(np.float32) @ flips <= 0).sum(axis=1)
+        return *superiority.paired_placements(first, second), losses <= losses_allowed
+
+    return test
 
 
 def _large_ranks_power(n: int, alpha: float, shift: float) -> float:
@@ -91,47 +136,93 @@ def _large_ranks_power(n: int, alpha: float, shift: float) -> float:
     return float(special.ndtr((n * (wins - 0.5) - needed) / sqrt(max(variance, 1e-12))))
 
 
-def sign_flip_curve(n: int, alpha: float, seed: int) -> Curve:
-    """By the mean of normal differences, in their standard deviations."""
+def _flips(n: int, most: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    """A column for each subset but the empty one, or for so many drawn ones."""
+    codes = np.arange(1, 2**n) if 2**n <= most else rng.integers(1, 2**n, size=most - 1)
+    return np.asarray((codes >> np.arange(n)[:, None]) & 1, dtype=np.float32)
+
+
+def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
+    """By the mean of normal differences. It and the `room` for an extreme value are in their standard deviations."""
     if n > _MOST_SIMULATED:
-        needed = stats.t.isf(alpha / 2, n - 1)
-        spread = sqrt(1 + needed**2 / (2 * (n - 1)))
-        return Curve(lambda shift: float(special.ndtr((shift * sqrt(n) - needed) / spread)), _APPROXIMATE)
+        return _t_curve(1, n, alpha, seed, room, 1 / sqrt(2))
+    if 2 / 2**n > alpha:
+        return _NEVER
     rng = np.random.default_rng(seed)
-    codes = np.arange(1, 2**n) if 2**n <= _FLIPS else rng.integers(1, 2**n, size=_FLIPS - 1)
-    flips = (codes >> np.arange(n)[:, None]) & 1
-    subset_means = rng.normal(size=(STUDIES, n)).astype(np.float32) @ (flips / flips.sum(axis=0)).astype(np.float32)
-    losses_allowed = int((len(codes) + 1) * alpha / 2) - 1
-    # The test itself tries more flips than these, and so can reach a smaller alpha.
-    return _shift_curve(subset_means, max(0, losses_allowed) if 2 / 2**n <= alpha else -1)
+    flips, noise = _flips(n, _FLIPS, rng), rng.normal(size=(STUDIES, n))
+    ways = flips.shape[1] + 1
+    subset_means = noise.astype(np.float32) @ (flips / flips.sum(axis=0))
+    lowest = np.sort(subset_means, axis=1)[:, : int(ways * alpha / 2) + 1]
+    error, lean = noise.std(axis=1, ddof=1) / sqrt(n), stats.skew(noise, axis=1) / sqrt(n)
+    draws = _Draws(noise.mean(axis=1), error, np.full(STUDIES, n - 1.0), lean)
+
+    def power(shift: float) -> float:
+        losses = (lowest <= -shift).sum(axis=1)
+        # The test itself tries more flips than these, and so can reach a smaller p.
+        p = np.where(losses, 2 * (losses + 1) / ways, 2 / 2**n)
+        return _guarded_power(p, shift, draws, n, alpha, room, error * sqrt(n / 2))
+
+    return Curve(power, _SIMULATED)
 
 
-def _shift_curve(margins: Floats, losses_allowed: int) -> Curve:
-    """A study, a row of `margins`, succeeds when the shift leaves at most `losses_allowed` of them negative."""
-    if losses_allowed < 0:
-        return Curve(lambda shift: 0.0, "exact enumeration")
-    needed = -np.partition(margins, losses_allowed, axis=1)[:, losses_allowed]
-    return Curve(lambda shift: float(np.mean(needed < shift)), _SIMULATED)
-
-
-def interaction_curve(n: int, alpha: float, seed: int) -> Curve:
-    """By the difference of differences, in standard deviations within a normal arm."""
-    noise, reach = _welch_draws(4, n, alpha / 2, seed)
-    return Curve(lambda effect: float(np.mean(effect + noise > reach)), _SIMULATED)
-
-
-def equivalence_curve(n: int, alpha: float, seed: int, difference: float) -> Curve:
-    """By the margin. It and the true `difference` are in standard deviations within a normal arm."""
-    noise, reach = _welch_draws(2, n, alpha, seed)
-    return Curve(lambda margin: float(np.mean(np.abs(difference + noise) + reach < margin)), _SIMULATED)
-
-
-def _welch_draws(arms: int, n: int, tail: float, seed: int) -> tuple[Floats, Floats]:
-    """Each study's error in a signed sum of means, and how far its interval reaches."""
-    rng = np.random.default_rng(seed)
-    noise = rng.normal(scale=sqrt(arms / n), size=STUDIES)
+def interaction_curve(n: int, alpha: float, seed: int, room: float, paired: bool) -> Curve:
+    """By the difference of differences. It and `room` are in standard deviations within a normal arm."""
     if n < 2:
-        return noise, np.full(STUDIES, np.inf)
+        return _NEVER
+    if not paired:
+        return _t_curve(4, n, alpha, seed, room, 1.0)
+    by_block = _t_curve(1, n, alpha, seed, room / 2, 0.5)
+    return Curve(lambda effect: by_block.power(effect / 2), by_block.method)
+
+
+def _t_curve(arms: int, n: int, alpha: float, seed: int, room: float, deviation: float) -> Curve:
+    """For a sum of the means of standard normal `arms`, where an arm of the study has this `deviation`."""
+    rng = np.random.default_rng(seed)
     parts = rng.chisquare(n - 1, size=(arms, STUDIES)) / (n - 1) / n
-    df = (n - 1) * parts.sum(axis=0) ** 2 / (parts**2).sum(axis=0)
-    return noise, special.stdtrit(df, 1 - tail) * np.sqrt(parts.sum(axis=0))
+    # Evenly spread draws, so that the size needed for a large study does not depend on the seed.
+    noise = special.ndtri((np.arange(STUDIES) + 0.5) / STUDIES) * sqrt(arms / n)
+    lean = rng.normal(scale=sqrt(6 * max(0, n - 2) / ((n + 1) * (n + 3) * n)) / arms, size=STUDIES)
+    draws = _Draws(noise, np.sqrt(parts.sum(axis=0)), _welch_df(parts, n), lean)
+
+    def power(effect: float) -> float:
+        p = 2 * special.stdtr(draws.df, -(effect + noise) / draws.error)
+        return _guarded_power(p, effect, draws, n, alpha, room, deviation * draws.error * sqrt(n / arms))
+
+    return Curve(power, _SIMULATED)
+
+
+def _guarded_power(
+    p: Floats, effect: float, draws: _Draws, n: int, alpha: float, room: float, deviation: Floats
+) -> float:
+    """How often p is still under alpha once skew is allowed for."""
+    found = effect + draws.noise
+    if n >= skew.FEWEST_FOR_SKEWNESS:
+        skewed = 2 * special.stdtr(draws.df, -skew.skewed_t(found / draws.error, draws.skewness))
+        p = np.where(draws.skewness < 0, np.maximum(p, skewed), p)
+    shift = skew.SHARE * (room if isfinite(room) else skew.REACH * deviation)
+    return float(np.mean(p + skew.missed_tail_p(found - shift, draws.error, draws.df, n) <= alpha))
+
+
+def equivalence_curve(n: int, alpha: float, seed: int, difference: float, room: float, paired: bool) -> Curve:
+    """By the margin. It, the true `difference` and `room` are in standard deviations within a normal arm.
+
+    With no limit to `room`, the values added are the extremes that two such arms would show.
+    """
+    if n < 2:
+        return _NEVER
+    rng = np.random.default_rng(seed)
+    added = room if isfinite(room) else float(special.ndtri(1 - 0.625 / (2 * n + 0.25)))
+    size = np.abs(difference + rng.normal(scale=sqrt(2 / n), size=STUDIES))
+    if paired:
+        squares = 2 * rng.chisquare(n - 1, size=STUDIES) + 2 * n / (n + 2) * (added - size / 2) ** 2
+        effect = size + (2 * added - size) / (n + 2)
+        error, df = np.sqrt(squares / (n + 1) / (n + 2)), np.full(STUDIES, n + 1.0)
+    else:
+        parts = (rng.chisquare(n - 1, size=(2, STUDIES)) + n / (n + 1) * (added - size / 2) ** 2) / n / (n + 1)
+        effect, error, df = size + (2 * added - size) / (n + 1), np.sqrt(parts.sum(axis=0)), _welch_df(parts, n + 1)
+    reach = effect + special.stdtrit(df, 1 - alpha) * error
+    return Curve(lambda margin: float(np.mean(reach < margin)), _SIMULATED)
+
+
+def _welch_df(parts: Floats, n: int) -> Floats:
+    return np.asarray((n - 1) * parts.sum(axis=0) ** 2 / (parts**2).sum(axis=0))

@@ -35,7 +35,7 @@ def mann_whitney_test(
     rank_sum = int(ranks[:m].sum())
     distance = abs(rank_sum - m * (m + n + 1))
     effect = (rank_sum - m * (m + 1)) / (2 * m * n)
-    ci = _superiority_interval(effect, m, n, confidence_level)
+    ci = superiority_interval(effect, m, n, confidence_level)
     spread = sqrt(m * n * float(ranks.var()) / (m + n - 1))
     z = (rank_sum - m * (m + n + 1)) / spread if spread else None
     if m + n <= MOST_FOR_EXACT:
@@ -48,12 +48,12 @@ def mann_whitney_test(
 
 
 def _exact_p(ranks: NDArray[np.int64], size: int, distance: int) -> float:
-    ways = count_rank_sums(ranks, size)
+    ways = _count_rank_sums(ranks, size)
     as_far = np.abs(np.arange(len(ways)) - size * (len(ranks) + 1)) >= distance
     return min(1.0, float(ways[as_far].sum() / ways.sum()))
 
 
-def count_rank_sums(ranks: NDArray[np.int64], size: int) -> NDArray[np.float64]:
+def _count_rank_sums(ranks: NDArray[np.int64], size: int) -> NDArray[np.float64]:
     """For each sum from 0 up, how many subsets of `size` ranks have it."""
     # ways[k, s] counts the subsets of k of the ranks so far whose sum is s.
     ways = np.zeros((size + 1, int(np.sort(ranks)[-size:].sum()) + 1))
@@ -81,7 +81,7 @@ def _permutation_p(ranks: NDArray[np.int64], size: int, distance: int, seed: int
     return (as_far + 1) / (PERMUTATIONS + 1)
 
 
-def _superiority_interval(effect: float, m: int, n: int, confidence_level: float) -> Interval:
+def superiority_interval(effect: float, m: int, n: int, confidence_level: float) -> Interval:
     """Every true value within z standard errors of `effect`, the error being taken at that true value.
 
     The variance is Hanley and McNeil's, made symmetric in the two sizes. Like Wilson's interval, this one

@@ -1,10 +1,15 @@
 """Comparing two rates."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from math import hypot, sqrt
 
 from scipy import optimize, special, stats
 
 from goalgraph_analysis.results import Comparison, Interval
+
+Score = Callable[[float], float]
 
 
 def wilson_interval(successes: int, trials: int, confidence_level: float = 0.95) -> Interval:
@@ -44,23 +49,41 @@ def rate_equivalence_test(
     Each takes its variance from the likeliest rates on its bound, so an arm that never succeeds is not
     mistaken for a certain one. The interval, at 1 - 2 alpha, holds the differences that neither would reject.
     """
-    if not 0 < within < 1:
-        raise ValueError(f"A margin between rates lies above 0 and below 1, unlike {within}.")
-    z = min(_score_below(first, second, within), _score_below(second, first, within))
-    return Comparison(
-        effect=first[0] / first[1] - second[0] / second[1],
-        ci=Interval(-_upper_limit(second, first, alpha), _upper_limit(first, second, alpha)),
-        p=float(special.ndtr(-z)),
-        no_effect=0.0,
-        method="score",
+    effect = first[0] / first[1] - second[0] / second[1]
+    return _both_sides(
+        effect, partial(_score_below, first, second), partial(_score_below, second, first), within, alpha
     )
 
 
-def _upper_limit(first: tuple[float, int], second: tuple[float, int], alpha: float) -> float:
+def paired_rate_equivalence_test(
+    first: Sequence[float], second: Sequence[float], within: float, alpha: float = 0.05
+) -> Comparison:
+    """The same for arms that met the same blocks, by Tango's score. A difference of a half is half a disagreement."""
+    differences, n = [a - b for a, b in zip(first, second, strict=True)], len(first)
+    wins, losses = sum(each for each in differences if each > 0), -sum(each for each in differences if each < 0)
+    scores = partial(_paired_score_below, wins, losses, n), partial(_paired_score_below, losses, wins, n)
+    return replace(_both_sides((wins - losses) / n, *scores, within, alpha), pairs=n)
+
+
+def _both_sides(effect: float, up: Score, down: Score, within: float, alpha: float) -> Comparison:
+    if not 0 < within < 1:
+        raise ValueError(f"A margin between rates lies above 0 and below 1, unlike {within}.")
+    ci = Interval(-_upper_limit(down, alpha), _upper_limit(up, alpha))
+    return Comparison(effect, ci, float(special.ndtr(-min(up(within), down(within)))), no_effect=0.0, method="score")
+
+
+def _upper_limit(score: Score, alpha: float) -> float:
     def beyond(bound: float) -> float:
-        return _score_below(first, second, bound) + float(special.ndtri(min(alpha, 0.5)))
+        return score(bound) + float(special.ndtri(min(alpha, 0.5)))
 
     return 1.0 if beyond(1 - 1e-9) <= 0 else float(optimize.brentq(beyond, -1 + 1e-9, 1 - 1e-9, xtol=1e-9))
+
+
+def _paired_score_below(wins: float, losses: float, n: int, bound: float) -> float:
+    linear = (2 * n - wins + losses) * bound - wins - losses
+    # The likeliest chance of a loss, if wins are likelier by `bound`.
+    loss = (sqrt(max(0.0, linear**2 + 8 * n * losses * bound * (1 - bound))) - linear) / (4 * n)
+    return (n * bound - (wins - losses) - 0.5) / sqrt(max(1e-18, n * (2 * loss + bound * (1 - bound))))
 
 
 def _score_below(first: tuple[float, int], second: tuple[float, int], bound: float) -> float:
