@@ -2,7 +2,7 @@
 
 python benchmarks/error_rates.py [--studies 2000] [--draws 999] [WORD ...]
 
-Each line is one scenario whose name holds every WORD. Beside the product's rate is that of the plain test: the named
+Each line is one scenario whose name holds a WORD. Beside the product's rate is that of the plain test: the named
 one, unpaired unless it always pairs, on every value given, with nothing allowed for.
 
 Permutation tests make fewer draws here than in a report. The data count as one of them, so any number is valid.
@@ -10,9 +10,11 @@ Permutation tests make fewer draws here than in a report. The data count as one 
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -26,7 +28,7 @@ from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.ranges import scale_for
 from goalgraph_analysis.results import HypothesisResult
 from goalgraph_analysis.samples import describe
-from goalgraph_analysis.stats import paired, ranks, superiority
+from goalgraph_analysis.stats import means, paired, ranks, superiority
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import sign_flip_test
 from goalgraph_analysis.stats.rates import rate_equivalence_test
@@ -215,19 +217,30 @@ def effects() -> Iterator[Scenario]:
     yield Scenario("gaps, 0.7 against 0.4, 2% lost, 50", _FISHER, partial(_gaps, (0.7, 0.4), 50, 0.067, 0.02))
 
 
+@contextmanager
+def hurried(draws: int) -> Iterator[None]:
+    """Fewer draws, and no search for the ends of intervals, which no verdict reads."""
+    with (
+        patch.multiple(paired, PERMUTATIONS=draws, MOST_FOR_EXACT=10, widened=lambda ci, *_: ci),
+        patch.multiple(ranks, PERMUTATIONS=draws, MOST_FOR_EXACT=40),
+        patch.multiple(superiority, PERMUTATIONS=draws),
+        patch.multiple(means, widened=lambda ci, *_: ci),
+    ):
+        yield
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--studies", type=int, default=2_000)
     parser.add_argument("--draws", type=int, default=999)
     arguments = parser.parse_args()
-    paired.PERMUTATIONS = ranks.PERMUTATIONS = superiority.PERMUTATIONS = arguments.draws
-    paired.MOST_FOR_EXACT, ranks.MOST_FOR_EXACT = arguments.draws.bit_length(), 40
     for kind, scenarios in (("false", nulls()), ("power", effects())):
         for scenario in scenarios:
             name = f"{kind}: {scenario.name}"
-            if all(word in name for word in arguments.words):
-                product, plain = scenario.rates(arguments.studies)
+            if any(word in name for word in arguments.words or [""]):
+                with hurried(arguments.draws):
+                    product, plain = scenario.rates(arguments.studies)
                 print(f"{name:64}{product:7.1%}   plain {plain:6.1%}", flush=True)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from goalgraph_analysis.stats import means, paired, ranks, superiority
+from goalgraph_analysis.stats import paired, ranks, superiority
 from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
@@ -82,7 +82,8 @@ def test_simulated_null_studies(monkeypatch, name):
     assert 0 < rate <= LIMIT
 
 
-SCENARIOS = {each.name: each for each in run_path(Path(__file__).parents[2] / "benchmarks/error_rates.py")["nulls"]()}
+BENCHMARK = run_path(str(Path(__file__).parents[2] / "benchmarks" / "error_rates.py"))
+SCENARIOS = {each.name: each for each in BENCHMARK["nulls"]()}
 
 
 @pytest.mark.parametrize(
@@ -105,15 +106,10 @@ SCENARIOS = {each.name: each for each in run_path(Path(__file__).parents[2] / "b
         ("copies, one reply 30 times", 20),
     ],
 )
-def test_verdicts_hold_alpha_where_the_plain_test_does_not(monkeypatch, name, studies):
+def test_verdicts_hold_alpha_where_the_plain_test_does_not(name, studies):
     """A few of the benchmark's scenarios, each with enough studies to tell the two apart."""
-    monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 20)
-    monkeypatch.setattr(paired, "MOST_FOR_EXACT", 10)
-    for module in (ranks, paired, superiority):
-        monkeypatch.setattr(module, "PERMUTATIONS", 199)
-    for module in (paired, means):
-        monkeypatch.setattr(module, "widened", lambda ci, *_: ci)  # the interval is slow, and is not read here
-    verdicts, plain = SCENARIOS[name].rates(studies)
+    with BENCHMARK["hurried"](199):
+        verdicts, plain = SCENARIOS[name].rates(studies)
     assert verdicts <= ALPHA + 2.58 * (ALPHA * (1 - ALPHA) / studies) ** 0.5 < plain
 
 

@@ -152,7 +152,8 @@ def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
     flips, noise = _flips(n, _FLIPS, rng), rng.normal(size=(STUDIES, n))
     ways = flips.shape[1] + 1
     subset_means = noise.astype(np.float32) @ (flips / flips.sum(axis=0))
-    lowest = np.sort(subset_means, axis=1)[:, : int(ways * alpha / 2) + 1]
+    most = int(ways * alpha / 2)
+    lowest = np.partition(subset_means, most, axis=1)[:, : most + 1].copy()
     error, lean = noise.std(axis=1, ddof=1) / sqrt(n), stats.skew(noise, axis=1) / sqrt(n)
     draws = _Draws(noise.mean(axis=1), error, np.full(STUDIES, n - 1.0), lean)
 

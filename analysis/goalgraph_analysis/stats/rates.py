@@ -13,8 +13,12 @@ Score = Callable[[float], float]
 
 
 def wilson_interval(successes: int, trials: int, confidence_level: float = 0.95) -> Interval:
-    low, high = stats.binomtest(successes, trials).proportion_ci(confidence_level, method="wilson")
-    return Interval(float(low), float(high))
+    if not 0 <= successes <= trials or not trials:
+        raise ValueError(f"{successes} of {trials} is not a rate.")
+    z = float(special.ndtri((1 + confidence_level) / 2))
+    centre, reach = successes + z * z / 2, z * sqrt(successes * (trials - successes) / trials + z * z / 4)
+    low, high = (centre - reach) / (trials + z * z), (centre + reach) / (trials + z * z)
+    return Interval(low if successes else 0.0, high if successes < trials else 1.0)
 
 
 def fisher_test(first: tuple[int, int], second: tuple[int, int], confidence_level: float = 0.95) -> Comparison:
