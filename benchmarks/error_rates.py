@@ -32,7 +32,7 @@ from goalgraph_analysis.stats import means, paired, ranks, superiority
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import sign_flip_test
 from goalgraph_analysis.stats.rates import rate_equivalence_test
-from goalgraph_analysis.units import Metric, read_metrics, tested_units
+from goalgraph_analysis.units import read_metrics, tested_units
 from goalgraph_analysis.verdicts import decide
 
 ALPHA = 0.05
@@ -68,7 +68,7 @@ class Scenario:
         hypothesis = self.hypothesis
         if not self.columns and not np.isnan(seen := np.concatenate(arms).astype(float)).any():
             # With no gaps and no copies, the deciding test's p is the verdict.
-            scale = scale_for(design, hypothesis, Metric({}, seen, set(seen) <= {0, 1}))
+            scale = scale_for(design, hypothesis, [seen], set(seen) <= {0, 1})
             return compare(design, hypothesis, [arm.astype(float).tolist() for arm in arms], scale).p <= ALPHA
         metrics = read_metrics(design, self._table(arms), ["y"])
         units = tested_units(design, hypothesis, metrics["y"])

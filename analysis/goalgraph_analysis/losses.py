@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from math import inf, isfinite
+from math import inf
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def possible_results(
     """The values of the sessions in `unknown` count as gaps too."""
     given = [np.where([each in unknown for each in arm.ids], np.nan, arm.values) for arm in units.arms]
     gaps = sum(int(np.isnan(values).sum()) for values in given)
-    scale = scale_for(design, hypothesis, metric)
+    scale = scale_for(design, hypothesis, [arm.values for arm in units.arms], metric.yes_or_no)
     extremes = _extremes(hypothesis, metric, scale)
     results = [found]
     for filled in _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else ():
@@ -55,9 +55,8 @@ def _extremes(hypothesis: Hypothesis, metric: Metric, scale: Scale) -> Interval:
         return Interval(0.0, 1.0)
     if isinstance(hypothesis, MannWhitney):
         return Interval(-inf, inf)
-    low, high = scale.range
-    finite = metric.seen[np.isfinite(metric.seen)]
-    return Interval(low if isfinite(low) else float(finite.min()), high if isfinite(high) else float(finite.max()))
+    ends = np.array([*scale.range, *metric.seen])
+    return Interval(float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max()))
 
 
 def _fillings(

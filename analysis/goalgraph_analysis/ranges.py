@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import chain
 from math import inf, isfinite
 
+import numpy as np
+
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
 from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats.averages import median
-from goalgraph_analysis.units import Metric
+from goalgraph_analysis.units import Floats
 
 # From this many units an arm, a sample is likely to hold a session as bad as one in ten is.
 FEWEST_FOR_RANGE_SEEN = 30
@@ -33,17 +35,18 @@ def stated_range(design: Design, hypothesis: Hypothesis) -> Interval | None:
     return Interval(*map(float, stated)) if stated else None
 
 
-def scale_for(design: Design, hypothesis: Hypothesis, metric: Metric) -> Scale:
-    """A range that the data break is stretched to hold them."""
-    least, most = float(metric.seen.min(initial=inf)), float(metric.seen.max(initial=-inf))
+def scale_for(design: Design, hypothesis: Hypothesis, values: Sequence[Floats], yes_or_no: bool) -> Scale:
+    """By the `values` of each of the hypothesis's arms. A range that they break is stretched to hold them."""
+    seen = np.concatenate(values)
+    seen = seen[~np.isnan(seen)]
+    least, most = float(seen.min()), float(seen.max())
     if stated := stated_range(design, hypothesis):
         # Counts that happen to be all 0 or 1 are not yeses and noes.
-        yes_or_no = metric.yes_or_no and (hypothesis.binary or (stated.low >= 0 and stated.high <= 1))
+        yes_or_no = yes_or_no and (hypothesis.binary or (stated.low >= 0 and stated.high <= 1))
         return Scale(yes_or_no, Interval(min(stated.low, least), max(stated.high, most)), stated=True)
-    # A margin as wide as that range shows that it is not the outcome's.
-    if least >= 0 and most <= 1 and not (isinstance(hypothesis, Equivalence) and hypothesis.within >= 1):
-        return Scale(metric.yes_or_no, Interval(0.0, 1.0))
-    return Scale()
+    # Nor are they if the margin is a whole yes or more.
+    counts = isinstance(hypothesis, Equivalence) and hypothesis.within >= 1 and np.isin(seen, (0, 1)).all()
+    return Scale(yes_or_no, Interval(0.0, 1.0)) if least >= 0 and most <= 1 and not counts else Scale()
 
 
 def adverse_range(known: Interval, values: Sequence[Sequence[float]], within: float) -> Interval:

@@ -62,8 +62,9 @@ def _test(design: Design, result: HypothesisResult, metric: Metric) -> Hypothesi
             f"{hypothesis.metric} is infinite in some sessions, so it has no mean to test. "
             "Use MannWhitney, which ranks infinite values, or give the outcome a finite cap.",
         )
-    comparison = compare(design, hypothesis, values, scale_for(design, hypothesis, metric))
     unpaired = separate_units(design, [metric.by_arm[arm] for arm in hypothesis.arms])
+    scale = scale_for(design, hypothesis, [arm.values for arm in unpaired.arms], metric.yes_or_no)
+    comparison = compare(design, hypothesis, values, scale)
     return replace(result, comparison=comparison, named=named_test(design, hypothesis, unpaired.values()))
 
 

@@ -229,7 +229,7 @@ def test_a_test_of_means_does_not_depend_on_the_scale(scale):
     def found(by):
         arms = {arm: [by * (mean + n % 5) for n in range(12)] for arm, mean in zip("abcd", (9, -3, 2, 1), strict=True)}
         hypotheses = SignFlip("y", **AB), Interaction("y", larger=("a", "b"), smaller=("c", "d"))
-        results = run(arms, *hypotheses, Equivalence("y", arms=("c", "d"), within=4 * by))
+        results = run(arms, *hypotheses, Equivalence("y", arms=("c", "d"), within=4 * by, range=(0, 8 * by)))
         return [(each.verdict, each.comparison.p, each.comparison.effect / by) for each in results]
 
     assert found(scale) == found(1)
@@ -292,3 +292,9 @@ def test_a_few_pairs_show_no_difference_that_a_rare_session_at_the_cap_would_und
 
     capped = {"ranges": {"y": (1, 40)}}
     assert [verdict(2, **capped), verdict(8, **capped), verdict(2)] == ["inconclusive", "supported", "supported"]
+
+
+@pytest.mark.parametrize(("values", "verdict"), [([0.2, 0.7] * 5, "equivalent"), ([0, 1] * 5, "inconclusive")])
+def test_under_a_margin_of_one_scores_end_at_one_and_counts_do_not(values, verdict):
+    [result] = run({"a": values, "b": values, "c": [6] * 10}, Equivalence("y", arms=("a", "b"), within=1))
+    assert result.verdict == verdict
