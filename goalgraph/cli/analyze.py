@@ -29,7 +29,9 @@ def add_analysis_commands(commands: Commands) -> None:
     reading = table.add_argument_group("reading the table")
     reading.add_argument("--arm", default="arm", metavar="COLUMN", help="holds the arms (default: arm)")
     reading.add_argument("--lost", metavar="COLUMN", help="flags rows to count and leave out (default: lost)")
-    reading.add_argument("--unit", metavar="COLUMN", help="an arm's rows that share it are averaged (default: unit_id)")
+    reading.add_argument(
+        "--unit", metavar="COLUMN", help="averages an arm's rows and pairs the arms, or none (default: the item's id)"
+    )
     reading.add_argument("--sheet", metavar="NAME", help="a workbook's sheet (default: the one with the arms)")
     reading.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark, where 1,250 is in doubt")
     published = add_command(

@@ -143,6 +143,26 @@ def test_a_number_is_read_by_the_evidence_or_the_option(lab, text, options, mean
     assert analyze(lab, text, f"{SCORE} {options}").json["means"]["score"]["a"] == mean
 
 
+@pytest.mark.parametrize(
+    ("high", "low"),
+    [("inf", "-inf"), ("Inf", "'-inf"), ("+Infinity", "-Infinity"), ("∞", "\N{MINUS SIGN}∞"), ("1e308", "-1.7e308")],
+)
+def test_infinite_and_huge_values_are_ranked_beyond_the_rest(lab, high, low):
+    def ranked(high, low, header="arm,session_id,turn,score", turns=(1, 2)):
+        values = {"a": [high, high, high, 3, ""], "b": [low, 1, 5, high]}
+        rows = [f"{arm},{n},{turn},{x}" for arm in values for n, x in enumerate(values[arm]) for turn in turns]
+        (test,) = analyze(lab, "\n".join([header, *rows]), f"{SCORE} --report out.html").json["hypotheses"]
+        assert analyze(lab, None, "--report out.html").status == 0
+        return test["effect"], test["p"], test["bounds"]["effect"]
+
+    assert ranked(high, low) == ranked(high, low, "arm,n,m,score", [1]) == ranked(99, -99)
+
+
+def test_json_lines_and_percentages_may_hold_an_infinity(lab):
+    for text in ('{"arm": "a", "score": Infinity}\n{"arm": "b", "score": 2}', "arm,score\na,inf\nb,50%\n"):
+        assert analyze(lab, text).json["hypotheses"][0]["effect"] == 1
+
+
 def test_rows_that_share_a_unit_are_averaged(lab):
     text = "arm,question,score\na,q1,1\na,q1,0\na,q1,0.5\na,q2,1\nb,q1,0\nb,q2,0\n"
     result = analyze(lab, text, f"{SCORE} --unit question --report out.html").json
@@ -187,7 +207,8 @@ GOOD = "arm,score\na,1\nb,2\n"
         ("arm,lost,score\na,yes,1\nb,no,2\n", SCORE, "Every session of arm 'a' is lost"),
         ("arm,score\na,\nb,2\n", SCORE, "Arm 'a' has no value"),
         ("arm,session_id,score\na,s,1\na,s,1\nb,s,2\n", SCORE, "Line 3 repeats.*line 2.*--unit session_id"),
-        ("arm,q,won\na,1,1\na,1,0\nb,1,0\n", "--compare a b --fisher won --unit q", "not independent.*--mann-whitney"),
+        ("arm,won\na,inf\nb,0\n", "--compare a b --fisher won", "Line 2: 'inf'.*neither yes nor no"),
+        ("arm,session_id,turn,score\na,s,1,inf\na,s,2,-inf\nb,s,1,0\n", SCORE, "Line 3.*both inf and -inf"),
         ('{"arm": "a", "score": 1}\n{"arm": "b", "sc', SCORE, "Line 2 is not a JSON object"),
     ],
 )

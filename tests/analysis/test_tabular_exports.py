@@ -142,3 +142,58 @@ def test_an_outcome_called_tripped_is_no_tripwire(lab):
     assert (result.status, result.json["means"], unchecked(result)) == (0, {"tripped": {"a": 1, "b": 0}}, True)
     lab.write("out.csv", "arm,tripped,score\na,on a rug,1\nb,,2\n")
     assert analyze(lab, "--compare a b --mann-whitney score").status == 0
+
+
+ITEMS = """
+def play(session):
+    session.record(score=session.item)
+    return {"solved": session.item * 7 %% 12 < session.config.skill, "score": session.item + session.config.skill / 9}
+
+study = Study(
+    subject=play,
+    arms={"full": {"skill": 9}, "off": {"skill": 3}},
+    items=list(range(12)),
+    %s,
+    hypotheses=[Fisher("solved", higher="full", lower="off"), MannWhitney("score", higher="full", lower="off")],
+)
+"""
+
+
+@pytest.mark.parametrize("design", ["replicates=1", "replicates=2", "replicates=3, chain=True"])
+def test_an_export_with_items_gives_the_studys_own_result(lab, design):
+    lab.study(ITEMS % design)
+    registered = lab.run().json
+    export(lab)
+    result = analyze(lab, "--compare full off --fisher solved --mann-whitney score").json
+    assert result["unit"] == registered["unit"]
+    assert result["hypotheses"] == [each | {"verdict": "exploratory"} for each in registered["hypotheses"]]
+
+
+def with_items(plan="f", unit="{arm}{n}", key="", items=range(6)):
+    row = "{arm}{n},{arm},{n}," + f"{unit},{key},{plan}," + "{score}\n"
+    rows = [row.format(arm=arm, n=n, half=n // 2, score=n + (arm == "a") / 2) for arm in "ab" for n in items]
+    return "session_id,arm,item_index,unit_id,copy_key,fingerprint,score\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "n"),
+    [
+        (with_items(), "", 6),
+        (with_items(unit="i{half}"), "", 3),
+        (with_items() + with_items("g", unit="i{n}"), "", 6),
+        (with_items() + with_items("g", unit="i{n}"), "--unit unit_id", 12),
+    ],
+    ids=["once", "equal items", "two plans", "two plans apart"],
+)
+def test_an_exported_item_counts_once(lab, text, options, n):
+    lab.write("out.csv", text)
+    result = analyze(lab, f"--compare a b --mann-whitney score {options}")
+    assert sizes(result) == {"a": n, "b": n}
+    assert any("paired by it" in caution for caution in result.json["cautions"]) == (not options)
+
+
+@pytest.mark.parametrize(("key", "n"), [("", 6), ("NA", 6), ("{half}", 3)])
+def test_copies_count_once_and_their_key_is_no_outcome(lab, key, n):
+    lab.write("out.csv", with_items(key=key).replace("item_index", "replicate"))
+    assert sizes(analyze(lab, "--compare a b --mann-whitney score")) == {"a": n, "b": n}
+    assert list(analyze(lab, "").json["means"]) == ["score"]

@@ -9,12 +9,13 @@ from goalgraph_analysis.tabular.columns import labels
 from goalgraph_analysis.tabular.errors import listed, quoted
 from goalgraph_analysis.tabular.layout import Layout
 from goalgraph_analysis.tabular.reading import Sheet
+from goalgraph_analysis.tabular.sessions import count_units
 
 _MOST_REMARKS = 3
 
 
 def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], unit: str) -> Iterator[str]:
-    sessions, units = rows["session"].nunique(), rows["unit"].nunique()
+    sessions, units = rows["session"].nunique(), count_units(rows)
     if layout.turns:
         yield (
             f"Turns are not independent, so {len(rows):,} turn rows were reduced to {sessions:,} sessions. A session's "
@@ -23,13 +24,15 @@ def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], un
     elif "turn" in names and not layout.unit:
         yield "There is a column 'turn', yet each row counts as a session. --unit COLUMN averages a session's rows."
     if units < sessions:
+        same = unit if layout.exported and not layout.named else quoted(layout.unit)
+        advice = " --unit COLUMN names another unit, and --unit none counts every session."
         yield (
-            f"Rows with the same arm and {quoted(layout.unit)} were averaged into one {unit}: "
-            f"{sessions:,} sessions make {units:,} {unit}s."
+            f"Rows with the same arm and {same} were averaged into one {unit}: "
+            f"{sessions:,} sessions make {units:,} {unit}s.{advice * (not layout.named and not layout.exported)}"
         )
 
 
-def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
+def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame) -> Iterator[str]:
     if layout.lost is None and layout.exported and layout.turns:
         yield "These turn rows do not say which sessions were lost or unfinished, so any such session is counted."
     elif layout.lost is None:
@@ -40,9 +43,8 @@ def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame, names: 
             "Those that finish first may be unlike the rest, so finish the run before trusting this."
         )
     if layout.exported and (plans := labels(cells["fingerprint"]).nunique()) > 1:
-        advice = " If they share their items, add --unit item_index." * (
-            layout.unit == "unit_id" and "item_index" in names
-        )
+        merged = not layout.named and "item_index" in cells and (cells["item_index"] != "").any()
+        advice = " Outside chains, so were items of the same index; --unit unit_id keeps them apart." * bool(merged)
         yield f"The rows come from {plans} different plans, and arms of the same name were pooled.{advice}"
 
 

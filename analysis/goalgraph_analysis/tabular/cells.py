@@ -17,6 +17,7 @@ _TRUE = frozenset([*_YES.split(), "igaz", "doğru", "истина", "да"])
 _FALSE = frozenset([*_NO.split(), "hamis", "yanliş", "yanlış", "ложь", "нет"])  # noqa: RUF001
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "#nv", "<na>", "nan", "null", "none", ".", "-", "\N{EN DASH}", "—"])
 _PLAIN = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e-[0-9]{1,3})?")
+_INFINITE = re.compile(r"[-+]?(inf|infinity|∞)")
 _GUARD = re.compile(r"^'(?=[\t\r]|\s*[-=+@])")
 # Full-width forms, and the minus sign. NFKC would also read 10² as 102.
 _AS_ASCII = MappingProxyType({code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")})
@@ -40,7 +41,7 @@ def is_missing(cell: Cell) -> bool:
 def as_number(cell: Cell, mark: Mark) -> float | None:
     """The cell's value if `mark` is the decimal mark: 1 for yes, 0 for no, NaN if missing, and None for other text."""
     if isinstance(cell, float):
-        return None if math.isinf(cell) else cell
+        return cell
     if mark == "." and _PLAIN.fullmatch(cell):  # most cells, at a tenth of the cost
         return float(cell)
     text = label(cell).casefold().translate(_AS_ASCII)
@@ -48,6 +49,8 @@ def as_number(cell: Cell, mark: Mark) -> float | None:
         return math.nan
     if text in _TRUE or text in _FALSE:
         return float(text in _TRUE)
+    if _INFINITE.fullmatch(text):
+        return -math.inf if text.startswith("-") else math.inf
     match = (_WITH_POINT if mark == "." else _WITH_COMMA).fullmatch(text)
     if match is None:
         return None

@@ -9,7 +9,6 @@ from goalgraph_analysis.tabular.cells import MARKS, Cell, Mark, as_number, is_mi
 from goalgraph_analysis.tabular.errors import TableError, quoted
 
 Readings = dict[Cell, float | None]
-_LARGEST = 1e150  # past this, sums of squares overflow
 
 
 def labels(column: pd.Series) -> pd.Series:
@@ -85,9 +84,7 @@ def _not_numbers(column: pd.Series, misfits: list[Cell]) -> TableError:
 
 
 def _check_scale(column: pd.Series, values: Readings) -> None:
-    sized = {cell: abs(value) for cell, value in values.items() if value and not math.isnan(value)}
-    if huge := [cell for cell, size in sized.items() if size > _LARGEST]:
-        raise TableError(f"{_place_of(column, huge[0])} is too large to compute with. Rescale the column.")
+    sized = [cell for cell, value in values.items() if value and math.isfinite(value)]
     bare = [cell for cell in sized if isinstance(cell, str) and "%" not in cell]
     if bare and any("%" in str(cell) for cell in sized):
         raise TableError(

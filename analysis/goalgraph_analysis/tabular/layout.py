@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from goalgraph_analysis.tabular.cells import column_key, is_missing, marks_that_fit
 from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, nearest, quoted
+from goalgraph_analysis.tabular.items import ITEM_COLUMNS
 from goalgraph_analysis.tabular.reading import Sheet
 from goalgraph_analysis.tabular.request import Request
 
@@ -17,6 +18,7 @@ _NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_
 class Layout:
     """
     Attributes:
+        named: The user said what the unit is, or that there is none.
         exported: GoalGraph wrote the table, so `finished`, `simulated` and `fingerprint` mean what they do there.
         turns: A row is a turn, and `session_id` tells whose.
         tripwires: The column `tripped` names those that tripped on a row's arm.
@@ -25,6 +27,7 @@ class Layout:
     arm: str
     lost: str | None
     unit: str | None
+    named: bool
     exported: bool
     turns: bool
     tripwires: bool
@@ -36,7 +39,8 @@ class Layout:
 
 def needed_columns(request: Request) -> set[str]:
     named = (request.arm, request.lost, request.unit, *request.tested)
-    return {*_BOOKKEEPING, "tripped", *(column_key(name) for name in named if name is not None)}
+    items = ITEM_COLUMNS if request.unit is None else ()
+    return {*_BOOKKEEPING, "tripped", *items, *(column_key(name) for name in named if name is not None)}
 
 
 def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
@@ -50,12 +54,12 @@ def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
 def layout_of(request: Request, sheet: Sheet) -> Layout:
     names = sheet.names
     turns = "session_id" in names and "turn" in names
-    for name in (request.arm, request.lost, request.unit, *request.tested):
+    lost, unit = column_key(request.lost or "lost"), column_key(request.unit or "unit_id")
+    for name in (request.arm, request.lost, None if unit == "none" else request.unit, *request.tested):
         if name is not None and column_key(name) not in names:
             advice = " A session's outcomes are in the export without --turns." * (turns and _is_export(names))
             advice = f" {ARM_OPTION}" if name == request.arm else advice
             raise TableError(f"There is no column {quoted(name)}. {nearest(name, names)}{advice}")
-    lost, unit = column_key(request.lost or "lost"), column_key(request.unit or "unit_id")
     arm = column_key(request.arm)
     for name in request.tested:
         if column_key(name) in (arm, lost):
@@ -64,6 +68,7 @@ def layout_of(request: Request, sheet: Sheet) -> Layout:
         arm=arm,
         lost=lost if lost in names else None,
         unit=unit if unit in names else None,
+        named=request.unit is not None,
         exported=_is_export(names),
         turns=turns,
         tripwires=_is_export(names) and _names_tripwires(sheet),

@@ -1,6 +1,7 @@
 """One value a session of each outcome. Only rows that count are read, so a lost row may hold anything."""
 
 from collections.abc import Collection
+from math import inf
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,6 +16,7 @@ from goalgraph_analysis.tabular.request import Request
 
 # The analysis gives these names a meaning of its own.
 _TAKEN = ("session_id", "arm", "replicate", "item_index", "copy_key", "finished", "lost")
+_HEADROOM = 2.0**20  # divides exactly, and keeps a sum of the largest floats finite
 
 
 class Outcomes(NamedTuple):
@@ -50,10 +52,9 @@ def every_outcome(sheet: Sheet, rows: pd.DataFrame, request: Request, layout: La
     for name in filter(layout.is_outcome, sheet.cells):
         try:
             column = numbers(sheet.cells[name].loc[rows.index], request.decimal, sheet.mark)
+            values[_metric(name)] = _session_means(column, rows)
         except TableError as error:
             skipped.append(f"Column {quoted(name)} is not summarised. {error}")
-        else:
-            values[_metric(name)] = _session_means(column, rows)
     return Outcomes(values, skipped=tuple(skipped))
 
 
@@ -62,9 +63,17 @@ def _metric(name: str) -> str:
 
 
 def _session_means(column: pd.Series, rows: pd.DataFrame) -> pd.Series:
-    means = column.groupby(rows["session"]).mean()
+    sessions = rows["session"]
+    if sessions.is_unique:
+        return column.set_axis(sessions)
+    if (both := column.eq(-inf) & sessions.isin(sessions[column.eq(inf)])).any():
+        raise TableError(
+            f"Line {both.idxmax()}: its session has both inf and -inf in column {quoted(column.name)}, and so no mean. "
+            "Give the table a row a session."
+        )
+    means = (column / _HEADROOM).groupby(sessions).mean() * _HEADROOM
     # Rounded, so that equal means tie whatever the order of their sums.
-    return means if len(means) == len(column) else means.map(lambda mean: float(f"{mean:.12g}"))
+    return means.map(lambda mean: float(f"{mean:.12g}"))
 
 
 def _check_some(column: pd.Series, rows: pd.DataFrame, arms: Collection[str]) -> pd.Series:

@@ -14,12 +14,13 @@ from goalgraph_analysis.report.wording import number
 from goalgraph_analysis.tabular import cautions
 from goalgraph_analysis.tabular.cells import column_key, is_missing, label
 from goalgraph_analysis.tabular.columns import flags, labels
-from goalgraph_analysis.tabular.errors import TableError, quoted
+from goalgraph_analysis.tabular.errors import TableError
 from goalgraph_analysis.tabular.layout import Layout, layout_of, needed_columns, summarised_columns
 from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
+from goalgraph_analysis.tabular.pairing import Pairing, pair_arms
 from goalgraph_analysis.tabular.reading import Sheet, read_sheet
 from goalgraph_analysis.tabular.request import Request
-from goalgraph_analysis.tabular.sessions import choose_arms, identify_rows
+from goalgraph_analysis.tabular.sessions import choose_arms, count_units, identify_rows, with_item_column
 from goalgraph_analysis.tabular.tripped import tripped_checks
 
 
@@ -55,14 +56,10 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
     arm_of = labels(sheet.cells[layout.arm])
     arms = choose_arms(arm_of, request.compare, layout)
     chosen = arm_of.isin(arms)
-    cells = sheet.cells.loc[chosen, [name for name in sheet.cells if name in needed_columns(request)]]
+    cells = sheet.cells.loc[chosen, sheet.cells.columns.isin(needed_columns(request))]
+    layout = with_item_column(cells, arm_of[chosen], layout, request.tested)
     rows = identify_rows(cells, arm_of[chosen], layout)
     design = _design(arms, rows, cells, layout)
-    if request.fisher and design.unit != "session":
-        raise TableError(
-            f"Fisher's test counts sessions, but those with the same {quoted(layout.unit)} are not independent. "
-            f"Test {quoted(request.fisher[0])} with --mann-whitney, which compares each {design.unit}'s rate."
-        )
     checks = tripped_checks(cells["tripped"], rows["arm"]) if layout.tripwires else []
     counted = rows[rows["finished"]]
     if request.tested:
@@ -70,7 +67,8 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
     else:
         outcomes = every_outcome(sheet, counted, request, layout)
     sessions = _sessions(rows, cells, layout, outcomes.values)
-    design = replace(design, hypotheses=outcomes.hypotheses)
+    pairing = pair_arms(rows, cells, layout, outcomes.values.values()) if request.tested else Pairing()
+    design = replace(design, hypotheses=outcomes.hypotheses, shared_items=pairing.paired)
     analysis = analyse(design, sessions, pd.DataFrame(), outcomes=list(outcomes.values), ended=True, checks=checks)
     if checks:  # even if an arm has no finished session, which would leave it incomplete and untested
         results = [replace(each, verdict="invalid") for each in analysis.hypotheses]
@@ -93,7 +91,8 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
         sessions=_session_table(sessions, list(analysis.outcomes)),
         cautions=[
             *cautions.on_independence(rows, layout, sheet.names, design.unit),
-            *cautions.on_sessions(rows, layout, cells, sheet.names),
+            *pairing.cautions,
+            *cautions.on_sessions(rows, layout, cells),
             *cautions.on_tripwires(sheet, layout),
             *cautions.on_rows_left_out(sheet, arm_of[~chosen]),
             *outcomes.skipped,
@@ -105,7 +104,7 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
 
 def _design(arms: tuple[str, ...], rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Design:
     """Chains and items are averaged alike. An export's chains are r0, r1 and so on; all else is called an item."""
-    if rows["unit"].nunique() == rows["session"].nunique():
+    if count_units(rows) == rows["session"].nunique():
         return Design(arms, exploratory=True)
     chained = layout.exported and all(re.fullmatch(r"r\d+", label(cell)) for cell in set(cells[layout.unit]))
     return Design(arms, exploratory=True, chained=chained, repeated_items=not chained)

@@ -14,8 +14,8 @@ class Request:
         mann_whitney: Numeric columns to test. With no test of either kind, every numeric column is summarised.
         arm: The column that holds the arms.
         lost: The column that flags rows to count and leave out; by default `lost`, if there is one.
-        unit: The column whose equal values mark, within an arm, rows that are averaged into one unit;
-            by default `unit_id`, if there is one.
+        unit: The column whose equal values mark, within an arm, rows that are averaged into one unit, and pair
+            two arms. By default `unit_id`, or a column that names the item. With `none`, every session is a unit.
         sheet: Which sheet of a workbook; by default the one with the arm column.
         decimal: The decimal mark, for numbers that leave it in doubt.
     """

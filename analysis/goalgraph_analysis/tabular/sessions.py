@@ -1,13 +1,16 @@
 """Says of each row whose it is: its arm, its session and its unit, and whether it counts."""
 
 import unicodedata
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import label
+from goalgraph_analysis.tabular.cells import column_key, label
 from goalgraph_analysis.tabular.columns import flags, labels
 from goalgraph_analysis.tabular.errors import TableError, nearest, quoted
+from goalgraph_analysis.tabular.items import ITEM_COLUMNS, blanks, find_item_column
 from goalgraph_analysis.tabular.layout import Layout
 
 MOST_ARMS = 100
@@ -37,19 +40,34 @@ def _loosely(arm: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", arm).casefold().rstrip(".,;\0").split())
 
 
+def with_item_column(cells: pd.DataFrame, arms: pd.Series, layout: Layout, tested: Collection[str]) -> Layout:
+    """The column that names the item is the unit, unless the user, an export or a repeated `unit_id` gives one."""
+    if layout.named or layout.exported:
+        return layout
+    sessions = _sessions(cells, [arms], layout)
+    if layout.unit and not _check_filled(labels(cells[layout.unit]))[~sessions.duplicated()].is_unique:
+        return layout
+    taken = {layout.arm, layout.lost, *map(column_key, tested)}
+    ids = {name: labels(cells[name]) for name in cells if name in ITEM_COLUMNS and name not in taken}
+    if layout.turns:  # a column that changes within a session is about its turns
+        ids = {name: column for name, column in ids.items() if column.groupby(sessions).nunique().max() == 1}
+    return replace(layout, unit=find_item_column(ids, arms, tested=bool(tested)) or layout.unit)
+
+
 def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.DataFrame:
-    """For each line: `arm`, a number for its `session` and its `unit`, and whether that is `lost` or `finished`."""
+    """For each line: `arm`, a number for its `session` and its `unit`, and whether that is `lost` or `finished`.
+
+    A unit has the same number in every arm that has its id.
+    """
     # Exports of different plans use the same ids.
-    scope = [arms, labels(cells["fingerprint"])] if layout.exported else [arms]
-    sessions = _sessions(cells, scope, layout)
-    # Any other unit, such as a question, is the same one whichever plan met it.
-    unit_scope = scope if layout.unit in ("unit_id", "session_id") else [arms]
-    units = _numbered([*unit_scope, _check_filled(labels(cells[layout.unit]))]) if layout.unit else sessions
-    rows = pd.DataFrame({"arm": arms, "session": sessions, "unit": units, "lost": False, "stopped": False})
+    plans = [labels(cells["fingerprint"])] if layout.exported else []
+    sessions = _sessions(cells, [arms, *plans], layout)
+    rows = pd.DataFrame({"arm": arms, "session": sessions, "lost": False, "stopped": False})
     if layout.lost:
         rows["lost"] = flags(cells[layout.lost], "Write yes or no there, or name another column with --lost.") == 1
     if layout.exported and "finished" in cells:
         rows["stopped"] = flags(cells["finished"], "Export the study again.") == 0
+    rows["unit"] = _units(cells, rows, plans, layout)
     by_session = rows.groupby("session")
     if (split := by_session["unit"].transform("first") != rows["unit"]).any():
         raise TableError(
@@ -57,6 +75,38 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
         )
     state = by_session[["lost", "stopped"]].transform("any")
     return rows[["arm", "session", "unit"]].assign(lost=state["lost"], finished=~state.any(axis="columns"))
+
+
+def count_units(rows: pd.DataFrame) -> int:
+    return int(rows.groupby("arm")["unit"].nunique().sum())
+
+
+def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layout: Layout) -> pd.Series:
+    if layout.unit is None:
+        return rows["session"]
+    ids = labels(cells[layout.unit])
+    if layout.unit == "session_id":
+        return _numbered([rows["arm"], *plans, _check_filled(ids)])
+    if layout.exported and not layout.named and "item_index" in cells:
+        return _units_of_export(_check_filled(ids), labels(cells["item_index"]), plans[0])
+    if layout.unit == "unit_id":
+        return _numbered([*plans, _check_filled(ids)])
+    if layout.named:  # such as a question, which is the same one whichever plan met it
+        return _numbered([_check_filled(ids)])
+    blank = blanks(ids)
+    if (counted := blank & ~rows["lost"]).any():
+        raise TableError(
+            f"Line {counted.idxmax()} has no id in column {quoted(layout.unit)}, which names the item. Fill it in, as "
+            "merged cells must be too, or give --unit none if every row is independent."
+        )
+    return _numbered([ids, rows["session"].where(blank, -1)])
+
+
+def _units_of_export(ids: pd.Series, items: pd.Series, plans: pd.Series) -> pd.Series:
+    """A chain, r0, is its plan's own. An item, i0, is taken to be the same in every plan, lest it count twice."""
+    played_once = ~ids.str.fullmatch(r"[ri]\d+") & ~blanks(items)
+    ids = ids.mask(played_once, "i" + items.str.removesuffix(".0"))
+    return _numbered([ids, plans.mask(ids.str.fullmatch(r"i\d+"), "")])
 
 
 def _sessions(cells: pd.DataFrame, scope: list[pd.Series], layout: Layout) -> pd.Series:
@@ -68,7 +118,7 @@ def _sessions(cells: pd.DataFrame, scope: list[pd.Series], layout: Layout) -> pd
     if layout.exported:
         keys = _numbered([sessions, _check_filled(labels(cells["turn"]))]) if layout.turns else sessions
         _check_once(keys, ids, "Delete the copy, or give another run of the same plan other session ids.")
-    elif not layout.turns and not layout.unit:
+    elif not layout.turns and not layout.named and "unit_id" not in cells:
         _check_once(sessions[ids != ""], ids, "Delete the copy, or average a session's rows with --unit session_id.")
     return sessions if layout.turns else each_row
 
