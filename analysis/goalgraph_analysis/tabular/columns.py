@@ -57,7 +57,7 @@ def _place_of(column: pd.Series, cell: Cell) -> str:
 
 
 def _mapped(column: pd.Series, values: Readings) -> pd.Series:
-    return pd.Series(list(map(values.get, column.tolist())), index=column.index, dtype=float)
+    return pd.Series(list(map(values.get, column.tolist())), index=column.index, name=column.name, dtype=float)
 
 
 def _settle(column: pd.Series, doubtful: Collection[Cell], likely: Mark | None) -> Mark:
