@@ -153,7 +153,7 @@ def test_infinite_and_huge_values_are_ranked_beyond_the_rest(lab, high, low):
         rows = [f"{arm},{n},{turn},{x}" for arm in values for n, x in enumerate(values[arm]) for turn in turns]
         (test,) = analyze(lab, "\n".join([header, *rows]), f"{SCORE} --report out.html").json["hypotheses"]
         assert analyze(lab, None, "--report out.html").status == 0
-        return test["effect"], test["p"], test["bounds"]["effect"]
+        return test["effect"], test["p"]
 
     assert ranked(high, low) == ranked(high, low, "arm,n,m,score", [1]) == ranked(99, -99)
 

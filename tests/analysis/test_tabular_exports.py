@@ -154,17 +154,18 @@ study = Study(
     arms={"full": {"skill": 9}, "off": {"skill": 3}},
     items=list(range(12)),
     %s,
-    hypotheses=[Fisher("solved", higher="full", lower="off"), MannWhitney("score", higher="full", lower="off")],
+    hypotheses=[%s("solved", higher="full", lower="off"), MannWhitney("score", higher="full", lower="off")],
 )
 """
 
 
 @pytest.mark.parametrize("design", ["replicates=1", "replicates=2", "replicates=3, chain=True"])
 def test_an_export_with_items_gives_the_studys_own_result(lab, design):
-    lab.study(ITEMS % design)
+    test, flag = ("Fisher", "--fisher") if design == "replicates=1" else ("MannWhitney", "--mann-whitney")
+    lab.study(ITEMS % (design, test))
     registered = lab.run().json
     export(lab)
-    result = analyze(lab, "--compare full off --fisher solved --mann-whitney score").json
+    result = analyze(lab, f"--compare full off {flag} solved --mann-whitney score").json
     assert result["unit"] == registered["unit"]
     assert result["hypotheses"] == [each | {"verdict": "exploratory"} for each in registered["hypotheses"]]
 
