@@ -159,7 +159,9 @@ study = Study(
 """
 
 
-@pytest.mark.parametrize("design", ["replicates=1", "replicates=2", "replicates=3, chain=True"])
+@pytest.mark.parametrize(
+    "design", ["replicates=1", "replicates=2", "replicates=2, fixed_items=True", "replicates=3, chain=True"]
+)
 def test_an_export_with_items_gives_the_studys_own_result(lab, design):
     test, flag = ("Fisher", "--fisher") if design == "replicates=1" else ("MannWhitney", "--mann-whitney")
     lab.study(ITEMS % (design, test))
@@ -181,10 +183,12 @@ def with_items(plan="f", unit="{arm}{n}", key="", items=range(6)):
     [
         (with_items(), "", 6),
         (with_items(unit="i{half}"), "", 3),
+        (with_items().replace("unit_id", "other"), "", 6),
+        (with_items().replace("b5,b,5,b5,,f,5.0\n", ""), "", 5),
         (with_items() + with_items("g", unit="i{n}"), "", 6),
         (with_items() + with_items("g", unit="i{n}"), "--unit unit_id", 12),
     ],
-    ids=["once", "equal items", "two plans", "two plans apart"],
+    ids=["once", "equal items", "no unit_id", "a session is absent", "two plans", "two plans apart"],
 )
 def test_an_exported_item_counts_once(lab, text, options, n):
     lab.write("out.csv", text)

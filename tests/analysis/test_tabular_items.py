@@ -31,7 +31,7 @@ def said(result, pattern):
 def test_an_item_that_is_repeated_counts_once_and_pairs_the_arms(lab, name):
     result = analyze(lab, f"arm,{name},solved", FIVE_TIMES)
     assert found(result) == ([20, 20], PAIRED)
-    assert said(result, "200 sessions make 40 items") and said(result, "share 20 values.*paired by it")
+    assert said(result, "200 sessions make 40 items") and said(result, "share their values.*paired by it")
 
 
 def test_shared_ids_pair_whatever_the_order_of_the_rows(lab):

@@ -24,11 +24,11 @@ def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], un
     elif "turn" in names and not layout.unit:
         yield "There is a column 'turn', yet each row counts as a session. --unit COLUMN averages a session's rows."
     if units < sessions:
-        same = unit if layout.exported and not layout.named else quoted(layout.unit)
+        same = unit if layout.planned else quoted(layout.unit)
         advice = " --unit COLUMN names another unit, and --unit none counts every session."
         yield (
             f"Rows with the same arm and {same} were averaged into one {unit}: "
-            f"{sessions:,} sessions make {units:,} {unit}s.{advice * (not layout.named and not layout.exported)}"
+            f"{sessions:,} sessions make {units:,} {unit}s.{advice * (not layout.named and not layout.planned)}"
         )
 
 
@@ -43,8 +43,10 @@ def on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame) -> Iter
             "Those that finish first may be unlike the rest, so finish the run before trusting this."
         )
     if layout.exported and (plans := labels(cells["fingerprint"]).nunique()) > 1:
-        merged = not layout.named and "item_index" in cells and (cells["item_index"] != "").any()
-        advice = " Outside chains, so were items of the same index; --unit unit_id keeps them apart." * bool(merged)
+        merged = layout.planned and "item_index" in cells and (cells["item_index"] != "").any()
+        advice = " So were items of the same index, unless chained or fixed; --unit unit_id keeps them apart." * bool(
+            merged
+        )
         yield f"The rows come from {plans} different plans, and arms of the same name were pooled.{advice}"
 
 

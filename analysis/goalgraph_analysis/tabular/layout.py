@@ -32,6 +32,11 @@ class Layout:
     turns: bool
     tripwires: bool
 
+    @property
+    def planned(self) -> bool:
+        """The units are those of the study that was exported."""
+        return self.exported and self.unit == "unit_id" and not self.named
+
     def is_outcome(self, name: str) -> bool:
         parts = (self.arm, self.lost, self.unit, *_BOOKKEEPING * self.exported, *["tripped"] * self.tripwires)
         return name not in _NO_OUTCOMES and name not in parts
@@ -40,7 +45,7 @@ class Layout:
 def needed_columns(request: Request) -> set[str]:
     named = (request.arm, request.lost, request.unit, *request.tested)
     items = ITEM_COLUMNS if request.unit is None else ()
-    return {*_BOOKKEEPING, "tripped", *items, *(column_key(name) for name in named if name is not None)}
+    return {*_BOOKKEEPING, "tripped", "replicate", *items, *(column_key(name) for name in named if name is not None)}
 
 
 def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:

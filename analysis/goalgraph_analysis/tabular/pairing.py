@@ -7,6 +7,7 @@ import pandas as pd
 
 from goalgraph_analysis.tabular.errors import quoted
 from goalgraph_analysis.tabular.layout import Layout
+from goalgraph_analysis.tabular.sessions import are_chains
 
 
 class Pairing(NamedTuple):
@@ -18,10 +19,11 @@ def pair_arms(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, tested: I
     """Pairs only where that leaves no row out. `tested` holds each tested outcome by session."""
     first, second = (own.drop_duplicates("unit") for _, own in rows.groupby("arm"))
     shared = len(set(first["unit"]) & set(second["unit"]))
-    if not shared or (layout.exported and not layout.named and "item_index" not in cells):
+    if not shared or (layout.planned and not _has_items(cells)):
         return Pairing()
-    column, total = quoted(layout.unit if layout.named or not layout.exported else "item_index"), rows["unit"].nunique()
-    if shared < total and not _planned_together(cells, layout):
+    column, total = quoted("item_index" if layout.planned else layout.unit), rows["unit"].nunique()
+    # A plan gives its arms the same items, so there a row that is absent is a session that went missing.
+    if shared < total and not (layout.planned and cells["fingerprint"].nunique() == 1):
         caution = (
             f"The arms share only {shared:,} of {total:,} values of {column}, so they were not paired, and every row "
             "counts. If they were meant to meet the same items, add the absent rows with no value."
@@ -33,12 +35,12 @@ def pair_arms(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, tested: I
             "paired. If it names the item, add --unit id."
         )
         return Pairing(False, (caution,))
-    return Pairing(True, (f"The arms share {shared:,} values of {column}, so they were paired by it.",))
+    return Pairing(True, (f"The arms share their values of {column}, so they were paired by it.",))
 
 
-def _planned_together(cells: pd.DataFrame, layout: Layout) -> bool:
-    """A plan gives its arms the same items, so there a row that is absent is a session that went missing."""
-    return layout.exported and not layout.named and cells["fingerprint"].nunique() == 1
+def _has_items(cells: pd.DataFrame) -> bool:
+    """As in a study, neither chains nor the replicates of a lone item are paired."""
+    return "item_index" in cells and cells["item_index"].nunique() > 1 and not are_chains(cells["unit_id"])
 
 
 def _numbered_in_order(first: pd.DataFrame, second: pd.DataFrame, values: pd.Series) -> bool:

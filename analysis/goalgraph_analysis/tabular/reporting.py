@@ -1,7 +1,6 @@
 """From a file to a report."""
 
 import hashlib
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
 from goalgraph_analysis.tabular.pairing import Pairing, pair_arms
 from goalgraph_analysis.tabular.reading import Sheet, read_sheet
 from goalgraph_analysis.tabular.request import Request
-from goalgraph_analysis.tabular.sessions import choose_arms, count_units, identify_rows, with_item_column
+from goalgraph_analysis.tabular.sessions import are_chains, choose_arms, count_units, identify_rows, with_item_column
 from goalgraph_analysis.tabular.tripped import tripped_checks
 
 
@@ -103,10 +102,10 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
 
 
 def _design(arms: tuple[str, ...], rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Design:
-    """Chains and items are averaged alike. An export's chains are r0, r1 and so on; all else is called an item."""
+    """Chains and items are averaged alike. All but an export's chain is called an item."""
     if count_units(rows) == rows["session"].nunique():
         return Design(arms, exploratory=True)
-    chained = layout.exported and all(re.fullmatch(r"r\d+", label(cell)) for cell in set(cells[layout.unit]))
+    chained = layout.exported and are_chains(cells[layout.unit])
     return Design(arms, exploratory=True, chained=chained, repeated_items=not chained)
 
 

@@ -1,5 +1,6 @@
 """Says of each row whose it is: its arm, its session and its unit, and whether it counts."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
@@ -42,9 +43,9 @@ def _loosely(arm: str) -> str:
 
 def with_item_column(cells: pd.DataFrame, arms: pd.Series, layout: Layout, tested: Collection[str]) -> Layout:
     """The column that names the item is the unit, unless the user, an export or a repeated `unit_id` gives one."""
-    if layout.named or layout.exported:
+    if layout.named or layout.planned:
         return layout
-    sessions = _sessions(cells, [arms], layout)
+    sessions = _sessions(cells, [arms, *_plans(cells, layout)], layout)
     if layout.unit and not _check_filled(labels(cells[layout.unit]))[~sessions.duplicated()].is_unique:
         return layout
     taken = {layout.arm, layout.lost, *map(column_key, tested)}
@@ -59,8 +60,7 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
 
     A unit has the same number in every arm that has its id.
     """
-    # Exports of different plans use the same ids.
-    plans = [labels(cells["fingerprint"])] if layout.exported else []
+    plans = _plans(cells, layout)
     sessions = _sessions(cells, [arms, *plans], layout)
     rows = pd.DataFrame({"arm": arms, "session": sessions, "lost": False, "stopped": False})
     if layout.lost:
@@ -77,6 +77,16 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
     return rows[["arm", "session", "unit"]].assign(lost=state["lost"], finished=~state.any(axis="columns"))
 
 
+def _plans(cells: pd.DataFrame, layout: Layout) -> list[pd.Series]:
+    """Exports of different plans use the same ids."""
+    return [labels(cells["fingerprint"])] if layout.exported else []
+
+
+def are_chains(units: pd.Series) -> bool:
+    """An export's chains are r0, r1 and so on."""
+    return all(re.fullmatch(r"r\d+", label(cell)) for cell in set(units))
+
+
 def count_units(rows: pd.DataFrame) -> int:
     return int(rows.groupby("arm")["unit"].nunique().sum())
 
@@ -87,8 +97,8 @@ def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layo
     ids = labels(cells[layout.unit])
     if layout.unit == "session_id":
         return _numbered([rows["arm"], *plans, _check_filled(ids)])
-    if layout.exported and not layout.named and "item_index" in cells:
-        return _units_of_export(_check_filled(ids), labels(cells["item_index"]), plans[0])
+    if layout.planned and "item_index" in cells:
+        return _units_of_export(cells, rows, _check_filled(ids), plans[0])
     if layout.unit == "unit_id":
         return _numbered([*plans, _check_filled(ids)])
     if layout.named:  # such as a question, which is the same one whichever plan met it
@@ -102,10 +112,16 @@ def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layo
     return _numbered([ids, rows["session"].where(blank, -1)])
 
 
-def _units_of_export(ids: pd.Series, items: pd.Series, plans: pd.Series) -> pd.Series:
+def _units_of_export(cells: pd.DataFrame, rows: pd.DataFrame, ids: pd.Series, plans: pd.Series) -> pd.Series:
     """A chain, r0, is its plan's own. An item, i0, is taken to be the same in every plan, lest it count twice."""
-    played_once = ~ids.str.fullmatch(r"[ri]\d+") & ~blanks(items)
-    ids = ids.mask(played_once, "i" + items.str.removesuffix(".0"))
+    items = labels(cells["item_index"]).str.removesuffix(".0")
+    by_session = ~ids.str.fullmatch(r"[ri]\d+") & ~blanks(items)
+    # A plan that repeats its items and still counts sessions has fixed items. Its arms are paired block by block.
+    fixed = (
+        rows["session"].groupby([rows["arm"], plans, items]).transform("nunique").gt(1).groupby(plans).transform("any")
+    )
+    blocks = labels(cells["replicate"]) + "/" + items if "replicate" in cells else ids
+    ids = ids.mask(by_session, blocks.where(fixed, "i" + items))
     return _numbered([ids, plans.mask(ids.str.fullmatch(r"i\d+"), "")])
 
 
