@@ -77,7 +77,8 @@ def test_the_published_replication_gives_its_figures_as_exploratory(lab):
     result = analyze(lab, as_text(published("replicate")), f"{ASKED['replicate']} --report out.html").json
     fisher, ranks = result["hypotheses"]
     assert (fisher["higher"], fisher["lower"], fisher["verdict"]) == ("scaffold", "off", "exploratory")
-    assert (fisher["effect"], fisher["p"], ranks["p"]) == pytest.approx((0.4, 0.00836173, 0.016354), rel=1e-3)
+    found = fisher["effect"], fisher["p"], ranks["named_test"]["p"]
+    assert found == pytest.approx((0.4, 0.00836173, 0.016354), rel=1e-3)
     assert fisher["p_adjusted"] == pytest.approx(2 * fisher["p"])
     assert "EXPLORATORY" in (lab.path / result["report"]).read_text()
 

@@ -146,30 +146,35 @@ def test_an_outcome_called_tripped_is_no_tripwire(lab):
 
 ITEMS = """
 def play(session):
-    session.record(score=session.item)
-    return {"solved": session.item * 7 %% 12 < session.config.skill, "score": session.item + session.config.skill / 9}
+    return {"solved": (session.item * 7 + session.replicate) %% 11 < session.config.skill}
 
 study = Study(
     subject=play,
     arms={"full": {"skill": 9}, "off": {"skill": 3}},
     items=list(range(12)),
     %s,
-    hypotheses=[%s("solved", higher="full", lower="off"), MannWhitney("score", higher="full", lower="off")],
+    hypotheses=[%s("solved", higher="full", lower="off")],
 )
 """
 
 
 @pytest.mark.parametrize(
-    "design", ["replicates=1", "replicates=2", "replicates=2, fixed_items=True", "replicates=3, chain=True"]
+    ("design", "test", "pairs"),
+    [
+        ("replicates=1", "McNemar", 12),
+        ("replicates=2", "SignFlip", 12),
+        ("replicates=2, fixed_items=True", "McNemar", 24),
+        ("replicates=3, chain=True", "MannWhitney", None),
+    ],
 )
-def test_an_export_with_items_gives_the_studys_own_result(lab, design):
-    test, flag = ("Fisher", "--fisher") if design == "replicates=1" else ("MannWhitney", "--mann-whitney")
+def test_an_export_with_items_gives_the_studys_own_result(lab, design, test, pairs):
     lab.study(ITEMS % (design, test))
     registered = lab.run().json
     export(lab)
-    result = analyze(lab, f"--compare full off {flag} solved --mann-whitney score").json
-    assert result["unit"] == registered["unit"]
-    assert result["hypotheses"] == [each | {"verdict": "exploratory"} for each in registered["hypotheses"]]
+    result = analyze(lab, "--compare full off --fisher solved").json
+    (found,), (expected,) = result["hypotheses"], registered["hypotheses"]
+    assert (result["unit"], found["pairs"]) == (registered["unit"], pairs)
+    assert all(found[key] == expected[key] for key in ("samples", "effect", "p"))
 
 
 def with_items(plan="f", unit="{arm}{n}", key="", items=range(6)):

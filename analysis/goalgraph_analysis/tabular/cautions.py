@@ -27,7 +27,7 @@ def on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], un
         same = unit if layout.planned else quoted(layout.unit)
         advice = " --unit COLUMN names another unit, and --unit none counts every session."
         yield (
-            f"Rows with the same arm and {same} were averaged into one {unit}: "
+            f"Rows with the same arm and {same} were averaged: "
             f"{sessions:,} sessions make {units:,} {unit}s.{advice * (not layout.named and not layout.planned)}"
         )
 
