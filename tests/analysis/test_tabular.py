@@ -152,11 +152,11 @@ def test_infinite_and_huge_values_are_ranked_beyond_the_rest(lab, high, low):
     def ranked(high, low, header="arm,session_id,turn,score", turns=(1, 2)):
         values = {"a": [high, high, high, 3, ""], "b": [low, 1, 5, high]}
         rows = [f"{arm},{n},{turn},{x}" for arm in values for n, x in enumerate(values[arm]) for turn in turns]
-        (test,) = analyze(lab, "\n".join([header, *rows]), f"{SCORE} --report out.html").json["hypotheses"]
-        assert analyze(lab, None, "--report out.html").status == 0
+        (test,) = analyze(lab, "\n".join([header, *rows])).json["hypotheses"]
         return test["effect"], test["p"]
 
-    assert ranked(high, low) == ranked(high, low, "arm,n,m,score", [1]) == ranked(99, -99)
+    assert ranked(99, -99) == ranked(high, low, "arm,n,m,score", [1]) == ranked(high, low)
+    assert analyze(lab, None, "--report out.html").status == 0
 
 
 def test_json_lines_and_percentages_may_hold_an_infinity(lab):
