@@ -3,6 +3,7 @@
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,37 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_sha256(path: Path) -> str:
+    """A hash that git's line ends do not change, nor the layout of code."""
+    if path.suffix == ".py":
+        with suppress(SyntaxError, ValueError):
+            return digest(_meaning(ast.parse(path.read_bytes()), whole=True))
+    return lines_sha256(path)
+
+
+def lines_sha256(path: Path) -> str:
+    sha256 = hashlib.sha256()
+    with path.open("rb") as file:
+        while lines := file.readlines(2**20):
+            sha256.update(b"".join(lines).replace(b"\r\n", b"\n"))
+    return sha256.hexdigest()
+
+
 def package_sha256(pattern: str) -> str:
     """One hash of all of this package's files that match, such as `*.py`."""
     root = Path(__file__).parent
-    return digest({path.relative_to(root).as_posix(): file_sha256(path) for path in root.rglob(pattern)})
+    return digest({path.relative_to(root).as_posix(): file_sha256(path) for path in root.rglob(f"[!.]{pattern}")})
 
 
-def code_hashes(paths: Iterable[Path]) -> dict[str, str]:
-    """The hash of each file, and of each module beside it that it imports, however indirectly."""
-    return {name: digest(_meaning(tree)) for name, tree in syntax_trees(paths).items()}
+def code_hashes(paths: Iterable[Path], *, whole: bool = False) -> dict[str, str]:
+    """The hash of each file, and of each module beside it that it imports, however indirectly.
+
+    Unless `whole`, it leaves out the arguments of `Study`, which the plan holds by themselves.
+    """
+    return {name: digest(_meaning(tree, whole)) for name, tree in _syntax_trees(paths).items()}
 
 
-def syntax_trees(paths: Iterable[Path]) -> dict[str, ast.Module]:
+def _syntax_trees(paths: Iterable[Path]) -> dict[str, ast.Module]:
     """Those files and their neighbouring imports, by their names in the plan."""
     trees, waiting = {}, [(path, path.parent) for path in paths]
     while waiting:
@@ -55,7 +75,7 @@ def _local_imports(tree: ast.AST, path: Path, root: Path) -> Iterator[Path]:
             yield from (file for file in files if file.is_file() and file.is_relative_to(root))
 
 
-def _meaning(node: Any) -> Any:
+def _meaning(node: Any, whole: bool) -> Any:
     """The syntax tree as plain values, without what a formatter or another Python version would change."""
     match node:
         case ast.Module(body):
@@ -67,16 +87,19 @@ def _meaning(node: Any) -> Any:
                 for name, alias in zip(_imported_names(each), getattr(each, "names", ()), strict=False)
             )
             imports = sorted(name for name in names if not name.startswith("goalgraph."))
-            return [imports, [_meaning(each) for each in code if not _imported_names(each)]]
-        case ast.Call(ast.Name("Study") | ast.Attribute(attr="Study"), _, keywords):
+            return [imports, [_meaning(each, whole) for each in code if not _imported_names(each)]]
+        case ast.Call(ast.Name("Study") | ast.Attribute(attr="Study"), _, keywords) if not whole:
             # So it does the study's other arguments, some of which, such as the store, do not bind.
-            return [_meaning(each.value) for each in keywords if each.arg == "subject"]
+            return [_meaning(each.value, whole) for each in keywords if each.arg == "subject"]
         case ast.Expr(ast.Constant(str(docstring))):
             return docstring.split()
         case ast.Constant(value):
             return ascii(value)
         case ast.AST():
-            return [type(node).__name__, {name: _meaning(value) for name, value in ast.iter_fields(node) if value}]
+            return [
+                type(node).__name__,
+                {name: _meaning(value, whole) for name, value in ast.iter_fields(node) if value},
+            ]
         case list():
-            return [_meaning(each) for each in node]
+            return [_meaning(each, whole) for each in node]
     return node

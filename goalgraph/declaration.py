@@ -29,11 +29,12 @@ class Trace:
     """What a setting leaves in a session's outcomes or turn rows, as a tripwire's condition.
 
     `some`: the arm is dead if no session shows it. `none`: it is spoilt if any does. `report`: only counted.
+    `varies`: the condition is one turn column, and the arm is dead if that only ever has one value.
     """
 
     setting: str
     condition: str
-    expect: Literal["some", "none", "report"] = "some"
+    expect: Literal["some", "none", "report", "varies"] = "some"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ def run_file(path: Path, module_name: str) -> ModuleType:
 
 def files_in(folder: str) -> dict[str, Path]:
     """The public Python files in a folder of the working folder, by name."""
-    return {path.stem: path.resolve() for path in sorted(Path(folder).glob("*.py")) if not path.stem.startswith("_")}
+    return {
+        path.stem: path.resolve() for path in sorted(Path(folder).glob("*.py")) if not path.stem.startswith(("_", "."))
+    }
 
 
 def class_in(path: Path, base: type) -> type:

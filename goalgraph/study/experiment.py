@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from math import ceil
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+from goalgraph.code_hashes import code_hashes
 from goalgraph.declaration import Declaration, declaration_of
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import ModelSettings
@@ -17,7 +19,7 @@ from goalgraph.study.config.conf import Conf
 from goalgraph.study.config.overrides import read_value
 from goalgraph.study.config.settings import RUN_SETTINGS, RunnerSettings, models_of
 from goalgraph.study.definition import Study
-from goalgraph.study.file_hashes import function_of, input_hashes, subject_hashes, unlisted_files
+from goalgraph.study.file_hashes import function_of, input_hashes, subject_hashes
 from goalgraph.study.plan import FrozenStage, Plan
 from goalgraph.study.plan_checks import check_arms_named, check_plan, check_size
 from goalgraph.study.study_file import StudyFile, load_study
@@ -26,12 +28,17 @@ from goalgraph_analysis import Fisher, McNemar, SignFlip
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.report.content import Kind
 
+_PILOTS_SHARE, _MOST_PILOTED = 0.2, 100  # of the items
+
 
 @dataclass(frozen=True)
 class Experiment:
     """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included.
 
-    `source` is the study file, where that holds the subject.
+    Attributes:
+        source: The study file, where that holds the subject.
+        source_sha256: The hash of the whole of the study file, and of the modules beside it that it imports.
+        opened: The hash of each other file that the subject's code is known to read.
     """
 
     plan: Plan
@@ -43,6 +50,8 @@ class Experiment:
     source: Path | None
     overrides: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    source_sha256: dict[str, str] = field(default_factory=dict)
+    opened: dict[str, str] = field(default_factory=dict)
 
     def models(self) -> list[ModelSettings]:
         """Each model block of any stage or arm, once."""
@@ -62,7 +71,8 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     check_arms_named(study)
     items = _plain_items(study)
     plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items)
-    plan = plan.model_copy(update={"traces": _traces(plan, composition.settings, declaration)})
+    traces = _traces(plan, composition.settings, declaration)
+    plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
     check_plan(plan, declaration)
     return Experiment(
         plan=plan,
@@ -74,6 +84,8 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
         source=file.path if study.subject else None,
         overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
         notes=list(_notes(file, plan)),
+        source_sha256=code_hashes([file.path], whole=True) if file.path else {},
+        opened={name: each for name, each in file.opened.items() if study.subject and name not in plan.files},
     )
 
 
@@ -87,8 +99,11 @@ def load_subject(plan: Plan, source: Path | None) -> Subject:
     return file.study.subject
 
 
-def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
-    """A setting that the subject has gained since the plan was frozen is no change, while it has its default."""
+def as_registered(experiment: Experiment, frozen: Plan) -> Experiment:
+    """With the piloted items that were left out, which the study file does not say.
+
+    A setting that the subject has gained since the plan was frozen is no change, while it has its default.
+    """
     declared = declaration_of(experiment.subject).settings
     defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
 
@@ -104,7 +119,8 @@ def without_later_settings(experiment: Experiment, frozen: Plan) -> Experiment:
         name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
         for name, each in plan.stages.items()
     }
-    return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages}))
+    left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
+    return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
 
 
 def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:
@@ -133,26 +149,31 @@ def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json
         dead_after=study.dead_after,
         waivers=dict(study.waive),
         traces=None,
+        item_hashes=None if items is None else [digest(item)[:16] for item in items],
+        fixed_items=study.fixed_items,
     )
 
 
+def _kept_from_pilot(plan: Plan) -> list[int]:
+    """All but a seeded share of the items. It goes by their content, so sorting them anew changes nothing."""
+    if not plan.is_spoilt_by_previews():
+        return []
+    hashes = plan.item_hashes or []
+    drawn = sorted(set(hashes), key=lambda each: digest([plan.seed, "pilot", each]))
+    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), _MOST_PILOTED)])
+    return [index for index, each in enumerate(hashes) if each not in piloted]
+
+
 def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
-    if unlisted := unlisted_files(file):
-        yield (
-            f"The study's code names files that are not hashed into the plan: {', '.join(unlisted)}. "
-            "List any that the subject reads in Study(inputs=[...]), or they could be edited after you register."
-        )
+    if plan.has_equal_items():
+        distinct = len(set(plan.item_units()))
+        yield f"Only {distinct:,} of the {plan.item_count:,} items differ. Equal items are one unit in every test."
     for given in file.study.hypotheses:
         if _for_unit(given, plan.unit) is not given:
             yield (
                 f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, "
                 f"so '{given.metric}' is registered as a SignFlip test of each {plan.unit}'s rate."
             )
-    if plan.replicates > 1 and any(settings.get("actor.seed") is not None for settings in plan.arms.values()):
-        yield (
-            "actor.seed gives every call the same seed, "
-            "so replicates with the same prompts may be copies of each other."
-        )
 
 
 def _unit(study: Study) -> Literal["session", "item", "chain"]:

@@ -1,13 +1,11 @@
 """The hashes that bind a plan to the user's files: the subject's code, and its inputs."""
 
-import ast
 import inspect
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalgraph.code_hashes import code_hashes, file_sha256, syntax_trees
+from goalgraph.code_hashes import code_hashes, file_sha256
 from goalgraph.errors import BadInputError
 from goalgraph.study.study_file import StudyFile
 
@@ -32,25 +30,6 @@ def input_hashes(file: StudyFile) -> dict[str, str]:
             raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
         hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}
     return hashes
-
-
-def unlisted_files(file: StudyFile) -> list[str]:
-    """Files that the subject's code names in a string, and that nothing hashes. A computed path is missed."""
-    home = _own_subject_file(file)
-    if home is None or file.path is None:
-        return []
-    trees = syntax_trees([home, file.path])
-    constants = (node.value for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    listed = [(file.path.parent / Path(given).expanduser()).resolve() for given in file.study.inputs]
-    unlisted = {
-        text
-        for text in constants
-        if isinstance(text, str) and text not in trees
-        for path in (file.path.parent / text, Path(text))
-        if os.path.isfile(path)  # noqa: PTH113 (pathlib raises on a prompt that is too long to be a name)
-        and not any(map(path.resolve().is_relative_to, listed))
-    }
-    return sorted(unlisted)
 
 
 def function_of(subject: Any) -> Any:

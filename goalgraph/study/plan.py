@@ -1,6 +1,7 @@
 """The plan: all that is frozen before the first model call, and the sessions that it assigns."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from types import MappingProxyType
@@ -13,7 +14,7 @@ from goalgraph.session import Json
 from goalgraph.study.values import in_brief, show
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design, Tripwire
-from goalgraph_analysis.hypotheses import hypothesis_from_json
+from goalgraph_analysis.hypotheses import Hypothesis, hypothesis_from_json
 from goalgraph_analysis.report.content import Kind
 
 # Every session has these outcomes, whatever its subject.
@@ -21,7 +22,9 @@ MEASURED_OUTCOMES = MappingProxyType(
     {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
 )
 # The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
-GENERAL_CHECKS = ("identical_arms", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+# These follow from what the fingerprint holds already.
+_DERIVED = ("traces", "item_hashes", "fixed_items")
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Plan(BaseModel):
         waivers: The reason for each automatic tripwire that does not count.
         traces: What each arm's rows must show, as the subject derived it from the settings; None if it cannot.
         attempts: How many times a session is tried before it stays lost.
+        item_hashes: The start of each item's hash, by which equal items are known, here and in other registrations.
+        left_out: The items that are not played. A pilot leaves out most, and a registered plan those that were piloted.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -87,6 +92,9 @@ class Plan(BaseModel):
     dead_after: int
     waivers: dict[str, str]
     traces: list[Json] | None
+    item_hashes: list[str] | None = None
+    fixed_items: bool = False
+    left_out: list[int] = []
 
     @property
     def fingerprint(self) -> str:
@@ -103,15 +111,63 @@ class Plan(BaseModel):
     def model_of(self, arm: str, role: str) -> PlannedModel:
         return PlannedModel(role, *(self.arms[arm].get(f"{role}.{name}") for name in ("model", "api_base", "quantize")))
 
-    def compared_pairs(self) -> list[tuple[str, str]]:
-        """The arms that a hypothesis sets against each other; with no hypothesis, every two."""
-        groups = [each.arms for each in self.design().hypotheses] or [tuple(self.arms)]
-        pairs = [] if self.kind == "sweep" else list(combinations(self.arms, 2))
-        return [pair for pair in pairs if any(set(pair) <= set(group) for group in groups)]
+    def greedy_settings(self, arm: str, role: str) -> Json:
+        """Those by which the same request must get the same reply."""
+        temperature, top_k, seed = (self.arms[arm].get(f"{role}.{name}") for name in ("temperature", "top_k", "seed"))
+        found = (("temperature", 0, temperature == 0), ("top_k", 1, top_k == 1), ("seed", seed, seed is not None))
+        return {name: value for name, value, applies in found if applies}
 
-    def first_blocks(self) -> list[Assignment]:
-        """The sessions after which a dead arm stops the run."""
-        return [each for chain in self._arm_chains()[: self.dead_after * len(self.arms)] for each in chain]
+    def is_greedy(self, arm: str, role: str) -> bool:
+        return bool(self.greedy_settings(arm, role))
+
+    def tests(self) -> tuple[Hypothesis, ...]:
+        return tuple(map(hypothesis_from_json, self.hypotheses))
+
+    def compared_pairs(self) -> list[tuple[str, str]]:
+        """The arms that a hypothesis sets against each other; with no hypothesis, every two.
+
+        In a sweep, they are the cells that differ in one swept setting.
+        """
+        pairs = combinations(self.arms, 2)
+        if self.kind == "sweep":
+            cells = {arm: cell_of(arm).items() for arm in self.arms}
+            return [(first, second) for first, second in pairs if len(cells[first] - cells[second]) == 1]
+        groups = [set(each.arms) for each in self.tests()] or [set(self.arms)]
+        return [pair for pair in pairs if any(set(pair) <= group for group in groups)]
+
+    def played_items(self) -> list[int]:
+        return sorted(set(range(self.item_count or 0)).difference(self.left_out))
+
+    def item_units(self) -> list[int]:
+        """For each item, the first that equals it. Where the items are fixed, equal ones are independent repeats."""
+        if self.item_hashes is None or self.fixed_items or self.chain:
+            return list(range(self.item_count or 0))
+        first: dict[str, int] = {}
+        return [first.setdefault(each, index) for index, each in enumerate(self.item_hashes)]
+
+    def has_equal_items(self) -> bool:
+        return len(set(self.item_units())) < (self.item_count or 0)
+
+    def is_spoilt_by_previews(self) -> bool:
+        """Whether choosing a design by its results on these items would flatter it.
+
+        Not where the items are all that the study speaks of, and their replies are drawn afresh.
+        """
+        is_fixed = self.fixed_items or (self.unit == "session" and self.replicates > 1)
+        is_greedy = any(self.is_greedy(arm, "actor") for arm in self.arms)
+        return (self.item_count or 0) > 1 and not self.chain and (is_greedy or not is_fixed)
+
+    def units_per_arm(self) -> int:
+        units = self.item_units()
+        return (
+            len({units[index] for index in self.played_items()}) if self.design().unit == "item" else self.block_count()
+        )
+
+    def block_count(self) -> int:
+        return self.replicates * (1 if self.chain else len(self.played_items()) or 1)
+
+    def first_blocks(self, count: int) -> list[Assignment]:
+        return [each for chain in self._arm_chains()[: count * len(self.arms)] for each in chain]
 
     def settings_of(self, arm_or_stage: str) -> Json:
         return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
@@ -127,7 +183,8 @@ class Plan(BaseModel):
         owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
         return {
             # Only the fields that were stored, so that one added later leaves old fingerprints as they are.
-            **self.model_dump(exclude={"arms", "stages", "files", "traces"}, exclude_unset=True),
+            **self.model_dump(exclude={"arms", "stages", "files", "left_out", *_DERIVED}, exclude_unset=True),
+            **({"left_out": self.left_out} if self.left_out else {}),
             **{f"file {name}": sha256 for name, sha256 in self.files.items()},
             "preregistration": " ".join(self.preregistration.split()),
             "arms": list(self.arms),
@@ -138,13 +195,14 @@ class Plan(BaseModel):
     def design(self) -> Design:
         return Design(
             arms=tuple(self.arms),
-            hypotheses=tuple(map(hypothesis_from_json, self.hypotheses)),
+            hypotheses=self.tests(),
             tripwires=tuple(Tripwire(**each) for each in self.tripwires),
             alpha=self.alpha,
             seed=derive_seed(self.seed, "analysis"),
             exploratory=self.kind != "registered",
             chained=self.chain,
-            repeated_items=self.unit == "item",
+            repeated_items=self.unit == "item" or self.has_equal_items(),
+            shared_items=(self.item_count or 0) > 1 and not self.chain,
         )
 
     def columns_read(self) -> set[str]:
@@ -166,7 +224,7 @@ class Plan(BaseModel):
     def _arm_chains(self) -> list[list[Assignment]]:
         """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
         arms = list(self.arms)
-        items: list[int | None] = [None] if self.item_count is None else list(range(self.item_count))
+        items: list[int | None] = [None] if self.item_count is None else [*self.played_items()]
         runs = [items] if self.chain else [[item] for item in items]
         blocks = [(replicate, run) for replicate in range(self.replicates) for run in runs]
         return [
@@ -183,10 +241,10 @@ class Plan(BaseModel):
         return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
 
 
-def plan_changes(old: Plan, new: Plan) -> list[str]:
-    """A line for each term that differs. A setting that changed alike in every arm gets one line."""
+def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[str]:
+    """A line for each term that differs, and for each of `other_files`. A change alike in every arm gets one line."""
     before, after = old.terms(), new.terms()
-    lines = []
+    lines = [f"the file {name}" for name in other_files]
     for name in before | after:
         if digest(before.get(name)) == digest(after.get(name)):
             continue
@@ -196,6 +254,8 @@ def plan_changes(old: Plan, new: Plan) -> list[str]:
             lines.append(f"the {name}")
         elif name == "items_sha256":
             lines.append("the items")
+        elif name == "left_out":
+            lines.append(f"the piloted items that are left out: {len(old.left_out)} -> {len(new.left_out)}")
         else:
             lines.append(f"{name}: {show(in_brief(before.get(name)))} -> {show(in_brief(after.get(name)))}")
     for change in [line.split(": ", 1)[1] for line in lines if line.startswith("arm ")]:
@@ -203,6 +263,11 @@ def plan_changes(old: Plan, new: Plan) -> list[str]:
         if all(line in lines for line in in_each_arm):
             lines = [line for line in lines if line not in in_each_arm] + [change]
     return lines
+
+
+def cell_of(arm: str) -> dict[str, str]:
+    """A sweep's cell's values, read back from its arm's name."""
+    return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
 
 
 def _file_safe(arm: str) -> str:

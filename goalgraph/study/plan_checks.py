@@ -1,6 +1,7 @@
 """Refuses a plan that could not be analysed as written."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError, hint
@@ -18,7 +19,7 @@ def check_plan(plan: Plan, declaration: Declaration) -> None:
     design = plan.design()
     _check_columns_named(design, declaration)
     try:
-        design.check()
+        replace(design, repeated_items=plan.unit == "item").check()  # equal items are averaged, whatever the test
     except ValueError as error:
         opt_out = " Or, if these items are all that the study speaks of, set fixed_items=True." * (plan.unit == "item")
         raise BadInputError(f"{error}{opt_out}") from None

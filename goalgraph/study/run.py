@@ -5,32 +5,39 @@ from __future__ import annotations
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.experiment import Experiment, without_later_settings
+from goalgraph.study.experiment import Experiment
 from goalgraph.study.integrity.amending import amend, crash_being_fixed
+from goalgraph.study.integrity.freezing import fitted_to, hashes_of_files_read, refuse_renamed, register
 from goalgraph.study.mlflow_view.process import MlflowWriter
 from goalgraph.study.output.echo import describe_run
+from goalgraph.study.plan import Plan
+from goalgraph.study.planning.rehearsal import copies_fault
 from goalgraph.study.playing.attempt import replay_failures
+from goalgraph.study.playing.probing import outcomes_without_judge
 from goalgraph.study.running.backends import backend_for
 from goalgraph.study.running.caps import budget_of, capped_prices, spent_so_far, with_projection
 from goalgraph.study.running.job import workers_folder
+from goalgraph.study.running.open_files import concurrency_within_limit
 from goalgraph.study.running.runner import play_sessions
 from goalgraph.study.running.worker import Worker, open_models
+from goalgraph.study.storage.journal import salvage
+from goalgraph.study.storage.notes import note
 from goalgraph.study.storage.posted import refuse_conflict_with_page
-from goalgraph.study.storage.records import read_records
+from goalgraph.study.storage.records import UNJUDGED, SessionRecord, read_records
 from goalgraph.study.storage.registration import (
     amend_command,
     folder_to_run,
     read_registration,
     refuse_changed_plan,
-    register,
 )
-from goalgraph.study.storage.run_log import log_run
-from goalgraph.study.storage.seals import has_unsealed_run, seal
+from goalgraph.study.storage.run_log import log_run, refuse_lost_address
+from goalgraph.study.storage.seals import has_broken_seal, has_unsealed_run, seal
 from goalgraph.study.storage.store import Folder, locked
 from goalgraph.study.tripwires.dead_arms import dead_arm_stop
 from goalgraph_analysis.report.content import Report
@@ -50,18 +57,16 @@ class Run:
 
 def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
     """Register the plan if it is new, play what is left of it, and report."""
-    runner = experiment.runner
     folder = folder_to_run(experiment.store, experiment.plan, name)
-    is_new = not folder.registration.exists()
-    crash = None
+    is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
+    crash = None if is_new else crash_being_fixed(folder, experiment)
     if is_new:
-        refuse_conflict_with_page(folder, experiment.plan.fingerprint)
-    else:
-        experiment = without_later_settings(experiment, read_registration(folder).plan)
-        crash = crash_being_fixed(folder, experiment.plan)
-        if crash is None:
-            refuse_changed_plan(folder, experiment)
+        _refuse_waste(folder, experiment, is_named=name is not None)
+    elif crash is None and read_registration(folder).fingerprint != experiment.plan.fingerprint:
+        refuse_changed_plan(folder, experiment, [])
     _tell(describe_run(experiment, folder))
+    experiment = _within_file_limit(experiment)
+    runner = experiment.runner
     with ExitStack() as stack:
         gateway = stack.enter_context(closing(runner.new_gateway()))
         if is_new:
@@ -69,36 +74,80 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
         stack.enter_context(locked(folder))
         if crash is not None:
             amend(folder, experiment, f"The subject had failed with {crash}")
-        experiment = replace(experiment, plan=register(folder, experiment).plan)
+        registration = register(folder, experiment)
+        experiment = replace(experiment, plan=registration.plan)
         writer = stack.enter_context(closing(MlflowWriter(folder, runner.tracking_uri))) if runner.mlflow else None
         try:
             with workers_folder(folder):
-                stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), is_ready=is_new)
+                records = _salvaged_records(folder, experiment.plan)
+                experiment = replace(experiment, opened=hashes_of_files_read(registration, records))
+                stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), records, is_ready=is_new)
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
         report = _seal_and_report(folder, stop_reason)
         return Run(folder, report, stop_reason, writer.finish() if writer else None, runner.tracking_uri)
 
 
-def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
-    experiment, folder, plan = worker.experiment, worker.folder, worker.experiment.plan
+def _refuse_waste(folder: Folder, experiment: Experiment, *, is_named: bool) -> None:
+    refuse_conflict_with_page(folder, experiment.plan.fingerprint)
+    if not is_named:
+        refuse_renamed(folder, experiment)
+    if fault := copies_fault(experiment):
+        raise BadInputError(f"Nothing was spent, since {fault}")
+
+
+def _within_file_limit(experiment: Experiment) -> Experiment:
+    runner = experiment.runner
+    servers = len({(model.provider, model.api_base) for model in experiment.models()})
+    if (
+        runner.backend != "threads"
+        or (most := concurrency_within_limit(runner.concurrency, servers)) == runner.concurrency
+    ):
+        return experiment
+    _tell(f"Playing {most} sessions at once, not {runner.concurrency}, to keep within this shell's ulimit -n.")
+    return replace(experiment, runner=runner.model_copy(update={"concurrency": most}))
+
+
+def _salvaged_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
+    """A journal that was damaged before any report was made of it goes on from its last sound line."""
     records = read_records(folder, plan)
+    damaged = [
+        record
+        for record in records
+        if record.damaged_line and not has_broken_seal(folder, folder.journal(record.assignment.session_id))
+    ]
+    for record in damaged:
+        salvage(folder.journal(record.assignment.session_id))
+    return read_records(folder, plan) if damaged else records
+
+
+def _dead_arm(experiment: Experiment, folder: Folder, records: list[SessionRecord] | None = None) -> str | None:
+    """First it notes which outcomes a failing judge had no part in, since that takes the subject's code."""
+    records = records or read_records(folder, experiment.plan)
+    unjudged = outcomes_without_judge(experiment, folder, records) if experiment.plan.hypotheses else []
+    note(folder, UNJUDGED, unjudged or None)
+    return dead_arm_stop(experiment.plan, [replace(record, unjudged=frozenset(unjudged)) for record in records])
+
+
+def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready: bool) -> str | None:
+    experiment, folder, plan = worker.experiment, worker.folder, worker.experiment.plan
+    if reason := _dead_arm(experiment, folder, records):
+        return reason
     due = sum(record.is_due(plan) for record in records)
     if not due:
         _tell("Every session is in the journal already, so nothing is spent.\n")
-        if lost := sum(record.lost for record in records):
+        if lost := sum(record.lost and not record.damaged_line for record in records):
             _tell(
-                f"Lost for good after {counted(plan.attempts, 'attempt')}: {counted(lost, 'session')}. To try again, "
+                f"Lost for good: {counted(lost, 'session')}. To try again, "
                 f"raise Study(attempts=...) and run: {amend_command(folder, experiment)}\n"
             )
         return None
-    if reason := dead_arm_stop(plan, records):
-        return reason
     calls = sum(record.usage.calls for record in records)
     if any(record.started for record in records):
         _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
     for failure in replay_failures(experiment, folder, records):
         raise failure
+    refuse_lost_address(folder, read_registration(folder), experiment)
     if not is_ready:
         _get_ready(experiment, worker.gateway)
     prices = capped_prices(experiment.runner, experiment.settings.values())
@@ -106,8 +155,10 @@ def _play_what_is_due(worker: Worker, *, is_ready: bool) -> str | None:
     budget.start_from(spent_so_far([record.usage for record in records], prices))
     with backend_for(worker) as backend:
         log_run(folder, experiment, calls)
-        reason = play_sessions(plan, folder, records, backend)
-    return with_projection(reason, read_records(folder, plan), plan) if reason else None
+        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, experiment, folder))
+    records = read_records(folder, plan)
+    dead = _dead_arm(experiment, folder, records)
+    return with_projection(reason, records, plan) if reason else dead
 
 
 def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
@@ -138,5 +189,5 @@ def _seal_and_report(folder: Folder, stop_reason: str | None) -> Report:
         raise RunError(f"{why}\nThe same command carries on from here.") from None
 
 
-def _tell(note: str) -> None:
-    print(note, file=sys.stderr)
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -1,21 +1,25 @@
 """Finds a study file and runs it."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.shipped_files import search_path, shipped_folder
 from goalgraph.study.definition import Study
+from goalgraph.study.opened_files import OpenedFiles, listening
 from goalgraph.user_files import run_file
 
 
 @dataclass(frozen=True)
 class StudyFile:
+    """`opened` has the hash of each file that was read while this one ran."""
+
     name: str
     docstring: str
     study: Study
     path: Path | None = None
+    opened: dict[str, str] = field(default_factory=dict)
 
 
 def study_name(name_or_path: str) -> str:
@@ -24,7 +28,9 @@ def study_name(name_or_path: str) -> str:
 
 def load_study(name_or_path: str) -> StudyFile:
     path = find_study(name_or_path)
-    module = run_file(path, "goalgraph_study")
+    opened = OpenedFiles(path.resolve(), {})
+    with listening(opened.see):
+        module = run_file(path, "goalgraph_study")
     study = getattr(module, "study", None)
     if not isinstance(study, Study):
         raise BadInputError(f"{path} defines no study. It needs a line like: study = Study(arms=...)")
@@ -34,7 +40,7 @@ def load_study(name_or_path: str) -> StudyFile:
             f"{path} has no docstring, and the docstring is the pre-registration. Open the file with one "
             "that gives the question, the hypotheses, the outcomes and the sample size."
         )
-    return StudyFile(study_name(str(path)), docstring, study, path.resolve())
+    return StudyFile(study_name(str(path)), docstring, study, path.resolve(), opened.hashes)
 
 
 def find_study(name_or_path: str) -> Path:
@@ -48,7 +54,7 @@ def find_study(name_or_path: str) -> Path:
     for folder in (Path(), *folders):
         if (folder / f"{name}.py").is_file():
             return folder / f"{name}.py"
-    names = {path.stem for folder in folders for path in folder.glob("*.py")}
+    names = {path.stem for folder in folders for path in folder.glob("[!.]*.py")}
     raise BadInputError(f"There is no study '{name_or_path}' here or in studies/. {hint(name, names)}")
 
 

@@ -1,6 +1,5 @@
 """Makes an exploratory study of every combination of some settings."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice, product
 from math import prod
@@ -43,11 +42,6 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
     # A preset is what the cells start from, so that one of its settings can be swept.
     base: dict[str, str] = {group: overrides.pop(group) for group in ("model", "task", "arm") if group in overrides}
     return StudyFile("sweep", docstring, Study(base=base, arms=arms, replicates=_REPLICATES)), overrides
-
-
-def cell_of(arm: str) -> dict[str, str]:
-    """A cell's values, read back from its arm's name."""
-    return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
 
 
 def _values(key: str, text: str) -> list[Any]:

@@ -12,26 +12,29 @@ from goalgraph.session import Config, Json
 _LONGEST_SETTING = 1000
 
 
-def plain(value: Any) -> Any:
-    """A copy of `value` as it reads back from a journal. Raises TypeError for what JSON cannot hold."""
+def plain(value: Any, infinite: bool = False) -> Any:
+    """A copy of `value` as it reads back from a journal. Raises TypeError for what JSON cannot hold.
+
+    NaN becomes None. So does infinity, unless `infinite` keeps it, as it does for what a subject measures.
+    """
     if value is None or type(value) in (str, int, bool):
         return value
     if type(value) is dict:  # every message of every call comes this way
-        return {_key(key): each if type(each) is str else plain(each) for key, each in value.items()}
+        return {_key(key): each if type(each) is str else plain(each, infinite) for key, each in value.items()}
     if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
+        return float(value) if math.isfinite(value) or (infinite and math.isinf(value)) else None
     if isinstance(value, Config):
-        return plain(vars(value))
+        return plain(vars(value), infinite)
     if isinstance(value, Mapping):
-        return {_key(key): plain(each) for key, each in value.items()}
+        return {_key(key): plain(each, infinite) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
-        return [plain(each) for each in value]
+        return [plain(each, infinite) for each in value]
     if isinstance(value, str | int):  # an enum, say
         return json.loads(json.dumps(value))
     if isinstance(value, PurePath):
         return str(value)
     if hasattr(value, "tolist"):  # numpy and torch
-        return plain(value.tolist())
+        return plain(value.tolist(), infinite)
     raise TypeError(f"a {type(value).__name__} cannot be recorded; use text, numbers, booleans, None, lists and dicts")
 
 

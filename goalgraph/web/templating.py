@@ -1,7 +1,5 @@
 """Renders the pages. Every value is escaped."""
 
-import json
-import re
 from base64 import b64encode
 from collections.abc import Callable, Coroutine
 from functools import cache
@@ -14,9 +12,8 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.study.storage.journal import strict_json
 from goalgraph.web.failures import explain
-
-_STRING_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
 
 
 @cache
@@ -41,10 +38,8 @@ def embedded(svg: bytes) -> str:
 
 
 def as_json(content: object) -> Response:
-    """In ASCII, so that any text survives. JSON has no word for infinity, but a browser reads 1e999 as that."""
-    text = json.dumps(content, separators=(",", ":"))
-    text = _STRING_OR_INFINITY.sub(lambda found: "1e999" if found[0] == "Infinity" else found[0], text)
-    return Response(text, media_type="application/json")
+    """In ASCII, so that any text survives."""
+    return Response(strict_json(content), media_type="application/json")
 
 
 class PageRoute(APIRoute):

@@ -169,9 +169,11 @@ def test_a_worker_that_lives_on_stops_with_its_run_and_plays_the_next_with_fresh
     end_of(resumed)
     assert len(server.requests) == CALLS
     assert_as_in_threads(lab)
-    lab.write("studies/wording.py", 'def ask(turn, said):\n    return [{"role": "user", "content": "Reworded"}]')
+    lab.write(
+        "studies/wording.py", 'def ask(turn, said):\n    return [{"role": "user", "content": f"Reworded {said[0]}"}]'
+    )
     end_of(lab.spawn("run", "trial", "--json", "--name", "again", *on_cluster))
-    assert server.requests[-1]["messages"][0]["content"] == "Reworded"
+    assert server.requests[-1]["messages"][0]["content"].startswith("Reworded")
 
 
 def test_a_worker_that_cannot_see_the_store_is_refused_at_the_start(lab, server, words, cluster):

@@ -15,7 +15,7 @@ from support.server import Raw, seeded_reply
 def test_the_same_prompt_is_asked_afresh_in_every_arm_replicate_and_turn(lab, server):
     server.respond = lambda body: str(len(server.requests))
     lab.study(CONVERSES.replace('f"{turn}: {said}"', '"the same"'))
-    lab.run(*server.overrides, "runner=serial")
+    lab.run(*server.overrides, "runner=serial", expect=3)  # such arms are dead
     assert (
         len({row["answer"] for row in lab.export("--turns")}) == len({each["seed"] for each in server.requests}) == 12
     )

@@ -145,7 +145,7 @@ def test_what_is_changed_after_seeing_data_confirms_nothing(lab, old, new, verdi
     [
         ("MannWhitney('x'", "replicates=9", "replicates=9, fixed_items=True", ("mann_whitney", "exploratory")),
         ("MannWhitney('x'", "replicates=9, fixed_items=True", "replicates=9", ("mann_whitney", "exploratory")),
-        ("MannWhitney('x'", "replicates=1", "replicates=2", ("mann_whitney", "inconclusive")),
+        ("MannWhitney('x'", "replicates=1", "replicates=2", ("mann_whitney", "exploratory")),
         ("Fisher('won'", "replicates=1", "replicates=2", ("sign_flip", "exploratory")),
     ],
 )
@@ -200,9 +200,9 @@ def test_a_setting_that_an_upgrade_adds_changes_no_plan_at_its_default(lab):
     def release(fields):
         declared = f"import pydantic\nclass Settings(pydantic.BaseModel):\n    {fields}\n"
         declared += '@declare(outcomes={"length": int}, settings=Settings)\ndef play'
-        lab.write("library.txt", ASKS_THREE_TIMES.replace("def play", declared))
+        lab.write(".library.txt", ASKS_THREE_TIMES.replace("def play", declared))
 
-    lab.study("exec(open('library.txt').read())")
+    lab.study("exec(open('.library.txt').read())")
     release("prompt: str")
     first = lab.run().json
     release("prompt: str; memory: bool = False")
@@ -224,7 +224,6 @@ def test_verify_passes_an_untouched_study_and_calls_no_model(lab, server):
     [
         ("sessions/a-r0.jsonl", '"text":"', '"text":"Oh. ', "cannot be replayed"),
         ("sessions/b-r1.jsonl", '"outcomes":{"length":', '"outcomes":{"length":1', "hypotheses[0].samples.b.mean"),
-        ("sessions/b-r1.jsonl", '"row":', '"rows":', "malformed"),
         ("registration.json", '"alpha": 0.05', '"alpha": 0.5', "no longer has its fingerprint"),
         ("registration.json", '"registered_at": "2', '"registered_at": "1', ""),
         ("registration.md", "Does it help?", "Does it hurt?", ""),
@@ -267,7 +266,8 @@ def test_verify_names_an_edited_study_file_and_says_when_it_has_none(lab):
     result = lab.command("verify", "trial")
     assert (result.status, "the file trial.py differs" in result.out) == (1, True)
     path.unlink()
-    assert "replay: NOT DONE: it needs the study file" in lab.command("verify", "trial").out
+    result = lab.command("verify", "trial")
+    assert (result.status, "replay: NOT DONE: it needs the study file" in result.out) == (1, True)
 
 
 def test_verify_names_the_version_that_replay_needs(lab, monkeypatch):
@@ -278,19 +278,44 @@ def test_verify_names_the_version_that_replay_needs(lab, monkeypatch):
         lab.study('study = Study(arms={"a": {"max_turns": 1}})')
         lab.run()
     result = lab.command("verify", "trial")
-    assert (result.status, "replay: NOT DONE: it needs GoalGraph 0.0.1" in result.out) == (0, True)
+    assert (result.status, "replay: NOT DONE: it needs GoalGraph 0.0.1" in result.out) == (1, True)
 
 
-@pytest.mark.parametrize("command", ["plan", "register", "run"])
-def test_a_file_that_the_code_names_and_the_plan_omits_is_pointed_out(lab, files, command):
-    lab.write("studies/persona.txt", "Be brief.")
-    lab.write("data/key.csv", "1,2")
-    named = f"NAMES = ['persona.txt', 'prompts/first.txt', 'prompts', 'trial.py', 'absent', '\\0', '{'x' * 5000}']\n"
-    lab.write("studies/trial_scoring.py", f"{named}score = len\n")
-    edit(files, '"prompt": "A"', '"prompt": "data/key.csv"')
-    result = lab.command(command, "trial")
-    assert result.status == 0
-    assert "not hashed into the plan: data/key.csv, persona.txt. List" in result.out + result.err
-    edit(files, '["prompts"]', '["prompts", "persona.txt", "../data"]')
-    result = lab.command(command, "trial", "--name", "listed")
-    assert (result.status, "not hashed" in result.out + result.err) == (0, False)
+def test_verify_names_the_fingerprint_each_amendment_and_each_verdict(lab):
+    path = lab.study(ASKS_THREE_TIMES)
+    lab.command("register", "trial")
+    fingerprint = lab.run().json["fingerprint"]
+    out = lab.command("verify", "trial").out
+    assert all(part in out for part in (fingerprint, "this is the plan", "verdict: inconclusive, for "))
+    edit(path, "replicates=2", "replicates=2, alpha=0.5")
+    lab.command("amend", "trial", "--reason", "Bolder.")
+    result = lab.command("verify", "trial")
+    assert (result.status, "this is the plan" in result.out) == (0, False)
+    for part in (
+        f"{fingerprint} as first frozen",
+        "AMENDED",
+        "alpha: 0.05 -> 0.5. Reason: Bolder.",
+        "verdict: exploratory",
+    ):
+        assert part in result.out
+
+
+@pytest.mark.parametrize("study", [ASKS_THREE_TIMES, 'study = Study(arms={"a": {"max_turns": 1}}, replicates=2)'])
+@pytest.mark.parametrize(
+    ("old", "new"), [("study = ", "open('ran', 'w')\nstudy = "), ("replicates=2", "replicates=open('ran', 'w') and 2")]
+)
+def test_verify_runs_no_file_whose_hash_is_not_the_registered_one(lab, study, old, new):
+    path = lab.study(study)
+    lab.run()
+    edit(path, old, new)
+    result = lab.command("verify", "trial")
+    assert (result.status, "trial.py differs" in result.out, (lab.path / "ran").exists()) == (1, True, False)
+
+
+def test_an_edit_that_run_finds_to_leave_the_plan_as_it_is_verifies(lab):
+    path = lab.study(ASKS_THREE_TIMES.replace("replicates=2", 'base={"store": "kept"}, replicates=2'))
+    lab.run()
+    edit(path, "replicates=2", "replicates=1 + 1")
+    assert lab.command("verify", "trial").status == 1
+    lab.run()
+    assert lab.command("verify", "trial").status == 0

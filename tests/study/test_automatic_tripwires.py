@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from goalgraph.study.storage.records import PromptSize
+from goalgraph.study.storage.calls import PromptSize
 from goalgraph.study.tripwires.truncation import find_truncated
 from support.cast import BAD, GOOD, TOPICS, review, role_of
-from support.lab import ASKS_THREE_TIMES, REPO
+from support.lab import ASKS_THREE_TIMES, CONVERSES, REPO
 from support.server import Raw, completion, seeded_reply
 
 DONOR = str(sorted((REPO / "examples" / "graphs").glob("*.graphml"))[0])
@@ -57,7 +57,7 @@ def compare(lab, treated, base=None, control=None, more=""):
             {"donor_graph": DONOR},
             {"donor_graph": DONOR, "aim_fork_mode": "judgement"},
         ),
-        ({"patience": 4}, {"patience": 9}, {}, {"max_turns": 5}),
+        ({"patience": 4}, {"patience": 9}, {}, {"max_turns": 7}),
         ({"judge_suggestions": True}, {"judge_suggestions": False}, {"aim_system": False}, {}),
     ],
 )
@@ -204,9 +204,83 @@ def test_one_model_answering_for_two(lab, server, ignores_the_name):
     assert found == ({("model_switch", "a"), ("model_switch", "b")} if ignores_the_name else set())
 
 
-def test_a_setting_that_is_read_but_changes_no_prompt_is_shown_as_weak(lab):
-    lab.study(ASKS_THREE_TIMES.replace("{session.config.prompt}", "{len(session.config.prompt)}"))
-    assert [each["name"] for each in lab.run().json["tripwires"] if each["state"] == "weak"] == ["identical_arms"]
+@pytest.mark.parametrize("study", [ASKS_THREE_TIMES, CONVERSES])
+def test_arms_that_differ_in_a_setting_but_ask_the_same_are_dead(lab, study):
+    lab.study(study.replace("session.config.prompt", "str(len(session.config.prompt))"))
+    assert tripped(lab, name="dead") == {("identical_arms", "a"), ("identical_arms", "b")}
+    lab.study(study)
+    assert not tripped(lab, name="healthy")
+
+
+def test_such_an_arm_does_not_spoil_its_controls_other_comparisons(lab):
+    arms = '"b": {"prompt": "B"}, "twin": {"prompt": "b"}'
+    tests = 'hypotheses=[MannWhitney("length", higher="twin", lower="b"), '
+    lab.study(
+        ASKS_THREE_TIMES.replace('"b": {"prompt": "B"}', arms)
+        .replace("hypotheses=[", tests)
+        .replace("config.prompt", "config.prompt.upper()")
+    )
+    assert tripped(lab, name="main") == {("identical_arms", "twin")}
+    assert [each["verdict"] for each in lab.run(expect=3).json["hypotheses"]] == ["invalid", "inconclusive"]
+
+
+OWN_MEMORY = """
+from goalgraph import Memory
+
+class Own(Memory):
+    def observe(self, observation):
+        pass
+
+    def recall(self, cue):
+        return [%s]
+"""
+
+
+@pytest.mark.parametrize(
+    ("recalled", "alive"), [("'Think.'", False), ("f'{len(self.setup.observations)} so far'", True)]
+)
+def test_a_memory_that_always_recalls_the_same_is_dead(lab, recalled, alive):
+    lab.write("memories/own.py", OWN_MEMORY % recalled)
+    compare(lab, {"observation_memory": "own"}, {"aim_system": False})
+    assert tripped(lab, name="main") == (set() if alive else {("observation_memory", "treated")})
+
+
+@pytest.mark.parametrize(("patience", "dead"), [(1, []), (9, ["graph_memory_mode=description context_window=2"])])
+def test_a_swept_setting_is_checked_and_its_dead_cells_are_marked(lab, server, patience, dead):
+    agent(server)
+    words = ["graph_memory_mode=none,description", "context_window=2,3", "max_turns=3", "replicates=1"]
+    words += [f"patience={patience}", f"persistence={patience}", *server.overrides]
+    result = lab.command("sweep", "--json", *words)
+    dead = dead and [*dead, dead[0].replace("=2", "=3")]
+    assert (result.status, [each["arm"] for each in result.json["cells"] if each["dead"]]) == (3 * bool(dead), dead)
+    assert ("DEAD" in lab.command("report", "sweep").out) == bool(dead)
+    assert [row["arm"] for row in lab.export(study="sweep") if row["tripped"]] == dead
+
+
+GROWS = """
+def play(session):
+    messages = []
+    for turn in range(10):
+        messages.append({"role": "user", "content": f"{session.config.prompt} " * session.rng.randint(30, 60)})
+        system = {"role": "system", "content": f"Turn {%s}"}
+        messages.append(session.ask("actor", [system, *messages]).message)
+study = Study(subject=play, arms={"a": {"prompt": "kettle"}, "b": {"prompt": "teapot"}}, replicates=4)
+"""
+
+
+@pytest.mark.parametrize("system", ["0", "turn"])
+@pytest.mark.parametrize("limit", [500, 10_000])
+def test_a_server_that_drops_whole_old_messages(lab, server, system, limit):
+    def as_ollama(body):
+        counts = [3 + round(1.3 * len(message["content"].split())) for message in body["messages"]]
+        while sum(counts) > limit:
+            del counts[1]
+        return completion("Go on.", usage=(sum(counts), 3))
+
+    server.respond = as_ollama
+    lab.study(GROWS % system)
+    cut = {("truncation", "a"), ("truncation", "b")}
+    assert tripped(lab, *server.overrides, name="main") == (cut if limit == 500 else set())
 
 
 def test_settings_that_cannot_matter_here(lab, server):
@@ -236,7 +310,7 @@ def test_server_side_truncation(lab, server, limit, cut):
     ],
 )
 def test_what_counts_as_truncated(sizes, cut):
-    assert {size.words for size in find_truncated([PromptSize(*size) for size in sizes])} == cut
+    assert {size.words for size in find_truncated([[PromptSize(*size)] for size in sizes])} == cut
 
 
 @pytest.mark.parametrize(("failing", "attempts", "found"), [(6, 1, True), (6, 3, True), (8, 1, True), (1, 1, False)])

@@ -39,8 +39,6 @@ def test_fisher_on_chains_is_registered_as_a_test_of_their_rates(lab):
 def test_a_chain_waits_for_a_lost_session_and_passes_over_one_that_stays_lost(lab, server):
     server.respond = lambda body: Raw(400, "no") if body["messages"][0]["content"] == "a01" else "fine"
     lab.study(STUDY)
-    for _ in range(2):
-        assert lab.run(*server.overrides, expect=1).json["arms"]["a"] == {"assigned": 9, "analysed": 7, "lost": 1}
     assert lab.run(*server.overrides).json["arms"]["a"] == {"assigned": 9, "analysed": 8, "lost": 1}
     assert trails(lab)["a-r0-i2"] == "ss02"
 

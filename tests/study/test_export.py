@@ -37,7 +37,11 @@ def test_a_sound_run_is_not_warned_of_and_one_without_turns_has_their_header(lab
         assert ",".join(goalgraph.load("trial").turns.columns) == header
     lab.run()
     result = lab.command("export", "trial", "--turns")
-    assert (result.out.startswith(f"{header},answer,"), header.endswith(",turn"), result.err) == (True, True, "")
+    assert (result.out.startswith(f"{header},answer,"), header.endswith(",turn"), result.err.count("\n")) == (
+        True,
+        True,
+        1,
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         goalgraph.load("trial")

@@ -67,7 +67,7 @@ def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
     odd_names = ASKS_THREE_TIMES.replace("draw=session.rng.random()", '**{"../pass@1": 1}')
     lab.study(odd_names.replace("    return", "    assert session.replicate == 0\n    return"))
     lab.run("runner.mlflow=on", "runner=serial", expect=1)
-    assert count(store, "runs") == 1 + 3
+    assert count(store, "runs") == 1 + 4
     lab.study(odd_names)
     lab.run("runner.mlflow=on")
     whole = [count(store, table) for table in ("runs", "metrics", "params")]

@@ -156,3 +156,51 @@ def test_a_subject_says_how_much_a_prompt_can_carry(lab):
         lab.study(ASKS_THREE_TIMES.replace("def play", declared % most))
         tokens_in[most] = ceiling(lab.command("plan", "trial", "actor.max_tokens=100").out)[1]
     assert [each - tokens_in["0"] for each in tokens_in.values()] == [0, 12 * 100, 12 * 150, 12 * 150]
+
+
+OWN_CLIENT = """
+import json, subprocess, sys, threading, urllib.request
+def call():
+    body = json.dumps({"messages": [{"role": "user", "content": "Hi"}]}).encode()
+    return len(urllib.request.urlopen("%s/chat/completions", body).read())
+def patiently():
+    while True:
+        try: return call()
+        except Exception: pass
+def in_a_thread():
+    thread = threading.Thread(target=quietly)
+    thread.start(); thread.join()
+def quietly():
+    try: call()
+    except BaseException: pass
+def by_a_program():
+    return subprocess.run([sys.executable, "-c", f"import runpy; runpy.run_path({__file__!r})['call']()"]).returncode
+def play(session):
+    return {"size": %s, "prompt": session.config.prompt}
+study = Study(subject=play, arms={"a": {"prompt": "A"}, "b": {"prompt": "B"}})
+"""
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [*(f"session.step('own', {name})" for name in ("call", "patiently", "in_a_thread", "by_a_program")), "call()"],
+)
+def test_plan_and_register_reach_no_model_and_do_not_guess_the_ceiling(lab, server, reach):
+    lab.study(OWN_CLIENT % (server.url, reach))
+    planned, registered = lab.command("plan", "trial"), lab.command("register", "trial")
+    assert (planned.status, registered.status, server.requests) == (0, 0, [])
+    assert "the ceiling is unknown" in planned.out and "$0" not in planned.out
+    lab.run()
+    assert len(server.requests) == 2
+
+
+def test_a_step_that_stays_on_this_machine_is_rehearsed(lab):
+    lab.study(ASKS_THREE_TIMES.replace('{"length": len(reply.text)}', '{"lenght": session.step("add", int)}'))
+    assert "Did you mean 'lenght'?" in lab.command("plan", "trial").out
+
+
+def test_two_models_at_one_address_get_no_warning_of_a_switch(lab, server):
+    arms = '"a": {"actor.model": "openai/small"}, "b": {"actor.model": "openai/large"}}, base={"prompt": "A"'
+    lab.study(ASKS_THREE_TIMES.replace('"a": {"prompt": "A"}, "b": {"prompt": "B"}', arms))
+    result = lab.command("plan", "trial", server.overrides[1])
+    assert (result.status, "model_switch" in result.out) == (0, False)

@@ -68,7 +68,7 @@ def test_a_pilot_is_exploratory_uses_other_seeds_binds_nothing_and_is_listed(lab
 def test_a_sweep_runs_every_combination_as_exploratory(lab):
     words = ["arm=off,full", "context_window=range(0,4,2)", "max_turns=2", "replicates=1", "store=café"]
     result = lab.command("sweep", *words, "--json")
-    assert (result.status, result.json["exploratory"]) == (0, True)
+    assert (result.status, result.json["exploratory"]) == (3, True)  # two turns are too few to recall an aim
     cells = {
         (row["aim_system"], row["context_window"], row["turns"]) for row in lab.export("store=café", study="sweep")
     }

@@ -211,7 +211,7 @@ def test_infinite_outcomes_and_rows_are_shown(page, runs):
     shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize("line", [b"\0\0\xff", b"[]"])
+@pytest.mark.parametrize("line", [b"\0\0\xff", b"[]", b'{"kind":"call"}', b'{"kind":"row"}'])
 def test_a_damaged_line_of_any_shape_costs_only_its_session(app, copy, line):
     with (copy / "sessions/off-r0.jsonl").open("r+b") as file:
         rest = file.read()

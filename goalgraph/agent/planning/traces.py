@@ -101,6 +101,8 @@ def _observing(mine: AgentSettings, other: AgentSettings) -> Iterator[Trace]:
     more = f"episodes_recalled > {other.observation_recall_k}" if ours else "observation_contribution_chars > 0"
     # A summary is written to its budget, so nothing need be cut.
     bounded = "observation_contribution_chars > 0" if memory is Summary else "observation_recall_cut"
+    if memory is not None and not ours:
+        yield Trace("observation_memory", "observation_recall_hash", "varies")
     tighter = mine.observation_recall_chars < other.observation_recall_chars
     for setting, applies, condition in (
         ("observation_memory", ours, "memory_usable_rate >= 0.5"),

@@ -7,6 +7,7 @@ from goalgraph.agent.conversation import NOTE, Window, without_asides
 from goalgraph.agent.prompting import Briefing
 from goalgraph.graph.confidence import Verdict
 from goalgraph.memory.built_in import Tally
+from goalgraph.seeds import digest
 from goalgraph.session import Json
 from goalgraph.tasks.task import Answer
 
@@ -78,6 +79,7 @@ class _OwnColumns:
     exit_hint: str | None = None
     action_error: str | None = None
     observation_contribution_chars: int = 0
+    observation_recall_hash: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -98,6 +100,7 @@ class TurnRow(Tally, _OwnColumns):
         self.proof_move, self.suggestion_chars = (aim.proof, len(aim.suggestion)) if aim else (None, 0)
         self.graph_contribution_chars = self.recall_chars + (self.fork_context_chars or 0) + len(self.proof_move or "")
         self.observation_contribution_chars, self.exit_hint = len(briefing.remembered), briefing.exit_hint or None
+        self.observation_recall_hash = digest(briefing.remembered)[:12] if briefing.remembered else None
         self.note_recalled(*asides, briefing.recall, briefing.remembered, briefing.notes, self.proof_move)
 
     def note_answer(self, answer: Answer, heard: str) -> None:

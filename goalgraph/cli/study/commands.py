@@ -4,6 +4,7 @@ import io
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
+from dataclasses import replace
 
 from goalgraph.cli.study.showing import show_run
 from goalgraph.errors import BadInputError
@@ -11,15 +12,14 @@ from goalgraph.models.adapters.clients import check_model_name
 from goalgraph.stored_files import write_whole
 from goalgraph.study.config.overrides import parse_overrides
 from goalgraph.study.experiment import Experiment, prepare
-from goalgraph.study.integrity import amending
+from goalgraph.study.integrity import amending, freezing
 from goalgraph.study.output.echo import describe_run
 from goalgraph.study.output.readable import render_record
-from goalgraph.study.output.tables import read_export, write_csv
+from goalgraph.study.output.tables import write_csv
 from goalgraph.study.run import Run, run_experiment
-from goalgraph.study.storage import registration
 from goalgraph.study.storage.finding import find_folder
 from goalgraph.study.storage.posted import posted_page, refuse_conflict_with_page
-from goalgraph.study.storage.registration import folder_to_read, folder_to_run, read_history
+from goalgraph.study.storage.registration import folder_to_run, folders_to_read, read_history, read_registration
 from goalgraph.study.storage.store import Folder, locked
 from goalgraph.study.study_file import load_study
 from goalgraph.study.sweep import plan_sweep
@@ -45,6 +45,7 @@ def plan(arguments: Namespace) -> int:
     from goalgraph.study.planning.outlook import format_outlook, look_ahead
 
     experiment = _prepare_without_running(arguments)
+    experiment = freezing.fitted_to(folder_to_run(experiment.store, experiment.plan, arguments.name), experiment)
     print(describe_run(experiment, None), flush=True)
     with redirect_stdout(sys.stderr):
         outlook = look_ahead(experiment)
@@ -55,20 +56,23 @@ def plan(arguments: Namespace) -> int:
 def register(arguments: Namespace) -> int:
     experiment = _prepare_without_running(arguments)
     folder = folder_to_run(experiment.store, experiment.plan, arguments.name)
-    is_new = not folder.registration.exists()
+    is_new, experiment = not folder.registration.exists(), freezing.fitted_to(folder, experiment)
     refuse_conflict_with_page(folder, (experiment.plan if is_new else read_history(folder)[0]).fingerprint)
     if is_new:
-        _refuse_faults(experiment)
+        if arguments.name is None:
+            freezing.refuse_renamed(folder, experiment)
+        experiment = _rehearsed(experiment)
         for note in experiment.notes:
             print(printable(note), file=sys.stderr)
     with locked(folder):
-        registration.register(folder, experiment)
+        freezing.register(folder, experiment)
         return _publish(folder, replace_page=False)
 
 
 def amend(arguments: Namespace) -> int:
     experiment = _prepare_without_running(arguments)
-    folder = folder_to_read(experiment.store, experiment.plan.study, arguments.name, pilot=False)
+    found = folders_to_read(experiment.store, experiment.plan.study, arguments.name, pilot=False)
+    folder = min(found, key=lambda each: read_registration(each).plan.simulated != experiment.plan.simulated)
     refuse_conflict_with_page(folder, read_history(folder)[0].fingerprint)
     with locked(folder):
         amended = amending.amend(folder, experiment, arguments.reason)
@@ -91,18 +95,24 @@ def report(arguments: Namespace) -> int:
 def verify(arguments: Namespace) -> int:
     from goalgraph.study.integrity import verifying
 
+    folder = _find(arguments, may_run=False)
+    print(_identity(folder))
     with redirect_stdout(sys.stderr):
-        findings = list(verifying.verify(_find(arguments), arguments.study))
+        findings = list(verifying.verify(folder, arguments.study))
     for finding in findings:
-        lines, rest = finding.faults[:_MOST_FAULTS], finding.faults[_MOST_FAULTS:]
-        if rest:
+        lines = list(finding.faults[:_MOST_FAULTS])
+        if rest := finding.faults[_MOST_FAULTS:]:
             lines.append(f"and {len(rest)} more")
-        print(f"{finding.name}: {'FAILED' if lines else finding.summary}", *map(printable, lines), sep="\n  ")
-    return int(any(finding.faults for finding in findings))
+        print(*map(printable, [f"{finding.name}: {'FAILED' if lines else finding.summary}", *lines]), sep="\n  ")
+    return int(not all(finding.passed for finding in findings))
 
 
 def export(arguments: Namespace) -> int:
-    tables = read_export(_find(arguments))
+    from goalgraph.study.output.export import read_export
+
+    folder = _find(arguments)
+    tables = read_export(folder)
+    print(_identity(folder), file=sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     write_csv(tables.turns if arguments.turns else tables.sessions, sys.stdout, tables.turn_columns)
@@ -126,21 +136,28 @@ def _prepare_without_running(arguments: Namespace) -> Experiment:
     return experiment
 
 
-def _find(arguments: Namespace) -> Folder:
+def _find(arguments: Namespace, *, may_run: bool = True) -> Folder:
+    overrides = parse_overrides(arguments.overrides)
     with redirect_stdout(sys.stderr):
-        return find_folder(
-            arguments.study, parse_overrides(arguments.overrides), name=arguments.name, pilot=arguments.pilot
-        )
+        return find_folder(arguments.study, overrides, name=arguments.name, pilot=arguments.pilot, may_run=may_run)
 
 
-def _refuse_faults(experiment: Experiment) -> None:
+def _identity(folder: Folder) -> str:
+    plan = read_registration(folder).plan
+    return printable(f"{folder.study} ({folder.name}, plan {plan.fingerprint[:12]}{', simulated' * plan.simulated})")
+
+
+def _rehearsed(experiment: Experiment) -> Experiment:
+    """With the files that the subject was seen to read."""
     from goalgraph.study.planning.outlook import find_faults
     from goalgraph.study.planning.rehearsal import rehearse
 
     with redirect_stdout(sys.stderr):
-        faults = find_faults(experiment.plan, rehearse(experiment))
+        rehearsal = rehearse(experiment)
+        faults = find_faults(experiment, rehearsal)
     if faults:
         raise BadInputError("\n  ".join(["Nothing was registered, since a scripted rehearsal found faults:", *faults]))
+    return replace(experiment, opened=experiment.opened | rehearsal.files_read())
 
 
 def _publish(folder: Folder, *, replace_page: bool) -> int:

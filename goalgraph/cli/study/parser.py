@@ -15,7 +15,7 @@ def add_study_commands(commands: Commands) -> None:
         add_overrides(parser, "a setting, such as store=FOLDER")
         parser.set_defaults(pilot=False)
         which = parser.add_mutually_exclusive_group()
-        which.add_argument("--name", help="which registration of the study (default: the latest)")
+        which.add_argument("--name", help="which registration of the study (default: the latest on real models)")
         if pilot:
             which.add_argument("--pilot", action="store_true", help=pilot)
         return parser

@@ -4,10 +4,12 @@ import json
 import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from goalgraph.study.mlflow_view.process import tracking_uri
 from goalgraph.study.run import Run
+from goalgraph.study.storage.records import CRASHED
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.terminal import format_summary
 
@@ -17,7 +19,9 @@ def show_run(finished: Run, *, as_json: bool) -> int:
     if as_json:
         print(json.dumps(report_as_json(report) | {"report": str(_near(folder.report))}))
     else:
-        print(format_summary(report), end="\n\n")
+        # The reason for stopping has the subject's errors, with their tracebacks.
+        cautions = [each for each in report.cautions if not (finished.stop_reason and each.startswith(CRASHED))]
+        print(format_summary(replace(report, cautions=cautions)), end="\n\n")
     sys.stdout.flush()
     if finished.stop_reason:
         way_on = "\nThe same command carries on from here." * (report.analysis.status == "incomplete")

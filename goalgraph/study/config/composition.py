@@ -1,9 +1,11 @@
 """Composes each arm's settings from conf/, the study's base, the arm, and the overrides, in that order."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError, hint
@@ -49,7 +51,7 @@ class Composer:
         given = self._layer({key: self._read(key, text, current) for key, text in overrides.items()})
         for name, arm in arms.items():
             _refuse_clash(name, arm, given)
-        resolved = {name: resolve(shared, arm, given) for name, arm in arms.items()}
+        resolved = {name: resolve(shared, arm, _unkeyed(overlay(shared, arm), given)) for name, arm in arms.items()}
         first = next(iter(resolved.values()))
         runner = check(RunnerSettings, first["runner"], "runner.")
         stages: dict[str, Json] = {}
@@ -57,7 +59,9 @@ class Composer:
             # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
             layer = self._layer(stage.settings)
             _refuse_clash(name, layer, {})
-            stages[name] = self._check(name, resolve(shared, given, layer), layer, list(stages), (), stage.sessions)
+            stages[name] = self._check(
+                name, resolve(shared, _unkeyed(shared, given), layer), layer, list(stages), (), stage.sessions
+            )
             stages[name]["actor"] = _block_of(stage.played_by, stages[name], name)
         items = study.items or ()
         checked = {
@@ -112,6 +116,23 @@ class Composer:
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None
+
+
+def _unkeyed(settings: Json, given: Json) -> Json:
+    """The overrides, without a key that the settings name for another host than the one that they give."""
+    flat, own = flatten(settings), flatten(given)
+    moved = [
+        name.removesuffix(".api_base")
+        for name, address in own.items()
+        if name.endswith(".api_base") and flat.get(name) and _host_of(flat[name]) != _host_of(address)
+    ]
+    return overlay({role: {"api_key_env": None} for role in moved}, given)
+
+
+def _host_of(address: Any) -> str | None:
+    with suppress(ValueError):  # the model's own check will say what is wrong
+        return urlsplit(str(address)).hostname
+    return None
 
 
 def _block_of(role: str, settings: Json, stage: str) -> Json:

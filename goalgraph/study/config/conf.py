@@ -40,7 +40,7 @@ class Conf:
         )
 
     def names(self, group: str) -> set[str]:
-        return {path.stem for folder in self._folders for path in (folder / group).glob("*.yaml")}
+        return {path.stem for folder in self._folders for path in (folder / group).glob("[!.]*.yaml")}
 
     def option(self, group: str, name: Any) -> Json:
         """The settings in conf/GROUP/NAME.yaml."""

@@ -1,1 +1,1 @@
-"""Changing a frozen plan on the record, and verifying that a store is as it was written."""
+"""Freezing a plan, changing it on the record, and verifying that a store is as it was written."""

@@ -1,56 +1,70 @@
 """Changes a frozen plan, on the record."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
-from goalgraph.study.experiment import Experiment, without_later_settings
+from goalgraph.study.experiment import Experiment, as_registered
+from goalgraph.study.integrity.freezing import files_read
 from goalgraph.study.plan import Plan, plan_changes
 from goalgraph.study.playing.attempt import replay_failures
+from goalgraph.study.storage.prior import piloted_items, prior_of
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Amendment, Registration, freeze, other_overrides, read_registration
+from goalgraph.study.storage.seals import seal_plan
 from goalgraph.study.storage.store import Folder
 
 
 def amend(folder: Folder, experiment: Experiment, reason: str) -> Registration:
     registration = read_registration(folder)
-    experiment = without_later_settings(experiment, registration.plan)
-    old, new = registration.plan, experiment.plan
+    old, records = registration.plan, read_records(folder, registration.plan)
+    experiment, files = as_registered(experiment, old), files_read(registration, records, experiment)
     if not reason.strip():
         raise BadInputError("An amendment needs a reason: the report shows it to every reader.")
-    if old.fingerprint == new.fingerprint:
+    if old.fingerprint == experiment.plan.fingerprint and not files.changed():
         raise BadInputError(
             f"The plan of '{folder.study}' ({folder.name}) has not changed, so there is nothing to amend."
         )
-    records = read_records(folder, old)
-    if loss := _loss_of_data(old, new, [record for record in records if record.has_data]):
-        changes = "".join(f"  {line}\n" for line in plan_changes(old, new))
+    new, prior, played = experiment.plan, registration.prior, [record for record in records if record.has_data]
+    if not played and not registration.has_seen_data:  # so it is frozen anew, and what was seen meanwhile counts
+        new = new.model_copy(update={"left_out": piloted_items(folder, new)})
+        prior = prior_of(folder, new, datetime.now(UTC))
+    changes, now = plan_changes(old, new, files.changed()), files.as_they_are_now()
+    if loss := _loss_of_data(old, new, played):
+        listed = "".join(f"  {line}\n" for line in changes)
         way_on = f"{other_overrides(registration, experiment)} To change that, register a new plan with --name.".strip()
-        raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{changes}{way_on}")
+        raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{listed}{way_on}")
+    experiment = replace(experiment, plan=new, opened=experiment.opened | now)
     for failure in replay_failures(experiment, folder, records):
         raise failure
     amendment = Amendment(
         at=datetime.now(UTC),
         reason=" ".join(reason.split()),
-        changes=plan_changes(old, new),
+        changes=changes,
         sessions_finished=sum(record.finished for record in records),
         calls=sum(record.usage.calls for record in records),
     )
-    return freeze(folder, experiment, registration.registered_at, [*registration.amendments, amendment])
+    seal_plan(folder)
+    gone = [name for name in (*files.hashes, *registration.opened) if name not in experiment.opened]
+    return freeze(folder, experiment, prior, registration, amendment, gone)
 
 
-def crash_being_fixed(folder: Folder, plan: Plan) -> str | None:
-    """The exception that stopped the last run, if only the subject's code has changed since.
+def crash_being_fixed(folder: Folder, experiment: Experiment) -> str | None:
+    """An exception that ended a session in the last run, if only the subject's code has changed since.
 
     Such a fix needs no reason of the user's, so `run` amends the plan by itself.
     """
-    old = read_registration(folder).plan
-    changed = {name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)}
-    if not changed or not all(name.endswith(".py") for name in changed):
-        return None
+    registration = read_registration(folder)
+    old, plan = registration.plan, experiment.plan
     if plan.model_copy(update={"files": old.files}).fingerprint != old.fingerprint:
         return None
-    return next((record.crash for record in read_records(folder, old) if record.crash), None)
+    records = read_records(folder, old)
+    changed = [name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)]
+    changed += files_read(registration, records, experiment).changed()
+    if not changed or not all(name.endswith(".py") for name in changed):
+        return None
+    return next((record.crash for record in records if record.crash), None)
 
 
 def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str | None:

@@ -4,44 +4,56 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from goalgraph.code_hashes import file_sha256
+from goalgraph.code_hashes import code_hashes, file_sha256, lines_sha256
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.study.experiment import prepare, without_later_settings
-from goalgraph.study.output.reporting import build_report
+from goalgraph.session import Json
+from goalgraph.study.experiment import as_registered, prepare
+from goalgraph.study.integrity.freezing import SOURCE, hashes_of_files_read
+from goalgraph.study.opened_files import OpenedFiles
+from goalgraph.study.output.reporting import RULES, build_report
 from goalgraph.study.plan import plan_changes
 from goalgraph.study.playing.attempt import SubjectError, replay_failures
+from goalgraph.study.storage.notes import noted
 from goalgraph.study.storage.posted import conflict_with_page, posted_page
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import Registration, package_hashes, read_history
-from goalgraph.study.storage.seals import has_unsealed_run, tampering_with
+from goalgraph.study.storage.run_log import amendments_in_words
+from goalgraph.study.storage.seals import audit, has_unsealed_run
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.study_file import find_study, load_study
 from goalgraph.version import __version__
+from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.as_json import report_as_json
-from goalgraph_analysis.report.wording import counted
+from goalgraph_analysis.report.content import Report
 
 _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One check. `summary` says what was done, or why it could not be."""
+    """One check, or one fact that a reviewer must be told. `summary` says what was done, or why it could not be."""
 
     name: str
     summary: str
-    faults: list[str]
+    faults: Sequence[str] = ()
+    was_made: bool = True
+
+    @property
+    def passed(self) -> bool:
+        return self.was_made and not self.faults
 
 
 def verify(folder: Folder, study: str) -> Iterator[Finding]:
     try:
         yield _hashes(folder)
         history = read_history(folder)
-        if posted_page(folder).is_file():
-            conflict = conflict_with_page(folder, history[0].fingerprint)
-            yield Finding("registration", f"this is the plan in {posted_page(folder)}", [conflict] if conflict else [])
-        yield _figures(folder)
+        yield from _registration(folder, history)
+        report = build_report(folder)
+        yield _figures(folder, report)
+        yield from _verdicts(report)
         yield _replay(folder, history, study)
     except RunError as error:
         yield Finding("reading", "stopped", [str(error)])
@@ -50,7 +62,8 @@ def verify(folder: Folder, study: str) -> Iterator[Finding]:
 
 
 def _hashes(folder: Folder) -> Finding:
-    faults = tampering_with(folder) if folder.seals.exists() else [f"{folder.seals.name} was removed"]
+    found = audit(folder)
+    faults = [*found.changes, *found.damage] if folder.seals.exists() else [f"{folder.seals.name} was removed"]
     if folder.seals.exists() and has_unsealed_run(folder):
         faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
     derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
@@ -58,18 +71,46 @@ def _hashes(folder: Folder) -> Finding:
         faults.append(f"{folder.derived.name} was removed")
     for name, sha256 in derived.items():
         path = folder.path / name
-        if not path.is_file() or file_sha256(path) != sha256:
+        if not path.is_file() or (lines_sha256(path) != sha256 and file_sha256(path) != sha256):
             faults.append(f"{name} was {'edited' if path.is_file() else 'removed'}")
     return Finding("hashes", "the plan, the journals and the reports are as they were written", faults)
 
 
-def _figures(folder: Folder) -> Finding:
+def _registration(folder: Folder, history: Sequence[Registration]) -> Iterator[Finding]:
+    first, last = history[0], history[-1]
+    amended = f", and {last.fingerprint} as amended" * (len(history) > 1)
+    yield Finding("fingerprint", f"{first.fingerprint}{' as first frozen' * bool(amended)}{amended}")
+    if posted_page(folder).is_file():
+        conflict = conflict_with_page(folder, first.fingerprint)
+        summary = f"it began as the plan in {posted_page(folder)}, and was AMENDED" * bool(amended)
+        yield Finding(
+            "registration", summary or f"this is the plan in {posted_page(folder)}", [conflict] if conflict else []
+        )
+    for number, text in enumerate(amendments_in_words(last), 1):
+        yield Finding(f"amendment {number}", text)
+
+
+def _verdicts(report: Report) -> Iterator[Finding]:
+    for result in report.analysis.hypotheses:
+        verdict = wording.verdict(result) + " (simulated)" * report.simulated
+        yield Finding("verdict", " ".join([f"{verdict}, for {wording.claim(result.hypothesis)}.", *result.reasons]))
+
+
+def _figures(folder: Folder, report: Report) -> Finding:
     if not folder.results.exists():
-        return Finding("figures", "there is no report yet", [])
-    stored = json.loads(folder.results.read_bytes())
-    fresh = json.loads(json.dumps(report_as_json(build_report(folder))))
-    faults = [fault for name in _FIGURES for fault in _differences(name, stored.get(name), fresh[name])]
-    return Finding("figures", "each was recomputed from the rows", faults)
+        return Finding("figures", "there is no report yet")
+    stored, fresh = json.loads(folder.results.read_bytes()), json.loads(json.dumps(report_as_json(report)))
+    if stored.get("rules") == RULES:
+        faults = [fault for name in _FIGURES for fault in _differences(name, stored.get(name), fresh[name])]
+        return Finding("figures", "each was recomputed from the rows", faults)
+    faults = list(_differences("report", _conclusions(stored), _conclusions(fresh)))
+    advice = "it was written under earlier rules of analysis, so run goalgraph report for today's figures"
+    return Finding("figures", f"the report's counts and verdicts hold; {advice}", faults and [*faults, advice])
+
+
+def _conclusions(results: Json) -> Json:
+    verdicts = [{"verdict": each["verdict"]} for each in results["hypotheses"]]
+    return {name: results[name] for name in ("fingerprint", "status", "arms")} | {"hypotheses": verdicts}
 
 
 def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
@@ -88,15 +129,33 @@ def _replay(folder: Folder, history: Sequence[Registration], study: str) -> Find
     registration = history[-1]
     records = read_records(folder, registration.plan)
     try:
-        find_study(study)
+        path = find_study(study).resolve()
     except BadInputError as error:
-        return Finding("replay", f"NOT DONE: it needs the study file. {error}", [])
+        return Finding("replay", f"NOT DONE: it needs the study file. {error}", was_made=False)
+    if changed := _changed_files(folder, registration, records, path):
+        faults = [f"the file {name} differs from the registration" for name in changed]
+        return Finding("replay", "", [*faults, "so none of the study's code was run"])
     own_faults, faults = _replay_faults(folder, registration, records, study)
     if faults and not own_faults and history[0].package_sha256 != package_hashes():
         needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
-        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", [])
-    played = counted(sum(record.started for record in records), "session")
+        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
+    played = wording.counted(sum(record.started and not record.damaged_line for record in records), "session")
     return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
+
+
+def _changed_files(
+    folder: Folder, registration: Registration, records: Sequence[SessionRecord], path: Path
+) -> list[str]:
+    """Found by reading alone: a reviewer should run only the code that was registered."""
+    try:
+        whole, binding = code_hashes([path], whole=True), code_hashes([path])
+    except (SyntaxError, ValueError):
+        return [path.name]
+    frozen = registration.source_sha256 or registration.plan.files
+    now = whole if registration.source_sha256 else binding
+    is_known = not frozen or now == noted(folder, SOURCE)
+    changed = [] if is_known else [name for name, sha256 in now.items() if frozen.get(name) != sha256]
+    return changed + OpenedFiles(path, hashes_of_files_read(registration, records)).changed()
 
 
 def _replay_faults(
@@ -105,7 +164,7 @@ def _replay_faults(
     """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
     try:
-        experiment = without_later_settings(prepare(load_study(study), registration.overrides, plan.kind), plan)
+        experiment = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)
@@ -116,5 +175,5 @@ def _replay_faults(
 
 
 def _in_brief(failure: RunError) -> str:
-    lines = str(failure).splitlines()
-    return f"{lines[0]} {lines[-1]}" if isinstance(failure, SubjectError) else lines[0]
+    first = str(failure).splitlines()[0]
+    return f"{first} {failure.summary}" if isinstance(failure, SubjectError) else first

@@ -1,7 +1,7 @@
 """A session's metrics and files, in the forms that MLflow takes."""
 
-import json
 import re
+import sys
 from typing import Any
 
 from mlflow.entities import Metric
@@ -9,10 +9,11 @@ from mlflow.entities import Metric
 from goalgraph.session import Json
 from goalgraph.study.output.tables import column_names
 from goalgraph.study.output.transcript import format_transcript
-from goalgraph.study.storage.journal import artifacts_in
+from goalgraph.study.storage.journal import artifacts_in, strict_json
 from goalgraph.study.storage.records import SessionRecord
 
 TURN_TABLE = "turns.json"
+_LARGEST = sys.float_info.max  # which is what MLflow stores for infinity
 
 
 def session_files(rows: list[Json], entries: list[Json]) -> dict[str, bytes]:
@@ -21,7 +22,7 @@ def session_files(rows: list[Json], entries: list[Json]) -> dict[str, bytes]:
     # The layout of MLflow's log_table, which would append to the table on a second copy.
     table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
     files = {
-        TURN_TABLE: json.dumps(table).encode(),
+        TURN_TABLE: strict_json(table).encode(),
         "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
     }
     for name, content in artifacts_in(entries).items():
@@ -43,7 +44,10 @@ def session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
 
 def metrics_of(values: Json, time: float, step: int = 0) -> list[Any]:
     numbers = {key_of(name): value for name, value in values.items() if isinstance(value, int | float)}
-    return [Metric(key, float(value), milliseconds(time), step) for key, value in numbers.items()]
+    return [
+        Metric(key, float(max(-_LARGEST, min(value, _LARGEST))), milliseconds(time), step)
+        for key, value in numbers.items()
+    ]
 
 
 def key_of(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,7 +23,7 @@ from goalgraph.study.mlflow_view.contents import (
 )
 from goalgraph.study.output.tables import Tables
 from goalgraph.study.plan import Assignment
-from goalgraph.study.storage.journal import last_kind, read_journal
+from goalgraph.study.storage.journal import before_damage, last_kind, read_lines
 from goalgraph.study.storage.records import SessionRecord, summarise
 from goalgraph.study.storage.registration import read_registration
 from goalgraph.study.storage.store import Folder
@@ -68,9 +69,9 @@ class View:
             if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
                 continue
             self._seen[session_id] = size
-            if (not ended_only or last_kind(path) in ("end", "lost")) and (entries := read_journal(path)):
+            if (not ended_only or last_kind(path) in ("end", "lost")) and (entries := before_damage(read_lines(path))):
                 self._sync_session(assignment, entries, size)
-            elif session_id not in self._runs and (entries := read_journal(path)):
+            elif session_id not in self._runs and (entries := before_damage(read_lines(path))):
                 self._open_session(assignment, entries)  # so that the UI shows it running
 
     def sync_results(self) -> None:
@@ -156,7 +157,7 @@ class View:
         return self._open_run(assignment.session_id, assignment.session_id, entries[0]["time"], tags)
 
     def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
-        record = summarise(assignment, entries)
+        record = replace(summarise(assignment, entries), tested=self._plan.columns_read())
         run = self._open_session(assignment, entries)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
         params = self._plan.settings_of(assignment.arm) | {

@@ -22,9 +22,11 @@ def difference_table(arms: dict[str, Json]) -> Table:
 
 
 def size_in_words(plan: Plan) -> str:
-    factors = {"arm": len(plan.arms), "replicate": plan.replicates, "item": plan.item_count}
+    items = plan.item_count and plan.item_count - len(plan.left_out)
+    factors = {"arm": len(plan.arms), "replicate": plan.replicates, "item": items}
     product = " x ".join(counted(count, noun) for noun, count in factors.items() if count is not None)
-    sessions = counted(len(plan.arms) * plan.replicates * (plan.item_count or 1), "session")
+    product += f" of {plan.item_count:,}" if plan.left_out else ""
+    sessions = counted(len(plan.arms) * plan.replicates * (items or 1), "session")
     staged = sum(stage.sessions for stage in plan.stages.values())
     return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
 

@@ -14,16 +14,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Results:
-    """`sessions` has a row for every assigned session, and `turns` one for every turn: the tables of `export`."""
+    """`sessions` has a row for every assigned session, and `turns` one for every turn: the tables of `export`.
+
+    `name` is the registration that they are from.
+    """
 
     sessions: pd.DataFrame
     turns: pd.DataFrame
+    name: str
 
 
 def load(
     study: str, *, store: str | PathLike[str] | None = None, name: str | None = None, pilot: bool = False
 ) -> Results:
-    """Read a study's latest registration, the one called `name`, or its latest pilot.
+    """Read a study's latest registration on real models, the one called `name`, or its latest pilot.
 
     Warns if a tripwire has tripped, or the run is unfinished.
 
@@ -32,7 +36,7 @@ def load(
         RunError: Its files are damaged, or in a newer format.
     """
     # Imported here, since every study file imports this module.
-    from goalgraph.study.output.tables import read_export
+    from goalgraph.study.output.export import read_export
     from goalgraph.study.storage.finding import find_folder
 
     folder = find_folder(study, {} if store is None else {"store": fspath(store)}, name=name, pilot=pilot)
@@ -40,7 +44,8 @@ def load(
     if export.warning:
         warnings.warn(export.warning, stacklevel=2)
     turns = frame_of(export.turns)
-    return Results(frame_of(export.sessions), turns if export.turns else turns.reindex(columns=export.turn_columns))
+    turns = turns if export.turns else turns.reindex(columns=export.turn_columns)
+    return Results(frame_of(export.sessions), turns, folder.name)
 
 
 def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -48,5 +53,7 @@ def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
     try:
         return pd.DataFrame(rows)
+    except OverflowError:  # a whole number that no float can hold
+        return pd.DataFrame(rows, dtype=object)
     except UnicodeEncodeError:  # half of a surrogate pair, which a reply that is cut off in an emoji can end with
         return pd.DataFrame(json.loads(json.dumps(rows, ensure_ascii=False).encode(errors="replace")))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from goalgraph.study.plan import Plan
-from goalgraph.study.storage.journal import artifacts_in, read_journal
+from goalgraph.study.storage.journal import artifacts_in, before_damage, read_lines
 from goalgraph.study.storage.records import SessionRecord, finished_in
 from goalgraph.study.storage.store import Folder
 from goalgraph_analysis.report.content import ArmDesign
@@ -39,4 +39,4 @@ def arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) ->
 
 
 def _artifacts_of(folder: Folder, record: SessionRecord) -> dict[str, bytes]:
-    return artifacts_in(read_journal(folder.journal(record.assignment.session_id)))
+    return artifacts_in(before_damage(read_lines(folder.journal(record.assignment.session_id))))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from goalgraph.code_hashes import file_sha256
+from goalgraph.code_hashes import lines_sha256
 from goalgraph.stored_files import write_whole
 from goalgraph.study.config.comparing import shared_settings
 from goalgraph.study.output.analysing import analyse_records
@@ -13,15 +13,15 @@ from goalgraph.study.output.echo import difference_table, size_in_words
 from goalgraph.study.output.pictures import arm_designs, sample_pictures
 from goalgraph.study.output.readable import render_record
 from goalgraph.study.output.transcript import format_transcript
-from goalgraph.study.plan import Plan
-from goalgraph.study.storage.journal import read_journal
-from goalgraph.study.storage.records import SessionRecord, read_records
+from goalgraph.study.plan import Plan, cell_of
+from goalgraph.study.storage.journal import before_damage, read_lines
+from goalgraph.study.storage.prior import reported_verdicts
+from goalgraph.study.storage.records import CRASHED, SessionRecord, read_records
 from goalgraph.study.storage.registration import Registration, read_history, registrations_of
 from goalgraph.study.storage.run_log import deviations
-from goalgraph.study.storage.seals import seal_digest, tampering_with
-from goalgraph.study.storage.store import Folder
+from goalgraph.study.storage.seals import audit, seal_digest
+from goalgraph.study.storage.store import Folder, folders_of
 from goalgraph.study.storage.usage import Usage
-from goalgraph.study.sweep import cell_of
 from goalgraph.study.values import show
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report, Table
@@ -30,6 +30,8 @@ from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page
 from goalgraph_analysis.report.wording import counted, number
 
+# Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
+RULES = 2
 _MOST_REASONS = 5
 _TRANSCRIPTS = "transcripts"
 
@@ -43,16 +45,16 @@ def write_report(folder: Folder) -> Report:
         folder.report: render_page(report),
         folder.report.with_suffix(".md"): render_markdown(report),
         folder.report.with_suffix(".tex"): render_latex(report),
-        folder.results: json.dumps(report_as_json(report), indent=2) + "\n",
+        folder.results: json.dumps(report_as_json(report) | {"rules": RULES}, indent=2) + "\n",
     }
     transcripts = (
-        (folder.path / link, format_transcript(read_journal(folder.journal(session_id))))
+        (folder.path / link, format_transcript(before_damage(read_lines(folder.journal(session_id)))))
         for session_id, link in report.transcripts.items()
     )
     hashes = {}
     for path, text in chain(texts.items(), transcripts):
         write_whole(path, text)
-        hashes[path.relative_to(folder.path).as_posix()] = file_sha256(path)
+        hashes[path.relative_to(folder.path).as_posix()] = lines_sha256(path)
     write_whole(folder.derived, json.dumps(hashes, indent=2) + "\n")
     return report
 
@@ -62,9 +64,11 @@ def build_report(folder: Folder) -> Report:
     registration = history[-1]
     plan = registration.plan
     records = read_records(folder, plan)
-    analysis = analyse_records(history, records)
+    found = audit(folder)
+    analysis = analyse_records(folder, history, records, found.changes)
     started = [record.assignment.session_id for record in records if record.started]
-    tampering = [f"The store was changed outside a run: {fault}." for fault in tampering_with(folder)]
+    tampering = [f"The store was changed outside a run: {fault}." for fault in found.changes]
+    damage = [f"In the store, {fault}." for fault in found.damage] + _salvages(records)
     return Report(
         study=plan.study,
         name=folder.name,
@@ -78,8 +82,14 @@ def build_report(folder: Folder) -> Report:
         shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
         spending=_spending(plan, records),
         sessions=_session_table(records, list(analysis.outcomes)),
-        cautions=_loss_cautions(plan, records) + _design_cautions(plan),
-        deviations=deviations(folder, history) + tampering,
+        cautions=[
+            *_loss_cautions(plan, records),
+            *_crashes(records),
+            *_clashes(records),
+            *_design_cautions(plan),
+            *_unreadable_siblings(folder),
+        ],
+        deviations=deviations(folder, history) + tampering + damage,
         transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
         cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
         related=_related(folder),
@@ -151,17 +161,54 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
     return cautions
 
 
+def _crashes(records: Sequence[SessionRecord]) -> list[str]:
+    errors = Counter(record.crash for record in records if record.crash)
+    return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MOST_REASONS)]
+
+
+def _salvages(records: Sequence[SessionRecord]) -> list[str]:
+    """Of journals that were damaged before any report was made of them."""
+    lines = [(each, line, "was") for each in records for line in each.salvaged_lines]
+    lines += [(each, each.damaged_line, "will be") for each in records if each.damaged_line and not each.lost]
+    return [
+        f"Line {line} of {record.assignment.session_id}.jsonl was damaged; the session {tense} played on from there."
+        for record, line, tense in lines
+    ]
+
+
+def _clashes(records: Sequence[SessionRecord]) -> list[str]:
+    measured = records[0].measured()
+    names = {name for record in records for name in measured.keys() & (record.outcomes or {})}
+    return [
+        f"'{name}' is the subject's own outcome, which the plan tests. What GoalGraph measured is measured.{name}."
+        if name in records[0].tested
+        else f"'{name}' is as GoalGraph measured it. The subject's outcome of that name is own.{name}."
+        for name in sorted(names)
+    ]
+
+
 def _design_cautions(plan: Plan) -> list[str]:
-    if plan.item_count and plan.replicates > 1 and plan.hypotheses and plan.unit == "session":
+    if plan.item_count and plan.replicates > 1 and plan.hypotheses and plan.design().unit == "session":
         return ["Each item is repeated, and the tests count every session: they speak of these items, not of new ones."]
     return []
 
 
 def _related(folder: Folder) -> list[str]:
+    readable = registrations_of(folder.store, folder.study)
     return [
         f"{other.name}: {'registered' if each.plan.kind == 'registered' else f'exploratory {each.plan.kind}'} on "
         f"{each.registered_at:%Y-%m-%d %H:%M} UTC, plan {each.fingerprint[:12]}, {size_in_words(each.plan)}"
+        + ", simulated" * each.plan.simulated
         + ("" if other.runs.exists() else ", never started")
-        for other, each in registrations_of(folder.store, folder.study).items()
+        + "".join(f"; {result['metric']}: {result['verdict']}" for result in reported_verdicts(other))
+        for other, each in readable.items()
         if other != folder
+    ]
+
+
+def _unreadable_siblings(folder: Folder) -> list[str]:
+    readable = registrations_of(folder.store, folder.study)
+    names = [other.name for other in folders_of(folder.store, folder.study) if other not in readable]
+    return [
+        f"This study's registration '{name}' is damaged or in a newer format, and was passed over." for name in names
     ]

@@ -1,24 +1,34 @@
 """The two tables: a row a session, and a row a turn. Each row repeats its settings, so exports concatenate."""
 
 import csv
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from goalgraph.session import Json
-from goalgraph.study.plan import Plan
-from goalgraph.study.storage.records import RESERVED_COLUMNS, SessionRecord, read_records
-from goalgraph.study.storage.registration import read_registration
-from goalgraph.study.storage.store import Folder
-from goalgraph.study.tripwires.dead_arms import dead_arm_warning
+from goalgraph.study.plan import Assignment, Plan
+from goalgraph.study.storage.records import RESERVED_COLUMNS, SessionRecord
 from goalgraph.study.values import in_brief, show
 
 _COLUMN_OF = {"task": "run_type", "actor.temperature": "temperature"}
+_FINDINGS = ("copy_key", "tripped")
 
 
 class Tables:
-    def __init__(self, plan: Plan) -> None:
+    """`tripped` names the tripwires that tripped on each arm, and `copies` gives each copy's key."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        tripped: Mapping[str, str] | None = None,
+        copies: Mapping[Assignment, str] | None = None,
+        *,
+        exploratory: bool = False,
+    ) -> None:
         self._plan = plan
+        self._exploratory = exploratory or plan.kind != "registered"
+        self._tripped = tripped or {}
+        self._copies = copies or {}
+        self._unit, self._item_units = plan.design().unit, plan.item_units()
         self._fingerprint = plan.fingerprint[:12]
         self._settings = {arm: setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
         self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
@@ -44,7 +54,8 @@ class Tables:
 
     def _label(self, rows: list[tuple[SessionRecord, Json]]) -> list[Json]:
         # A setting that shares its name with something recorded steps aside, so that neither is lost.
-        taken = {*column_names(row for _, row in rows), *RESERVED_COLUMNS}
+        rows = [(record, {f"own.{k}" if k in _FINDINGS else k: v for k, v in row.items()}) for record, row in rows]
+        taken = {*column_names(row for _, row in rows), *RESERVED_COLUMNS, *_FINDINGS}
         settings = {
             arm: {f"config.{name}" if name in taken else name: value for name, value in columns.items()}
             for arm, columns in self._settings.items()
@@ -53,17 +64,20 @@ class Tables:
 
     def _identity(self, record: SessionRecord) -> Json:
         assignment = record.assignment
-        units = {"chain": f"r{assignment.replicate}", "item": f"i{assignment.item_index}"}
+        index = assignment.item_index
+        units = {"chain": f"r{assignment.replicate}", "item": f"i{index if index is None else self._item_units[index]}"}
         return {
             "session_id": assignment.session_id,
             "arm": assignment.arm,
             "replicate": assignment.replicate,
             **({} if assignment.item_index is None else {"item_index": assignment.item_index}),
-            "unit_id": units.get(self._plan.unit, assignment.session_id),
+            "unit_id": units.get(self._unit, assignment.session_id),
+            "copy_key": self._copies.get(assignment),
             "run_label": assignment.arm,
             "fingerprint": self._fingerprint,
             "simulated": self._simulated[assignment.arm],
-            "exploratory": self._plan.kind != "registered",
+            "exploratory": self._exploratory,
+            "tripped": self._tripped.get(assignment.arm),
         }
 
 
@@ -113,26 +127,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str) and (value.startswith(("\t", "\r")) or value.lstrip().startswith(tuple("=+-@"))):
         return f"'{value}"
     return value
-
-
-@dataclass(frozen=True)
-class Export:
-    """`turn_columns` head an empty table of turns. `warning` is for a run whose tripwires have tripped."""
-
-    sessions: list[Json]
-    turns: list[Json]
-    turn_columns: list[str]
-    warning: str | None
-
-
-def read_export(folder: Folder) -> Export:
-    plan = read_registration(folder).plan
-    records, tables = read_records(folder, plan), Tables(plan)
-    due = sum(record.is_due(plan) for record in records)
-    unfinished = f"'{folder.study}' ({folder.name}) is unfinished: {due} of {len(records)} sessions are still to play."
-    return Export(
-        sessions=tables.session_rows(records),
-        turns=tables.turn_rows(records),
-        turn_columns=tables.first_turn_columns(records),
-        warning=dead_arm_warning(plan, records) or (unfinished if due else None),
-    )

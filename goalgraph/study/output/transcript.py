@@ -29,6 +29,8 @@ def format_transcript(entries: list[Json]) -> str:
                 parts.append(_block(f"== {entry['kind']}", entry["reason"]))
             case "crash":
                 parts.append(_block("== the subject failed", entry["error"]))
+            case "damage":
+                parts.append(f"== line {entry['line']} was damaged, and the session was played on from here")
             case "end":
                 parts.append(_block("== outcomes", show(entry["outcomes"])))
     return "\n\n".join(parts) + "\n"

@@ -10,11 +10,12 @@ from goalgraph.study.experiment import Experiment
 from goalgraph.study.output.tables import column_names
 from goalgraph.study.plan import Plan
 from goalgraph.study.planning.ceiling import spending_ceiling
-from goalgraph.study.planning.rehearsal import Rehearsal, rehearse
+from goalgraph.study.planning.rehearsal import Rehearsal, copies_fault, rehearse
 from goalgraph.study.playing.arguments import check_outcomes
 from goalgraph.study.storage.usage import Usage
 from goalgraph.study.tripwires.automatic import check_arms
 from goalgraph.study.tripwires.dead_arms import check_declared
+from goalgraph.study.tripwires.of_replies import judge_replies
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.power import PowerResult, assess_power
 from goalgraph_analysis.report.content import Table
@@ -24,24 +25,35 @@ from goalgraph_analysis.report.wording import claim, printable
 
 @dataclass(frozen=True)
 class Outlook:
-    """`faults` would make the run fail. `calls_are_bounded` is False when they were only counted in rehearsal."""
+    """
+    Attributes:
+        ceiling: Empty if the rehearsal stopped.
+        calls_are_bounded: False when they were only counted in rehearsal.
+        reaches_out: The subject may call models by itself.
+        faults: What would make the run fail.
+    """
 
     power: list[PowerResult]
     ceiling: dict[str, Usage]
     calls_are_bounded: bool
+    reaches_out: bool
     warnings: list[str]
     faults: list[str]
 
 
 def look_ahead(experiment: Experiment) -> Outlook:
     plan = experiment.plan
-    units = {"chain": plan.replicates, "item": plan.item_count or 1}.get(plan.unit)
-    units = units or plan.replicates * (plan.item_count or 1)
+    units = plan.units_per_arm()
     power = assess_power(plan.design(), units)
     rehearsal = rehearse(experiment)
     warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
     warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]
-    if rehearsal.failure:
+    if rehearsal.refused:
+        warnings.append(
+            f"The subject tried to {rehearsal.refused}, which could reach a model, and the rehearsal did not let it. "
+            "So its outcomes and tripwires are unchecked. Caps and costs miss any call made outside session.ask."
+        )
+    elif rehearsal.failure:
         warnings.append(f"The rehearsal stopped, perhaps only because the replies were scripted. {rehearsal.failure}")
     else:
         warnings += _silent_tripwires(plan, rehearsal)
@@ -49,14 +61,16 @@ def look_ahead(experiment: Experiment) -> Outlook:
         power=power,
         ceiling={} if rehearsal.failure else spending_ceiling(experiment, rehearsal),
         calls_are_bounded=declaration_of(experiment.subject).most_calls is not None,
+        reaches_out=rehearsal.refused is not None,
         warnings=warnings,
-        faults=find_faults(plan, rehearsal),
+        faults=find_faults(experiment, rehearsal),
     )
 
 
-def find_faults(plan: Plan, rehearsal: Rehearsal) -> list[str]:
+def find_faults(experiment: Experiment, rehearsal: Rehearsal) -> list[str]:
     """What would make the run fail, whatever the replies."""
-    return list(dict.fromkeys(_faults(plan, rehearsal)))
+    faults = [] if rehearsal.refused else list(dict.fromkeys(_faults(experiment.plan, rehearsal)))
+    return list(filter(None, [*faults, copies_fault(experiment)]))
 
 
 def _confounds(plan: Plan) -> Iterator[str]:
@@ -76,7 +90,7 @@ def _confounds(plan: Plan) -> Iterator[str]:
 def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     asked = [each for each in rehearsal.records if "judge" in each.roles_asked]
     # Where rows say whether the judge was usable and never do, its model only planned.
-    rated = [each for each in asked if each.judge_replies or not any("judge_usable" in row for row in each.rows)]
+    rated = [each for each in asked if judge_replies(each) or not any("judge_usable" in row for row in each.rows)]
     judged = {each.assignment.arm for each in rated}
     arms = [
         arm
@@ -90,7 +104,7 @@ def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
 def _silent_tripwires(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     """One scripted block proves little, so these only warn."""
     for check in check_arms(plan, rehearsal.records):
-        if check.state == "tripped":
+        if check.state == "tripped" and check.name != "model_switch":  # one stand-in answers for every model
             yield f"On scripted replies, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
     for each in check_declared(plan, rehearsal.records):
         least, most = each.tripwire.bounds
@@ -116,8 +130,7 @@ def format_outlook(outlook: Outlook) -> str:
         "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {line}" for line in each.lines())]))
         for each in outlook.power
     ]
-    if outlook.ceiling:
-        blocks.append(_spending(outlook))
+    blocks.append(_spending(outlook))
     findings = [f"Fault: {each}" for each in outlook.faults]
     findings += [f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)]
     blocks.append("\n".join(findings) or "One block was rehearsed with a scripted model, and nothing was found wrong.")
@@ -125,12 +138,18 @@ def format_outlook(outlook: Outlook) -> str:
 
 
 def _spending(outlook: Outlook) -> str:
+    if not outlook.ceiling:
+        return "Spending: the ceiling is unknown, since the rehearsal did not end. A pilot shows what is usual."
     rows = [
         [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
         for name, each in [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
     ]
-    table = format_table(Table(["at most", "calls", "tokens in", "tokens out", "cost"], rows))
-    note = "This takes every reply to fill its max_tokens. A pilot shows what is usual."
-    if not outlook.calls_are_bounded:
-        note += "\nThe subject declares no most_calls, so calls are as many as in the rehearsal; real ones may differ."
-    return f"Spending:\n{table}\n{note}"
+    heading, kind = "Spending:", "at most"
+    if outlook.reaches_out:
+        heading, kind = "Spending: the ceiling is unknown, since the subject may call models by itself.", "through ask"
+    elif not outlook.calls_are_bounded:
+        heading, kind = "Spending: the ceiling is unknown, since the subject declares no most_calls.", "as rehearsed"
+    if not any(each.calls for each in outlook.ceiling.values()) and kind != "at most":
+        return heading
+    table = format_table(Table([kind, "calls", "tokens in", "tokens out", "cost"], rows))
+    return f"{heading}\n{table}\nThis takes every reply to fill its max_tokens. A pilot shows what is usual."

@@ -10,51 +10,93 @@ from tempfile import TemporaryDirectory
 from goalgraph.session import Json
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
+from goalgraph.study.plan import Plan
+from goalgraph.study.playing.quarantine import Quarantine
 from goalgraph.study.running.backends import Threads
 from goalgraph.study.running.runner import play_sessions
 from goalgraph.study.running.worker import Worker, open_models
 from goalgraph.study.storage.journal import read_journal
 from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.store import Folder
+from goalgraph.study.tripwires.copies import copy_keys
 
-_STAND_IN: Json = {"model": "scripted/random", "api_base": None, "api_key_env": None, "fallbacks": []}
+_MOST_REPLICATES = 50
 _MOST_LINKS = 2  # enough of a chain for one session to inherit from another
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """`calls` holds each session's journalled calls. `failure` is what stopped the block, if anything."""
+    """
+    Attributes:
+        calls: Each session's journalled calls.
+        failure: What stopped the block, if anything.
+        refused: What the subject tried that could have reached a model of its own, if anything.
+    """
 
     records: list[SessionRecord]
     calls: dict[str, list[Json]]
     failure: str | None
+    refused: str | None
+
+    def files_read(self) -> dict[str, str]:
+        seen = [each for record in self.records for each in record.files.items()]
+        return {name: sha256 for name, sha256 in seen if sha256 and (name, None) not in seen}
 
 
-def rehearse(experiment: Experiment) -> Rehearsal:
+def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
     plan = experiment.plan
     items = plan.item_count and min(plan.item_count, _MOST_LINKS if plan.chain else 1)
     # Without hypotheses and tripwires nothing stops the block, so their faults can be told from the subject's.
-    block = plan.model_copy(
-        update={"kind": "pilot", "replicates": 1, "item_count": items, "hypotheses": [], "tripwires": []}
-    )
+    untested: Json = {"kind": "pilot", "hypotheses": [], "tripwires": [], "left_out": [], "item_hashes": None}
+    block = plan.model_copy(update=untested | {"replicates": replicates, "item_count": items})
     settings = {
-        owner: own | {role: own[role] | _STAND_IN for role in models_of(own)}
+        owner: own | {role: own[role] | _stand_in(plan, owner, role) for role in models_of(own)}
         for owner, own in experiment.settings.items()
     }
     # The largest items, so that the ceiling on spending is taken from the longest prompts.
     largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
-    scripted = replace(experiment, plan=block, settings=settings, items=largest)
-    with TemporaryDirectory() as store, closing(scripted.runner.new_gateway()) as gateway:
+    # One at a time, since the quarantine is lifted for the whole process while we work.
+    runner = experiment.runner.model_copy(update={"concurrency": 1})
+    scripted = replace(experiment, plan=block, settings=settings, items=largest, runner=runner)
+    quarantine = Quarantine(runs_steps=runs_steps)
+    with TemporaryDirectory() as store, closing(runner.new_gateway()) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
         folder.sessions.mkdir(parents=True)
         open_models(scripted, gateway, lambda note: None)
+        backend = Threads(Worker(scripted, folder, gateway, quarantine=quarantine))
         with redirect_stderr(io.StringIO()):
-            failure = play_sessions(
-                block, folder, read_records(folder, block), Threads(Worker(scripted, folder, gateway))
-            )
+            failure = play_sessions(block, folder, read_records(folder, block), backend, lambda: None)
         records = read_records(folder, block)
         ids = [record.assignment.session_id for record in records]
         calls = {
             each: [entry for entry in read_journal(folder.journal(each)) if entry["kind"] == "call"] for each in ids
         }
-    return Rehearsal(records, calls, failure)
+    failure = failure or next((record.losses[-1] for record in records if record.lost), None)
+    return Rehearsal(records, calls, failure, quarantine.refused)
+
+
+def copies_fault(experiment: Experiment) -> str | None:
+    """Why the replicates would all be copies of one, if the settings and a rehearsal of them show that."""
+    plan = experiment.plan
+    greedy = [
+        arm for arm in plan.arms if plan.is_greedy(arm, "actor") and any(arm in each.arms for each in plan.tests())
+    ]
+    if not greedy or plan.replicates == 1 or plan.unit == "item":
+        return None
+    for count in dict.fromkeys([2, min(plan.replicates, _MOST_REPLICATES)]):
+        records = rehearse(experiment, count, runs_steps=False).records
+        keys = copy_keys(plan, records)
+        by_arm = {arm: {keys.get(each.assignment) for each in records if each.assignment.arm == arm} for arm in greedy}
+        greedy = [arm for arm, own in by_arm.items() if len(own) == 1 and None not in own]
+        if not greedy:
+            return None
+    cause = next(f"actor.{name}={value}" for name, value in plan.greedy_settings(greedy[0], "actor").items())
+    return (
+        f"in {', '.join(greedy)}, the {plan.replicates:,} replicates would be copies of one: each sends the same "
+        f"requests, and {cause} fixes the replies. Let the model sample, or give the study items and one replicate."
+    )
+
+
+def _stand_in(plan: Plan, owner: str, role: str) -> Json:
+    script = "constant" if owner in plan.arms and plan.is_greedy(owner, role) else "random"
+    return {"model": f"scripted/{script}", "api_base": None, "api_key_env": None, "fallbacks": []}

@@ -47,27 +47,30 @@ def plain_columns(columns: Any, known: Json) -> Json:
     """A row or outcomes as they are journalled. A reserved name may only repeat its `known` value."""
     if not isinstance(columns, Mapping):
         raise TypeError(f'a subject returns its outcomes as a dict, such as {{"solved": True}}, not {columns!r}')
-    checked: Json = plain(columns)
+    checked: Json = plain(columns, infinite=True)
     for name in sorted(RESERVED_COLUMNS.intersection(checked)):
         if name not in known or checked.pop(name) != known[name]:
             raise ValueError(f"the column '{name}' is filled in for you; record yours under another name")
     return checked
 
 
+class OutcomeError(ValueError):
+    """The plan cannot be applied to what a session returned."""
+
+
 def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
-    """Stop at the first session that the plan could not be applied to, before the rest are paid for."""
     names = {*outcomes, *MEASURED_OUTCOMES}
-    for hypothesis in plan.design().hypotheses:
+    for hypothesis in plan.tests():
         metric, value = hypothesis.metric, outcomes.get(hypothesis.metric)
         if metric not in names:
-            raise ValueError(
+            raise OutcomeError(
                 f"a hypothesis tests '{metric}', which the subject did not return. {hint(metric, names)} "
                 "Return None for a session that has no value."
             )
         if value is not None and not isinstance(value, int | float):
-            raise ValueError(f"a hypothesis tests '{metric}', so it must be a number, not {value!r}")
+            raise OutcomeError(f"a hypothesis tests '{metric}', so it must be a number, not {value!r}")
         if hypothesis.binary and value not in (None, 0, 1):
-            raise ValueError(
+            raise OutcomeError(
                 f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
             )
     # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
@@ -79,7 +82,7 @@ def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str)
     ]
     for name in sorted({name for each in watching for name in each.names} - recorded - RESERVED_COLUMNS):
         if close := get_close_matches(name, sorted(recorded), n=1, cutoff=0.85):
-            raise ValueError(f"a tripwire reads '{name}', but the subject recorded '{close[0]}'")
+            raise OutcomeError(f"a tripwire reads '{name}', but the subject recorded '{close[0]}'")
 
 
 def attachment_content(name: str, data: Any) -> Json:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from goalgraph.errors import hint
 from goalgraph.study.plan import Assignment
-from goalgraph.study.storage.journal import artifacts_in, read_journal
+from goalgraph.study.storage.journal import artifacts_in, before_damage, read_lines
 from goalgraph.study.storage.store import Folder
 
 
@@ -22,7 +22,7 @@ class Inheritance:
         if stage is not None and stage not in self.stages:
             raise ValueError(f"no stage '{stage}' is played before this session. {hint(stage, self.stages)}")
         for assignment in reversed(self.earlier if stage is None else self.stages[stage]):
-            entries = read_journal(self.folder.journal(assignment.session_id))
+            entries = before_damage(read_lines(self.folder.journal(assignment.session_id)))
             if entries and entries[-1]["kind"] == "end":
                 return artifacts_in(entries).get(name)
         return None

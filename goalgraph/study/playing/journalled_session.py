@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from random import Random
+from threading import Semaphore
 from typing import Any, TypeVar, cast
 
 from goalgraph.errors import RunError, hint
@@ -18,11 +21,13 @@ from goalgraph.seeds import derive_seed, digest
 from goalgraph.session import Config, Json, Match, Reply, Session
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.playing import arguments
+from goalgraph.study.playing.halt import Halt
 from goalgraph.study.playing.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.study.playing.spec import SessionSpec
-from goalgraph.study.playing.strand import Halt, Live, Strand
+from goalgraph.study.playing.strand import Live, Strand
+from goalgraph.study.playing.watchdog import in_thread
 from goalgraph.study.storage.journal import reply_from_json
-from goalgraph.study.storage.usage import Usage, answering_columns
+from goalgraph.study.storage.usage import Usage, answering_columns, beside_measured
 from goalgraph.study.values import plain
 
 T = TypeVar("T")
@@ -31,7 +36,8 @@ T = TypeVar("T")
 def play_session(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
     """Run the subject to its end, and return its outcomes. Raises Halt, or whatever the subject raises."""
     trunk = Strand(Replay(entries, spec.columns_read), live, spec.assignment.seed)
-    return JournalledSession(spec, trunk, _Reading()).finish()
+    session = JournalledSession(spec, trunk, _Reading())
+    return live.watchdog.watch(session.finish) if live and live.watchdog else session.finish()
 
 
 @dataclass
@@ -90,14 +96,15 @@ class JournalledSession:
         schema: Mapping[str, Any] | None = None,
         tools: Sequence[Mapping[str, Any]] | None = None,
     ) -> Reply:
-        if role not in self._models:
-            raise ValueError(f"there is no model block '{role}' in the settings. {hint(role, self._models)}")
-        asked = arguments.plain_call(role, messages, schema, tools)
-        model, session_id = self._models[role], self._spec.assignment.session_id
-        entry = self._strand.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
-        reply = reply_from_json(entry["reply"])
-        self._turn_replies.append((role, reply))
-        return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
+        with self._strand.unscorable():
+            if role not in self._models:
+                raise ValueError(f"there is no model block '{role}' in the settings. {hint(role, self._models)}")
+            asked = arguments.plain_call(role, messages, schema, tools)
+            model, session_id = self._models[role], self._spec.assignment.session_id
+            entry = self._strand.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
+            reply = reply_from_json(entry["reply"])
+            self._turn_replies.append((role, reply))
+            return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
         if not candidates:
@@ -126,14 +133,18 @@ class JournalledSession:
         self._steps[name] += 1
         raised: list[Exception] = []
 
-        def run(_: Live) -> Json:
+        def run(live: Live) -> Json:
+            if live.quarantine is not None:
+                live.quarantine.admit_step(name)
             try:
-                with self._own_randomness(name):
+                with self._own_randomness(name), self._strand.subjects_code(name):
                     result = function()
             except Exception as error:
+                if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                    raise  # the other sessions' doing, not the tool's
                 raised.append(error)
                 return {"error": describe_error(error)}
-            return {"result": plain(result)}
+            return {"result": plain(result, infinite=True)}
 
         # Replay skips the function, so the journal must remember what it read.
         entry = self._strand.input("step", {"name": name}, lambda live: run(live) | self._reading.as_json())
@@ -148,11 +159,13 @@ class JournalledSession:
         self, branches: Mapping[str, Callable[[Session], T]], *, at_once: int | None = None
     ) -> dict[str, T]:
         arguments.check_branches(branches, at_once)
-        with self._strand.operation(), ThreadPoolExecutor(at_once or len(branches) or 1) as pool:
+        with self._strand.operation():
             sessions = [
                 JournalledSession(self._spec, each, self._reading) for each in self._strand.branches([*branches])
             ]
-            futures = [pool.submit(each._run, play) for each, play in zip(sessions, branches.values(), strict=True)]
+            plays = [partial(each._run, play) for each, play in zip(sessions, branches.values(), strict=True)]
+            live = self._strand.live
+            futures = _play_all(plays, at_once or len(plays), may_be_left=bool(live and live.watchdog))
         errors = [error for each in futures if (error := each.exception()) is not None]
         if halts := [each for each in errors if isinstance(each, Halt)]:
             self._strand.halt = next(
@@ -175,14 +188,13 @@ class JournalledSession:
         self._add_attachment(name, arguments.attachment_content(name, data))
 
     def inherit(self, name: str, *, stage: str | None = None) -> bytes | None:
-        return None if self._spec.inheritance is None else self._spec.inheritance.artifact(name, stage)
+        with self._strand.unscorable(ValueError):
+            return None if self._spec.inheritance is None else self._spec.inheritance.artifact(name, stage)
 
     def _run(self, play: Callable[[Session], T]) -> T:
-        try:
+        live = self._strand.live
+        with live.quarantine.imposed() if live and live.quarantine else nullcontext(), self._strand.subjects_code():
             return play(self)
-        finally:
-            if self._strand.halt is not None:  # even a bare `except:` does not get past a failure
-                raise self._strand.halt
 
     def _add_row(self, own: Json, replies: list[tuple[str, Reply]]) -> None:
         strand = self._strand
@@ -192,8 +204,7 @@ class JournalledSession:
                 return
             usage = sum((Usage.of(reply) for _, reply in replies), Usage())
             measured = usage.columns() | answering_columns(replies)
-            measured = {name: value for name, value in measured.items() if name not in own}
-            whole = {"turn": self._turns + 1, **own, **measured}
+            whole = {"turn": self._turns + 1, **beside_measured(own, measured, self._spec.columns_read)}
             if not strand.replay.has_row(whole):
                 strand.write("row", row=whole)
                 if strand.live is not None and strand.live.watcher is not None:
@@ -222,3 +233,13 @@ class JournalledSession:
         finally:
             for (stream, _), state in zip(streams, states, strict=True):
                 stream.setstate(state)
+
+
+def _play_all(plays: Sequence[Callable[[], T]], at_once: int, *, may_be_left: bool) -> list[Future[T]]:
+    places, futures = Semaphore(at_once), []
+    for play in plays:
+        places.acquire()
+        futures.append(in_thread(play, daemon=may_be_left))
+        futures[-1].add_done_callback(lambda _: places.release())
+    wait(futures)
+    return futures

@@ -1,6 +1,7 @@
 """Gives a session back what its journal holds, for as long as it asks the same things in the same order."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator, Set
 from contextlib import suppress
@@ -68,7 +69,8 @@ class Replay:
     def _compare(self, old: Json, new: Json, where: str) -> None:
         """Sessions that were scored in two ways must not meet in one test."""
         for name in sorted(self._columns_read):
-            if name in old and old[name] != new.get(name):
+            was_stored_as_null = old.get(name) is None and new.get(name) in (math.inf, -math.inf)
+            if name in old and old[name] != new.get(name) and not was_stored_as_null:
                 raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
 
 

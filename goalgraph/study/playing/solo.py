@@ -10,10 +10,11 @@ from goalgraph.seeds import derive_seed
 from goalgraph.session import Json, Subject
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.plan import Assignment
+from goalgraph.study.playing.halt import Halt
 from goalgraph.study.playing.journalled_session import play_session
 from goalgraph.study.playing.replay import DivergedError
 from goalgraph.study.playing.spec import SessionSpec
-from goalgraph.study.playing.strand import Halt, Live
+from goalgraph.study.playing.strand import Live
 from goalgraph.study.storage.journal import JournalWriter, read_journal
 
 

@@ -30,11 +30,14 @@ class Orders(BaseModel):
     items: list[Any] | None
     runner: RunnerSettings
     source: Path | None
+    opened: dict[str, str]
     working_folder: Path
     package_sha256: dict[str, str]
 
     def experiment(self, subject: Subject, store: Path) -> Experiment:
-        return Experiment(self.plan, subject, self.settings, self.items, store, self.runner, self.source)
+        return Experiment(
+            self.plan, subject, self.settings, self.items, store, self.runner, self.source, opened=self.opened
+        )
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ def posted(experiment: Experiment, folder: Folder) -> Iterator[Job]:
         items=experiment.items,
         runner=experiment.runner,
         source=experiment.source,
+        opened=experiment.opened,
         working_folder=Path.cwd(),
         package_sha256=package_hashes(),
     )

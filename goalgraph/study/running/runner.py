@@ -1,7 +1,7 @@
 """Decides which sessions are played, which are tried again, and when a run stops."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from goalgraph.study.plan import Assignment, Plan
@@ -10,45 +10,79 @@ from goalgraph.study.running.backends import Backend, ClusterLostError, WorkerDi
 from goalgraph.study.running.progress import Progress
 from goalgraph.study.running.signals import stopping_on_signals
 from goalgraph.study.running.worker import Ending
-from goalgraph.study.storage.records import SessionRecord, read_records
+from goalgraph.study.storage.records import CRASHED, SessionRecord
 from goalgraph.study.storage.store import Folder
 from goalgraph.study.storage.usage import Usage
-from goalgraph.study.tripwires.dead_arms import dead_arm_stop
+from goalgraph_analysis.report.wording import counted
 
 # So many losses with no session finishing between them mean an outage, not bad luck.
 _LOSSES_IN_A_ROW = 5
 # So many deaths with no session finishing between them mean that a session kills its worker.
 _DEATHS_IN_A_ROW = 3
-_MOST_NOTES = 5
+# If all of so many first blocks crash or are refused, the fault is not an item's.
+_TRIAL_BLOCKS = 3
+_MOST_NOTES, _MOST_ERRORS = 100, 10
 
 
-def play_sessions(plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend) -> str | None:
-    """Play each session that is due. Returns why the run stopped early, if it did."""
+def play_sessions(
+    plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend, dead_arm: Callable[[], str | None]
+) -> str | None:
+    """Play each session that is due. Returns why the run stopped early or left some unfinished, if it did.
+
+    `dead_arm` says why the rest should not be spent. It is asked after the plan's `dead_after` blocks, and each time
+    that the blocks have doubled.
+    """
     with closing(Progress(plan, records)) as progress:
-        runner = _Runner(plan, folder, records, backend, progress)
+        runner = _Runner(plan, records, backend, progress, dead_arm)
         with stopping_on_signals(runner.interrupt):
             for phase in linked_phases(folder, plan.phases()):
                 if not runner.play_phase(phase):
                     break
-    return runner.stop_reason
+    return "\n".join(filter(None, [runner.stop_reason, _crashes_in_words(list(runner.crashes.values()))])) or None
+
+
+def _crashes_in_words(crashes: Sequence[Ending]) -> str:
+    """Each distinct error once, with its count."""
+    by_error: dict[str, list[Ending]] = {}
+    for ending in crashes:
+        by_error.setdefault(ending.summary, []).append(ending)
+    commonest = sorted(by_error.values(), key=len, reverse=True)
+    parts = [
+        f"\n{counted(len(each), 'session')} ended like this. {each[0].reason}" for each in commonest[:_MOST_ERRORS]
+    ]
+    if rest := commonest[_MOST_ERRORS:]:
+        parts.append(f"\n{counted(sum(map(len, rest)), 'session')} had other errors, which their transcripts show.")
+    heading = f"{CRASHED} {counted(len(crashes), 'session')}."
+    return "\n".join([heading, *parts, "\nMend the code: no reply will be paid for again."]) if crashes else ""
 
 
 class _Runner:
     def __init__(
-        self, plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend, progress: Progress
+        self,
+        plan: Plan,
+        records: Sequence[SessionRecord],
+        backend: Backend,
+        progress: Progress,
+        dead_arm: Callable[[], str | None],
     ) -> None:
         self.stop_reason: str | None = None
+        self.crashes: dict[Assignment, Ending] = {}
         self._plan = plan
-        self._folder = folder
         self._backend = backend
         self._progress = progress
+        self._dead_arm = dead_arm
         self._lock = threading.Lock()
         self._due = {record.assignment for record in records if record.is_due(plan)}
-        self._first_blocks = self._due.intersection(plan.first_blocks())
+        self._blocks_checked = plan.dead_after
+        self._before_check = self._due.intersection(plan.first_blocks(plan.dead_after))
+        self._has_finished_one = any(record.finished and record.assignment.arm in plan.arms for record in records)
+        self._on_trial = self._due.intersection(plan.first_blocks(_TRIAL_BLOCKS))
+        self._first = plan.first_blocks(1)[0]
         self._rejected: set[Assignment] = set()
         self._told: set[str] = set()
         self._losses_in_a_row = self._deaths_in_a_row = 0
         self._has_got_on = False
+        self._find_next_check()
 
     def play_phase(self, phase: list[list[Link]]) -> bool:
         """Whether all of it has ended for good.
@@ -64,7 +98,8 @@ class _Runner:
                 self._survive(error)
             except ClusterLostError as error:
                 self.stop(str(error))
-        return self.stop_reason is None and not any(link[0] in self._due for chain in phase for link in chain)
+        is_open = any(link[0] in self._due or link[0] in self.crashes for chain in phase for link in chain)
+        return self.stop_reason is None and not is_open
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight are paid for, so they are awaited and journalled."""
@@ -95,31 +130,59 @@ class _Runner:
         elif ending.state != "stopped":
             with self._lock:
                 self._count(ending)
-                ends_first_blocks = ending.assignment in self._first_blocks and self._due.isdisjoint(self._first_blocks)
+                is_time_to_check = self._has_reached_check(ending.assignment)
             # The other sessions are not held back for this.
-            if ends_first_blocks and (reason := dead_arm_stop(self._plan, read_records(self._folder, self._plan))):
+            if is_time_to_check and (reason := self._dead_arm()):
                 self.stop(reason)
 
     def _chains_to_play(self, phase: list[list[Link]]) -> list[list[Link]]:
-        due = ([link for link in chain if link[0] in self._due] for chain in phase)
-        return [chain for chain in due if chain and chain[0][0] not in self._rejected]
+        going = (chain for chain in phase if not any(link[0] in self.crashes for link in chain))
+        chains = [due for chain in going if (due := [link for link in chain if link[0] in self._due])]
+        # Until one has finished, a rejection may be of the account or the settings, so the attempts are saved.
+        return [chain for chain in chains if self._has_finished_one or chain[0][0] not in self._rejected]
+
+    def _has_reached_check(self, ended: Assignment) -> bool:
+        if ended in self._due or ended not in self._before_check:
+            return False
+        self._before_check.remove(ended)
+        has_reached = not self._before_check
+        self._find_next_check()
+        return has_reached
+
+    def _find_next_check(self) -> None:
+        while self._due and not self._before_check and self._blocks_checked < self._plan.block_count():
+            self._blocks_checked *= 2
+            self._before_check = self._due.intersection(self._plan.first_blocks(self._blocks_checked))
 
     def _count(self, ending: Ending) -> None:
         assignment = ending.assignment
-        if ending.state == "finished" or ending.losses >= self._plan.attempts:
+        if ending.state in ("finished", "crashed") or ending.attempts >= self._plan.attempts:
             self._due.discard(assignment)
             self._progress.end_session(assignment.session_id)
         if ending.state == "finished":
             self._losses_in_a_row = self._deaths_in_a_row = 0
             self._has_got_on = True
-            return
-        self._progress.say(
-            f"Lost {assignment.session_id} (attempt {ending.losses} of {self._plan.attempts}): {ending.reason}"
-        )
+            self._has_finished_one |= assignment.arm in self._plan.arms
+        elif ending.state == "crashed":
+            self.crashes[assignment] = ending
+            self.tell("The subject raised an exception in a session. Each distinct one is shown when the run ends.")
+        else:
+            self._count_loss(ending)
+        if ending.state in ("crashed", "refused") and assignment in self._on_trial:
+            self._on_trial.remove(assignment)
+            is_the_plans_fault = ending.is_misfit and assignment == self._first
+            if (is_the_plans_fault or not self._on_trial) and not self._has_finished_one and self._due:
+                why = f" The last: {ending.reason}" * (ending.state == "refused")
+                self.stop(f"Stopped, because none of the first sessions could finish.{why}")
+
+    def _count_loss(self, ending: Ending) -> None:
+        tries = "for good" if ending.state == "refused" else f"(attempt {ending.attempts} of {self._plan.attempts})"
+        self._progress.say(f"Lost {ending.assignment.session_id} {tries}: {ending.reason}")
         if ending.state == "rejected":
-            self._rejected.add(assignment)
-        # The same request, refused again by a filter or for its length, is no sign of an outage.
-        self._losses_in_a_row += ending.state == "lost" or ending.losses == 1
+            self._rejected.add(ending.assignment)
+            self._has_got_on = True
+        # The same request, rejected again, is no sign of an outage.
+        self._losses_in_a_row += ending.state == "lost" or (ending.state == "rejected" and ending.attempts == 1)
         if self._losses_in_a_row >= _LOSSES_IN_A_ROW:
             self.stop(f"{_LOSSES_IN_A_ROW} sessions in a row were lost. The last: {ending.reason}")
 

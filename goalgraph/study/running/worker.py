@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, Protocol
 
 from goalgraph.errors import RunError
@@ -10,11 +11,14 @@ from goalgraph.models.adapters.clients import Tell
 from goalgraph.models.client import CallError, Fault
 from goalgraph.models.gateway import Gateway
 from goalgraph.study.experiment import Experiment
+from goalgraph.study.opened_files import OpenedFiles
 from goalgraph.study.plan import Assignment
-from goalgraph.study.playing.attempt import attempt
+from goalgraph.study.playing.attempt import SubjectError, attempt
 from goalgraph.study.playing.inheritance import Link
+from goalgraph.study.playing.quarantine import Quarantine
 from goalgraph.study.playing.spec import spec_in_study
 from goalgraph.study.playing.strand import Live, Watcher
+from goalgraph.study.playing.watchdog import Watchdog
 from goalgraph.study.storage.journal import JournalWriter, read_journal, unwritable
 from goalgraph.study.storage.records import summarise
 from goalgraph.study.storage.store import Folder
@@ -22,12 +26,19 @@ from goalgraph.study.storage.store import Folder
 
 @dataclass(frozen=True)
 class Ending:
-    """How an attempt ended. `rejected` is a loss that asking again would not mend; `failed` stops the run."""
+    """How an attempt ended, and how many the session has used.
+
+    `rejected` is a loss for which one request was to blame, and `refused` one that asking again would only repeat.
+    `crashed` is the subject's exception, whose `summary` is one line; it `is_misfit` if its outcomes are not those that
+    the plan tests. `failed` stops the run.
+    """
 
     assignment: Assignment
-    state: Literal["finished", "lost", "rejected", "failed", "stopped"]
-    losses: int = 0
+    state: Literal["finished", "lost", "rejected", "refused", "crashed", "failed", "stopped"]
+    attempts: float = 0
     reason: str = ""
+    summary: str = ""
+    is_misfit: bool = False
 
 
 class Listener(Watcher, Protocol):
@@ -40,7 +51,7 @@ def open_models(experiment: Experiment, gateway: Gateway, tell: Tell) -> None:
         gateway.open(model, tell)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Worker:
     """`claim` holds a session, by its id, for this worker alone."""
 
@@ -48,13 +59,19 @@ class Worker:
     folder: Folder
     gateway: Gateway
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext
+    quarantine: Quarantine | None = None
+    _opened: OpenedFiles = field(init=False)
+
+    def __post_init__(self) -> None:
+        experiment = self.experiment
+        self._opened = OpenedFiles(experiment.source, experiment.opened, experiment.store)
 
     def play_chain(self, chain: list[Link], listener: Listener) -> None:
         """What follows a session that will be tried again waits for it."""
         for link in chain:
             ending = self._play(link, listener)
             listener.end_attempt(ending)
-            if ending.state != "finished" and ending.losses < self.experiment.plan.attempts:
+            if ending.state != "finished" and ending.attempts < self.experiment.plan.attempts:
                 return
 
     def _play(self, link: Link, listener: Listener) -> Ending:
@@ -72,21 +89,36 @@ class Worker:
             self.gateway.release(assignment.session_id)
 
     def _attempt(self, link: Link, listener: Listener) -> Ending:
-        assignment = link[0]
+        assignment, plan = link[0], self.experiment.plan
         path = self.folder.journal(assignment.session_id)
         entries = read_journal(path)
         record = summarise(assignment, entries)
-        losses = len(record.losses)
         if record.finished:  # by a worker that died before it could say so
             return Ending(assignment, "finished")
-        if not record.is_due(self.experiment.plan):
-            return Ending(assignment, "lost", losses, record.losses[-1])
+        if not record.is_due(plan):
+            return Ending(assignment, "lost", record.attempts, record.losses[-1])
+        watchdog = Watchdog(assignment.session_id, self.experiment.runner.timeout, listener.tell)
         with closing(JournalWriter(path)) as journal:
-            failure = attempt(spec_in_study(self.experiment, link), entries, Live(self.gateway, journal, listener))
+            live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
+            failure = attempt(spec_in_study(self.experiment, link), entries, live, plan.attempts)
         if isinstance(failure, CallError):
-            return Ending(
-                assignment, "rejected" if failure.fault is Fault.REJECTED else "lost", losses + 1, str(failure)
-            )
+            if failure.fault is Fault.FINAL:
+                return Ending(assignment, "refused", plan.attempts, str(failure))
+            is_rejected = failure.fault is Fault.REJECTED
+            return Ending(assignment, "rejected" if is_rejected else "lost", record.attempts + 1, str(failure))
+        if isinstance(failure, SubjectError):
+            return Ending(assignment, "crashed", record.attempts, str(failure), failure.summary, failure.is_misfit)
         if isinstance(failure, RunError):
             raise failure
         return Ending(assignment, "finished" if failure is None else "stopped")
+
+    def _see_file(self, journal: JournalWriter, path: str, writes: bool) -> None:
+        for name, sha256 in self._opened.see(path, writes).items():
+            if name.endswith(".py") and name in self.experiment.plan.files:
+                continue
+            if sha256 not in (None, self._opened.hashes.get(name, sha256)):
+                raise RunError(
+                    f"The file {name}, which the subject reads, changed during the run. Undo the change, or amend "
+                    "the plan. If another program writes it for the subject, keep it in a hidden or temporary folder."
+                )
+            journal.write("file", name=name, sha256=sha256)

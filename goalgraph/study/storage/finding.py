@@ -1,8 +1,8 @@
 """Finds the registration that a command means to read. It needs the store alone, so it outlives the study file."""
 
+import ast
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import CONNECTION_SETTINGS
@@ -11,24 +11,43 @@ from goalgraph.study.config.conf import GROUPS, Conf, resolve
 from goalgraph.study.config.overrides import read_value
 from goalgraph.study.config.settings import RUN_SETTINGS
 from goalgraph.study.plan import Plan
-from goalgraph.study.storage.registration import folder_to_read, read_registration
+from goalgraph.study.storage.registration import folders_to_read, read_registration
 from goalgraph.study.storage.store import Folder
-from goalgraph.study.study_file import load_study, study_name
+from goalgraph.study.study_file import find_study, load_study, study_name
 from goalgraph.study.values import flatten, show
 
 
-def find_folder(study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool) -> Folder:
-    folder = folder_to_read(_find_store(study, overrides), study_name(study), name, pilot=pilot)
-    _refuse_other_plan(folder, read_registration(folder).plan, overrides)
-    return folder
+def find_folder(
+    study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool, may_run: bool = True
+) -> Folder:
+    """The first that fits the overrides. Unless it `may_run`, the study file is only read for the store it names."""
+    store = overrides.get("store") or (_store_in_study(study) if may_run else _store_as_written(study))
+    store = store or resolve({"store": Conf().root()["store"]})["store"]
+    refusals = []
+    for folder in folders_to_read(store_path(store), study_name(study), name, pilot=pilot):
+        try:
+            _refuse_other_plan(folder, read_registration(folder).plan, overrides)
+        except BadInputError as refusal:
+            refusals.append(refusal)
+        else:
+            return folder
+    raise refusals[0]
 
 
-def _find_store(study: str, overrides: Mapping[str, str]) -> Path:
-    if "store" in overrides:
-        return store_path(overrides["store"])
+def _store_in_study(study: str) -> str | None:
     with suppress(BadInputError, KeyError):
-        return store_path(str(load_study(study).study.base["store"]))
-    return store_path(resolve({"store": Conf().root()["store"]})["store"])
+        return str(load_study(study).study.base["store"])
+    return None
+
+
+def _store_as_written(study: str) -> str | None:
+    with suppress(BadInputError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(find_study(study).read_bytes())):
+            for pair in zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ():
+                match pair:
+                    case ast.Constant("store"), ast.Constant(str(store)):
+                        return store
+    return None
 
 
 def _refuse_other_plan(folder: Folder, plan: Plan, overrides: Mapping[str, str]) -> None:

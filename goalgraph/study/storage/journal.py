@@ -1,20 +1,42 @@
 """A session's journal: JSON Lines, only ever appended to. docs/storage.md lists the entries."""
 
 import json
+import math
 import os
+import re
 import time
 from base64 import b64decode
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from threading import Lock
+from types import MappingProxyType
 
 from goalgraph.errors import RunError
 from goalgraph.session import Json, Reply, ToolCall
-from goalgraph.stored_files import newer_format
+from goalgraph.stored_files import newer_format, write_whole
 from goalgraph.version import __version__
 
 JOURNAL_FORMAT = 1
 _FIRST_TAIL = 2**12
+_STRING_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
+# What an entry of each kind must have, so that a line which is still JSON after its damage is known too.
+_FIELDS = MappingProxyType(
+    {
+        "start": {"format", "version"},
+        "call": {"ordinal", "asked", "reply"},
+        "step": {"ordinal", "asked"},
+        "nearest": {"ordinal", "asked"},
+        "row": {"row"},
+        "attachment": {"name", "content"},
+        "file": {"name", "sha256"},
+        "failure": {"reason"},
+        "lost": {"reason"},
+        "crash": {"error"},
+        "damage": {"line"},
+        "end": {"outcomes", "read", "read_arm"},
+    }
+)
 
 
 class JournalWriter:
@@ -36,7 +58,7 @@ class JournalWriter:
     def write(self, kind: str, **fields: object) -> None:
         """After one failure nothing more is written, since it would be joined to the torn line."""
         entry = {"kind": kind, "time": round(time.time(), 3), **fields}
-        line = json.dumps(entry, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        line = _as_line(entry)
         with self._lock:
             try:
                 while line and self._failure is None:
@@ -53,28 +75,70 @@ class JournalWriter:
             self._file.close()
 
 
+def _as_line(entry: Json) -> bytes:
+    return strict_json(entry).encode() + b"\n"
+
+
+def strict_json(value: object) -> str:
+    """JSON has no word for infinity, but its readers take a number that overflows for it."""
+    text = json.dumps(value, separators=(",", ":"))
+    if "Infinity" in text:
+        return _STRING_OR_INFINITY.sub(lambda found: "1e999" if found[0] == "Infinity" else found[0], text)
+    return text
+
+
 def unwritable(path: Path, error: OSError) -> RunError:
     return RunError(f"Cannot write to {path}: {error.strerror or error}. What was written before is whole.")
 
 
 def read_journal(path: Path) -> list[Json]:
-    """Its whole lines. A session that never started has none."""
+    """Its entries, of which none may be damaged."""
+    lines = read_lines(path)
+    if None in lines:
+        raise RunError(f"Line {lines.index(None) + 1} of {path} is damaged. Restore the file from a copy.")
+    return before_damage(lines)
+
+
+def read_lines(path: Path) -> list[Json | None]:
+    """The entry on each whole line, or None where that is damaged. A session that never started has none."""
+    return [_read_entry(line, path) for line in _whole_lines(path)]
+
+
+def before_damage(lines: list[Json | None]) -> list[Json]:
+    return list(filter(None, takewhile(bool, lines)))
+
+
+def has_data(path: Path, before: float = math.inf) -> bool:
+    """Whether the session had a reply or an outcome by that time."""
+    return any(each and each["kind"] in ("call", "end") and each["time"] < before for each in read_lines(path))
+
+
+def salvage(path: Path) -> None:
+    """Set a journal aside as it is, and go on from what it holds before its first damaged line."""
+    kept = read_lines(path).index(None)
+    write_whole(path.with_suffix(f".damaged-{time.time_ns()}"), path.read_bytes(), durable=True)
+    mark = _as_line({"kind": "damage", "time": round(time.time(), 3), "line": kept + 1})
+    write_whole(path, b"\n".join([*_whole_lines(path)[:kept], mark]), durable=True)
+
+
+def _whole_lines(path: Path) -> list[bytes]:
     try:
         *lines, _unfinished = path.read_bytes().split(b"\n")
     except FileNotFoundError:
         return []
-    return [_read_entry(line, path, number) for number, line in enumerate(lines, 1) if line.strip()]
+    return [line for line in lines if line.strip()]
 
 
-def _read_entry(line: bytes, path: Path, number: int) -> Json:
+def _read_entry(line: bytes, path: Path) -> Json | None:
     try:
         entry: Json = json.loads(line)
-        kind = entry["kind"]
+        if entry["kind"] == "start" and entry["format"] > JOURNAL_FORMAT:
+            raise newer_format(path, entry["version"])
+        if entry["kind"] == "call":
+            reply_from_json(entry["reply"]), entry["asked"]["role"], entry["asked"]["messages"]
+        return entry if entry.keys() >= _FIELDS.get(entry["kind"], set()) else None
     except (KeyError, TypeError, ValueError):
-        raise RunError(f"Line {number} of {path} is damaged. Restore the file from a copy.") from None
-    if kind == "start" and entry["format"] > JOURNAL_FORMAT:
-        raise newer_format(path, entry["version"])
-    return entry
+        return None
 
 
 def last_kind(path: Path) -> str | None:

@@ -7,10 +7,19 @@ from goalgraph.errors import BadInputError
 from goalgraph.study.storage.store import Folder
 
 _FINGERPRINT = re.compile(rb"fingerprint\s+`([0-9a-f]{64})`")
+_LEFT_OUT = re.compile(rb"are left out, by their index from 0: ([\d, ]+)")
 
 
 def posted_page(folder: Folder) -> Path:
     return Path("registrations", f"{folder.study}-{folder.name}.md")
+
+
+def left_out_on_page(folder: Folder) -> list[int] | None:
+    """The piloted items that the page's plan leaves out, which a checkout without the store cannot know otherwise."""
+    if not posted_page(folder).is_file():
+        return None
+    found = _LEFT_OUT.search(posted_page(folder).read_bytes().replace(b"\0", b""))
+    return [int(index) for index in re.findall(rb"\d+", found[1])] if found else []
 
 
 def conflict_with_page(folder: Folder, first_fingerprint: str) -> str | None:

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import pairwise
 
-from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.errors import BadInputError
+from goalgraph.models.hosts import is_providers_host, own_server
+from goalgraph.models.settings import CONNECTION_SETTINGS, OWN_PROVIDERS
 from goalgraph.session import Json
 from goalgraph.study.config.settings import models_of
 from goalgraph.study.experiment import Experiment
-from goalgraph.study.storage.journal import JournalWriter, read_journal
+from goalgraph.study.storage.journal import JournalWriter
 from goalgraph.study.storage.registration import Registration, package_hashes
-from goalgraph.study.storage.seals import added_outside_a_run
+from goalgraph.study.storage.seals import added_outside_a_run, read_log
 from goalgraph.study.storage.store import Folder
 
 
@@ -34,15 +36,34 @@ def log_run(folder: Folder, experiment: Experiment, calls_so_far: int) -> None:
         )
 
 
-def deviations(folder: Folder, history: Sequence[Registration]) -> list[str]:
-    """The amendments, and what changed between runs that could bear on the data."""
-    found = [
+def refuse_lost_address(folder: Folder, registration: Registration, experiment: Experiment) -> None:
+    """An address is no part of the plan. Without this, forgetting it would send the prompts to the provider itself."""
+    runs = read_log(folder.runs)
+    for owner, settings in experiment.settings.items():
+        known = runs[-1]["connections"].get(owner, {}) if runs else registration.overrides
+        for role, model in models_of(settings).items():
+            old = known.get(key := f"{role}.api_base")
+            is_hosted = model.api_base is None and own_server(model) is None and model.provider not in OWN_PROVIDERS
+            if old not in (None, "null") and is_hosted and not is_providers_host(model.model, old):
+                raise BadInputError(
+                    f"{model.model} was served at {old}, and would now go to its provider. Nothing was sent. "
+                    f"Carry on with {key}={old}, or give the address that you mean."
+                )
+
+
+def amendments_in_words(registration: Registration) -> list[str]:
+    return [
         f"Amended on {each.at:%Y-%m-%d %H:%M} UTC, when {each.sessions_finished:,} sessions had finished and "
         f"{each.calls:,} model calls were made. Changed: {'; '.join(each.changes)}. Reason: {each.reason}"
-        for each in history[-1].amendments
+        for each in registration.amendments
     ]
+
+
+def deviations(folder: Folder, history: Sequence[Registration]) -> list[str]:
+    """The amendments, and what changed between runs that could bear on the data."""
+    found = amendments_in_words(history[-1])
     frozen = {"version": history[0].version, "package_sha256": history[0].package_sha256, "connections": {}}
-    for before, after in pairwise([frozen, *read_journal(folder.runs)]):
+    for before, after in pairwise([frozen, *read_log(folder.runs)]):
         changes = dict.fromkeys(_changes(before, after))
         found += [f"{change} after {after['calls_so_far']:,} model calls." for change in changes]
     return found

@@ -36,6 +36,10 @@ class Folder:
         return self.path / "seals.jsonl"
 
     @property
+    def notes(self) -> Path:
+        return self.path / "notes.jsonl"
+
+    @property
     def record(self) -> Path:
         return self.path / "registration.md"
 

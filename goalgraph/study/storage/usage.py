@@ -1,6 +1,6 @@
 """What model calls have used."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from operator import add
 
@@ -62,3 +62,13 @@ def answering_columns(replies: Sequence[tuple[str, Reply]]) -> Json:
     acted = [reply for role, reply in replies if role == "actor"]
     fallback = {"fallback": acted[-1].fallback} if acted and acted[-1].fallback else {}
     return {"answered_by": "; ".join(dict.fromkeys(reply.model for _, reply in replies)), **fallback}
+
+
+def beside_measured(own: Json, measured: Json, tested: Set[str]) -> Json:
+    """Both, so that neither replaces the other. Where they clash, the subject's value is `own.NAME`.
+
+    But a plan that tests that name means the subject's value, so there ours steps aside, as `measured.NAME`.
+    """
+    clashes = own.keys() & measured.keys()
+    own = {f"own.{name}" if name in clashes and name not in tested else name: value for name, value in own.items()}
+    return own | {f"measured.{name}" if name in own else name: value for name, value in measured.items()}

@@ -1,24 +1,33 @@
 """The automatic tripwires: what is checked of every arm without being asked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from goalgraph.study.plan import Plan
-from goalgraph.study.storage.records import SessionRecord, finished_in
-from goalgraph.study.tripwires.counting import State
-from goalgraph.study.tripwires.of_models import judge_replies, model_switches, truncation
+from goalgraph.study.storage.records import SessionRecord
+from goalgraph.study.tripwires.counting import State, finished_by_arm
+from goalgraph.study.tripwires.of_models import fall_back_doubts, model_switches, truncation
+from goalgraph.study.tripwires.of_replies import FlawedReplies
 from goalgraph.study.tripwires.of_settings import declared_traces, identical_arms, settings_used
-from goalgraph_analysis.results import Check
+from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.results import Check, Doubt
 
 
-def check_arms(plan: Plan, records: Sequence[SessionRecord], *, with_losses: bool = True) -> list[Check]:
-    finished = {arm: finished_in(arm, records) for arm in plan.arms}
-    checks = [
-        *declared_traces(plan, finished),
-        *settings_used(plan, finished),
-        *identical_arms(plan, finished),
-        *judge_replies(finished),
-        *model_switches(plan, finished),
+def check_arms(
+    plan: Plan,
+    records: Sequence[SessionRecord],
+    *,
+    with_losses: bool = True,
+    spoils: Callable[[str, Hypothesis], bool] | None = None,
+) -> list[Check]:
+    """`spoils` says whether a tripwire's doubts made a hypothesis invalid, once that is tested."""
+    finished = finished_by_arm(plan, records)
+    checks = [*declared_traces(plan, finished), *settings_used(plan, finished)]
+    dead = {check.arm for check in checks if check.state == "tripped"}
+    checks += [
+        *identical_arms(plan, finished, dead),
+        *FlawedReplies(plan, finished).checks(spoils),
+        *model_switches(plan, finished, spoils),
         *truncation(plan, finished),
     ]
     checks = [check for check in checks if check.sessions]
@@ -27,11 +36,16 @@ def check_arms(plan: Plan, records: Sequence[SessionRecord], *, with_losses: boo
     return [_waive(check, plan) for check in checks]
 
 
+def doubts_about(plan: Plan, records: Sequence[SessionRecord]) -> list[Doubt]:
+    """The sessions whose values may be artefacts. Their tripwires trip if they could account for a verdict."""
+    finished = finished_by_arm(plan, records)
+    return [*FlawedReplies(plan, finished).doubts(), *fall_back_doubts(plan, finished)]
+
+
 def _waive(check: Check, plan: Plan) -> Check:
-    reason = "a sweep compares nothing" if plan.kind == "sweep" else plan.waivers.get(check.name)
-    if reason is None or check.state != "tripped":
+    if check.name not in plan.waivers or check.state != "tripped":
         return check
-    return replace(check, state="waived", note=reason)
+    return replace(check, state="waived", note=plan.waivers[check.name])
 
 
 def _lopsided_losses(plan: Plan, records: Sequence[SessionRecord]) -> list[Check]:

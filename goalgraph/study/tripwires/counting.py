@@ -1,9 +1,10 @@
 """The two ways in which a count of sessions becomes an automatic tripwire's state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Literal
 
+from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord
 from goalgraph_analysis.results import Check
 
@@ -14,6 +15,14 @@ State = Literal["held", "weak", "tripped"]
 
 
 ByArm = dict[str, list[SessionRecord]]
+
+
+def finished_by_arm(plan: Plan, records: Iterable[SessionRecord]) -> ByArm:
+    finished: ByArm = {arm: [] for arm in plan.arms}
+    for record in records:
+        if record.finished and record.assignment.arm in finished:
+            finished[record.assignment.arm].append(record)
+    return finished
 
 
 def in_every(

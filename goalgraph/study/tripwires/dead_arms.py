@@ -1,12 +1,11 @@
-"""What the tripwires say without a full analysis: while a run plays, in a rehearsal, or beside an export."""
+"""What the tripwires say without a full analysis: while a run plays, or in a rehearsal."""
 
 from collections.abc import Sequence
 
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord, finished_in
 from goalgraph.study.tripwires.automatic import check_arms
-from goalgraph_analysis.report.wording import printable
-from goalgraph_analysis.results import TripwireResult
+from goalgraph_analysis.results import Check, TripwireResult
 from goalgraph_analysis.tripwires import SessionRows, check_tripwires
 
 
@@ -20,12 +19,19 @@ def check_declared(plan: Plan, records: Sequence[SessionRecord]) -> list[Tripwir
 
 
 def dead_arm_stop(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
-    """Why the rest should not be spent, if an arm is still dead once the plan's first blocks have ended."""
+    """Why the rest should not be spent, if an arm is still dead once the plan's first blocks have ended.
+
+    A sweep goes on, since its other cells are of use without the dead ones.
+    """
     due = {record.assignment for record in records if record.is_due(plan)}
-    if not due or not due.isdisjoint(plan.first_blocks()):
+    waiting = due.difference(record.assignment for record in records if record.crash)
+    if not waiting or not waiting.isdisjoint(plan.first_blocks(plan.dead_after)) or plan.kind == "sweep":
         return None
-    checks = check_arms(plan, records, with_losses=False)
-    reasons = [f"arm {each.arm}, {each.name}: expected {each.expects}" for each in checks if each.state == "tripped"]
+    reasons = [
+        f"arm {each.arm}, {each.name}: expected {each.expects}" + f" ({each.note})" * bool(each.note)
+        for each in check_arms(plan, records, with_losses=False)
+        if each.state == "tripped" and _leaves_nothing(plan, each)
+    ]
     reasons += [
         f"arm {each.arm}: no session has met {each.tripwire.condition}"
         for each in check_declared(plan, records)
@@ -39,12 +45,6 @@ def dead_arm_stop(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
     )
 
 
-def dead_arm_warning(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
-    """For whoever takes the rows without the report, which would have told them."""
-    tripped = [(each.tripwire.condition, each.arm) for each in check_declared(plan, records) if each.tripped]
-    tripped += [(each.name, each.arm) for each in check_arms(plan, records) if each.state == "tripped"]
-    if not tripped:
-        return None
-    so_far = " so far" * any(record.is_due(plan) for record in records)
-    named = "; ".join(f"{name} on arm {arm}" for name, arm in dict.fromkeys(tripped))
-    return printable(f"Tripped{so_far}: {named}. Comparisons with such an arm are not results; see the report.")
+def _leaves_nothing(plan: Plan, check: Check) -> bool:
+    """Whether it spoils every hypothesis that its arm is played for."""
+    return check.spoils is None or all(each in check.spoils for each in plan.tests() if check.arm in each.arms)

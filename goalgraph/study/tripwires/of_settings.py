@@ -1,8 +1,9 @@
 """Whether the settings that set arms apart took effect."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
+from goalgraph.seeds import digest
 from goalgraph.study.config.comparing import differing_settings
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord
@@ -14,6 +15,9 @@ from goalgraph_analysis.results import Check
 def declared_traces(plan: Plan, finished: ByArm) -> Iterator[Check]:
     for trace in plan.traces or ():
         condition, name, arm = Condition(trace["condition"]), trace["setting"], trace["arm"]
+        if trace["expect"] == "varies":
+            yield from _varies(name, arm, trace["condition"], finished[arm])
+            continue
         shown = {record.assignment for record in finished[arm] if record.shows(condition)}
         check = Check(name, arm, trace["condition"], len(finished[arm]), len(shown), "reported", "uptake")
         if trace["expect"] == "some":
@@ -23,6 +27,19 @@ def declared_traces(plan: Plan, finished: ByArm) -> Iterator[Check]:
             yield Check(name, arm, f"never {check.expects}", check.sessions, check.sessions - len(shown), state)
         else:
             yield check
+
+
+def _varies(name: str, arm: str, column: str, records: list[SessionRecord]) -> Iterator[Check]:
+    """Only where it had the chance: in two turns of a session, or on two items."""
+    values = {
+        (record.assignment.item_index, row["turn"], digest(row[column]))
+        for record in records
+        for row in record.rows
+        if row.get(column)
+    }
+    if len({(item, turn) for item, turn, _ in values}) > 1:
+        held = len(records) if len({value for *_, value in values}) > 1 else 0
+        yield Check(name, arm, f"{column} is not always the same", len(records), held, "held" if held else "tripped")
 
 
 def settings_used(plan: Plan, finished: ByArm) -> Iterator[Check]:
@@ -59,22 +76,36 @@ def _use_of(name: str, plan: Plan, pair: tuple[str, str]) -> tuple[str, Callable
     return None if plan.traces is not None else ("the subject reads it", lambda record: record.has_read(name))
 
 
-def identical_arms(plan: Plan, finished: ByArm) -> Iterator[Check]:
-    """A subject that reads its arm's name may tell arms apart by that alone."""
-    for first, second in plan.compared_pairs():
-        differing = differing_settings({arm: plan.arms[arm] for arm in (first, second)})
-        by_name = any(record.read_arm for arm in (first, second) for record in finished[arm])
-        in_models = any(f"{name.partition('.')[0]}.model" in plan.arms[first] for name in differing)
+def identical_arms(plan: Plan, finished: ByArm, dead: Set[str]) -> Iterator[Check]:
+    """A subject that reads its arm's name may tell arms apart by that alone. Of a `dead` arm, enough has been said."""
+    for pair in plan.compared_pairs():
+        differing = differing_settings({arm: plan.arms[arm] for arm in pair})
+        by_name = any(record.read_arm for arm in pair for record in finished[arm])
+        in_models = any(f"{name.partition('.')[0]}.model" in plan.arms[pair[0]] for name in differing)
         if not differing and not by_name:
-            for arm, other in ((first, second), (second, first)):
-                yield Check("identical_arms", arm, f"a setting unlike {other}'s", len(finished[arm]), 0, "tripped")
-        elif not in_models and _asked_alike(finished[first], finished[second]):
-            # Not tripped, since arms may rightly differ only in what they do with the replies.
-            note = f"in every block it sent the very same prompts as {first}"
-            yield Check("identical_arms", second, f"a prompt unlike {first}'s", len(finished[second]), 0, "weak", note)
+            yield from _alike(plan, finished, pair, "a setting", "")
+        elif not in_models and dead.isdisjoint(pair) and _asked_alike(*(finished[arm] for arm in pair)):
+            note = "in every block they asked the same; waive this if they differ only in what they do with the replies"
+            yield from _alike(plan, finished, pair, "a request", note)
+
+
+def _alike(plan: Plan, finished: ByArm, pair: tuple[str, str], what: str, note: str) -> Iterator[Check]:
+    """A control that other arms do differ from is not dead, so it is named only if both arms are such."""
+    tests = plan.tests()
+    spoils = tuple(each for each in tests if set(pair) <= set(each.arms))
+    idle = [arm for arm in pair if all(each in spoils for each in tests if arm in each.arms)]
+    for arm, other in (pair, pair[::-1]):
+        if arm in (idle or pair):
+            expects = f"{what} unlike {other}'s"
+            yield Check("identical_arms", arm, expects, len(finished[arm]), 0, "tripped", note, spoils or None)
 
 
 def _asked_alike(first: list[SessionRecord], second: list[SessionRecord]) -> bool:
-    theirs = {record.assignment.block_seed: record.prompts for record in second}
-    pairs = [(each.prompts, theirs[seed]) for each in first if (seed := each.assignment.block_seed) in theirs]
-    return any(mine for mine, _ in pairs) and all(mine == other for mine, other in pairs)
+    """Conversations part as soon as a sampled reply does, so what the subject itself wrote is compared too."""
+    theirs = {record.assignment.block_seed: record.calls for record in second}
+    pairs = [(each.calls, theirs[seed]) for each in first if (seed := each.assignment.block_seed) in theirs]
+    return any(mine for mine, _ in pairs) and all(
+        len(mine) == len(other)
+        and all(a.request == b.request or a.template == b.template for a, b in zip(mine, other, strict=True))
+        for mine, other in pairs
+    )

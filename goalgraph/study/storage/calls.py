@@ -1,0 +1,94 @@
+"""What the tripwires need to know of each call, without keeping its text."""
+
+from typing import Literal, NamedTuple
+
+from goalgraph.models.client import text_of
+from goalgraph.seeds import digest
+from goalgraph.session import Json, Reply
+
+Flaw = Literal["cut off", "filtered", "empty", "unusable"]
+# The providers' words for a reply that the model did not end itself.
+_CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_BROKEN_OFF = ("insufficient_system_resource", "network_error")
+_FILTERED = ("content_filter", "refusal", "safety", "recitation", "sensitive", "guardrail_intervened")
+
+
+class PromptSize(NamedTuple):
+    """`tokens` as the server says that it read them, and the rest as we sent it.
+
+    `extends` says that the prompt is the role's last one with messages added.
+    """
+
+    words: int
+    tokens: int
+    characters: int = 0
+    messages: int = 1
+    extends: bool = False
+
+
+class Call(NamedTuple):
+    """
+    Attributes:
+        request: A hash of what was asked.
+        template: The same, with the session's earlier replies taken out. It is what the subject itself wrote.
+        structured: A schema was asked for.
+        size: None where the planned model's server gave no count.
+    """
+
+    role: str
+    request: str
+    template: str
+    structured: bool
+    flaw: Flaw | None
+    size: PromptSize | None
+
+
+class CallReader:
+    """Reads one session's calls, in order."""
+
+    def __init__(self) -> None:
+        self._replies: dict[str, int] = {}
+        self._last_reply = ""
+        self._last_asked: dict[str, Json] = {}
+
+    def read(self, entry: Json, reply: Reply) -> Call:
+        asked = entry["asked"]
+        request = digest(asked)[:16]
+        template = digest(asked | {"messages": self._masked(asked["messages"])})[:16] if self._replies else request
+        size = None if reply.tokens_estimated or reply.fallback else self._size(asked, reply.input_tokens)
+        if reply.text:
+            self._last_reply = reply.text
+            self._replies.setdefault(reply.text, len(self._replies))
+        return Call(asked["role"], request, template, "fits" in entry, flaw_of(reply, entry.get("fits", True)), size)
+
+    def _masked(self, messages: list[Json]) -> list[object]:
+        """A whole message that was a reply, and the latest reply where the last message quotes it."""
+        masked: list[object] = [self._replies.get(text_of(message), message) for message in messages]
+        if masked[-1] is messages[-1] and isinstance(text := messages[-1].get("content"), str):
+            masked[-1] = messages[-1] | {"content": text.split(self._last_reply)}
+        return masked
+
+    def _size(self, asked: Json, tokens: int) -> PromptSize:
+        messages, last = asked["messages"], self._last_asked.get(asked["role"])
+        self._last_asked[asked["role"]] = asked
+        texts = list(map(text_of, messages))
+        extends = (
+            last is not None
+            and asked | {"messages": messages[: len(last["messages"])]} == last
+            # Chat templates drop the reasoning of earlier turns, and rightly.
+            and not any("</think>" in text for text in texts)
+            and not any(name.startswith(("reasoning", "thinking")) for message in messages for name in message)
+        )
+        words = sum(len(text.split()) for text in texts)
+        return PromptSize(words, tokens, sum(map(len, texts)), len(messages), extends)
+
+
+def flaw_of(reply: Reply, fits: bool) -> Flaw | None:
+    ending = reply.finish_reason.lower()
+    if ending in _CUT_OFF or ending in _BROKEN_OFF:
+        return "cut off"
+    if ending in _FILTERED:
+        return "filtered"
+    if not reply.text and not reply.tool_calls:
+        return "empty"
+    return None if fits else "unusable"

@@ -1,0 +1,66 @@
+"""Sessions that are copies by construction, and equal items, count once."""
+
+import pytest
+
+from support.quiz import QUIZ, asked, solving, verdicts
+
+ONE_PROMPT = QUIZ.replace("items=range(60)", "replicates=30")
+
+
+def by_arm(body):
+    return "right" if asked(body)[0] == "A" else "wrong"
+
+
+def sizes(result):
+    return [sample["n"] for sample in result.json["hypotheses"][0]["samples"].values()]
+
+
+@pytest.mark.parametrize("command", ["plan", "register", "run"])
+@pytest.mark.parametrize("greedy", ["actor.temperature=0", "actor.seed=7", "actor.top_k=1"])
+def test_replicates_of_one_greedy_prompt_are_refused_before_any_spend(lab, server, command, greedy):
+    lab.study(ONE_PROMPT)
+    result = lab.command(command, "trial", greedy, *server.overrides)
+    assert (result.status, server.requests, lab.folder().exists()) == (2, [], False)
+    assert "would be copies of one" in result.out + result.err and greedy in result.out + result.err
+
+
+def test_the_same_answer_drawn_thirty_times_is_evidence(lab, server):
+    server.respond = by_arm
+    lab.study(ONE_PROMPT)
+    result = lab.run(*server.overrides)
+    assert (verdicts(result), sizes(result)) == (["supported"], [30, 30])
+
+
+@pytest.mark.parametrize(
+    ("prompt", "units", "verdict"),
+    [
+        ("{session.replicate}", 30, "supported"),
+        ("{session.replicate // 10}", 3, "inconclusive"),
+        ("{session.step('look', int)}", 1, "inconclusive"),
+    ],
+)
+def test_greedy_sessions_count_once_for_each_distinct_request(lab, server, prompt, units, verdict):
+    server.respond = by_arm
+    lab.study(ONE_PROMPT.replace("{session.item}", prompt))
+    result = lab.run(*server.overrides, "actor.temperature=0")
+    assert (verdicts(result), sizes(result)) == ([verdict], [units, units])
+    assert len({row["copy_key"] or row["session_id"] for row in lab.export() if row["arm"] == "a"}) == units
+
+
+def test_a_judge_that_samples_does_not_make_a_greedy_answer_new(lab, server):
+    judged = '    session.ask("judge", [{"role": "user", "content": reply.text}])\n    return {'
+    lab.study(ONE_PROMPT.replace("    return {", judged))
+    assert "copies" in lab.run(*server.overrides, "actor.temperature=0", "judge.temperature=1", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("items", "units", "verdict"),
+    [("[0, 1, 2] * 20", 3, "inconclusive"), ("[0, 1, 2] * 20, fixed_items=True", 60, "supported")],
+)
+def test_equal_items_are_one_unit_unless_they_are_all_that_the_study_speaks_of(lab, server, items, units, verdict):
+    server.respond = solving(3, 1)
+    lab.study(QUIZ.replace("range(60)", items))
+    assert f"With {units} " in lab.command("plan", "trial").out
+    result = lab.run(*server.overrides)
+    assert (verdicts(result), sizes(result)) == ([verdict], [units, units])
+    assert len({row["unit_id"] for row in lab.export() if row["arm"] == "a"}) == units
