@@ -194,7 +194,7 @@ def identical_requests(rng: Random) -> Analysis:
 def conversations(rng: Random, *, drops: bool, rewritten: bool) -> Analysis:
     """Twelve turns. If the server `drops` old messages, up to 29% of arm b's history goes, and its score falls.
 
-    Each session has words of its own, so tokens to a word vary. A `rewritten` prompt has a new system message each turn.
+    Each session has its own words, so tokens to a word vary. A `rewritten` prompt has a new system message each turn.
     """
     length = rng.randint(20, 120)
 
@@ -269,8 +269,11 @@ def rates_of(scenario: str, studies: int) -> Rates:
 
 
 if __name__ == "__main__":
+    from error_rates import hurried
+
     count = int(sys.argv[1]) if sys.argv[1:] else 2000
     print(f"{'of ' + str(count) + ' null studies':36} p <= alpha  confirmed  tripped")
     for name in sys.argv[2:] or SCENARIOS:
-        rates = rates_of(name, count)
+        with hurried(999):
+            rates = rates_of(name, count)
         print(f"{name:36} {rates.significant:10.2%} {rates.confirmed:10.2%} {rates.tripped:8.2%}", flush=True)

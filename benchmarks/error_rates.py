@@ -54,22 +54,26 @@ class Scenario:
     design: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
 
-    def rates(self, studies: int) -> tuple[float, float]:
-        """The share of studies with a confirmatory verdict, and the share that the plain test rejects."""
+    def rates(self, studies: int, *, narrower: bool = False) -> tuple[float, float]:
+        """The share of studies with a confirmatory verdict, and the share that the plain test rejects.
+
+        A verdict that most blocks lean one way is true where only the means are equal. It counts if `narrower`.
+        """
         rng, found = np.random.default_rng(0), []
         for seed in range(studies):
             arms = self.draw(rng)
             design = Design(self.hypothesis.arms, (self.hypothesis,), alpha=ALPHA, seed=seed, **self.design)
-            found.append((self._confirmed(design, arms), _plain_p(design, self.hypothesis, arms) <= ALPHA))
+            found.append((self._confirmed(design, arms, narrower), _plain_p(design, self.hypothesis, arms) <= ALPHA))
         product, plain = np.mean(found, axis=0)
         return float(product), float(plain)
 
-    def _confirmed(self, design: Design, arms: Arms) -> bool:
+    def _confirmed(self, design: Design, arms: Arms, narrower: bool) -> bool:
         hypothesis = self.hypothesis
         if not self.columns and not np.isnan(seen := np.concatenate(arms).astype(float)).any():
             # With no gaps and no copies, the deciding test's p is the verdict.
             scale = scale_for(design, hypothesis, [seen], set(seen) <= {0, 1})
-            return compare(design, hypothesis, [arm.astype(float).tolist() for arm in arms], scale).p <= ALPHA
+            found = compare(design, hypothesis, [arm.astype(float).tolist() for arm in arms], scale)
+            return (found.p if narrower else found.p_of_means or found.p) <= ALPHA
         metrics = read_metrics(design, self._table(arms), ["y"])
         units = tested_units(design, hypothesis, metrics["y"])
         samples = dict(zip(hypothesis.arms, describe(design, metrics["y"], units), strict=True))
@@ -234,13 +238,14 @@ def main() -> None:
     parser.add_argument("words", nargs="*")
     parser.add_argument("--studies", type=int, default=2_000)
     parser.add_argument("--draws", type=int, default=999)
+    parser.add_argument("--narrower", action="store_true", help="count verdicts about most blocks as false too")
     arguments = parser.parse_args()
     for kind, scenarios in (("false", nulls()), ("power", effects())):
         for scenario in scenarios:
             name = f"{kind}: {scenario.name}"
             if any(word in name for word in arguments.words or [""]):
                 with hurried(arguments.draws):
-                    product, plain = scenario.rates(arguments.studies)
+                    product, plain = scenario.rates(arguments.studies, narrower=kind == "power" or arguments.narrower)
                 print(f"{name:64}{product:7.1%}   plain {plain:6.1%}", flush=True)
 
 

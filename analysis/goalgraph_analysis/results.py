@@ -31,6 +31,7 @@ class Comparison:
         z: Mann-Whitney's, corrected for ties and not for continuity. None when every value is the same.
         t: With `df` degrees of freedom.
         range: The extremes that a test of equivalence added to each arm.
+        p_of_means: Where `p` is that of the narrower claim, that most blocks lean one way, the p for the means.
         pairs: How many blocks a paired test used.
         note: What a reader must know about this result.
     """
@@ -47,6 +48,7 @@ class Comparison:
     note: str = ""
     test: str = ""
     range: Interval | None = None
+    p_of_means: float | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class HypothesisResult:
 
     Attributes:
         reasons: Why the verdict is not the one that a plain test of every session would give, a sentence each.
+        in_most_blocks: The verdict is that most blocks lean this way. Of the means, the sample cannot show as much.
         spoilt_by: The names of the doubts that make it invalid.
         as_registered: The result at the registered sample size, where that was changed once there were data.
         earlier: The verdicts of earlier tries at the same hypothesis, a sentence each.
@@ -109,6 +112,7 @@ class HypothesisResult:
     verdict: Verdict | None = None
     bounds: Bounds | None = None
     reasons: tuple[str, ...] = ()
+    in_most_blocks: bool = False
     spoilt_by: tuple[str, ...] = ()
     as_registered: "HypothesisResult | None" = None
     earlier: tuple[str, ...] = ()

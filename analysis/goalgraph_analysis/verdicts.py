@@ -44,7 +44,7 @@ def decide(
         if result.verdict != "invalid" and reach:
             result = _with_gaps(design, result, own, reach, _adjusted(family, place, reach.p))
             result = _with_doubts(design, result, metrics[result.hypothesis.metric], own, doubts, family, place)
-        decided.append(result)
+        decided.append(_with_claim(design, result))
     return decided
 
 
@@ -80,6 +80,21 @@ def _verdict(design: Design, result: HypothesisResult, comparison: Comparison, p
     if isinstance(result.hypothesis, Equivalence):
         return "equivalent"
     return "supported" if comparison.effect > comparison.no_effect else "contradicted"
+
+
+def _with_claim(design: Design, result: HypothesisResult) -> HypothesisResult:
+    """The claim about the means must clear the bar that Holm set for the narrower one."""
+    found = result.comparison
+    if found is None or found.p_of_means is None or result.p_adjusted is None:
+        return result
+    is_found = result.p_adjusted <= design.alpha and result.verdict not in ("invalid", "inconclusive")
+    if not is_found or found.p_of_means * result.p_adjusted <= design.alpha * found.p:
+        return result
+    reason = (
+        "This p is for most blocks leaning this way, by the sign test too. Rare extreme values that the sample missed "
+        f"could still level the means, for which p = {found.p_of_means:.2g}."
+    )
+    return replace(result, in_most_blocks=True, reasons=(*result.reasons, reason))
 
 
 def _adjusted(family: Sequence[Interval], place: int, p: Interval) -> Interval:

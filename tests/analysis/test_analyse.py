@@ -283,15 +283,17 @@ def test_equivalence_allows_for_a_bad_session_within_the_range(centre, n, within
     assert (result.comparison.ci.high < within) == (verdict == "equivalent")
 
 
-def test_a_few_pairs_show_no_difference_that_a_rare_session_at_the_cap_would_undo():
+def test_a_few_pairs_show_no_difference_in_means_that_a_rare_session_at_the_cap_would_undo():
     def verdict(gain, **design):
         arms = {"a": [5 + gain, 5.5 + gain] * 5, "b": [5] * 10}
         [result] = run(arms, SignFlip("y", **AB), **design)
-        assert (result.comparison.ci.low > 0) == (result.verdict == "supported")
-        return result.verdict
+        assert (result.verdict, result.comparison.ci.low > 0) == ("supported", not result.in_most_blocks)
+        return "most blocks" if result.in_most_blocks else "means"
 
     capped = {"ranges": {"y": (1, 40)}}
-    assert [verdict(2, **capped), verdict(8, **capped), verdict(2)] == ["inconclusive", "supported", "supported"]
+    assert [verdict(2, **capped), verdict(8, **capped), verdict(2)] == ["most blocks", "means", "means"]
+    [mixed] = run({"a": [8, 8, 8, 4.9] * 3, "b": [5] * 12}, SignFlip("y", **AB), **capped)
+    assert mixed.verdict == "inconclusive"  # nine of twelve is too few for the sign test
 
 
 @pytest.mark.parametrize(("values", "verdict"), [([0.2, 0.7] * 5, "equivalent"), ([0, 1] * 5, "inconclusive")])

@@ -141,7 +141,8 @@ def test_the_interval_that_allows_for_skew_inverts_its_test(n):
     first, second = np.random.default_rng(0).lognormal(size=n), np.zeros(n)
     result = sign_flip_test(first, second, tail=Tail())
     for end, outward in zip(result.ci, (-1e-4, 1e-4), strict=True):
-        beyond, inside = (sign_flip_test(first - end - step, second, tail=Tail()).p for step in (outward, -outward))
+        found = (sign_flip_test(first - end - step, second, tail=Tail()) for step in (outward, -outward))
+        beyond, inside = (each.p_of_means or each.p for each in found)
         assert beyond <= 0.05 < inside
 
 

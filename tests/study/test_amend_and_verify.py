@@ -286,7 +286,7 @@ def test_verify_names_the_fingerprint_each_amendment_and_each_verdict(lab):
     lab.command("register", "trial")
     fingerprint = lab.run().json["fingerprint"]
     out = lab.command("verify", "trial").out
-    assert all(part in out for part in (fingerprint, "this is the plan", "verdict: inconclusive, for "))
+    assert all(part in out for part in (fingerprint, "this is the plan", "verdict: inconclusive (simulated), for "))
     edit(path, "replicates=2", "replicates=2, alpha=0.5")
     lab.command("amend", "trial", "--reason", "Bolder.")
     result = lab.command("verify", "trial")

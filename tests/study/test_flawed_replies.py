@@ -1,9 +1,11 @@
-"""Replies that were cut off, empty, filtered or unusable give no verdict, and neither do sessions that gave no value."""
+"""Replies that were cut off, empty, filtered or unusable give no verdict, nor do sessions that gave no value."""
 
 import json
+import runpy
 
 import pytest
 
+from support.lab import REPO
 from support.quiz import CUT_OFF, QUIZ, asked, solving, tripped, verdicts
 from support.server import Raw, completion
 
@@ -183,3 +185,12 @@ def test_an_export_carries_its_tripwires_to_analyze(lab, server, reply, status):
     lab.write("rows.csv", lab.command("export", "trial").out)
     result = lab.command("analyze", "rows.csv", "--compare", "a", "b", "--fisher", "solved", "--json")
     assert (result.status, verdicts(result)) == (status, ["invalid" if status else "exploratory"])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "tripped_share"),
+    [("half cut off", 1), ("messages dropped, prompt rewritten", 1), ("clean conversations", 0)],
+)
+def test_a_few_of_the_benchmarks_null_studies(scenario, tripped_share):
+    rates = runpy.run_path(str(REPO / "benchmarks" / "artefacts.py"))["rates_of"](scenario, 8)
+    assert (rates.confirmed, rates.tripped) == (0, tripped_share)

@@ -8,7 +8,8 @@ from support.quiz import verdicts
 
 TIMED = """
 def play(session):
-    value = %s if session.config.slow and session.replicate < 8 else 1 + session.replicate %% 4 + (not session.config.slow)
+    slow = session.config.slow
+    value = %s if slow and session.replicate < 8 else 1 + session.replicate %% 4 + (not slow)
     session.record(value=value)
     return {"value": session.step("measure", lambda: value)}
 study = Study(subject=play, arms={"a": {"slow": True}, "b": {"slow": False}}, replicates=12, hypotheses=[%s])

@@ -68,6 +68,8 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "could_be_overturned": result.could_be_overturned,
         "bounds": _bounds(result.bounds) if result.bounds else None,
         "decided_by": result.decided_by,
+        "in_most_blocks": result.in_most_blocks,
+        "p_of_means": comparison.p_of_means if comparison else None,
         "reasons": list(result.reasons),
         "earlier": list(result.earlier),
         "as_registered": _hypothesis(result.as_registered, alpha) if result.as_registered else None,

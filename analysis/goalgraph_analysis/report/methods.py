@@ -97,7 +97,8 @@ def _details(result: HypothesisResult) -> list[str]:
     }.get((test, comparison.method), "")
     skew = (
         "Unless its values are yes or no, a test of a difference in means allows for skew: its p includes the chance "
-        "that one unit in ten is extreme and the sample holds none."
+        "that one unit in ten is extreme and the sample holds none. Where only the plain test and the sign test pass, "
+        "the verdict is that most blocks lean that way, and says nothing of the means."
     )
     named = {
         "fisher": "Fisher's exact test, which ignores the pairing, is reported too, and does not decide.",

@@ -75,7 +75,7 @@ def check_rows(analysis: Analysis, checks: Sequence[Check]) -> list[list[str]]:
             each.name,
             each.arm,
             _so_far(each.state, analysis) if each.sessions or each.state != "held" else "no data",
-            f"{each.held} of {each.sessions}",
+            f"{each.held} of {each.sessions}" * bool(each.sessions),
             each.expects + f" ({each.note})" * bool(each.note),
         ]
         for each in sorted(checks, key=lambda check: (check.state != "tripped", check.state == "held"))

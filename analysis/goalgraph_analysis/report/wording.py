@@ -91,7 +91,11 @@ def heading(result: HypothesisResult, report: Report) -> str:
     hypothesis = result.hypothesis
     if report.kind == "analysis":
         return claim(hypothesis, " against ")
-    return claim(hypothesis) + " (the prediction)" * (result.verdict not in ("supported", "equivalent"))
+    return claim_made(result) + " (the prediction)" * (result.verdict not in ("supported", "equivalent"))
+
+
+def claim_made(result: HypothesisResult) -> str:
+    return claim(result.hypothesis) + " in most blocks" * result.in_most_blocks
 
 
 def claim(hypothesis: Hypothesis, relation: str = " > ") -> str:

@@ -12,7 +12,7 @@ from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import scale_of
-from goalgraph_analysis.stats.skew import Estimate, Tail, skewness, widened
+from goalgraph_analysis.stats.skew import Estimate, Tail, or_most_blocks, skewness, widened
 
 _NO_SPREAD = "the values are too few or too alike to estimate their spread, so nothing can be concluded"
 
@@ -108,7 +108,9 @@ def interaction_test(
         ci = widened(
             ci, lambda null: estimate.guarded(contrast.p(null), null, tail), 1 - confidence_level, contrast.error
         )
-    return contrast.tested(copysign(contrast.size(0.0), contrast.effect), p, ci)
+    found = contrast.tested(copysign(contrast.size(0.0), contrast.effect), p, ci)
+    has_blocks = len(set(map(len, arms))) == 1
+    return or_most_blocks(found, contrast.p(0.0), np.dot(signs, arms)) if tail and has_blocks else found
 
 
 def _paired_contrast(sums: NDArray[np.float64], shares: bool) -> _Contrast:

@@ -11,7 +11,7 @@ from scipy import stats
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.rates import wilson_interval
-from goalgraph_analysis.stats.skew import Estimate, Tail, skewness, widened
+from goalgraph_analysis.stats.skew import Estimate, Tail, or_most_blocks, skewness, widened
 
 MOST_FOR_EXACT = 20
 PERMUTATIONS = 50_000
@@ -110,7 +110,8 @@ def sign_flip_test(
         step = max(error, flips.tolerance, 1e-12)
         ci = widened(ci, lambda null: estimate.guarded(flips.p(null), null, tail), 1 - confidence_level, step)
     note = "" if ci.bounded else "too few pairs for any result to be significant"
-    return Comparison(effect, ci, p, no_effect=0.0, method=flips.method, pairs=n, note=note)
+    found = Comparison(effect, ci, p, no_effect=0.0, method=flips.method, pairs=n, note=note)
+    return or_most_blocks(found, flips.p(), differences) if tail else found
 
 
 def _every_subset(values: Floats) -> tuple[Floats, Floats]:

@@ -1,18 +1,19 @@
 """What a test of means must allow for when one arm has a long tail.
 
 If one unit in ten is extreme, a small sample often holds none, and then shows a difference that the means do not
-have. Nothing in such a sample betrays it, so the chance of it is added to p.
+have. Nothing in such a sample betrays it, so the chance of it is added to p. Such a sample can still show that most
+blocks lean one way, which is a narrower claim.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from goalgraph_analysis.results import Interval
+from goalgraph_analysis.results import Comparison, Interval
 
 SHARE = 0.1
 REACH = 13.0  # standard deviations within an arm
@@ -99,3 +100,11 @@ def _end(inside: float, step: float, p_of: Callable[[float], float], alpha: floa
         step /= 2
         inside += step * (p_of(inside + step) > alpha)
     return inside
+
+
+def or_most_blocks(of_means: Comparison, plain_p: float, contrasts: Floats) -> Comparison:
+    """With the p of the narrower claim, if that is smaller: the plain test and the sign test must both pass."""
+    leanings = np.sign(contrasts[np.abs(contrasts) > 1e-12 * np.abs(contrasts).max()]) * np.sign(of_means.effect)
+    sign_p = min(1.0, 2 * float(special.bdtr(int((leanings <= 0).sum()), len(leanings), 0.5)))
+    p = max(plain_p, sign_p)
+    return replace(of_means, p=p, p_of_means=of_means.p) if p < of_means.p else of_means

@@ -93,7 +93,7 @@ def _registration(folder: Folder, history: Sequence[Registration]) -> Iterator[F
 def _verdicts(report: Report) -> Iterator[Finding]:
     for result in report.analysis.hypotheses:
         verdict = wording.verdict(result) + " (simulated)" * report.simulated
-        yield Finding("verdict", " ".join([f"{verdict}, for {wording.claim(result.hypothesis)}.", *result.reasons]))
+        yield Finding("verdict", " ".join([f"{verdict}, for {wording.claim_made(result)}.", *result.reasons]))
 
 
 def _figures(folder: Folder, report: Report) -> Finding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 
 from goalgraph.session import Json
 from goalgraph.study.output.frames import frame_of
@@ -122,7 +123,7 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
-        replace(design, ranges=_ranges(plan, records)),
+        replace(design, ranges={"cost": (0, inf)} | _ranges(plan, records)),
         frame_of(rows),
         frame_of(turns),
         outcomes=[name for name in outcomes if name != "tokens_estimated"],

@@ -1,5 +1,7 @@
 """What the tripwires need to know of each call, without keeping its text."""
 
+from collections import Counter
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from goalgraph.models.client import text_of
@@ -10,20 +12,21 @@ Flaw = Literal["cut off", "filtered", "empty", "unusable"]
 # The providers' words for a reply that the model did not end itself.
 _CUT_OFF = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
 _BROKEN_OFF = ("insufficient_system_resource", "network_error")
+_REASONING = frozenset({"reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks"})
 _FILTERED = ("content_filter", "refusal", "safety", "recitation", "sensitive", "guardrail_intervened")
 
 
 class PromptSize(NamedTuple):
     """`tokens` as the server says that it read them, and the rest as we sent it.
 
-    `extends` says that the prompt is the role's last one with messages added.
+    `least_growth` is the fewest tokens by which it can exceed the role's last prompt, where that can be told.
     """
 
     words: int
     tokens: int
     characters: int = 0
     messages: int = 1
-    extends: bool = False
+    least_growth: float | None = None
 
 
 class Call(NamedTuple):
@@ -69,18 +72,26 @@ class CallReader:
         return masked
 
     def _size(self, asked: Json, tokens: int) -> PromptSize:
-        messages, last = asked["messages"], self._last_asked.get(asked["role"])
-        self._last_asked[asked["role"]] = asked
-        texts = list(map(text_of, messages))
-        extends = (
-            last is not None
-            and asked | {"messages": messages[: len(last["messages"])]} == last
-            # Chat templates drop the reasoning of earlier turns, and rightly.
-            and not any("</think>" in text for text in texts)
-            and not any(name.startswith(("reasoning", "thinking")) for message in messages for name in message)
-        )
-        words = sum(len(text.split()) for text in texts)
-        return PromptSize(words, tokens, sum(map(len, texts)), len(messages), extends)
+        last, self._last_asked[asked["role"]] = self._last_asked.get(asked["role"]), asked
+        texts = list(map(text_of, asked["messages"]))
+        growth = None if last is None else _least_growth(last, asked)
+        return PromptSize(sum(len(text.split()) for text in texts), tokens, sum(map(len, texts)), len(texts), growth)
+
+
+def _least_growth(last: Json, asked: Json) -> float | None:
+    """A word that is added is surely worth half a token, and one that is taken out at most a token a byte."""
+    old, new = last["messages"], asked["messages"]
+    kept = [own == theirs for own, theirs in zip(old, new, strict=False)]
+    gone, added = ([each for each, same in zip_longest(own, kept) if not same] for own in (old, new))
+    # Chat templates drop the reasoning of earlier turns, and rightly. Images and tool calls have tokens but no words.
+    has_reasoning = any("</think>" in text_of(each) or not _REASONING.isdisjoint(each) for each in new)
+    is_plain = all(each.keys() == {"role", "content"} and isinstance(each["content"], str) for each in gone)
+    if has_reasoning or not is_plain or len(new) < len(old) or last | {"messages": new} != asked:
+        return None
+    before, after = (Counter(word for each in own for word in text_of(each).split()) for own in (gone, added))
+    spaces = sum(len(each["content"]) - len(" ".join(each["content"].split())) for each in gone)
+    taken_out = sum((len(word.encode(errors="replace")) + 1) * count for word, count in (before - after).items())
+    return (after - before).total() / 2 - taken_out - spaces - 2
 
 
 def flaw_of(reply: Reply, fits: bool) -> Flaw | None:

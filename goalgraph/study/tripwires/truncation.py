@@ -23,7 +23,7 @@ def find_truncated(sessions: Sequence[Sequence[PromptSize]]) -> set[PromptSize]:
         size
         for session in sessions
         for last, size in pairwise(session)
-        if size.extends and size.tokens - last.tokens < 0.5 * (size.words - last.words) - 2
+        if size.least_growth is not None and size.tokens - last.tokens < size.least_growth
     }
     return deep | stunted | _at_one_count(sizes, ceiling) | _on_a_plateau(sizes, ceiling)
 

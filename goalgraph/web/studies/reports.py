@@ -24,8 +24,10 @@ class Reports:
             stamp, kept = _stamp(folder), self._kept.pop(folder, None)
             if kept is None or kept[0] != stamp:
                 report = build_report(folder)
+                analysis = report.analysis
                 drawn = [
-                    plots.hypothesis_plot(each, report.analysis.design.unit) for each in report.analysis.hypotheses
+                    plots.hypothesis_plot(each, analysis.design.unit, analysis.dead_arms)
+                    for each in analysis.hypotheses
                 ]
                 kept = stamp, report, [embedded(svg.encode()) for svg in drawn]
             self._kept = dict([*self._kept.items(), (folder, kept)][-_MOST_KEPT:])
