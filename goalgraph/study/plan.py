@@ -23,6 +23,7 @@ MEASURED_OUTCOMES = MappingProxyType(
 )
 # The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
 GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+_COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
 # These follow from what the fingerprint holds already.
 _DERIVED = ("traces", "item_hashes", "fixed_items")
 
@@ -109,12 +110,15 @@ class Plan(BaseModel):
         return self.unit == "chain"
 
     def model_of(self, arm: str, role: str) -> PlannedModel:
-        return PlannedModel(role, *(self.arms[arm].get(f"{role}.{name}") for name in ("model", "api_base", "quantize")))
+        return PlannedModel(
+            role, *(self.settings_of(arm).get(f"{role}.{name}") for name in ("model", "api_base", "quantize"))
+        )
 
     def greedy_settings(self, arm: str, role: str) -> Json:
         """Those by which the same request must get the same reply."""
         temperature, top_k, seed = (self.arms[arm].get(f"{role}.{name}") for name in ("temperature", "top_k", "seed"))
-        found = (("temperature", 0, temperature == 0), ("top_k", 1, top_k == 1), ("seed", seed, seed is not None))
+        is_cold = temperature is not None and temperature < _COLD
+        found = (("temperature", temperature or 0, is_cold), ("top_k", 1, top_k == 1), ("seed", seed, seed is not None))
         return {name: value for name, value, applies in found if applies}
 
     def is_greedy(self, arm: str, role: str) -> bool:

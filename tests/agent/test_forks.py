@@ -162,7 +162,7 @@ def test_in_a_sweep_each_mechanism_engages_where_it_should_and_nowhere_else(lab)
         "context_window=0,3",
     ]
     fixed = ["task=easy", "max_turns=14", "stop_on_solve=off", "persistence=1", "patience=2", "replicates=2"]
-    assert lab.command("sweep", *axes, *fixed).status == 0
+    assert "(DEAD)" in lab.command("sweep", *axes, *fixed).out  # the cells that fork with no memory
     rows = lab.export("--turns", study="sweep")
     arms = set(column(rows, "arm"))
     assert len(arms) == 24

@@ -89,7 +89,7 @@ SCENARIOS = {each.name: each for each in BENCHMARK["nulls"]()}
 @pytest.mark.parametrize(
     ("name", "studies"),
     [
-        ("ranks, all-or-nothing, 10 and 30", 300),
+        ("ranks, all-or-nothing, 20 and 20", 400),
         ("ranks, paired, all-or-nothing, 20", 400),
         ("equivalence, rare bad, 0 to 1, 10", 100),
         ("equivalence, rare bad, 0 to 100, 10", 100),

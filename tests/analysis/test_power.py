@@ -66,7 +66,8 @@ def test_power_is_how_often_the_planned_test_succeeds(monkeypatch, hypothesis, u
     monkeypatch.setattr(paired, "widened", lambda ci, *_: ci)  # the interval is slow, and is not read here
     known = stated_range(plan, hypothesis)
     scale = Scale(range=known, stated=True) if known else Scale(hypothesis.binary)
-    found = [compare(plan, hypothesis, study, scale).p <= 0.05 for study in studies.tolist()]
+    results = [compare(plan, hypothesis, study, scale) for study in studies.tolist()]
+    found = [(each.p_of_means or each.p) <= 0.05 for each in results]  # a plan is sized for its claim about means
     assert 0.2 < planned == pytest.approx(np.mean(found), abs=0.06)
 
 

@@ -28,9 +28,7 @@ def test_the_game_table(lab):
 
 def test_the_qa_comparison(lab):
     context = [[name, [f"{name} is a boat."]] for name in ("Ada", "Bea", "Cy")]
-    questions = [
-        {"_id": str(n), "question": "Is the red boat here?", "answer": "boat", "context": context} for n in "123"
-    ]
+    questions = [{"_id": str(n), "question": f"Is boat {n} here?", "answer": "boat", "context": context} for n in "123"]
     lab.write("questions.json", json.dumps(questions))
     assert "Set task_data" in lab.command("plan", "arigraph_qa").err
     assert plans_and_runs(lab, "arigraph_qa", "task_data=questions.json", "replicates=3")["status"] == "complete"

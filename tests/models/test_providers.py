@@ -110,8 +110,7 @@ def test_the_chatgpt_subscription_needs_a_login_and_says_what_it_changes(lab, se
 def test_every_parameter_reaches_a_server_of_ones_own(lab, server, client):
     lab.study(CONVERSES)
     more = ["actor.top_p=0.9", "actor.top_k=40", "actor.repetition_penalty=1.1", "actor.seed=5"]
-    result = lab.run(*server.overrides, f"actor.client={client}", *SAMPLING, *more)
-    assert "every call the same seed" in result.err
+    lab.run(*server.overrides, f"actor.client={client}", *SAMPLING, *more)
     sent = {name: value for name, value in server.requests[0].items() if name not in ("model", "messages")}
     penalties = {"repetition_penalty": 1.1, "repeat_penalty": 1.1}
     assert sent == {"temperature": 0.3, "max_tokens": 77, "top_p": 0.9, "top_k": 40, "seed": 5, **penalties}

@@ -340,3 +340,15 @@ def test_an_arm_still_dead_after_the_registered_blocks_stops_the_run(lab, server
 def test_a_live_arm_runs_past_those_blocks(lab):
     lab.study(ASKS_THREE_TIMES.replace("replicates=2", "replicates=4, dead_after=1"))
     assert lab.run("runner=serial").json["arms"]["a"]["analysed"] == 4
+
+
+@pytest.mark.parametrize(("limit", "cut"), [(600, True), (9_999, False)])
+def test_counts_that_level_off_across_sessions_of_one_call_are_a_plateau(limit, cut):
+    def counted(words):
+        """Messages of 40 words go whole, and 1.3 tokens to a word."""
+        kept = words
+        while 1.3 * kept > limit:
+            kept -= 40
+        return PromptSize(words, round(1.3 * kept), 6 * words, words // 40)
+
+    assert bool(find_truncated([[counted(words)] for words in range(130, 600, 7)])) == cut

@@ -16,7 +16,7 @@ def sizes(result):
 
 
 @pytest.mark.parametrize("command", ["plan", "register", "run"])
-@pytest.mark.parametrize("greedy", ["actor.temperature=0", "actor.seed=7", "actor.top_k=1"])
+@pytest.mark.parametrize("greedy", ["actor.temperature=0", "actor.seed=7", "actor.top_k=1", "actor.temperature=0.001"])
 def test_replicates_of_one_greedy_prompt_are_refused_before_any_spend(lab, server, command, greedy):
     lab.study(ONE_PROMPT)
     result = lab.command(command, "trial", greedy, *server.overrides)
@@ -64,3 +64,11 @@ def test_equal_items_are_one_unit_unless_they_are_all_that_the_study_speaks_of(l
     result = lab.run(*server.overrides)
     assert (verdicts(result), sizes(result)) == ([verdict], [units, units])
     assert len({row["unit_id"] for row in lab.export() if row["arm"] == "a"}) == units
+
+
+@pytest.mark.parametrize(("solved", "units"), [("session.rng.random() < 0.5", 30), ("session.replicate < 99", None)])
+def test_a_task_with_chance_of_its_own_makes_greedy_replicates_differ(lab, server, solved, units):
+    lab.study(ONE_PROMPT.replace('reply.text == "right"', solved))
+    server.respond = by_arm
+    result = lab.run(*server.overrides, "actor.temperature=0", expect=0 if units else 2)
+    assert sizes(result) == [units, units] if units else "copies" in result.err

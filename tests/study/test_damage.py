@@ -67,6 +67,8 @@ def test_macos_twins_and_gits_line_ends_are_no_tampering(lab, server, finished):
     for path in [path for path in lab.path.rglob("*") if path.is_file()]:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
         path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X\n\0")
+    journal = lab.folder() / "sessions" / "a-r0-i3.jsonl"
+    journal.with_stem("a-r0-i3 2").write_bytes(journal.read_bytes())  # as a cloud drive leaves
     checked = lab.command("verify", "trial")
     assert checked.status == 0, checked.out
     assert (lab.run(*server.overrides).json, len(server.requests)) == (finished, 40)

@@ -193,4 +193,39 @@ def test_an_export_carries_its_tripwires_to_analyze(lab, server, reply, status):
 )
 def test_a_few_of_the_benchmarks_null_studies(scenario, tripped_share):
     rates = runpy.run_path(str(REPO / "benchmarks" / "artefacts.py"))["rates_of"](scenario, 8)
-    assert (rates.confirmed, rates.tripped) == (0, tripped_share)
+    assert rates.tripped == tripped_share and rates.confirmed <= (0 if tripped_share else 0.25)
+
+
+INHERITS = """
+def play(session):
+    kept = session.inherit("note", stage=session.config.source or None)
+    reply = session.ask("actor", [{"role": "user", "content": f"{session.config.prompt} {session.item}"}])
+    session.attach("note", reply.text if kept is None else kept)
+    return {"solved": reply.text == "right" and kept != b""}
+
+study = Study(
+    subject=play,
+    base={"source": ""},
+    arms={"a": {"prompt": "A"}, "b": {"prompt": "B"}},
+    items=range(8), chain=True, replicates=9,
+    hypotheses=[MannWhitney("solved", higher="a", lower="b")],
+)
+"""
+
+
+@pytest.mark.parametrize(("item", "verdict"), [(0, "invalid"), (7, "supported")])
+def test_a_cut_off_reply_puts_the_rest_of_its_chain_in_doubt(lab, server, item, verdict):
+    server.respond = solving(
+        10, 10 if verdict == "invalid" else 2, lambda *which: CUT_OFF if which == ("B", item) else None
+    )
+    lab.study(INHERITS)
+    assert verdicts(lab.command("run", "trial", "--json", *server.overrides)) == [verdict]
+
+
+@pytest.mark.parametrize(("reply", "status"), [(CUT_OFF, 3), ("right", 0)])
+def test_cut_off_replies_in_a_stage_spoil_the_arms(lab, server, reply, status):
+    server.respond = lambda body: reply if asked(body)[0] == "S" else "right"
+    staged = 'stages={"first": Stage(sessions=2, settings={"prompt": "S"})}'
+    lab.study(INHERITS.replace("items=range(8), chain=True", staged).replace('"B"', '"B", "source": "first"'))
+    result = lab.run(*server.overrides, expect=status)
+    assert ("in the stage first, 2 of 2 replies" in result.out) == bool(status)

@@ -261,3 +261,20 @@ def test_a_store_in_a_newer_format_asks_for_an_upgrade(lab):
     for path in (lab.folder() / "sessions" / "a-r0.jsonl", lab.folder() / "registration.json"):
         path.write_text(path.read_text().replace('"format":1', '"format":9').replace('"format": 1', '"format": 9'))
         assert f"{path.name} was written by GoalGraph" in lab.command("export", "trial").err
+
+
+def test_a_report_of_the_first_release_verifies_until_todays_rules_withdraw_its_verdict(lab):
+    shutil.copytree(REPO / "tests" / "samples" / "reported_1", lab.path, dirs_exist_ok=True)
+    results = lab.folder() / "results.json"
+    stored = results.read_text()
+    checked = lab.command("verify", "trial")
+    assert (checked.status, "12 sessions played again" in checked.out, "earlier rules" in checked.out) == (
+        0,
+        True,
+        True,
+    )
+    results.write_text(stored.replace('"supported"', '"contradicted"'))
+    assert "was reported as 'contradicted'" in lab.command("verify", "trial").out
+    [length, _] = lab.run().json["hypotheses"]  # which finds that the items are equal
+    assert (length["samples"]["a"]["n"], length["verdict"], lab.export()[0]["own.cost"]) == (3, "inconclusive", "7")
+    assert lab.command("verify", "trial").status == 0

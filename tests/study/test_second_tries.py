@@ -49,6 +49,10 @@ def test_another_try_is_exploratory_with_the_first_verdict_beside_it_even_once_t
         ("Fisher", "McNemar", "exploratory"),
         ('"a"', '"renamed"', "exploratory"),
         ("def play", "UNUSED = 1\ndef play", "exploratory"),
+        ("items=", 'base={"judge.temperature": 1}, items=', "exploratory"),
+        ("items=", 'base={"actor.max_tokens": 999}, items=', "exploratory"),
+        ("items=", 'base={"unread": 1}, items=', "exploratory"),
+        ('"solved"', '"correct"', "exploratory"),
         ("range(60)", "range(60, 120)", "supported"),
         ("items=", 'base={"actor.temperature": 1}, items=', "supported"),
     ],
@@ -165,3 +169,12 @@ def test_a_real_run_after_a_rehearsal_is_no_change_to_that(lab, server):
     lab.study(SAMPLED)
     lab.run("--name", "dry")
     assert lab.run(*server.overrides).json["name"] == "main"
+
+
+def test_a_run_that_was_given_up_before_any_session_ended_is_no_try(lab, server):
+    server.respond = solving(8, 3)
+    twice = QUIZ.replace("    reply =", '    session.ask("actor", [{"role": "user", "content": "A 0"}])\n    reply =')
+    lab.study(twice)
+    lab.command("run", "trial", *server.overrides, "runner=serial", "runner.max_calls=1")
+    assert len(server.requests) == 1
+    assert verdicts(lab.run(*server.overrides, "--name", "second")) == ["supported"]

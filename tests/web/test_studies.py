@@ -51,7 +51,7 @@ def play(session):
     session.attach("design.txt", "An outline")
     return {{"said": reply.text[:-1]}}
 
-study = Study(subject=play, items=[*range(15)], arms={{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}})
+study = Study(subject=play, items=[*range(15)], fixed_items=True, arms={{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}})
 """
 
 
@@ -227,7 +227,7 @@ def test_a_damaged_line_of_any_shape_costs_only_its_session(app, copy, line):
 def test_damage_is_named_and_hides_nothing_else(page, copy):
     (copy / "sessions/off-r0.jsonl").write_text("{\n")
     page.goto("/studies/trial/copy")
-    expect(page.locator("#results")).to_contain_text("Line 1 of")
+    expect(page.locator("#results")).to_contain_text("line 1 of off-r0.jsonl is damaged")
     expect(page.get_by_role("link", name="full-r0")).to_be_visible()
     (copy / "registration.json").write_text("[]")
     page.goto("/studies")

@@ -80,7 +80,9 @@ def amend(arguments: Namespace) -> int:
         if folder.report.exists():
             from goalgraph.study.output.reporting import write_report
 
-            write_report(folder)
+            results = write_report(folder).analysis.hypotheses
+            for reason in dict.fromkeys(each.reasons[0] for each in results if each.verdict == "exploratory"):
+                print(printable(f"Now exploratory: {reason}"))
         return _publish(folder, replace_page=True)
 
 

@@ -20,7 +20,7 @@ def add_study_commands(commands: Commands) -> None:
             which.add_argument("--pilot", action="store_true", help=pilot)
         return parser
 
-    exploratory = "an exploratory run on other seeds, which binds nothing"
+    exploratory = "an exploratory run on other seeds, and on a share of the items that the study then leaves out"
     run = command("run", "register a study if new, run or resume it, and report", pilot=exploratory)
     command("plan", "show a study's arms, power, cost and weak points; calls no model")
     command("register", "freeze a study's plan, and write a record of it to commit or post")

@@ -85,6 +85,7 @@ def build_report(folder: Folder) -> Report:
         cautions=[
             *_loss_cautions(plan, records),
             *_crashes(records),
+            *_misfits(records),
             *_clashes(records),
             *_design_cautions(plan),
             *_unreadable_siblings(folder),
@@ -164,6 +165,20 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
 def _crashes(records: Sequence[SessionRecord]) -> list[str]:
     errors = Counter(record.crash for record in records if record.crash)
     return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MOST_REASONS)]
+
+
+def _misfits(records: Sequence[SessionRecord]) -> list[str]:
+    """Keeping to a schema is part of what an actor is tested on, so these trip nothing."""
+    arms = Counter(
+        each.assignment.arm
+        for each in records
+        if ("actor", "unusable") in {(call.role, call.flaw) for call in each.calls}
+    )
+    return [
+        f"In {counted(count, 'session')} of {arm}, a reply of the actor's missed its schema. "
+        "A model that grades must be asked as the judge, so that its failures are not scored."
+        for arm, count in arms.items()
+    ]
 
 
 def _salvages(records: Sequence[SessionRecord]) -> list[str]:

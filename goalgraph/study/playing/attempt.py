@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 from goalgraph.errors import RunError
@@ -29,7 +30,8 @@ class SubjectError(RunError):
     def __init__(self, session_id: str, error: BaseException) -> None:
         report = traceback.TracebackException.from_exception(error)
         ours = Path(__file__).parents[1]
-        report.stack[:] = [frame for frame in report.stack if not Path(frame.filename).is_relative_to(ours)]
+        theirs = (frame for frame in report.stack if not Path(frame.filename).is_relative_to(ours))
+        report.stack[:] = dropwhile(lambda frame: "concurrent" in Path(frame.filename).parts, theirs)
         super().__init__(redact(f"The subject failed in session {session_id}:\n{''.join(report.format()).rstrip()}"))
         first_line = next(line for line in report.format_exception_only() if not line.startswith(" "))
         self.summary = redact(first_line).splitlines()[0][:300]

@@ -34,6 +34,7 @@ class Call(NamedTuple):
     Attributes:
         request: A hash of what was asked.
         template: The same, with the session's earlier replies taken out. It is what the subject itself wrote.
+        answer: A hash of the reply.
         structured: A schema was asked for.
         size: None where the planned model's server gave no count.
     """
@@ -41,6 +42,7 @@ class Call(NamedTuple):
     role: str
     request: str
     template: str
+    answer: str
     structured: bool
     flaw: Flaw | None
     size: PromptSize | None
@@ -62,7 +64,9 @@ class CallReader:
         if reply.text:
             self._last_reply = reply.text
             self._replies.setdefault(reply.text, len(self._replies))
-        return Call(asked["role"], request, template, "fits" in entry, flaw_of(reply, entry.get("fits", True)), size)
+        answer = digest([reply.text, [(call.name, call.arguments) for call in reply.tool_calls]])[:16]
+        flaw = flaw_of(reply, entry.get("fits", True))
+        return Call(asked["role"], request, template, answer, "fits" in entry, flaw, size)
 
     def _masked(self, messages: list[Json]) -> list[object]:
         """A whole message that was a reply, and the latest reply where the last message quotes it."""

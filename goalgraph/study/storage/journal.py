@@ -1,7 +1,6 @@
 """A session's journal: JSON Lines, only ever appended to. docs/storage.md lists the entries."""
 
 import json
-import math
 import os
 import re
 import time
@@ -108,9 +107,13 @@ def before_damage(lines: list[Json | None]) -> list[Json]:
     return list(filter(None, takewhile(bool, lines)))
 
 
-def has_data(path: Path, before: float = math.inf) -> bool:
-    """Whether the session had a reply or an outcome by that time."""
-    return any(each and each["kind"] in ("call", "end") and each["time"] < before for each in read_lines(path))
+def has_data(path: Path) -> bool:
+    """Whether the session has a reply or an outcome."""
+    return any(each and each["kind"] in ("call", "end") for each in read_lines(path))
+
+
+def has_ended(path: Path, before: float) -> bool:
+    return any(each and each["kind"] == "end" and each["time"] < before for each in read_lines(path))
 
 
 def salvage(path: Path) -> None:

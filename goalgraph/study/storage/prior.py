@@ -1,15 +1,18 @@
 """What a store has already seen of a plan's question: pilots of its items, and earlier tries at its hypotheses."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from goalgraph.seeds import digest
 from goalgraph.session import Json
+from goalgraph.study.config.comparing import differing_settings
 from goalgraph.study.plan import Plan
-from goalgraph.study.storage.journal import has_data
+from goalgraph.study.storage.journal import has_data, has_ended
+from goalgraph.study.storage.records import SessionRecord, read_records
 from goalgraph.study.storage.registration import EarlierTry, Prior, Registration, registrations_of
 from goalgraph.study.storage.store import Folder, studies_in
 from goalgraph_analysis.hypotheses import Hypothesis
@@ -24,14 +27,17 @@ def piloted_items(folder: Folder, plan: Plan) -> list[int]:
 def prior_of(folder: Folder, plan: Plan, frozen_at: datetime) -> Prior:
     if plan.kind != "registered":
         return Prior()
-    tries = [
-        _try(folder, other, registration, hypothesis, arms)
-        for other, registration in _others(folder)
-        if registration.plan.kind == "registered" and _is_same_question(plan, registration.plan)
-        for hypothesis in plan.tests()
-        if (arms := _repeated_arms(plan, hypothesis, registration.plan))
-        and _had_real_data(other, registration, frozen_at)
-    ]
+    tries = []
+    for other, registration in _others(folder):
+        earlier = registration.plan
+        is_rival = earlier.kind == "registered" and _is_same_question(plan, earlier)
+        if is_rival and _had_real_data(other, registration, frozen_at):
+            mattered = _mattered_in(earlier, read_records(other, earlier))
+            tries += [
+                _try(folder, other, registration, hypothesis, arms)
+                for hypothesis in plan.tests()
+                if (arms := _repeated_arms(plan, hypothesis, earlier, mattered))
+            ]
     previews = _previews(folder, plan, frozen_at)
     return Prior(tries=tries, pilots=[name for name, items in previews.items() if not items <= set(plan.left_out)])
 
@@ -99,25 +105,41 @@ def _is_same_question(plan: Plan, other: Plan) -> bool:
     return 2 * len(shared) >= min(len(plan.played_items()), len(other.played_items()))
 
 
-def _repeated_arms(plan: Plan, hypothesis: Hypothesis, other: Plan) -> list[str]:
+def _mattered_in(plan: Plan, records: Sequence[SessionRecord]) -> Callable[[str], bool]:
+    """Whether a setting bore on these sessions. Changing one that did not makes no new arm."""
+    calls = [call for record in records for call in record.calls]
+    asked, cut_off = {call.role for call in calls}, {call.role for call in calls if call.flaw == "cut off"}
+
+    @cache
+    def mattered(setting: str) -> bool:
+        role, _, name = setting.partition(".")
+        if any(f"{role}.model" in settings for settings in plan.arms.values()):
+            return role in (cut_off if name == "max_tokens" else asked)
+        return any(record.has_read(setting) for record in records)
+
+    return mattered
+
+
+def _repeated_arms(plan: Plan, hypothesis: Hypothesis, other: Plan, mattered: Callable[[str], bool]) -> list[str]:
     """The other plan's names for its arms, if that has them all and has shown how they compare on its metric."""
-    theirs = _arms_of(other)
-    arms = [theirs.get(key) for key, arm in _arms_of(plan).items() if arm in hypothesis.arms]
-    metrics = {each["metric"] for each in other.hypotheses}
-    # A study that tests nothing shows every outcome. That is a pilot in all but name, unless its draws are these.
-    has_shown = hypothesis.metric in metrics if metrics else plan.item_count is not None or plan.seed == other.seed
+    compared = set(differing_settings({arm: plan.arms[arm] for arm in hypothesis.arms}))
+    own, theirs = (_arms_of(each, lambda name: name in compared or mattered(name)) for each in (plan, other))
+    arms = [theirs.get(key) for key, arm in own.items() if arm in hypothesis.arms]
+    # A report shows every outcome, so another metric is a new question only on new draws.
+    has_shown = any(each["metric"] == hypothesis.metric for each in other.hypotheses)
+    has_shown = has_shown or plan.seed == other.seed or plan.is_spoilt_by_previews()
     return list(filter(None, arms)) if has_shown and all(arms) else []
 
 
-def _arms_of(plan: Plan) -> dict[str, str]:
+def _arms_of(plan: Plan, counts: Callable[[str], bool] = bool) -> dict[str, str]:
     """Each arm's name by a hash of its settings. Arms that are told apart by name alone keep that in the hash."""
-    hashes = [digest(settings) for settings in plan.arms.values()]
+    hashes = [digest({name: each[name] for name in filter(counts, each)}) for each in plan.arms.values()]
     return {each + arm * (hashes.count(each) > 1): arm for each, arm in zip(hashes, plan.arms, strict=True)}
 
 
 def _had_real_data(folder: Folder, registration: Registration, before: datetime) -> bool:
     journals = folder.sessions.glob("*.jsonl")
-    return not registration.plan.simulated and any(has_data(path, before.timestamp()) for path in journals)
+    return not registration.plan.simulated and any(has_ended(path, before.timestamp()) for path in journals)
 
 
 def _try(

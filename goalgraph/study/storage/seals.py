@@ -16,6 +16,7 @@ from goalgraph.study.storage.store import Folder
 
 # The first release put these on record, though a kill or macOS had caused them.
 _NO_CHANGE = re.compile(r"(amendment-\d+\.json|sessions/\._.*) was added")
+_JOURNAL_NAME = re.compile(r"[\w-]+-r\d+(-i\d+)?\.jsonl")
 
 
 class Mark(NamedTuple):
@@ -149,8 +150,8 @@ def _amendments(folder: Folder) -> list[Path]:
 
 
 def _journals(folder: Folder) -> list[Path]:
-    """macOS leaves a hidden twin beside each file that it copies."""
-    return sorted(folder.sessions.glob("[!.]*.jsonl"))
+    """Nothing else there is ever read, such as the twins that macOS and cloud drives leave."""
+    return sorted(path for path in folder.sessions.glob("*.jsonl") if _JOURNAL_NAME.fullmatch(path.name))
 
 
 def _whole_lines(path: Path) -> bytes:

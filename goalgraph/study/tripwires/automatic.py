@@ -1,13 +1,13 @@
 """The automatic tripwires: what is checked of every arm without being asked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from goalgraph.study.plan import Plan
 from goalgraph.study.storage.records import SessionRecord
-from goalgraph.study.tripwires.counting import State, finished_by_arm
+from goalgraph.study.tripwires.counting import ByArm, State, finished_by_arm, with_heirs
 from goalgraph.study.tripwires.of_models import fall_back_doubts, model_switches, truncation
-from goalgraph.study.tripwires.of_replies import FlawedReplies
+from goalgraph.study.tripwires.of_replies import FlawedReplies, flaws_of_stages
 from goalgraph.study.tripwires.of_settings import declared_traces, identical_arms, settings_used
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.results import Check, Doubt
@@ -22,6 +22,7 @@ def check_arms(
 ) -> list[Check]:
     """`spoils` says whether a tripwire's doubts made a hypothesis invalid, once that is tested."""
     finished = finished_by_arm(plan, records)
+    staged = {name: finished.pop(name) for name in plan.stages}
     checks = [*declared_traces(plan, finished), *settings_used(plan, finished)]
     dead = {check.arm for check in checks if check.state == "tripped"}
     checks += [
@@ -29,6 +30,7 @@ def check_arms(
         *FlawedReplies(plan, finished).checks(spoils),
         *model_switches(plan, finished, spoils),
         *truncation(plan, finished),
+        *_inherited(plan, finished, staged),
     ]
     checks = [check for check in checks if check.sessions]
     if with_losses:
@@ -39,7 +41,16 @@ def check_arms(
 def doubts_about(plan: Plan, records: Sequence[SessionRecord]) -> list[Doubt]:
     """The sessions whose values may be artefacts. Their tripwires trip if they could account for a verdict."""
     finished = finished_by_arm(plan, records)
-    return [*FlawedReplies(plan, finished).doubts(), *fall_back_doubts(plan, finished)]
+    doubts = [*FlawedReplies(plan, finished).doubts(), *fall_back_doubts(plan, finished)]
+    return [replace(each, session_ids=with_heirs(plan, records, each.session_ids)) for each in doubts]
+
+
+def _inherited(plan: Plan, finished: ByArm, staged: ByArm) -> Iterator[Check]:
+    """Any arm may build on what a stage left, so what spoils a stage spoils them all."""
+    for check in (*flaws_of_stages(staged), *truncation(plan, staged)):
+        if check.state != "held":
+            note = f"in the stage {check.arm}, {check.note}"
+            yield from (replace(check, arm=arm, note=note) for arm in finished)
 
 
 def _waive(check: Check, plan: Plan) -> Check:

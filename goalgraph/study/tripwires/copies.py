@@ -1,11 +1,14 @@
 """Sessions that are copies by construction: the same requests, to models whose settings leave nothing to chance."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from goalgraph.seeds import digest
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.storage.records import SessionRecord
+
+Unit = list[SessionRecord]
 
 
 def copy_keys(plan: Plan, records: Sequence[SessionRecord]) -> dict[Assignment, str]:
@@ -18,12 +21,27 @@ def copy_keys(plan: Plan, records: Sequence[SessionRecord]) -> dict[Assignment, 
         assignment = record.assignment
         if record.finished and assignment.arm in plan.arms:
             units[(assignment.arm, assignment.replicate) if plan.chain else assignment].append(record)
-    keyed = [(unit, key) for unit in units.values() if (key := _key_of(plan, unit))]
-    counts = Counter((unit[0].assignment.arm, key) for unit, key in keyed)
-    return {each.assignment: key for unit, key in keyed if counts[unit[0].assignment.arm, key] > 1 for each in unit}
+    alike: defaultdict[tuple[str, str], list[Unit]] = defaultdict(list)
+    for unit in units.values():
+        if key := _key_of(plan, unit):
+            alike[unit[0].assignment.arm, key].append(unit)
+    return {
+        record.assignment: key
+        for (_, key), group in alike.items()
+        if len(group) > 1 and not _has_chance_of_its_own(plan, group)
+        for record in chain(*group)
+    }
 
 
-def _key_of(plan: Plan, unit: list[SessionRecord]) -> str | None:
+def _has_chance_of_its_own(plan: Plan, group: list[Unit]) -> bool:
+    """Whether the same replies led to different results, as they do in a world that rolls dice."""
+    metrics = [each["metric"] for each in plan.hypotheses]
+    replies = {tuple(sorted(call.answer for record in unit for call in record.calls)) for unit in group}
+    results = [{digest([record.results().get(name) for record in unit]) for unit in group} for name in metrics]
+    return len(replies) == 1 and bool(results) and all(len(each) > 1 for each in results)
+
+
+def _key_of(plan: Plan, unit: Unit) -> str | None:
     """A judge that samples adds nothing to what is known of the answer that it is shown again and again."""
     calls = [call for record in unit for call in record.calls]
     calls = [call for call in calls if call.role != "judge"] or calls

@@ -1,6 +1,6 @@
 """The two ways in which a count of sessions becomes an automatic tripwire's state."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from typing import Literal
 
@@ -18,11 +18,22 @@ ByArm = dict[str, list[SessionRecord]]
 
 
 def finished_by_arm(plan: Plan, records: Iterable[SessionRecord]) -> ByArm:
-    finished: ByArm = {arm: [] for arm in plan.arms}
+    """Each stage is there too, under its name."""
+    finished: ByArm = {arm: [] for arm in (*plan.arms, *plan.stages)}
     for record in records:
-        if record.finished and record.assignment.arm in finished:
+        if record.finished:
             finished[record.assignment.arm].append(record)
     return finished
+
+
+def with_heirs(plan: Plan, records: Iterable[SessionRecord], session_ids: Set[str]) -> frozenset[str]:
+    """Those sessions, and any that follow one of them in its chain."""
+    ids, spoilt_chains = set(session_ids), set[tuple[str, int]]()
+    for each in (record.assignment for record in records) if plan.chain else ():
+        if each.session_id in ids or (each.arm, each.replicate) in spoilt_chains:
+            ids.add(each.session_id)
+            spoilt_chains.add((each.arm, each.replicate))
+    return frozenset(ids)
 
 
 def in_every(

@@ -41,7 +41,8 @@ def dead_arm_stop(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
         return None
     return (
         f"Stopped, because an arm is still dead after {plan.dead_after} blocks: {'; '.join(reasons)}. "
-        "Mend the design and register it anew, or amend the plan with a larger dead_after or a waiver."
+        "Mend the design and run it under a new --name. If this is as you meant it, add "
+        'Study(waive={"TRIPWIRE": "your reason"}) there; or amend the plan with a larger dead_after.'
     )
 
 

@@ -1,8 +1,9 @@
 """Whether replies that were cut off, empty, filtered or unusable could account for a verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import mean
 
 from goalgraph.study.plan import Plan
@@ -53,6 +54,18 @@ def _tripwire_for(role: str, flaw: Flaw) -> str:
     return JUDGE if role == "judge" or flaw == "unusable" else CUT_OFF
 
 
+def flaws_of_stages(staged: ByArm) -> Iterator[Check]:
+    """A stage has few sessions and no outcome to test, so it trips when over a fifth of its replies are flawed."""
+    for stage, records in staged.items():
+        replies = sum(len(record.calls) for record in records)
+        for name, expects in _EXPECTS.items():
+            own = [[each for each in flaws_in(record) if _tripwire_for(*each) == name] for record in records]
+            if flaws := Counter(chain(*own)):
+                state: State = "tripped" if flaws.total() > replies / 5 else "weak"
+                note = f"{flaws.total():,} of {replies:,} replies were flawed. {_remedy(name, flaws)}"
+                yield Check(name, stage, expects, len(records), own.count([]), state, note)
+
+
 class FlawedReplies:
     """Which of each arm's finished sessions had such a reply, as far as it bears on each hypothesis."""
 
@@ -70,7 +83,7 @@ class FlawedReplies:
                 if found:
                     ids = frozenset().union(*(each.session_ids for each in found))
                     where = "; ".join(f"in {each.arm}, {each.count()}" for each in found)
-                    cause = f"{where[0].upper()}{where[1:]}. {_remedy(name, found)}"
+                    cause = f"{where[0].upper()}{where[1:]}. {_remedy(name, chain(*(each.flaws for each in found)))}"
                     yield Doubt(name, hypothesis, ids, cause, any(each.widespread for each in found))
 
     def checks(self, spoils: Callable[[str, Hypothesis], bool] | None = None) -> Iterator[Check]:
@@ -81,7 +94,7 @@ class FlawedReplies:
                 if found.session_ids or any(judge_replies(each) if name == JUDGE else each.calls for each in records):
                     spoilt = self._spoilt(name, arm, spoils or self._could_account_for)
                     state: State = "tripped" if spoilt != () else "weak" if found.session_ids else "held"
-                    note = f"{found.count()}. {_remedy(name, [found])}" if found.session_ids else ""
+                    note = f"{found.count()}. {_remedy(name, found.flaws)}" if found.session_ids else ""
                     held = len(records) - len(found.session_ids)
                     yield Check(name, arm, expects, len(records), held, state, note, spoilt)
 
@@ -165,11 +178,14 @@ class _Found:
         return f"the {roles}'s reply was {kinds} in {len(self.session_ids):,} of {self.sessions:,} sessions"
 
 
-def _remedy(name: str, found: Sequence[_Found]) -> str:
-    flaws = sorted({flaw for each in found for flaw in each.flaws})
+def _remedy(name: str, found: Iterable[tuple[str, Flaw]]) -> str:
+    flaws = sorted(set(found))
     limits = " and ".join(dict.fromkeys(f"{role}.max_tokens" for role, _ in flaws))
     if name == JUDGE:
-        return f"Use a judge that keeps to its schema, or raise {limits}; and score such a reply as None."
+        return (
+            f"Use a judge that keeps to its schema, or raise {limits}; and score such a reply as None. "
+            "If your subject mends such replies itself, record judge_usable in each turn."
+        )
     return f"Raise {limits}, which a reasoning model also spends on thinking" + (
         ", and look at what the provider filters." if any(flaw == "filtered" for _, flaw in flaws) else "."
     )
