@@ -20,8 +20,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
-from goalgraph.tasks.clinical.ddx_clinic import DdxClinic
-from goalgraph.tasks.task import Setup
+from goalgraph.agent.tasks.clinical.ddx_clinic import DdxClinic
+from goalgraph.agent.tasks.task import Setup
 
 _GAMES = 200
 

@@ -10,10 +10,10 @@ from random import Random
 
 from playwright.sync_api import FilePayload, Page, sync_playwright
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.confidence import Verdict
-from goalgraph.graph.graphml import to_graphml
-from goalgraph.graph.names import START
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.confidence import Verdict
+from goalgraph.agent.graph.graphml import to_graphml
+from goalgraph.agent.graph.names import START
 
 NODES = 2_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

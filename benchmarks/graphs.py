@@ -11,14 +11,14 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import product
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.confidence import Source, Verdict
-from goalgraph.graph.graphml import from_graphml, to_graphml
-from goalgraph.graph.merging import link_similar, merge
-from goalgraph.graph.names import START
-from goalgraph.graph.pictures.svg import to_svg
-from goalgraph.graph.routes import find_route
-from goalgraph.memory.ruled_out import recall_nearest
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.confidence import Source, Verdict
+from goalgraph.agent.graph.graphml import from_graphml, to_graphml
+from goalgraph.agent.graph.merging import link_similar, merge
+from goalgraph.agent.graph.names import START
+from goalgraph.agent.graph.pictures.svg import to_svg
+from goalgraph.agent.graph.routes import find_route
+from goalgraph.agent.memory.ruled_out import recall_nearest
 from goalgraph.models.embeddings import Embedder
 from goalgraph.quiet import stop_calls_home
 from goalgraph.seeds import digest

@@ -16,12 +16,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from goalgraph import Cue, MemorySetup, Observation, Reply, Session
+from goalgraph.agent.memory.budget import fit
+from goalgraph.agent.memory.facts.arigraph import AriGraph
+from goalgraph.agent.memory.facts.replies import MOST_ENTITIES
+from goalgraph.agent.memory.facts.store import Write
 from goalgraph.agent.subject import play
 from goalgraph.declaration import declaration_of
-from goalgraph.memory.budget import fit
-from goalgraph.memory.facts.arigraph import AriGraph
-from goalgraph.memory.facts.replies import MOST_ENTITIES
-from goalgraph.memory.facts.store import Write
 from goalgraph.models.gateway import Gateway
 from goalgraph.session import Json
 from goalgraph.study.config.settings import check_arm

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.tasks.scored import Scored
-from goalgraph.tasks.task import PLAYER, MoveForm, Task
+from goalgraph.agent.tasks.scored import Scored
+from goalgraph.agent.tasks.task import PLAYER, MoveForm, Task
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from goalgraph.tasks.task import Line
+from goalgraph.agent.tasks.task import Line
 
 # The speaker of an agent's notes to itself, and of a chat's scene. No agent can have these names.
 NOTE, SCENE = "(note)", "(scene)"

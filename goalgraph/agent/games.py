@@ -11,10 +11,10 @@ from goalgraph.agent.player import Player
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import GameState
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.tasks.registry import CHAT, find_task
+from goalgraph.agent.tasks.scored import Reading
+from goalgraph.agent.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Task
 from goalgraph.session import Session
-from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.scored import Reading
-from goalgraph.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Task
 
 
 class Game(ABC):

@@ -3,8 +3,8 @@
 from goalgraph.agent import prompting, replies
 from goalgraph.agent.conversation import last_lines
 from goalgraph.agent.roles import PERSONA_ROLE, own_or_actor
+from goalgraph.agent.tasks.task import Answer, Line, Task
 from goalgraph.session import Session
-from goalgraph.tasks.task import Answer, Line, Task
 
 
 def put_in_words(session: Session, task: Task, answer: Answer, conversation: list[Line], window: int) -> str:

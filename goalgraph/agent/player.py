@@ -11,14 +11,14 @@ from goalgraph.agent.aims.scaffold import Scaffold
 from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, Window, asides_in, last_lines, with_asides
+from goalgraph.agent.memory.registry import find_memory
+from goalgraph.agent.memory.ruled_out import full_list, inline_note, recall_nearest
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import GraphState, PlayerState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.memory.registry import find_memory
-from goalgraph.memory.ruled_out import full_list, inline_note, recall_nearest
+from goalgraph.agent.tasks.scored import World
+from goalgraph.agent.tasks.task import Answer, Line, Play
 from goalgraph.session import Session
-from goalgraph.tasks.scored import World
-from goalgraph.tasks.task import Answer, Line, Play
 
 
 class Player:

@@ -12,9 +12,9 @@ from goalgraph.agent.aims.candidates import Candidate
 from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, SCENE, Window
-from goalgraph.memory.wording import templates_in
+from goalgraph.agent.memory.wording import templates_in
+from goalgraph.agent.tasks.task import KEEPER, PLAYER, Line
 from goalgraph.session import Json
-from goalgraph.tasks.task import KEEPER, PLAYER, Line
 
 _PROMPTS = Path(__file__).parent / "prompts"
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from goalgraph.agent.aims.verdict import Aim, Review, Status
-from goalgraph.memory.wording import number_in, object_of, one_line, whole_number
+from goalgraph.agent.memory.wording import number_in, object_of, one_line, whole_number
+from goalgraph.agent.tasks.task import MoveForm, Play
 from goalgraph.models.structured import find_json
 from goalgraph.session import Json
-from goalgraph.tasks.task import MoveForm, Play
 
 _LONGEST_RULE = 400
 _MOST_SUBGOALS = 4

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from goalgraph.tasks.scored import SetupWithTargets
-from goalgraph.tasks.task import Setup
+from goalgraph.agent.tasks.scored import SetupWithTargets
+from goalgraph.agent.tasks.task import Setup
 
 # A name is also part of an artifact's file name.
 AgentName = Annotated[str, StringConstraints(pattern=r"^\w([\w -]{0,38}\w)?$")]

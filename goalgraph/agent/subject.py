@@ -3,18 +3,18 @@
 from dataclasses import fields
 
 from goalgraph.agent.games import Game, start_game
+from goalgraph.agent.graph.graphml import to_graphml
+from goalgraph.agent.graph.pictures.svg import to_svg
+from goalgraph.agent.memory.facts.history import facts_at, facts_graphml
 from goalgraph.agent.planning.preflight import complete
 from goalgraph.agent.planning.spending import most_calls, most_carried
 from goalgraph.agent.planning.traces import traces
 from goalgraph.agent.records.outcomes import OUTCOMES, measure
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.tasks.scored import Score, Scored
 from goalgraph.declaration import declaration_of, declare
-from goalgraph.graph.graphml import to_graphml
-from goalgraph.graph.pictures.svg import to_svg
-from goalgraph.memory.facts.history import facts_at, facts_graphml
 from goalgraph.session import Json, Session, as_dict
-from goalgraph.tasks.scored import Score, Scored
 
 # A picture of every session's graph is worth keeping only while it is small.
 _MOST_NODES_DRAWN = 200

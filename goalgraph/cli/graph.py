@@ -41,8 +41,8 @@ def add_graph_command(commands: Commands) -> None:
 
 
 def info(arguments: Namespace) -> int:
-    from goalgraph.graph.graphml import read_graph
-    from goalgraph.graph.summary import format_summary, summarise
+    from goalgraph.agent.graph.graphml import read_graph
+    from goalgraph.agent.graph.summary import format_summary, summarise
 
     summary = summarise(read_graph(arguments.file))
     print(json.dumps(summary) if arguments.json else format_summary(summary))
@@ -50,8 +50,8 @@ def info(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
-    from goalgraph.graph import graphml, merging
-    from goalgraph.graph.summary import format_summary, summarise
+    from goalgraph.agent.graph import graphml, merging
+    from goalgraph.agent.graph.summary import format_summary, summarise
     from goalgraph.models.embeddings import Embedder
     from goalgraph.quiet import stop_calls_home
 
@@ -77,9 +77,9 @@ def merge(arguments: Namespace) -> int:
 
 
 def show(arguments: Namespace) -> int:
-    from goalgraph.graph.graphml import read_graph
-    from goalgraph.graph.pictures.page import to_page
-    from goalgraph.graph.pictures.svg import to_svg
+    from goalgraph.agent.graph.graphml import read_graph
+    from goalgraph.agent.graph.pictures.page import to_page
+    from goalgraph.agent.graph.pictures.svg import to_svg
 
     output = arguments.output or Path(f"{arguments.file.stem}.html")
     suffix, hide = output.suffix.lower(), arguments.hide_ruled_out
@@ -88,7 +88,7 @@ def show(arguments: Namespace) -> int:
         raise BadInputError(f"Cannot tell what to draw from the name {output}. End it in {', '.join(_PICTURES)}.")
     graph = read_graph(arguments.file)
     if suffix == ".png":
-        from goalgraph.graph.pictures.png import to_png
+        from goalgraph.agent.graph.pictures.png import to_png
 
         _write(output, to_png(graph, hide_ruled_out=hide))
     elif suffix == ".svg":

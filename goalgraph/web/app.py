@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from goalgraph.chats.workspace import Workspace
 from goalgraph.version import __version__
 from goalgraph.web.access import Access
 from goalgraph.web.api import agents, chats, developer, graphs, models, runs, saved_graphs, settings
 from goalgraph.web.api.bodies import describe_forms
+from goalgraph.web.chats.workspace import Workspace
 from goalgraph.web.failures import Failure, add_failure_handlers
 from goalgraph.web.guard import Guard
 from goalgraph.web.pages import add_pages

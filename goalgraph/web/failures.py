@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from goalgraph.chats.errors import BusyError, NotFoundError
-from goalgraph.chats.log import Log
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.keys import redact
+from goalgraph.web.chats.errors import BusyError, NotFoundError
+from goalgraph.web.chats.log import Log
 
 # A model's failure is not the app's, so it is 424, Failed Dependency.
 _STATUSES = ((NotFoundError, 404), (BusyError, 409), (BadInputError, 400), (RunError, 424))

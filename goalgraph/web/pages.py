@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-import goalgraph.graph
+import goalgraph.agent.graph
 from goalgraph.web import workflows
 from goalgraph.web.studies import routes as studies
 from goalgraph.web.studies.reports import Reports
@@ -26,7 +26,7 @@ _SHELLS = (
 
 def add_pages(app: FastAPI, store: Path) -> None:
     app.state.study_store, app.state.study_reports = store, Reports()
-    app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.graph.__file__).parent / "explorer"))
+    app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)
     for path, name in _SHELLS:

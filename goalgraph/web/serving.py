@@ -8,11 +8,11 @@ from contextlib import closing, suppress
 
 import uvicorn
 
-from goalgraph.chats.settings.defaults import read_defaults
-from goalgraph.chats.workspace import Workspace
 from goalgraph.errors import BadInputError
 from goalgraph.web.access import access_for
 from goalgraph.web.app import create_app
+from goalgraph.web.chats.settings.defaults import read_defaults
+from goalgraph.web.chats.workspace import Workspace
 
 TOKEN_VARIABLE = "GOALGRAPH_TOKEN"
 

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, UploadFile
 from fastapi.responses import Response
 
-from goalgraph.chats.errors import NotFoundError
 from goalgraph.errors import hint
+from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.templating import PageRoute, embedded, render
 from goalgraph.workflow.document.issues import DocumentError
 from goalgraph.workflow.document.model import Document

@@ -3,13 +3,13 @@
 from pathlib import Path
 from random import Random
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.graphml import to_graphml
-from goalgraph.graph.names import START
-from goalgraph.tasks.checks import play_game
-from goalgraph.tasks.constraints import Constraints
-from goalgraph.tasks.task import Setup, Task
-from goalgraph.tasks.troubleshoot import Troubleshoot
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.graphml import to_graphml
+from goalgraph.agent.graph.names import START
+from goalgraph.agent.tasks.checks import play_game
+from goalgraph.agent.tasks.constraints import Constraints
+from goalgraph.agent.tasks.task import Setup, Task
+from goalgraph.agent.tasks.troubleshoot import Troubleshoot
 
 
 def pave(task: Task, first_aim: str) -> AimGraph:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.graphml import from_graphml, to_graphml
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.graphml import from_graphml, to_graphml
 from support.cast import BAD, GOOD, TOPICS, column, review
 
 FIRST = "Ask a question about a colour."

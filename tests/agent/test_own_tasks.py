@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from goalgraph import check_task
-from goalgraph.tasks.registry import task_names
+from goalgraph.agent.tasks.registry import task_names
 from support.cast import column
 from support.lab import REPO
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from goalgraph.agent.graph.graphml import from_graphml
 from goalgraph.agent.records.outcomes import near_duplicates
-from goalgraph.graph.graphml import from_graphml
 from support.cast import BAD, GOOD, TOPICS, column, review
 from support.server import schema_of
 

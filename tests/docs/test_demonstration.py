@@ -9,8 +9,8 @@ import tarfile
 
 import pytest
 
-from goalgraph.graph.graphml import read_graph
-from goalgraph.tasks.language.sentences import words
+from goalgraph.agent.graph.graphml import read_graph
+from goalgraph.agent.tasks.language.sentences import words
 from support.lab import REPO
 
 PAGE = (REPO / "docs" / "demonstration.md").read_text(encoding="utf-8")

@@ -22,7 +22,7 @@ NOT_RUN = {
     "MLFLOW_DISABLE_TELEMETRY=true mlflow ui": "is MLflow's own server",
     "dask ": "needs a real cluster",
     "goalgraph run demo runner.backend=dask": "needs a real cluster",
-    "goalgraph run arigraph_games": "builds thirty games; tests/memory/test_studies.py runs it on one",
+    "goalgraph run arigraph_games": "builds thirty games; tests/agent/memory/test_studies.py runs it on one",
     "goalgraph run isolated_critic": "needs a model that writes code; tests/workflow/test_subject.py scripts one",
 }
 # Its commands are whole studies on real models, so they are only parsed here.

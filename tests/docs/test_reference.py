@@ -8,17 +8,17 @@ from typing import get_args
 import pytest
 
 from goalgraph import Study, declare
+from goalgraph.agent.graph import graphml, xml_text
 from goalgraph.agent.records.outcomes import OUTCOMES
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.chats.storage import records
-from goalgraph.graph import graphml, xml_text
 from goalgraph.models.settings import ModelSettings
 from goalgraph.study.config.settings import RunnerSettings
 from goalgraph.study.plan_checks import MOST_SESSIONS
 from goalgraph.study.sweep import MOST_CELLS
 from goalgraph.web import guard
 from goalgraph.web.api.chats import Said
+from goalgraph.web.chats.storage import records
 from goalgraph.workflow.document import reading as document
 from goalgraph.workflow.mermaid import parsing, scanning
 from goalgraph.workflow.running.folder.files import MOST_FILES

@@ -6,7 +6,7 @@ Hall  - Den - Shed
 """
 
 from goalgraph import Answer, MoveForm
-from goalgraph.tasks.scored import NOT_A_COMMAND, Score, Surroundings, World, listed
+from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Score, Surroundings, World, listed
 
 WAYS = {
     "Hall": {"north": "Attic", "east": "Den"},

@@ -4,7 +4,7 @@ import json
 from functools import cache
 
 from goalgraph import Cue, MemorySetup, Observation, Reply
-from goalgraph.memory.facts.arigraph import AriGraph
+from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.models.embeddings import Embedder
 
 

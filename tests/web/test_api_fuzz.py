@@ -13,11 +13,11 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
-from goalgraph.chats.settings.defaults import read_defaults
-from goalgraph.chats.storage.records import Profile
-from goalgraph.chats.workspace import Workspace
 from goalgraph.web.access import Access
 from goalgraph.web.app import create_app
+from goalgraph.web.chats.settings.defaults import read_defaults
+from goalgraph.web.chats.storage.records import Profile
+from goalgraph.web.chats.workspace import Workspace
 from support.api import ByChance
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "2"))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from goalgraph.agent.graph.graphml import from_graphml
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.graph.graphml import from_graphml
 from support.cast import BAD, GOOD
 from support.server import Raw
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.graphml import read_graph
-from goalgraph.graph.names import START
-from goalgraph.graph.pictures.exploring import explorer_data
-from goalgraph.graph.pictures.page import to_page
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.graphml import read_graph
+from goalgraph.agent.graph.names import START
+from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.pictures.page import to_page
 from support.browser import MARKUP, assert_stays_text, button, label, visiting
 from support.lab import REPO
 

@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from goalgraph.tasks.scored import Surroundings
+from goalgraph.agent.tasks.scored import Surroundings
 
 _OPPOSITE = MappingProxyType({"north": "south", "south": "north", "east": "west", "west": "east"})
 

@@ -5,7 +5,7 @@ from itertools import islice
 from goalgraph.agent.aids.atlas import Atlas
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.tasks.scored import World, listed
+from goalgraph.agent.tasks.scored import World, listed
 
 _GO_TO = "go to "
 _MOST_ROOMS_HINTED = 5

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import SCENE, Window, without_asides
+from goalgraph.agent.memory.budget import fit
+from goalgraph.agent.memory.built_in import BuiltInMemory, Tally
+from goalgraph.agent.memory.facts.arigraph import AriGraph
+from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
+from goalgraph.agent.memory.saved import Saved, read_saved
 from goalgraph.agent.records.state import ObserverState
 from goalgraph.agent.roles import MEMORY_ROLE, own_or_actor
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.memory.budget import fit
-from goalgraph.memory.built_in import BuiltInMemory, Tally
-from goalgraph.memory.facts.arigraph import AriGraph
-from goalgraph.memory.memory import Cue, Memory, MemorySetup, Observation
-from goalgraph.memory.saved import Saved, read_saved
+from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Reading
+from goalgraph.agent.tasks.task import KEEPER, Line
 from goalgraph.session import Json, Reply, Session
-from goalgraph.tasks.scored import NOT_A_COMMAND, Reading
-from goalgraph.tasks.task import KEEPER, Line
 
 
 class Observer:

@@ -4,8 +4,8 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.routes import Nearest, Route, hops_between
+from goalgraph.agent.graph.aim_graph import AimGraph
+from goalgraph.agent.graph.routes import Nearest, Route, hops_between
 
 MOST_CANDIDATES = 6
 # Under `grooved`, an inherited aim less like the goal than this is taken to be from another task.

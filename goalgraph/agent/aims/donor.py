@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from goalgraph.agent.graph.aim_graph import AimGraph
+from goalgraph.agent.graph.graphml import from_graphml, read_graph
+from goalgraph.agent.graph.transfer import as_donor
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError, RunError, hint
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.graphml import from_graphml, read_graph
-from goalgraph.graph.transfer import as_donor
 from goalgraph.session import Session
 from goalgraph.shipped_files import own_or_shipped
 

@@ -8,11 +8,11 @@ from goalgraph.agent.aims.candidates import Candidate, find_candidates
 from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
+from goalgraph.agent.graph.aim_graph import AimGraph
+from goalgraph.agent.graph.confidence import Verdict
+from goalgraph.agent.graph.routes import Route, find_route
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.confidence import Verdict
-from goalgraph.graph.routes import Route, find_route
 from goalgraph.session import Session
 
 

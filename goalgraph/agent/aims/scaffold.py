@@ -7,14 +7,14 @@ from goalgraph.agent.aims.fork import Fork, Situation
 from goalgraph.agent.aims.verdict import Aim, Review, decide, is_new, settle
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
+from goalgraph.agent.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
+from goalgraph.agent.graph.confidence import Verdict
+from goalgraph.agent.memory.wording import one_line
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import ScaffoldState
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
-from goalgraph.graph.confidence import Verdict
-from goalgraph.memory.wording import one_line
+from goalgraph.agent.tasks.task import Answer
 from goalgraph.session import Session
-from goalgraph.tasks.task import Answer
 
 
 class Scaffold:

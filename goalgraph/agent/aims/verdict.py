@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from goalgraph.graph.confidence import MIDDLE_RATING, Source, Verdict
-from goalgraph.tasks.task import Answer
+from goalgraph.agent.graph.confidence import MIDDLE_RATING, Source, Verdict
+from goalgraph.agent.tasks.task import Answer
 
 Status = Literal["continue", "progress", "achieved", "abandon"]
 

@@ -3,12 +3,12 @@
 import inspect
 from pathlib import Path
 
+from goalgraph.agent.memory.registry import find_memory
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.tasks.task import Task
+from goalgraph.agent.tasks.text_games.tidying import read_targets
 from goalgraph.code_hashes import code_hashes
-from goalgraph.memory.registry import find_memory
 from goalgraph.seeds import digest
-from goalgraph.tasks.task import Task
-from goalgraph.tasks.text_games.tidying import read_targets
 
 
 def task_sha256(settings: AgentSettings, task: type[Task]) -> str:

@@ -3,15 +3,15 @@
 from collections import Counter
 
 from goalgraph.agent.aims.candidates import MOST_CANDIDATES
+from goalgraph.agent.memory.built_in import BuiltInMemory
+from goalgraph.agent.memory.facts.arigraph import AriGraph
+from goalgraph.agent.memory.facts.replies import MOST_REPLACEABLE
+from goalgraph.agent.memory.registry import find_memory
 from goalgraph.agent.planning.preflight import sample_task
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.memory.built_in import BuiltInMemory
-from goalgraph.memory.facts.arigraph import AriGraph
-from goalgraph.memory.facts.replies import MOST_REPLACEABLE
-from goalgraph.memory.registry import find_memory
-from goalgraph.tasks.registry import CHAT, find_task
-from goalgraph.tasks.scored import Reading
+from goalgraph.agent.tasks.registry import CHAT, find_task
+from goalgraph.agent.tasks.scored import Reading
 
 _FEWEST_CHARS_A_TOKEN = 2
 _IN_A_BRIEFING = 5  # replies: the aim, its hint, its proof, the subgoals, and the guard's refutation

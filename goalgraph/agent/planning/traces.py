@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from goalgraph.agent.memory.built_in import BuiltInMemory
+from goalgraph.agent.memory.facts.arigraph import AriGraph
+from goalgraph.agent.memory.registry import NO_MEMORY, find_memory
+from goalgraph.agent.memory.summary import Summary
 from goalgraph.agent.planning.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.declaration import Trace
 from goalgraph.errors import BadInputError
-from goalgraph.memory.built_in import BuiltInMemory
-from goalgraph.memory.facts.arigraph import AriGraph
-from goalgraph.memory.registry import NO_MEMORY, find_memory
-from goalgraph.memory.summary import Summary
 
 # With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
 _NEEDS_MEMORY = (

@@ -6,8 +6,8 @@ from itertools import groupby
 from types import MappingProxyType
 
 from goalgraph.agent.records.rows import TurnRow
+from goalgraph.agent.tasks.language.sentences import jaccard, tokens
 from goalgraph.session import Json
-from goalgraph.tasks.language.sentences import jaccard, tokens
 
 _COUNTS = (
     *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"),

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.conversation import NOTE, Window, without_asides
+from goalgraph.agent.graph.confidence import Verdict
+from goalgraph.agent.memory.built_in import Tally
 from goalgraph.agent.prompting import Briefing
-from goalgraph.graph.confidence import Verdict
-from goalgraph.memory.built_in import Tally
+from goalgraph.agent.tasks.task import Answer
 from goalgraph.seeds import digest
 from goalgraph.session import Json
-from goalgraph.tasks.task import Answer
 
 
 @dataclass(kw_only=True)

@@ -9,9 +9,9 @@ import networkx as nx
 from pydantic import BaseModel
 
 from goalgraph.agent.aims.verdict import Aim
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.names import START
-from goalgraph.tasks.task import Line, Play
+from goalgraph.agent.graph.aim_graph import AimGraph
+from goalgraph.agent.graph.names import START
+from goalgraph.agent.tasks.task import Line, Play
 
 
 class GraphState(BaseModel):

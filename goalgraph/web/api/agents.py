@@ -2,14 +2,14 @@
 
 from pydantic import BaseModel
 
-from goalgraph.chats import agents
-from goalgraph.chats.storage.records import Profile
 from goalgraph.errors import BadInputError
 from goalgraph.session import Json
 from goalgraph.study.config.settings import check
 from goalgraph.web.api.bodies import Fields, Table, new_router, with_schema
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.views import AgentView, ChatView, Done, agents_of, view_of
+from goalgraph.web.chats import agents
+from goalgraph.web.chats.storage.records import Profile
 
 router = new_router("Agents")
 

@@ -9,15 +9,15 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints
 
-from goalgraph.chats.agents import new_chat
-from goalgraph.chats.chat import Chat
-from goalgraph.chats.playing import turns
-from goalgraph.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
-from goalgraph.chats.workspace import ChatSummary
 from goalgraph.web.api.bodies import Fields, Ids, IdTable, new_router
 from goalgraph.web.api.current import CurrentChat, NamedChatId, TheWorkspace, cookie_of, remember
 from goalgraph.web.api.downloads import download
 from goalgraph.web.api.views import ChatView, Done, view_of
+from goalgraph.web.chats.agents import new_chat
+from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.playing import turns
+from goalgraph.web.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
+from goalgraph.web.chats.workspace import ChatSummary
 
 router = new_router("Chats")
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
-from goalgraph.chats.chat import Chat
-from goalgraph.chats.errors import NotFoundError
-from goalgraph.chats.workspace import Workspace
+from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.errors import NotFoundError
+from goalgraph.web.chats.workspace import Workspace
 
 _COOKIE = "goalgraph_chat"
 _A_YEAR = 365 * 24 * 3600

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from fastapi import Response
 from fastapi.responses import HTMLResponse
 
-from goalgraph.graph.aim_graph import AimGraph
-from goalgraph.graph.graphml import to_graphml
-from goalgraph.graph.pictures.page import to_page
+from goalgraph.agent.graph.aim_graph import AimGraph
+from goalgraph.agent.graph.graphml import to_graphml
+from goalgraph.agent.graph.pictures.page import to_page
 
 
 def download(content: str, name: str, ending: str, media_type: str) -> Response:

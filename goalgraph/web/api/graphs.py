@@ -6,18 +6,18 @@ from fastapi import Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
-from goalgraph.chats.agent_graphs import graphs_of_others, import_graphs, route_to_goal
-from goalgraph.chats.storage.files import writable
-from goalgraph.chats.storage.records import MOST_AGENTS, Name
+from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.routes import Route
+from goalgraph.agent.graph.summary import summarise
 from goalgraph.errors import BadInputError
-from goalgraph.graph.pictures.exploring import explorer_data
-from goalgraph.graph.routes import Route
-from goalgraph.graph.summary import summarise
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields, Ids, new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, agents_of, view_of
+from goalgraph.web.chats.agent_graphs import graphs_of_others, import_graphs, route_to_goal
+from goalgraph.web.chats.storage.files import writable
+from goalgraph.web.chats.storage.records import MOST_AGENTS, Name
 
 router = new_router("Graphs")
 

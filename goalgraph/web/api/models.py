@@ -5,14 +5,14 @@ import asyncio
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from goalgraph.chats.playing.connection import ConnectionTest, try_model
-from goalgraph.chats.settings.catalogue import Provider
-from goalgraph.chats.settings.servers import require_servers
-from goalgraph.chats.settings.updating import model_settings, updated
-from goalgraph.chats.storage.records import ModelChoice
 from goalgraph.web.api.bodies import Table, new_router, with_schema
 from goalgraph.web.api.current import ChatIfAny, TheWorkspace
 from goalgraph.web.api.views import Settings
+from goalgraph.web.chats.playing.connection import ConnectionTest, try_model
+from goalgraph.web.chats.settings.catalogue import Provider
+from goalgraph.web.chats.settings.servers import require_servers
+from goalgraph.web.chats.settings.updating import model_settings, updated
+from goalgraph.web.chats.storage.records import ModelChoice
 
 router = new_router("Models")
 

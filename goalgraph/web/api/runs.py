@@ -6,13 +6,13 @@ from typing import Literal
 from fastapi import Response
 from pydantic import BaseModel
 
-from goalgraph.chats.run_data import Call, calls_of, run_csv, run_rows
-from goalgraph.chats.storage.records import Text
-from goalgraph.chats.study_file import study_text
 from goalgraph.web.api.bodies import Fields, new_router
 from goalgraph.web.api.current import CurrentChat
 from goalgraph.web.api.downloads import download
 from goalgraph.web.api.views import ChatView, view_of
+from goalgraph.web.chats.run_data import Call, calls_of, run_csv, run_rows
+from goalgraph.web.chats.storage.records import Text
+from goalgraph.web.chats.study_file import study_text
 
 router = new_router("Runs")
 

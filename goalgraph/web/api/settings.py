@@ -2,13 +2,13 @@
 
 from pydantic import BaseModel
 
-from goalgraph.chats.settings.fields import RunType, SettingField, offered_settings, run_type, setting_fields
-from goalgraph.chats.settings.updating import Labels, flat_settings, updated, with_judge
-from goalgraph.chats.storage.records import ModelChoice
-from goalgraph.tasks.registry import task_names
+from goalgraph.agent.tasks.registry import task_names
 from goalgraph.web.api.bodies import Table, new_router, with_schema
 from goalgraph.web.api.current import ChatIfAny, CurrentChat, TheWorkspace
 from goalgraph.web.api.views import Settings
+from goalgraph.web.chats.settings.fields import RunType, SettingField, offered_settings, run_type, setting_fields
+from goalgraph.web.chats.settings.updating import Labels, flat_settings, updated, with_judge
+from goalgraph.web.chats.storage.records import ModelChoice
 
 router = new_router("Settings")
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from goalgraph.chats.chat import Chat
-from goalgraph.chats.settings.updating import flat_settings
-from goalgraph.chats.storage.records import Agent, Kind, Message, Mode, Turn
-from goalgraph.chats.story import Story
 from goalgraph.errors import BadInputError
+from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.settings.updating import flat_settings
+from goalgraph.web.chats.storage.records import Agent, Kind, Message, Mode, Turn
+from goalgraph.web.chats.story import Story
 
 
 class Done(BaseModel):

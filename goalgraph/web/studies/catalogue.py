@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from goalgraph.chats.errors import NotFoundError
 from goalgraph.study.plan import Assignment, Plan
 from goalgraph.study.storage.registration import Registration, read_registration
 from goalgraph.study.storage.store import Folder, folders_of, studies_in
+from goalgraph.web.chats.errors import NotFoundError
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections import Counter
 
 import networkx as nx
 
-from goalgraph.graph.pictures import layout
-from goalgraph.graph.pictures.layout import Point
-from goalgraph.graph.pictures.marks import AMBER
-from goalgraph.graph.wording import printable
-from goalgraph.memory.facts.history import FactView, facts_at, to_network
-from goalgraph.memory.facts.store import entity_key
+from goalgraph.agent.graph.pictures import layout
+from goalgraph.agent.graph.pictures.layout import Point
+from goalgraph.agent.graph.pictures.marks import AMBER
+from goalgraph.agent.graph.wording import printable
+from goalgraph.agent.memory.facts.history import FactView, facts_at, to_network
+from goalgraph.agent.memory.facts.store import entity_key
 from goalgraph.session import Json
 
 _LOOKS: dict[str, Json] = {

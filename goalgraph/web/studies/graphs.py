@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from goalgraph.graph.aim_graph import AimGraph, Ruling
-from goalgraph.graph.graphml import from_graphml
-from goalgraph.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
+from goalgraph.agent.graph.graphml import from_graphml
+from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.tasks.task import PLAYER
 from goalgraph.session import Json
-from goalgraph.tasks.task import PLAYER
 from goalgraph.web.studies.fact_picture import fact_picture
 from goalgraph.web.studies.sessions import StoredSession
 

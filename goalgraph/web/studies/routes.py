@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, Response
 
-from goalgraph.chats.errors import NotFoundError
 from goalgraph.study.config.comparing import shared_settings
 from goalgraph.study.output import echo
 from goalgraph.study.output.transcript import format_transcript
 from goalgraph.study.values import show
+from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies import listing
 from goalgraph.web.studies.catalogue import StoredStudy, find_study
 from goalgraph.web.studies.graphs import graph_at, views_of

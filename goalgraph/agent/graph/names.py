@@ -1,0 +1,35 @@
+"""How aims are named as nodes, and when two texts are one aim."""
+
+import re
+from collections.abc import Container
+
+from goalgraph.agent.graph.confidence import Attributes
+
+START = "start"
+DEAD_END = "_NoGo"
+_CLOSING_STOP = re.compile(r"(?<=\w)\.$")  # in "end with ." the stop is the point
+
+
+def node_name(aim: str, *, dead: bool) -> str:
+    """An aim's node, or its dead end. A model may well write an aim that looks like one of our own names."""
+    name = f"{aim} (aim)" if aim == START or aim.endswith((DEAD_END, " (aim)")) else aim
+    return f"{name}{DEAD_END}" if dead else name
+
+
+def proper_name(data: Attributes) -> str:
+    """What we would have called the node with these attributes."""
+    name = START if data["kind"] == "start" else node_name(data["full_text"], dead=data.get("status") == "NoGo")
+    return f"{data['namespace']}::{name}" if "namespace" in data else name
+
+
+def aim_key(aim: str) -> str:
+    """The same for aims that differ only in case, spacing or a closing full stop."""
+    return _CLOSING_STOP.sub("", " ".join(aim.casefold().split()))
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name} ({number})"
+    return candidate

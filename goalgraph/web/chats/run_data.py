@@ -1,0 +1,83 @@
+"""A chat's turns as rows, with the columns of a study's export, and the calls behind each."""
+
+import io
+from contextlib import suppress
+from dataclasses import dataclass, fields
+
+from goalgraph.agent.records.rows import TurnRow
+from goalgraph.errors import BadInputError
+from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.session import Json
+from goalgraph.study.output.tables import setting_columns, write_csv
+from goalgraph.study.storage.journal import read_journal
+from goalgraph.study.storage.usage import Usage, answering_columns
+from goalgraph.study.values import flatten
+from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.errors import NotFoundError
+from goalgraph.web.chats.settings.resolving import Casting, spans_of
+from goalgraph.web.chats.storage.files import writable
+from goalgraph.web.chats.storage.records import Agent
+
+
+@dataclass(frozen=True)
+class Call:
+    role: str
+    model: str
+    messages: list[Json]
+    reply: str
+    seconds: float
+
+
+def labels_of(casting: Casting, agent: Agent) -> Json:
+    """The settings that a turn of this agent is played under."""
+    settings = flatten({name: value for name, value in casting.nested().items() if name not in ("agents", "scene")})
+    what = {name: value for name, value in settings.items() if name.partition(".")[2] not in CONNECTION_SETTINGS}
+    simulated = any(model.simulated for model in casting.models.values())
+    own = spans_of(agent) | {"agent_context_window": agent.context_window}
+    return {"simulated": simulated, "exploratory": True} | setting_columns(what | own)
+
+
+def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
+    """Turns of this run from before it had a label take the one that it has now."""
+    with chat.held() as story:
+        setup, turns = story.setup, [step.turn for step in story.steps if step.turn]
+    return [
+        {
+            "session_id": chat.id,
+            "run": turn.run,
+            "run_label": turn.run_label or (setup.run_label if turn.run == setup.run else ""),
+            **turn.labels,
+            **turn.row,
+        }
+        for turn in turns
+        if all_runs or turn.run == setup.run
+    ]
+
+
+def run_csv(chat: Chat, *, all_runs: bool) -> str:
+    """A run with no turn has the header that its first would give it."""
+    text, rows = io.StringIO(), run_rows(chat, all_runs=all_runs)
+    write_csv(rows, text, () if rows else _columns(chat))
+    return text.getvalue()
+
+
+def _columns(chat: Chat) -> list[str]:
+    labels: Json = {}
+    with chat.held() as story, suppress(BadInputError):  # its model or its task may have gone
+        agent = story.setup.agents[0]
+        labels = labels_of(story.resolver.casting(story.setup, agent), agent)
+    recorded = ["turn", *(field.name for field in fields(TurnRow)), *Usage().columns(), *answering_columns([])]
+    return list(dict.fromkeys(["session_id", "run", "run_label", *labels, *recorded]))
+
+
+def calls_of(chat: Chat, number: int) -> list[Call]:
+    with chat.held() as story:
+        found = [step.turn for step in story.steps if step.turn and step.turn.number == number]
+        if not found:
+            raise NotFoundError(f"This chat has no turn {number}. It has played {story.turns}.")
+        entries = writable(read_journal(chat.journal(found[0].journal)))
+    return [
+        Call(asked["role"], entry["reply"]["model"], asked["messages"], entry["reply"]["text"], entry["seconds"])
+        for entry in entries
+        if entry["kind"] == "call" and (asked := entry["asked"])
+    ]

@@ -1,0 +1,44 @@
+"""What the command line and conf/ say: the settings that new chats start from, and where models are reached."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.tasks.registry import CHAT
+from goalgraph.declaration import Declaration
+from goalgraph.errors import BadInputError
+from goalgraph.session import Json
+from goalgraph.study.config.composition import STUDY_FIELDS, Composer
+from goalgraph.study.config.conf import Conf, resolve
+from goalgraph.study.config.settings import RunnerSettings, is_model_block
+from goalgraph.study.definition import Study
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """`roles` has a complete model block for each role, and `other_models` those that conf/model/ names."""
+
+    store: Path
+    runner: RunnerSettings
+    settings: AgentSettings
+    roles: dict[str, Json]
+    other_models: list[Json]
+
+
+def read_defaults(overrides: Mapping[str, str]) -> Defaults:
+    for key in overrides.keys() & set(STUDY_FIELDS):
+        raise BadInputError(f"'{key}' belongs to a study. For a chat's seed, write actor.seed.")
+    for key in overrides.keys() & {"runner.max_calls", "runner.max_tokens"}:
+        raise BadInputError(f"'{key}' caps a study or a workflow's run. To cap each chat, give runner.max_cost.")
+    conf = Conf()
+    root = conf.root()
+    # What follows from a task is filled in for each chat, since each picks its own.
+    declaration = Declaration(settings=AgentSettings, complete=lambda settings, planning: settings)
+    composed = Composer(conf, root, declaration).compose(Study(arms={"a": {}}, base={"task": CHAT}), overrides)
+    settings: AgentSettings = declaration.read(composed.settings["a"])
+    if settings.donor_graph:
+        raise BadInputError("The app takes no donor_graph. Upload the graph there, and load it into an agent.")
+    roles = {role: block for role, block in composed.settings["a"].items() if is_model_block(role, block)}
+    options = (resolve(root, conf.option("model", name)) for name in sorted(conf.names("model")))
+    return Defaults(composed.store, composed.runner, settings, roles, [option["actor"] for option in options])

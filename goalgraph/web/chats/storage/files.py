@@ -1,0 +1,74 @@
+"""Ids, and records that are each one JSON file."""
+
+import json
+import re
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from goalgraph.errors import RunError
+from goalgraph.stored_files import newer_format, write_whole
+from goalgraph.version import __version__
+from goalgraph.web.chats.errors import NotFoundError
+
+APP_FORMAT = 1
+T = TypeVar("T")
+R = TypeVar("R", bound=BaseModel)
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
+
+
+def find(folder: Path, given_id: str, ending: str, what: str) -> Path:
+    """The only way from an id to a file. What `new_id` could not have made never reaches the file system."""
+    if not is_id(given_id) or not (path := folder / f"{given_id}{ending}").is_file():
+        raise NotFoundError(f"There is no {what} with that id. It may have been deleted.")
+    return path
+
+
+def writable(value: T) -> T:
+    """A copy of a JSON value. Half a surrogate pair, which a model may send and no file can hold, becomes `?`."""
+    copy: T = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return copy
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, content, durable=True)
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    fields = {"format": APP_FORMAT, "version": __version__, **record.model_dump(mode="json")}
+    write_durably(path, json.dumps(fields, indent=1, ensure_ascii=False).encode())
+
+
+def read_records(folder: Path, kind: type[R], note: Callable[[str], None]) -> dict[str, R]:
+    """By id. One that cannot be read is noted, and does not hide the rest."""
+    found = {}
+    for path in (path for path in folder.glob("*.json") if is_id(path.stem)):
+        try:
+            found[path.stem] = read_record(path, kind)
+        except (NotFoundError, RunError) as error:
+            note(str(error))
+    return found
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.pop("version")
+        if fields.pop("format") > APP_FORMAT:
+            raise newer_format(path, version)
+        return kind.model_validate(fields)
+    except FileNotFoundError:
+        raise NotFoundError("It has just been deleted.") from None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise RunError(f"{path} is damaged. Restore it from a copy, or delete it.") from None
