@@ -51,7 +51,8 @@ def play(session):
     session.attach("design.txt", "An outline")
     return {{"said": reply.text[:-1]}}
 
-study = Study(subject=play, items=[*range(15)], fixed_items=True, arms={{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}})
+arms = {{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}}
+study = Study(subject=play, items=[*range(15)], fixed_items=True, arms=arms)
 """
 
 
