@@ -263,18 +263,11 @@ def test_a_store_in_a_newer_format_asks_for_an_upgrade(lab):
         assert f"{path.name} was written by GoalGraph" in lab.command("export", "trial").err
 
 
-def test_a_report_of_the_first_release_verifies_until_todays_rules_withdraw_its_verdict(lab):
+def test_a_released_report_whose_verdict_todays_rules_withdraw_verifies_once_it_is_written_again(lab):
     shutil.copytree(REPO / "tests" / "samples" / "reported_1", lab.path, dirs_exist_ok=True)
-    results = lab.folder() / "results.json"
-    stored = results.read_text()
     checked = lab.command("verify", "trial")
-    assert (checked.status, "12 sessions played again" in checked.out, "earlier rules" in checked.out) == (
-        0,
-        True,
-        True,
-    )
-    results.write_text(stored.replace('"supported"', '"contradicted"'))
-    assert "was reported as 'contradicted'" in lab.command("verify", "trial").out
+    assert checked.status == 1 and "was reported as 'supported'" in checked.out and "earlier rules" in checked.out
+    assert "12 sessions played again" in checked.out
     [length, _] = lab.run().json["hypotheses"]  # which finds that the items are equal
     assert (length["samples"]["a"]["n"], length["verdict"], lab.export()[0]["own.cost"]) == (3, "inconclusive", "7")
     assert lab.command("verify", "trial").status == 0
