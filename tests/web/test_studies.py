@@ -236,7 +236,7 @@ def test_damage_is_named_and_hides_nothing_else(page, copy):
     expect(page.locator("a.study")).to_have_count(2)
     page.goto("/studies/trial/main/sessions/full-r9")
     expect(page.get_by_role("alert")).to_have_text("The plan of 'trial' assigns no session 'full-r9'.")
-    refusals(page, 2)
+    refusals(page, 1)
 
 
 @pytest.mark.parametrize(
