@@ -13,7 +13,8 @@ def test_a_larger_sample_after_a_look_is_exploratory_beside_the_registered_verdi
     server.respond = solving(10, 2)
     lab.study(SAMPLED)
     first = lab.run(*server.overrides).json["hypotheses"][0]
-    lab.command("amend", "trial", *server.overrides, "replicates=20", "--reason", "Nearly.")
+    amended = lab.command("amend", "trial", *server.overrides, "replicates=20", "--reason", "Nearly.")
+    assert "now exploratory. The sample size" in amended.out
     [found] = lab.run(*server.overrides, "replicates=20").json["hypotheses"]
     assert (found["p"] < 0.001, found["verdict"], first["verdict"]) == (True, "exploratory", "inconclusive")
     assert found["as_registered"] == first

@@ -80,9 +80,9 @@ def amend(arguments: Namespace) -> int:
         if folder.report.exists():
             from goalgraph.study.output.reporting import write_report
 
-            results = write_report(folder).analysis.hypotheses
-            for reason in dict.fromkeys(each.reasons[0] for each in results if each.verdict == "exploratory"):
-                print(printable(f"Now exploratory: {reason}"))
+            analysis = write_report(folder).analysis
+            for result in analysis.hypotheses[:1] if analysis.design.exploratory else ():
+                print(printable(" ".join(["Its verdicts are now exploratory.", *result.reasons[:1]])))
         return _publish(folder, replace_page=True)
 
 
