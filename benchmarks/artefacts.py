@@ -16,15 +16,16 @@ from random import Random
 from typing import Any
 
 from goalgraph import Fisher, MannWhitney, Reply, Study
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import prepare
+from goalgraph.results.analysis import analyse_records
+from goalgraph.runtime.journal import reply_to_json
+from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
-from goalgraph.study.experiment import prepare
-from goalgraph.study.output.analysing import analyse_records
-from goalgraph.study.plan import Assignment, Plan
-from goalgraph.study.storage.journal import reply_to_json
-from goalgraph.study.storage.records import summarise
-from goalgraph.study.storage.registration import Amendment, EarlierTry, Prior, Registration
-from goalgraph.study.storage.store import Folder
-from goalgraph.study.study_file import StudyFile
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import summarise
+from goalgraph.store.registration import Amendment, EarlierTry, Prior, Registration
+from goalgraph.study import StudyFile
 from goalgraph_analysis.report.content import Kind
 from goalgraph_analysis.results import Analysis
 

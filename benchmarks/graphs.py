@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import product
 
+from goalgraph._util.environment import stop_calls_home
+from goalgraph._util.hashes import digest
 from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
 from goalgraph.agent.graph.confidence import Source, Verdict
 from goalgraph.agent.graph.graphml import from_graphml, to_graphml
@@ -20,8 +22,6 @@ from goalgraph.agent.graph.pictures.svg import to_svg
 from goalgraph.agent.graph.routes import find_route
 from goalgraph.agent.memory.ruled_out import recall_nearest
 from goalgraph.models.embeddings import Embedder
-from goalgraph.quiet import stop_calls_home
-from goalgraph.seeds import digest
 from goalgraph.session import Match
 
 NODES, TURNS = 10_000, 200

@@ -21,12 +21,11 @@ from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.facts.replies import MOST_ENTITIES
 from goalgraph.agent.memory.facts.store import Write
 from goalgraph.agent.subject import play
-from goalgraph.declaration import declaration_of
 from goalgraph.models.gateway import Gateway
-from goalgraph.session import Json
-from goalgraph.study.config.settings import check_arm
-from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.storage.journal import read_journal
+from goalgraph.plan.settings import check_arm
+from goalgraph.runtime.journal import read_journal
+from goalgraph.runtime.play import play_alone
+from goalgraph.session import Json, declaration_of
 
 FACTS, FACTS_AN_EPISODE, RETRIEVALS, TURNS, BUDGET = 10_000, 5, 100, 300, 2000
 _SCRIPTED = {"actor": {"model": "scripted/random"}}

@@ -3,11 +3,10 @@
 from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
-from goalgraph.declaration import Trace, declare
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.session import Reply, Session, ToolCall
-from goalgraph.study.definition import Stage, Study
-from goalgraph.study.output.frames import load
+from goalgraph.results.frames import load
+from goalgraph.session import Reply, Session, ToolCall, Trace, declare
+from goalgraph.study import Stage, Study
 from goalgraph.version import __version__
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip, Tripwire
 

@@ -1,14 +1,19 @@
-"""All that a subject sees: the `Session` protocol, and the values that pass through it."""
+"""All that a subject sees: the `Session` protocol, the values that pass through it, and what it may `declare`."""
 
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from random import Random
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from goalgraph.errors import hint
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -197,3 +202,117 @@ class Session(Protocol):
 
 
 Subject = Callable[[Session], Mapping[str, Any] | None]
+
+
+S = TypeVar("S", bound=Subject)
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What surrounds an arm's settings: its model blocks, the stages that run before it, its items and repeats."""
+
+    roles: Sequence[str]
+    stages: Sequence[str]
+    items: Sequence[Any]
+    replicates: int = 1
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a setting leaves in a session's outcomes or turn rows, as a tripwire's condition.
+
+    `some`: the arm is dead if no session shows it. `none`: it is spoilt if any does. `report`: only counted.
+    `varies`: the condition is one turn column, and the arm is dead if that only ever has one value.
+    """
+
+    setting: str
+    condition: str
+    expect: Literal["some", "none", "report", "varies"] = "some"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a subject says of itself; see `declare`. Without `outcomes`, its names are known only once it has run."""
+
+    outcomes: Mapping[str, type] | None = None
+    columns: Sequence[str] = ()
+    settings: type[BaseModel] | None = None
+    complete: Callable[[Any, Planning], BaseModel] | None = None
+    traces: Callable[[Any, Any], Sequence[Trace]] | None = None
+    most_calls: Callable[[Any], Mapping[str, int]] | None = None
+    most_carried: Callable[[Any, int], int | None] | None = None
+
+    def read(self, settings: Json) -> Any:
+        """An arm's settings as the functions here take them."""
+        if self.settings is None:
+            return Config(settings, set())
+        return self.settings(**{name: settings[name] for name in self.settings.model_fields})
+
+
+def declare(
+    *,
+    outcomes: Mapping[str, type],
+    columns: Sequence[str] = (),
+    settings: type[BaseModel] | None = None,
+    complete: Callable[[Any, Planning], BaseModel] | None = None,
+    traces: Callable[[Any, Any], Sequence[Trace]] | None = None,
+    most_calls: Callable[[Any], Mapping[str, int]] | None = None,
+    most_carried: Callable[[Any, int], int | None] | None = None,
+) -> Callable[[S], S]:
+    """Decorate a subject, so that more can be checked before any spend and more can be caught after.
+
+    Args:
+        outcomes: The name and type (`bool`, `int`, `float`, `str`) of each value that it returns.
+        columns: The names in its turn rows, which tripwires may read.
+        settings: A pydantic model of its settings, with their defaults. The functions below get instances of it.
+        complete: Takes an arm's settings and returns them as they are to be frozen, with the hash of an input file
+            added, say. It refuses them by raising ValueError.
+        traces: Takes an arm's settings and those of one that it is compared with, and returns what the first must
+            show. These replace the check that each differing setting was read.
+        most_calls: Takes an arm's settings, and returns the most calls that a session can make in each role.
+            A role without a model block is counted as the actor.
+        most_carried: Takes an arm's settings and the most tokens in one reply. It returns the most tokens of earlier
+            replies that one prompt can hold, or None if a prompt can hold them all.
+    """
+
+    def decorate(subject: S) -> S:
+        vars(subject)["declaration"] = Declaration(
+            outcomes, columns, settings, complete, traces, most_calls, most_carried
+        )
+        return subject
+
+    return decorate
+
+
+def declaration_of(subject: Subject) -> Declaration:
+    return getattr(subject, "declaration", Declaration())
+
+
+def plain(value: Any, infinite: bool = False) -> Any:
+    """A copy of `value` as it reads back from a journal. Raises TypeError for what JSON cannot hold.
+
+    NaN becomes None. So does infinity, unless `infinite` keeps it, as it does for what a subject measures.
+    """
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is dict:  # every message of every call comes this way
+        return {_key(key): each if type(each) is str else plain(each, infinite) for key, each in value.items()}
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) or (infinite and math.isinf(value)) else None
+    if isinstance(value, Config):
+        return plain(vars(value), infinite)
+    if isinstance(value, Mapping):
+        return {_key(key): plain(each, infinite) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(each, infinite) for each in value]
+    if isinstance(value, str | int):  # an enum, say
+        return json.loads(json.dumps(value))
+    if isinstance(value, PurePath):
+        return str(value)
+    if hasattr(value, "tolist"):  # numpy and torch
+        return plain(value.tolist(), infinite)
+    raise TypeError(f"a {type(value).__name__} cannot be recorded; use text, numbers, booleans, None, lists and dicts")
+
+
+def _key(key: object) -> str:
+    return key if type(key) is str else str(plain(key))

@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 
+from goalgraph._util.environment import stop_calls_home
 from goalgraph.models import embeddings
-from goalgraph.quiet import stop_calls_home
-from goalgraph.study.config.conf import Conf
+from goalgraph.plan.conf import Conf
 from support.lab import Lab
 from support.server import ModelServer
 

@@ -16,11 +16,10 @@ import goalgraph.workflow
 import goalgraph_analysis
 from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.cli.main import build_parser
-from goalgraph.declaration import Planning
 from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Match
-from goalgraph.study.config.settings import RunnerSettings
-from goalgraph.study.output.frames import Results
+from goalgraph.plan.settings import RunnerSettings
+from goalgraph.results.frames import Results
+from goalgraph.session import Match, Planning
 from support.lab import REPO
 
 FROZEN = Path(__file__).with_name("public_surface.txt")

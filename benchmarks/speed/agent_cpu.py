@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.experiment import prepare
-from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.study_file import load_study
+from goalgraph.plan.prepare import prepare
+from goalgraph.runtime.play import play_alone
+from goalgraph.study import load_study
 
 SESSIONS, TURNS = 20, 40
 

@@ -18,8 +18,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from goalgraph.models.hub import load_cached_first
 from goalgraph.models.local.int8 import quantize_linears
+from goalgraph.runtime.journal import read_journal
 from goalgraph.session import Json
-from goalgraph.study.storage.journal import read_journal
 
 NAME = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from goalgraph._util.structured import find_json
 from goalgraph.agent.aims.verdict import Aim, Review, Status
 from goalgraph.agent.memory.wording import number_in, object_of, one_line, whole_number
 from goalgraph.agent.tasks.task import MoveForm, Play
-from goalgraph.models.structured import find_json
 from goalgraph.session import Json
 
 _LONGEST_RULE = 400

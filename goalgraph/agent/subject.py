@@ -13,8 +13,7 @@ from goalgraph.agent.records.outcomes import OUTCOMES, measure
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.scored import Score, Scored
-from goalgraph.declaration import declaration_of, declare
-from goalgraph.session import Json, Session, as_dict
+from goalgraph.session import Json, Session, as_dict, declaration_of, declare
 
 # A picture of every session's graph is worth keeping only while it is small.
 _MOST_NODES_DRAWN = 200

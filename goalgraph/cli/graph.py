@@ -50,10 +50,10 @@ def info(arguments: Namespace) -> int:
 
 
 def merge(arguments: Namespace) -> int:
+    from goalgraph._util.environment import stop_calls_home
     from goalgraph.agent.graph import graphml, merging
     from goalgraph.agent.graph.summary import format_summary, summarise
     from goalgraph.models.embeddings import Embedder
-    from goalgraph.quiet import stop_calls_home
 
     files, output = arguments.files, arguments.output
     check_output(output, files)

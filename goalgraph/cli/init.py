@@ -4,9 +4,9 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from goalgraph._util.files import shipped_folder
 from goalgraph.cli.parsing import Commands, add_command
 from goalgraph.errors import BadInputError
-from goalgraph.shipped_files import shipped_folder
 
 _FILES = {"first.py": "studies/first.py", "config.yaml": "conf/config.yaml", "gitignore": ".gitignore"}
 

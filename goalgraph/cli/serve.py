@@ -22,7 +22,7 @@ def add_serve_command(commands: Commands) -> None:
 
 
 def _serve(arguments: argparse.Namespace) -> int:
-    from goalgraph.study.config.overrides import parse_overrides
+    from goalgraph.plan.compose import parse_overrides
     from goalgraph.web.serving import serve
 
     overrides = parse_overrides(arguments.overrides)

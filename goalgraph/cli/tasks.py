@@ -14,7 +14,7 @@ def add_tasks_command(commands: Commands) -> None:
 
 def _tasks(arguments: Namespace) -> int:
     from goalgraph.agent.tasks.registry import describe_task, task_names
-    from goalgraph.study.config.overrides import parse_overrides
+    from goalgraph.plan.compose import parse_overrides
 
     overrides = parse_overrides(arguments.overrides)
     data = overrides.pop("task_data", None)

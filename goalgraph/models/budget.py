@@ -11,7 +11,7 @@ from threading import Condition, Event
 from filelock import FileLock, Timeout
 
 from goalgraph.errors import RunError
-from goalgraph.models.client import StoppedError
+from goalgraph.models.calls import StoppedError
 from goalgraph.session import Reply
 
 DEFAULT_MAX_COST = 10.0

@@ -1,23 +1,46 @@
-"""The one way to models: it keeps to the caps, and falls back where the user has named a list."""
+"""The one way to a model: caps first, then the model with its retries, its fall-backs, and the wait for an outage."""
+
+from __future__ import annotations
 
 import json
+import math
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from random import Random
 from threading import Event
 
-from goalgraph.errors import BadInputError
-from goalgraph.models.adapters.clients import Clients, Tell, check_model_name
+from goalgraph._util.environment import redact, stop_calls_home
+from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
-from goalgraph.models.client import Request
+from goalgraph.models.calls import CallError, Client, Fault, KeylessError, Request, StoppedError
+from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
-from goalgraph.models.endpoint import Endpoint, Traffic
-from goalgraph.models.line_up import Call
-from goalgraph.models.outages import Addresses, Service
+from goalgraph.models.keys import how_to_send_a_key, key_for
+from goalgraph.models.prices import price_of, stated_price
 from goalgraph.models.settings import ModelSettings
-from goalgraph.models.throttle import Throttle
-from goalgraph.quiet import stop_calls_home
+from goalgraph.models.traffic import (
+    LONGEST_OUTAGE_MINUTES,
+    LONGEST_PAUSE,
+    Addresses,
+    OutageError,
+    Service,
+    Throttle,
+    Traffic,
+)
 from goalgraph.session import Reply
 
 _CHARACTERS_PER_TOKEN = 3  # few, so as to err on the dear side
+_SECONDS_BETWEEN_TRIES = 10.0
+_SHORTEST_PAUSE = 1.0
+USUAL_RETRIES = 4
+MAY_PASS = (Fault.PASSING, Fault.BUSY, Fault.UNREACHABLE)
+_LONGEST_WAIT = 300.0
+_LONGEST_SILENT_WAIT = 30.0
+_LONGEST_REASON = 500
+_SECONDS_OUT_OF_FAVOUR = 60
+_PROBE_TOKENS = 16  # the fewest that OpenAI takes
 
 
 class Gateway:
@@ -92,6 +115,172 @@ class Gateway:
         self._clients.close()
 
 
+class Endpoint:
+    """With `retries` None it makes the usual ones, and raises OutageError if nobody else is answered either."""
+
+    def __init__(self, settings: ModelSettings, client: Client, traffic: Traffic, retries: int | None) -> None:
+        self.settings = settings
+        self.price = price_of(settings)
+        self.service = traffic.service
+        self._client = client
+        self._throttle = traffic.throttle
+        self._responded = traffic.responded
+        self._address = settings.api_base or settings.provider
+        self._retries = USUAL_RETRIES if retries is None else retries
+        self._looks_for_outages = retries is None
+        self._price_is_stated = stated_price(settings) is not None
+        self._failed_at = -math.inf
+
+    @property
+    def failed_lately(self) -> bool:
+        return time.monotonic() - self._failed_at < _SECONDS_OUT_OF_FAVOUR
+
+    def complete(self, request: Request, stopping: Event, on_failure: Callable[[str], None], tell: Tell) -> Reply:
+        """A reply, after as many retries as are allowed. Each failed attempt is told to `on_failure`."""
+        failures, answered, is_serving = 0, self._throttle.answered, False
+        while True:
+            try:
+                return self.attempt(request, stopping)
+            except CallError as error:
+                on_failure(str(error))
+                if error.fault not in MAY_PASS:
+                    self._failed_at = time.monotonic() if error.fault is Fault.FATAL else self._failed_at
+                    raise
+                # While the server answers others, a 429 only means that it is not yet this call's turn.
+                is_queueing = error.fault is Fault.BUSY and failures > 0 and self._throttle.answered > answered
+                failures, answered = failures + (not is_queueing), self._throttle.answered
+                if failures > self._retries:
+                    self._failed_at = time.monotonic()
+                    if self._looks_for_outages and not (is_serving and error.fault is Fault.PASSING):
+                        raise OutageError(str(error), error.fault, error.retry_after) from None
+                    raise
+                failed = time.monotonic()
+                stopping.wait(self._pause(failures, error, tell))
+                if self._looks_for_outages and failures == self._retries:
+                    is_serving = self.serves_others(error, failed, stopping)
+
+    def attempt(self, request: Request, stopping: Event) -> Reply:
+        """One try. A failure's reason is fit to be shown and journalled."""
+        try:
+            return self._priced(self._call(replace(request, settings=self.settings), stopping))
+        except CallError as error:
+            reason = " ".join(redact(f"{self.settings.model}: {error}", key_for(self.settings)).split())
+            reason = reason[:_LONGEST_REASON]
+            if isinstance(error, KeylessError):
+                reason += " " + how_to_send_a_key(
+                    request.role or "actor", is_fallback=request.settings != self.settings
+                )
+            raise CallError(reason, self._fault_of(error), error.retry_after) from None
+
+    def serves_others(self, error: CallError, since: float, stopping: Event) -> bool:
+        """Where no other call shows it, as for the last one of a run, a call of a few tokens does.
+
+        Only a server's error or a time-out can be the request's own doing. A short call may slip under a rate limit.
+        """
+        if error.fault is Fault.PASSING and not self.service.has_served_since(since):
+            brief = self.settings.model_copy(update={"max_tokens": min(self.settings.max_tokens, _PROBE_TOKENS)})
+            with suppress(CallError):
+                self._call(Request(brief, [{"role": "user", "content": "Say OK."}], seed=0), stopping)
+        return self.service.has_served_since(since)
+
+    def _pause(self, failures: int, error: CallError, tell: Tell) -> float:
+        """2, 4, 8, 16 s, or what the server asked for."""
+        asked = 2.0**failures if error.retry_after is None else error.retry_after
+        if asked > _LONGEST_SILENT_WAIT and (note := self.service.note_of_outage(str(error))):
+            tell(note)
+        return jittered(min(asked, LONGEST_PAUSE if self._looks_for_outages else _LONGEST_WAIT))
+
+    def _call(self, request: Request, stopping: Event) -> Reply:
+        ticket = None if stopping.is_set() else self._throttle.enter(stopping)
+        if ticket is None:
+            raise StoppedError
+        answered = rate_limited = False
+        try:
+            if stopping.is_set():
+                raise StoppedError
+            begun = time.monotonic()
+            reply = self._client.complete(request)
+            answered = True
+            self.service.serve(begun)
+            self._responded.add(self._address)
+            return reply
+        except CallError as error:
+            rate_limited = error.fault is Fault.BUSY
+            if error.fault is not Fault.UNREACHABLE:
+                self._responded.add(self._address)
+            raise
+        finally:
+            self._throttle.leave(ticket, answered=answered, rate_limited=rate_limited)
+
+    def _fault_of(self, error: CallError) -> Fault:
+        """An address that has never responded is far likelier mistyped than busy."""
+        is_unknown = error.fault is Fault.UNREACHABLE and self._address not in self._responded
+        return Fault.FATAL if is_unknown else error.fault
+
+    def _priced(self, reply: Reply) -> Reply:
+        if self.price is None or (reply.cost is not None and not self._price_is_stated):
+            return reply
+        return replace(reply, cost=self.price.of(reply.input_tokens, reply.output_tokens))
+
+
+@dataclass(frozen=True)
+class Call:
+    """`on_failure` hears of each usual attempt that fails, but not of the many in an outage."""
+
+    request: Request
+    endpoints: list[Endpoint]
+    stopping: Event
+    on_failure: Callable[[str], None]
+    tell: Tell
+
+    def complete(self) -> Reply:
+        began = None
+        while True:
+            errors: dict[Endpoint, CallError] = {}
+            # Or else each call would wait out the retries of a provider that is down.
+            for endpoint in sorted(self.endpoints, key=lambda each: each.failed_lately):
+                try:
+                    answer = endpoint.complete(self.request, self.stopping, self.on_failure, self.tell)
+                    return self._from(endpoint, answer)
+                except CallError as error:
+                    errors[endpoint] = error
+            down = {endpoint: error for endpoint, error in errors.items() if isinstance(error, OutageError)}
+            if not down:
+                raise _failure_of_all(list(errors.values()))
+            began = began or time.monotonic()
+            if reply := self._wait_out({**down}, began):
+                return reply
+
+    def _wait_out(self, down: dict[Endpoint, CallError], began: float) -> Reply | None:
+        """None once a server is back but has not answered this call, which then has its usual retries again."""
+        for endpoint, error in down.items():
+            if note := endpoint.service.note_of_outage(str(error)):
+                self.tell(note)
+        while (paused := time.monotonic()) - began < 60 * LONGEST_OUTAGE_MINUTES:
+            self.stopping.wait(min(map(_pause, down.values())))
+            for endpoint in down:
+                try:
+                    return self._from(endpoint, endpoint.attempt(self.request, self.stopping))
+                except CallError as error:
+                    down[endpoint] = error
+                    if error.fault not in MAY_PASS or endpoint.serves_others(error, paused, self.stopping):
+                        return None
+        endpoint, last = next(iter(down.items()))
+        if endpoint.service.has_served_since(began):  # as when it is this request that brings the server down
+            raise last
+        raise RunError(
+            f"No call has been answered for {LONGEST_OUTAGE_MINUTES} minutes. {last}\n"
+            "Once the server is back, the same command carries on."
+        )
+
+    def _from(self, endpoint: Endpoint, reply: Reply) -> Reply:
+        if note := endpoint.service.note_of_return():
+            self.tell(note)
+        planned, own = self.request.settings, endpoint.settings
+        is_planned = (own.model, own.api_base) == (planned.model, planned.api_base)
+        return reply if is_planned else replace(reply, fallback=own.model)
+
+
 def _most_cost(request: Request, endpoints: list[Endpoint]) -> float:
     """If the reply fills `max_tokens`. It is 0 for a model that is free or has no price."""
     prices = [each.price for each in endpoints if each.price and any(each.price)]
@@ -99,3 +288,22 @@ def _most_cost(request: Request, endpoints: list[Endpoint]) -> float:
         return 0.0
     sent = len(json.dumps([request.messages, request.schema, request.tools])) // _CHARACTERS_PER_TOKEN
     return max(price.of(sent, request.settings.max_tokens) for price in prices)
+
+
+def _pause(error: CallError) -> float:
+    asked = _SECONDS_BETWEEN_TRIES if error.retry_after is None else error.retry_after
+    return jittered(min(max(asked, _SHORTEST_PAUSE), LONGEST_PAUSE))
+
+
+def _failure_of_all(errors: list[CallError]) -> CallError | RunError:
+    """A refusal is final only if every model of the line-up has made it."""
+    if passing := [error for error in errors if error.fault not in (Fault.FATAL, Fault.FINAL)]:
+        return passing[0]
+    if final := [error for error in errors if error.fault is Fault.FINAL]:
+        return final[0] if final == errors else CallError(str(final[0]), Fault.REJECTED)
+    return RunError("\n".join([*map(str, errors), "Check the model's name, its address and its key."]))
+
+
+def jittered(seconds: float) -> float:
+    """Up to a quarter longer, so that sessions do not retry in step."""
+    return seconds * Random().uniform(1, 1.25)

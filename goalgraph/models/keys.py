@@ -1,15 +1,75 @@
-"""API keys come from the environment, and never reach a file or a message."""
+"""API keys come from the environment, and go only to their provider's own address."""
 
 import os
 import re
+from types import MappingProxyType
+from urllib.parse import urlsplit
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.hosts import is_at_home
-from goalgraph.models.settings import ModelSettings
+from goalgraph.models.settings import Connection, ModelSettings
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
-# Shorter values ("1", "true", "none") are not keys, and hiding them would garble messages.
-_SHORTEST_KEY = 8
+_AWS = r"([\w-]+\.)?(bedrock[\w-]*|runtime\.sagemaker)\.[\w-]+\.((vpce\.)?amazonaws\.com|api\.aws)"
+# By the first word of the provider's name, so that cohere_chat is cohere.
+_HOSTS = MappingProxyType(
+    {
+        "anthropic": r"api\.anthropic\.com",
+        "bedrock": _AWS,
+        "cohere": r"api\.cohere\.(com|ai)",
+        "deepseek": r"api\.deepseek\.com",
+        "gemini": r"generativelanguage\.googleapis\.com",
+        "groq": r"api\.groq\.com",
+        "huggingface": r"(router|api-inference)\.huggingface\.co|[\w.-]+\.endpoints\.huggingface\.cloud",
+        "minimax": r"api\.(minimax\.io|minimaxi\.com)",
+        "mistral": r"api\.mistral\.ai",
+        "ollama": r"ollama\.com",
+        "openai": r"(\w+\.)?api\.openai\.com",
+        "openrouter": r"(\w+\.)?openrouter\.ai",
+        "replicate": r"api\.replicate\.com",
+        "sagemaker": _AWS,
+        "together": r"api\.together\.(xyz|ai)",
+        "vertex": r"([\w-]+-)?aiplatform\.googleapis\.com",
+    }
+)
+
+
+def address_of(model: Connection) -> str | None:
+    """litellm takes a name that looks like an address for one."""
+    return model.api_base or (model.name if re.match("https?://", model.name) else None)
+
+
+def is_at_home(model: Connection) -> bool:
+    """Whether it is called at its provider's own host, over https."""
+    return (address := address_of(model)) is None or is_providers_host(model.model, address)
+
+
+def is_providers_host(model: str, address: str) -> bool:
+    parts, hosts = urlsplit(address), _HOSTS.get(re.split("[_/]", model)[0])
+    return bool(hosts and parts.scheme == "https" and re.fullmatch(hosts, parts.hostname or ""))
+
+
+def origin(address: str | None) -> tuple[str, str]:
+    parts = urlsplit(address or "")
+    return parts.scheme, parts.netloc.lower()
+
+
+def redirections(model: Connection) -> list[str]:
+    """The variables that are set to send this provider's calls elsewhere."""
+    prefix = model.provider.removesuffix("_chat").upper()
+    names = [] if model.api_base else [f"{prefix}_BASE_URL", f"{prefix}_API_BASE"]
+    return [name for name in names if os.environ.get(name)]
+
+
+def own_server(model: Connection) -> str | None:
+    """Where it is called, unless that is its provider's host. It is fit to be stored."""
+    for name in redirections(model)[:1]:
+        parts = urlsplit(os.environ[name])  # which may hold a password or a query
+        model = model.model_copy(update={"api_base": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"})
+    return None if is_at_home(model) else address_of(model)
+
+
+def may_follow(old: str, new: str | None) -> bool:
+    """Whether text that was sent to `old` reaches no new machine but this one by going to `new`."""
+    return new is not None and urlsplit(new).hostname in (urlsplit(old).hostname, "localhost", "127.0.0.1", "::1")
 
 
 def key_for(settings: ModelSettings) -> str | None:
@@ -44,14 +104,3 @@ def how_to_send_a_key(role: str, *, is_fallback: bool) -> str:
         "No key was sent, since a provider's key goes only to that provider. "
         f"To send one, name its variable: export MY_KEY=..., and give {where}."
     )
-
-
-def redact(text: str, *keys: str | None) -> str:
-    """`text` without the given keys, or the value of any environment variable that is named like one."""
-    named = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name.upper()))
-    # Line by line, since an error may show a line break escaped.
-    lines = (line for value in (*named, *keys) for line in (value or "").splitlines())
-    secrets = {line for line in lines if len(line) >= _SHORTEST_KEY}
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "[redacted]")
-    return text

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from goalgraph.models.hosts import is_at_home
+from goalgraph._util.environment import stop_calls_home
+from goalgraph.models.keys import is_at_home
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
-from goalgraph.quiet import stop_calls_home
 
 
 class Price(NamedTuple):

@@ -1,15 +1,19 @@
 """A model block: `actor`, `judge`, or any other role."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from goalgraph.session import Json
+
 # These say where a model is reached and at what price, not what it is, so they are outside a plan's fingerprint.
 CONNECTION_SETTINGS = frozenset({"api_base", "api_key_env", "client", "input_price", "output_price"})
 # The providers that run on this machine.
 OWN_PROVIDERS = ("local", "gguf", "scripted")
+ROLES = ("actor", "judge")
 
 
 class Connection(BaseModel):
@@ -137,3 +141,12 @@ def fallback_blocks(given: Any) -> Any:
     if not isinstance(given, list | tuple):
         return given or ()
     return [{"model": each} if isinstance(each, str) else each for each in given]
+
+
+def is_model_block(name: str, value: Any) -> bool:
+    return name in ROLES or (isinstance(value, Mapping) and "model" in value)
+
+
+def models_of(settings: Json) -> dict[str, ModelSettings]:
+    """The model of each role in checked settings."""
+    return {role: ModelSettings(**block) for role, block in settings.items() if is_model_block(role, block)}

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from goalgraph._util.environment import redact
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.models.keys import redact
 from goalgraph.web.chats.errors import BusyError, NotFoundError
 from goalgraph.web.chats.log import Log
 

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.study.storage.journal import strict_json
+from goalgraph.runtime.journal import strict_json
 from goalgraph.web.failures import explain
 
 

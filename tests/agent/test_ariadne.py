@@ -10,10 +10,10 @@ from goalgraph.agent.games import start_game
 from goalgraph.agent.records.state import GameState
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.subject import play
-from goalgraph.declaration import declaration_of
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.config.settings import check_arm
-from goalgraph.study.playing.solo import play_alone
+from goalgraph.plan.settings import check_arm
+from goalgraph.runtime.play import play_alone
+from goalgraph.session import declaration_of
 from support.cast import column
 from support.lab import REPO
 from support.server import schema_of, seeded_reply

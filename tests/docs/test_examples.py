@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from goalgraph.cli.main import _parse
-from goalgraph.study.config.overrides import parse_overrides
+from goalgraph.plan.compose import parse_overrides
 from support.lab import REPO
 from support.manual import PAGES, Reader, blocks_of, blocks_on
 

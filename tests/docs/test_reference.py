@@ -13,9 +13,9 @@ from goalgraph.agent.records.outcomes import OUTCOMES
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.models.settings import ModelSettings
-from goalgraph.study.config.settings import RunnerSettings
-from goalgraph.study.plan_checks import MOST_SESSIONS
-from goalgraph.study.sweep import MOST_CELLS
+from goalgraph.plan.checks import MOST_SESSIONS
+from goalgraph.plan.settings import RunnerSettings
+from goalgraph.plan.sweep import MOST_CELLS
 from goalgraph.web import guard
 from goalgraph.web.api.chats import Said
 from goalgraph.web.chats.storage import records

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goalgraph.models.structured import find_json
+from goalgraph._util.structured import find_json
 from support.lab import ASKS_THREE_TIMES
 from support.server import Raw, free_port, seeded_reply
 

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.hub import load_cached_first
 from goalgraph.models.local import engine as engine_module
 from goalgraph.models.local.engine import Engine

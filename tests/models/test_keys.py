@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.models.adapters.credentials import NO_KEY, key_to_pass
-from goalgraph.models.client import Request
+from goalgraph.models.calls import Request
+from goalgraph.models.connections import NO_KEY, key_to_pass
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.keys import key_for
 from goalgraph.models.prices import price_of

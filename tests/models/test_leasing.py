@@ -7,7 +7,7 @@ from threading import Barrier
 import httpcore
 import pytest
 
-from goalgraph.models.client import Request
+from goalgraph.models.calls import Request
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
 from support.server import Raw, completion

@@ -8,10 +8,10 @@ from email.utils import format_datetime
 
 import pytest
 
-from goalgraph.models.client import CallError, Request
+from goalgraph._util.structured import split_reasoning
+from goalgraph.models.calls import CallError, Request
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
-from goalgraph.models.structured import split_reasoning
 from support.lab import CONVERSES
 from support.server import ModelServer, Raw, completion, seeded_reply
 

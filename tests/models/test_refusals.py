@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import ModelSettings
 from support.server import Raw

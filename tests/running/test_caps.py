@@ -8,7 +8,7 @@ import time
 import pytest
 
 from goalgraph.models.budget import Caps, SharedBudget, Spent
-from goalgraph.models.client import StoppedError
+from goalgraph.models.calls import StoppedError
 from support.crew import Crew, reviewed
 from support.crew import cap as rounds
 from support.lab import CONVERSES

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from goalgraph.errors import RunError
-from goalgraph.models import endpoint, gateway, line_up, outages
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models import gateway, traffic
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.settings import ModelSettings
 from support.crew import Crew, cap, reviewed
 from support.lab import CONVERSES, wait_until
@@ -37,7 +37,7 @@ def clock(monkeypatch):
                 clock.now = max(clock.now, until)
 
     monkeypatch.setattr(gateway, "Event", Instant)
-    for module in (endpoint, line_up, outages):
+    for module in (gateway, traffic):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=monotonic, strftime=time.strftime))
     return clock
 

@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from sqlalchemy import make_url
 
-from goalgraph.study.mlflow_view.process import tracking_uri
+from goalgraph.results.mlflow_writer import tracking_uri
 from support.lab import CONVERSES, REPO
 from support.server import Raw, seeded_reply
 

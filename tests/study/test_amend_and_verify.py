@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from goalgraph.study.storage import registration
+from goalgraph.store import registration
 from support.lab import ASKS_THREE_TIMES
 
 WITH_FILES = "from trial_scoring import score\n" + ASKS_THREE_TIMES.replace(

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from goalgraph.study.storage.calls import PromptSize
-from goalgraph.study.tripwires.truncation import find_truncated
+from goalgraph.results.truncation import find_truncated
+from goalgraph.store.calls import PromptSize
 from support.cast import BAD, GOOD, TOPICS, review, role_of
 from support.lab import ASKS_THREE_TIMES, CONVERSES, REPO
 from support.server import Raw, completion, seeded_reply

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goalgraph.study.config.conf import literal, resolve
+from goalgraph.plan.conf import literal, resolve
 from support.lab import ASKS_THREE_TIMES, HEADER
 
 IDLE = "def play(session):\n    session.record(seen=session.config)\n"

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from goalgraph.study.config.conf import Conf
+from goalgraph.plan.conf import Conf
 from support.server import schema_of
 
 DONE = {"id": "done", "kind": "stop", "name": "Done"}

@@ -23,8 +23,8 @@ import httpx
 import uvicorn
 
 from goalgraph.cli.main import main
-from goalgraph.models.adapters.clients import Clients
-from goalgraph.models.adapters.scripted import ScriptedClient
+from goalgraph.models.clients import Clients
+from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
 from support.lab import REPO
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 
-from goalgraph.models.adapters.scripted import ScriptedClient
-from goalgraph.models.client import Request
+from goalgraph.models.calls import Request
+from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
 
 

@@ -9,7 +9,7 @@ from threading import Event
 import pytest
 from playwright.sync_api import expect
 
-from goalgraph.study.study_file import load_study
+from goalgraph.study import load_study
 from support.app import Served
 from support.browser import (
     MARKUP,

@@ -1,6 +1,6 @@
 """Studies depend on every setting, outcome and column. One may be added here, and none may ever leave."""
 
-from goalgraph.declaration import declaration_of
+from goalgraph.session import declaration_of
 from goalgraph.workflow import play_workflow
 
 SETTINGS = {

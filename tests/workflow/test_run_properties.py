@@ -6,10 +6,10 @@ from contextlib import closing
 from itertools import combinations, count
 from random import Random
 
-from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError
 from goalgraph.models.gateway import Gateway
-from goalgraph.study.playing.solo import play_alone
+from goalgraph.runtime.play import play_alone
+from goalgraph.session import Planning
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.comparing import most_calls
 from goalgraph.workflow.running.engine import run_workflow

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from goalgraph.study.study_file import load_study
+from goalgraph.study import load_study
 from support.crew import DONE, Crew, agent, cap, check, critic, document, edge, gate, loop, reviewed
 from support.lab import REPO
 from support.server import Raw, schema_of

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from goalgraph._util.files import own_or_shipped
+from goalgraph._util.hashes import file_sha256
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.graphml import from_graphml, read_graph
 from goalgraph.agent.graph.transfer import as_donor
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.code_hashes import file_sha256
 from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.session import Session
-from goalgraph.shipped_files import own_or_shipped
 
 _STAGE = "stage:"
 

@@ -6,10 +6,10 @@ from itertools import chain, cycle
 from pathlib import Path
 from typing import TypeVar
 
+from goalgraph._util.structured import find_json
 from goalgraph.agent.memory.facts.store import Write
 from goalgraph.agent.memory.memory import Memory, MemorySetup
 from goalgraph.agent.memory.wording import object_of, templates_in
-from goalgraph.models.structured import find_json
 from goalgraph.session import Json
 
 T = TypeVar("T")

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
+from goalgraph._util.files import class_in, files_in
 from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.memory import Memory
 from goalgraph.agent.memory.rag import Rag
 from goalgraph.agent.memory.summary import Summary
 from goalgraph.errors import BadInputError, hint
-from goalgraph.user_files import class_in, files_in
 
 NO_MEMORY = "none"
 _FOLDER = "memories"

@@ -3,12 +3,11 @@
 import inspect
 from pathlib import Path
 
+from goalgraph._util.hashes import code_hashes, digest
 from goalgraph.agent.memory.registry import find_memory
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.task import Task
 from goalgraph.agent.tasks.text_games.tidying import read_targets
-from goalgraph.code_hashes import code_hashes
-from goalgraph.seeds import digest
 
 
 def task_sha256(settings: AgentSettings, task: type[Task]) -> str:

@@ -12,9 +12,8 @@ from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading, Scored, World
 from goalgraph.agent.tasks.task import Task, rules_of
-from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Json
+from goalgraph.session import Json, Planning
 
 _NEED_ROOMS = ("navigation", "exit_hints", "task_targets")
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."

@@ -8,8 +8,8 @@ from goalgraph.agent.memory.registry import NO_MEMORY, find_memory
 from goalgraph.agent.memory.summary import Summary
 from goalgraph.agent.planning.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
-from goalgraph.declaration import Trace
 from goalgraph.errors import BadInputError
+from goalgraph.session import Trace
 
 # With the scaffold off, or its memory, these do nothing, and an arm is not dead for that.
 _NEEDS_MEMORY = (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from goalgraph.stored_files import write_whole
+from goalgraph._util.files import write_whole
 
 
 def cached_text(key: str, build: Callable[[], str]) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from types import MappingProxyType
 
+from goalgraph._util.files import class_in, files_in
 from goalgraph.agent.tasks.task import Task, rules_of
 from goalgraph.errors import BadInputError, hint
-from goalgraph.user_files import class_in, files_in
 
 # Chat has no keeper, so it is a name and no class.
 CHAT = "chat"

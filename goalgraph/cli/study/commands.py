@@ -6,23 +6,23 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from dataclasses import replace
 
+from goalgraph._util.files import write_whole
 from goalgraph.cli.study.showing import show_run
 from goalgraph.errors import BadInputError
-from goalgraph.models.adapters.clients import check_model_name
-from goalgraph.stored_files import write_whole
-from goalgraph.study.config.overrides import parse_overrides
-from goalgraph.study.experiment import Experiment, prepare
-from goalgraph.study.integrity import amending, freezing
-from goalgraph.study.output.echo import describe_run
-from goalgraph.study.output.readable import render_record
-from goalgraph.study.output.tables import write_csv
-from goalgraph.study.run import Run, run_experiment
-from goalgraph.study.storage.finding import find_folder
-from goalgraph.study.storage.posted import posted_page, refuse_conflict_with_page
-from goalgraph.study.storage.registration import folder_to_run, folders_to_read, read_history, read_registration
-from goalgraph.study.storage.store import Folder, locked
-from goalgraph.study.study_file import load_study
-from goalgraph.study.sweep import plan_sweep
+from goalgraph.models.clients import check_model_name
+from goalgraph.plan.compose import parse_overrides
+from goalgraph.plan.prepare import Experiment, prepare
+from goalgraph.plan.sweep import plan_sweep
+from goalgraph.results.description import describe_run
+from goalgraph.results.preregistration import posted_page, refuse_conflict_with_page, render_record
+from goalgraph.results.tables import write_csv
+from goalgraph.runner.amend import amend_plan
+from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
+from goalgraph.runner.run import Run, run_experiment
+from goalgraph.store.folder import Folder, locked
+from goalgraph.store.lookup import find_folder
+from goalgraph.store.registration import folder_to_run, folders_to_read, read_history, read_registration
+from goalgraph.study import load_study
 from goalgraph_analysis.report.wording import printable
 
 _MOST_FAULTS = 20
@@ -42,10 +42,10 @@ def sweep(arguments: Namespace) -> int:
 
 
 def plan(arguments: Namespace) -> int:
-    from goalgraph.study.planning.outlook import format_outlook, look_ahead
+    from goalgraph.runner.preview import format_outlook, look_ahead
 
     experiment = _prepare_without_running(arguments)
-    experiment = freezing.fitted_to(folder_to_run(experiment.store, experiment.plan, arguments.name), experiment)
+    experiment = fitted_to(folder_to_run(experiment.store, experiment.plan, arguments.name), experiment)
     print(describe_run(experiment, None), flush=True)
     with redirect_stdout(sys.stderr):
         outlook = look_ahead(experiment)
@@ -56,16 +56,16 @@ def plan(arguments: Namespace) -> int:
 def register(arguments: Namespace) -> int:
     experiment = _prepare_without_running(arguments)
     folder = folder_to_run(experiment.store, experiment.plan, arguments.name)
-    is_new, experiment = not folder.registration.exists(), freezing.fitted_to(folder, experiment)
+    is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
     refuse_conflict_with_page(folder, (experiment.plan if is_new else read_history(folder)[0]).fingerprint)
     if is_new:
         if arguments.name is None:
-            freezing.refuse_renamed(folder, experiment)
+            refuse_renamed(folder, experiment)
         experiment = _rehearsed(experiment)
         for note in experiment.notes:
             print(printable(note), file=sys.stderr)
     with locked(folder):
-        freezing.register(folder, experiment)
+        register_plan(folder, experiment)
         return _publish(folder, replace_page=False)
 
 
@@ -75,10 +75,10 @@ def amend(arguments: Namespace) -> int:
     folder = min(found, key=lambda each: read_registration(each).plan.simulated != experiment.plan.simulated)
     refuse_conflict_with_page(folder, read_history(folder)[0].fingerprint)
     with locked(folder):
-        amended = amending.amend(folder, experiment, arguments.reason)
+        amended = amend_plan(folder, experiment, arguments.reason)
         print("Amended:", *map(printable, amended.amendments[-1].changes), sep="\n  ")
         if folder.report.exists():
-            from goalgraph.study.output.reporting import write_report
+            from goalgraph.results.report import write_report
 
             analysis = write_report(folder).analysis
             for result in analysis.hypotheses[:1] if analysis.design.exploratory else ():
@@ -87,7 +87,7 @@ def amend(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    from goalgraph.study.output.reporting import write_report
+    from goalgraph.results.report import write_report
 
     folder = _find(arguments)
     with locked(folder):
@@ -95,12 +95,12 @@ def report(arguments: Namespace) -> int:
 
 
 def verify(arguments: Namespace) -> int:
-    from goalgraph.study.integrity import verifying
+    from goalgraph.runner.verify import check_store
 
     folder = _find(arguments, may_run=False)
     print(_identity(folder))
     with redirect_stdout(sys.stderr):
-        findings = list(verifying.verify(folder, arguments.study))
+        findings = list(check_store(folder, arguments.study))
     for finding in findings:
         lines = list(finding.faults[:_MOST_FAULTS])
         if rest := finding.faults[_MOST_FAULTS:]:
@@ -110,7 +110,7 @@ def verify(arguments: Namespace) -> int:
 
 
 def export(arguments: Namespace) -> int:
-    from goalgraph.study.output.export import read_export
+    from goalgraph.results.export import read_export
 
     folder = _find(arguments)
     tables = read_export(folder)
@@ -151,8 +151,8 @@ def _identity(folder: Folder) -> str:
 
 def _rehearsed(experiment: Experiment) -> Experiment:
     """With the files that the subject was seen to read."""
-    from goalgraph.study.planning.outlook import find_faults
-    from goalgraph.study.planning.rehearsal import rehearse
+    from goalgraph.runner.preview import find_faults
+    from goalgraph.runner.rehearsal import rehearse
 
     with redirect_stdout(sys.stderr):
         rehearsal = rehearse(experiment)

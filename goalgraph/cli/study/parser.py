@@ -39,9 +39,9 @@ def add_study_commands(commands: Commands) -> None:
 
 
 def _dispatch(arguments: Namespace) -> int:
+    from goalgraph._util.environment import stop_calls_home
     from goalgraph.cli.study import commands
-    from goalgraph.quiet import stop_calls_home
-    from goalgraph.study.study_file import lab_elsewhere
+    from goalgraph.study import lab_elsewhere
 
     if "study" in arguments and (lab := lab_elsewhere(arguments.study)):
         print(f"goalgraph: the conf/, registrations and results in {lab} apply only if you cd there.", file=sys.stderr)

@@ -7,9 +7,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from goalgraph.study.mlflow_view.process import tracking_uri
-from goalgraph.study.run import Run
-from goalgraph.study.storage.records import CRASHED
+from goalgraph.results.mlflow_writer import tracking_uri
+from goalgraph.runner.run import Run
+from goalgraph.store.records import CRASHED
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.terminal import format_summary
 

@@ -8,24 +8,22 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from goalgraph.declaration import declaration_of
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
-from goalgraph.models.client import CallError
+from goalgraph.models.calls import CallError
 from goalgraph.models.gateway import Gateway
-from goalgraph.models.hosts import may_follow, own_server
-from goalgraph.session import Json, Session
-from goalgraph.study.config.comparing import binding_settings
-from goalgraph.study.config.composition import Composer, Composition
-from goalgraph.study.config.conf import Conf
-from goalgraph.study.config.overrides import parse_overrides, read_value
-from goalgraph.study.config.settings import RunnerSettings, models_of
-from goalgraph.study.definition import Study
-from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.running.caps import capped_prices, spent_so_far
-from goalgraph.study.storage.journal import read_journal, reply_from_json
-from goalgraph.study.storage.store import check_name, claim
-from goalgraph.study.storage.usage import Usage
+from goalgraph.models.keys import may_follow, own_server
+from goalgraph.models.settings import models_of
+from goalgraph.plan.compose import Composer, Composition, parse_overrides, read_value
+from goalgraph.plan.conf import Conf
+from goalgraph.plan.settings import RunnerSettings, binding_settings
+from goalgraph.runner.caps import capped_prices, spent_so_far
+from goalgraph.runtime.journal import read_journal, reply_from_json
+from goalgraph.runtime.play import play_alone
+from goalgraph.runtime.usage import Usage
+from goalgraph.session import Json, Session, declaration_of
+from goalgraph.store.folder import check_name, claim
+from goalgraph.study import Study
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.nodes import AgentNode, is_person
 from goalgraph.workflow.running import preflight

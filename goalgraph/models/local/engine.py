@@ -6,12 +6,12 @@ from threading import Lock, Thread
 from jinja2 import TemplateError
 from llguidance.hf import from_tokenizer
 
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph._util.structured import split_reasoning
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.local.generation import Generation, json_matcher
 from goalgraph.models.local.loading import load_model
 from goalgraph.models.local.packed import PrefixCache, read_chunks
 from goalgraph.models.local.tools import choice_schema, plain_messages, read_choice
-from goalgraph.models.structured import split_reasoning
 from goalgraph.session import Reply, ToolCall
 
 

@@ -8,7 +8,7 @@ from llguidance import LLMatcher, LLTokenizer
 from torch import Tensor
 from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
 
-from goalgraph.models.client import CallError, Fault, Request
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.local.packed import Chunk, PrefixCache
 from goalgraph.session import Json
 

@@ -2,8 +2,8 @@
 
 import json
 
-from goalgraph.models.client import text_of
-from goalgraph.models.structured import find_json
+from goalgraph._util.structured import find_json
+from goalgraph.models.calls import text_of
 from goalgraph.session import Json, ToolCall
 
 

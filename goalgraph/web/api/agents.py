@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from goalgraph.errors import BadInputError
+from goalgraph.plan.settings import check
 from goalgraph.session import Json
-from goalgraph.study.config.settings import check
 from goalgraph.web.api.bodies import Fields, Table, new_router, with_schema
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.views import AgentView, ChatView, Done, agents_of, view_of

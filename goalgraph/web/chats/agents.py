@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from goalgraph.agent.graph.names import unused
 from goalgraph.errors import BadInputError
+from goalgraph.plan.compose import canonical
+from goalgraph.plan.settings import check
 from goalgraph.session import Json
-from goalgraph.study.config.overrides import canonical
-from goalgraph.study.config.settings import check
 from goalgraph.web.chats.agent_graphs import load_graph
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.settings.servers import with_server, with_servers

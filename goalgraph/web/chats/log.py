@@ -3,7 +3,7 @@
 import time
 from collections import deque
 
-from goalgraph.models.keys import redact
+from goalgraph._util.environment import redact
 from goalgraph.web.chats.storage.files import writable
 
 _MOST_LINES = 2000

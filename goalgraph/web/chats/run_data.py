@@ -4,14 +4,14 @@ import io
 from contextlib import suppress
 from dataclasses import dataclass, fields
 
+from goalgraph._util.values import flatten
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.results.tables import setting_columns, write_csv
+from goalgraph.runtime.journal import read_journal
+from goalgraph.runtime.usage import Usage, answering_columns
 from goalgraph.session import Json
-from goalgraph.study.output.tables import setting_columns, write_csv
-from goalgraph.study.storage.journal import read_journal
-from goalgraph.study.storage.usage import Usage, answering_columns
-from goalgraph.study.values import flatten
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.settings.resolving import Casting, spans_of

@@ -14,8 +14,7 @@ from goalgraph.agent.records.state import GameState, GraphState, PlayerState
 from goalgraph.agent.tasks.registry import CHAT
 from goalgraph.agent.tasks.task import KEEPER, PLAYER, Line, Task
 from goalgraph.errors import BadInputError
-from goalgraph.session import Json
-from goalgraph.study.values import plain
+from goalgraph.session import Json, plain
 from goalgraph.web.chats.settings.resolving import Resolver, as_chat_agent
 from goalgraph.web.chats.storage.changes import changes_between
 from goalgraph.web.chats.storage.files import writable

@@ -8,9 +8,8 @@ from pydantic import BaseModel
 from goalgraph.agent.graph.names import aim_key
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Json
-from goalgraph.study.config.conf import literal
-from goalgraph.study.values import plain
+from goalgraph.plan.conf import literal
+from goalgraph.session import Json, plain
 from goalgraph.web.chats.settings.resolving import as_chat_agent
 from goalgraph.web.chats.settings.servers import require_servers
 from goalgraph.web.chats.storage.records import Agent

@@ -10,7 +10,7 @@ from threading import Lock
 from weakref import WeakValueDictionary
 
 from goalgraph.errors import RunError
-from goalgraph.study.storage.store import claim
+from goalgraph.store.folder import claim
 from goalgraph.web.chats.chat import SETUP_FILE, STEPS_FILE, Chat
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.log import Log

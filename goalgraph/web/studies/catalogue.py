@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from goalgraph.study.plan import Assignment, Plan
-from goalgraph.study.storage.registration import Registration, read_registration
-from goalgraph.study.storage.store import Folder, folders_of, studies_in
+from goalgraph.plan.plan import Plan
+from goalgraph.runtime.session import Assignment
+from goalgraph.store.folder import Folder, folders_of, studies_in
+from goalgraph.store.registration import Registration, read_registration
 from goalgraph.web.chats.errors import NotFoundError
 
 

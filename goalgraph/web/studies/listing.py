@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from goalgraph._util.values import show
 from goalgraph.errors import RunError
-from goalgraph.study.output.tables import column_names
-from goalgraph.study.plan import Assignment
-from goalgraph.study.storage.journal import read_journal
-from goalgraph.study.storage.records import SessionRecord, summarise
-from goalgraph.study.values import show
+from goalgraph.results.tables import column_names
+from goalgraph.runtime.journal import read_journal
+from goalgraph.runtime.session import Assignment
+from goalgraph.store.records import SessionRecord, summarise
 from goalgraph.web.studies.catalogue import StoredStudy, studies_of
 from goalgraph.web.studies.progress import Progress, progress_of
 from goalgraph_analysis.report.wording import number

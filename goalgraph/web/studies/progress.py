@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from goalgraph.study.storage.journal import last_kind
+from goalgraph.runtime.journal import last_kind
 from goalgraph.web.studies.catalogue import StoredStudy
 
 State = Literal["finished", "lost", "crashed", "begun", "waiting"]

@@ -2,7 +2,7 @@
 
 from threading import Lock
 
-from goalgraph.study.storage.store import Folder
+from goalgraph.store.folder import Folder
 from goalgraph.web.templating import embedded
 from goalgraph_analysis.report.content import Report
 
@@ -17,7 +17,7 @@ class Reports:
     def with_plots(self, folder: Folder) -> tuple[Report, list[str]]:
         """There is a plot for each hypothesis."""
         # pandas and matplotlib would slow the server's start.
-        from goalgraph.study.output.reporting import build_report
+        from goalgraph.results.report import build_report
         from goalgraph_analysis.report import plots
 
         with self._lock:

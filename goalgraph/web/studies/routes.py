@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, Response
 
-from goalgraph.study.config.comparing import shared_settings
-from goalgraph.study.output import echo
-from goalgraph.study.output.transcript import format_transcript
-from goalgraph.study.values import show
+from goalgraph._util.values import show
+from goalgraph.plan.settings import shared_settings
+from goalgraph.results import description
+from goalgraph.results.transcript import format_transcript
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies import listing
 from goalgraph.web.studies.catalogue import StoredStudy, find_study
@@ -67,7 +67,7 @@ def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
         state=state,
         cell=listing.cell,
         show=show,
-        echo=echo,
+        echo=description,
         shared_settings=shared_settings(stored.plan.arms),
         claims=[wording.claim(each) for each in stored.plan.design().hypotheses],
     )
@@ -104,7 +104,7 @@ def session_page(session: TheSession, beside: str = "") -> Response:
         study=study,
         sessions=sessions,
         partners=partners,
-        differences=echo.difference_table(arms),
+        differences=description.difference_table(arms),
         cell=listing.cell,
         embedded=embedded,
         longest=_LONGEST_SHOWN,

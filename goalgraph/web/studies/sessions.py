@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from goalgraph.models.client import text_of
+from goalgraph._util.values import show
+from goalgraph.models.calls import text_of
+from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal
+from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
-from goalgraph.study.plan import Assignment
-from goalgraph.study.storage.journal import attachment_bytes, attachments_in, read_journal
-from goalgraph.study.storage.records import SessionRecord, summarise
-from goalgraph.study.values import show
+from goalgraph.store.records import SessionRecord, summarise
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies.catalogue import StoredStudy
 from goalgraph.web.studies.progress import State, state_of

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from goalgraph.declaration import Trace
+from goalgraph.session import Trace
 from goalgraph.workflow.document.loops import BudgetStop, Loop
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_played_by_model
 from goalgraph.workflow.document.topology import Topology

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
+from goalgraph.session import Planning
 from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.issues import DocumentError, printable
 from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop

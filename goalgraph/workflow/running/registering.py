@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from goalgraph.declaration import Planning
 from goalgraph.errors import hint
+from goalgraph.session import Planning
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.flow.brakes import brakes_itself

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 
+from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.session import Json
-from goalgraph.stored_files import write_whole
 from goalgraph.workflow.running.folder.files import MOST_FILES, visible_paths
 
 RUN_FORMAT = 1

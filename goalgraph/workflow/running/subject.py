@@ -3,8 +3,7 @@
 from dataclasses import asdict, fields
 from typing import get_type_hints
 
-from goalgraph.declaration import declaration_of, declare
-from goalgraph.session import Json, Session, as_dict
+from goalgraph.session import Json, Session, as_dict, declaration_of, declare
 from goalgraph.workflow.running.comparing import most_calls, traces
 from goalgraph.workflow.running.engine import Outcomes, run_workflow
 from goalgraph.workflow.running.folder.files import Files, changes_between, clashes

@@ -1,6 +1,6 @@
 import pytest
 
-from goalgraph.study.config.overrides import parse_overrides
+from goalgraph.plan.compose import parse_overrides
 from goalgraph.web.chats.settings.defaults import read_defaults
 from goalgraph.web.chats.workspace import Workspace
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from goalgraph._util.hashes import derive_seed
 from goalgraph.agent.graph.graphml import to_graphml
 from goalgraph.agent.subject import play
-from goalgraph.seeds import derive_seed
-from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.storage.journal import attachments_in, read_journal
+from goalgraph.runtime.journal import attachments_in, read_journal
+from goalgraph.runtime.play import play_alone
 from goalgraph.web.chats.playing.turns import generate
 from goalgraph.web.chats.settings.updating import updated
 from support.api import ByChance

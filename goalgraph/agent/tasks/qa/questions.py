@@ -6,8 +6,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
 
+from goalgraph._util.hashes import digest
 from goalgraph.agent.tasks.json_files import json_values
-from goalgraph.seeds import digest
 
 Benchmark = Literal["hotpotqa", "musique"]
 _READING = Lock()  # or every session would parse a large file at once

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from goalgraph._util.hashes import derive_seed
 from goalgraph.agent.tasks.qa import scoring
 from goalgraph.agent.tasks.qa.questions import Question, read_questions
 from goalgraph.agent.tasks.scored import Reading, Score
 from goalgraph.agent.tasks.task import Answer, MoveForm, Play, Setup
-from goalgraph.seeds import derive_seed
 
 _ARIGRAPH_SEED = 42
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from goalgraph._util.hashes import digest
 from goalgraph.agent.tasks.json_files import json_values
-from goalgraph.seeds import digest
 from goalgraph.session import Json
 
 _HEADER = 0x40

@@ -14,10 +14,9 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from goalgraph._util.hashes import digest, package_sha256
 from goalgraph.agent.tasks.cache import cache_folder
 from goalgraph.agent.tasks.text_games.files import GameFile
-from goalgraph.code_hashes import package_sha256
-from goalgraph.seeds import digest
 
 _STORY = "game.z8"
 _INFORM_PROBLEM = re.compile(r">--> (.*(?:\n {4}.*)*)")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from goalgraph._util.hashes import digest
 from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Score, SetupWithTargets, Surroundings, World, listed
 from goalgraph.agent.tasks.task import Answer, MoveForm, Play, Setup
 from goalgraph.agent.tasks.text_games import library
 from goalgraph.agent.tasks.text_games.engine import Engine
 from goalgraph.agent.tasks.text_games.files import GameFile, game_files
 from goalgraph.agent.tasks.text_games.tidying import TIDYING_GOAL, share_tidied, targets_of
-from goalgraph.seeds import digest
 
 _SEEDS = 10**9
 _ANY_GOAL = "Explore, read what you find, and score all the points that the game has."

@@ -6,13 +6,12 @@ from copy import copy
 from dataclasses import replace
 from threading import Event, Lock
 
-from goalgraph.models.client import Request
-from goalgraph.models.endpoint import USUAL_RETRIES
-from goalgraph.models.gateway import Gateway
+from goalgraph.models.calls import Request
+from goalgraph.models.gateway import USUAL_RETRIES, Gateway
 from goalgraph.models.prices import price_of
 from goalgraph.models.settings import ModelSettings
+from goalgraph.plan.settings import RunnerSettings
 from goalgraph.session import Reply
-from goalgraph.study.config.settings import RunnerSettings
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.settings.catalogue import require_key
 from goalgraph.web.chats.storage.files import new_id

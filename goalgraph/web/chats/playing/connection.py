@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from threading import Event, Thread
 
-from goalgraph.models.client import Request
-from goalgraph.models.keys import redact
+from goalgraph._util.environment import redact
+from goalgraph.models.calls import Request
 from goalgraph.models.settings import ModelSettings
 from goalgraph.web.chats.storage.files import writable
 from goalgraph.web.chats.workspace import Workspace

@@ -12,11 +12,11 @@ from goalgraph.agent.games import KeeperGame, start_game
 from goalgraph.agent.records.state import GameState
 from goalgraph.agent.tasks.task import KEEPER, Play
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.models.client import CallError, StoppedError
+from goalgraph.models.calls import CallError, StoppedError
 from goalgraph.models.gateway import Gateway
+from goalgraph.runtime.journal import read_journal
+from goalgraph.runtime.play import play_alone
 from goalgraph.session import Json, Session
-from goalgraph.study.playing.solo import play_alone
-from goalgraph.study.storage.journal import read_journal
 from goalgraph.web.chats.chat import Chat, Pending
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.run_data import labels_of

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.models.adapters.dialects import check_subscription
-from goalgraph.models.hosts import own_server
-from goalgraph.models.keys import missing_key
-from goalgraph.models.settings import OWN_PROVIDERS, Connection, ModelSettings, fallback_blocks
+from goalgraph.models.keys import missing_key, own_server
+from goalgraph.models.providers import check_subscription
+from goalgraph.models.settings import OWN_PROVIDERS, ROLES, Connection, ModelSettings, fallback_blocks
+from goalgraph.plan.settings import check
 from goalgraph.session import Json
-from goalgraph.study.config.settings import ROLES, check
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.storage.records import ModelChoice
 

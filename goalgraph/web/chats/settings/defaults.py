@@ -6,13 +6,13 @@ from pathlib import Path
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.registry import CHAT
-from goalgraph.declaration import Declaration
 from goalgraph.errors import BadInputError
-from goalgraph.session import Json
-from goalgraph.study.config.composition import STUDY_FIELDS, Composer
-from goalgraph.study.config.conf import Conf, resolve
-from goalgraph.study.config.settings import RunnerSettings, is_model_block
-from goalgraph.study.definition import Study
+from goalgraph.models.settings import is_model_block
+from goalgraph.plan.compose import STUDY_FIELDS, Composer
+from goalgraph.plan.conf import Conf, resolve
+from goalgraph.plan.settings import RunnerSettings
+from goalgraph.session import Declaration, Json
+from goalgraph.study import Study
 
 
 @dataclass(frozen=True)

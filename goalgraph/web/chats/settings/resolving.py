@@ -7,11 +7,10 @@ from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import World
-from goalgraph.declaration import Planning
 from goalgraph.errors import BadInputError, hint
-from goalgraph.models.settings import ModelSettings
-from goalgraph.session import Json
-from goalgraph.study.config.settings import ROLES, check
+from goalgraph.models.settings import ROLES, ModelSettings
+from goalgraph.plan.settings import check
+from goalgraph.session import Json, Planning
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.settings.fields import named_choices, offered_settings, run_type

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.hosts import is_providers_host, may_follow
-from goalgraph.study.config.settings import ROLES
+from goalgraph.models.keys import is_providers_host, may_follow
+from goalgraph.models.settings import ROLES
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.storage.records import ModelChoice, OwnServer, Profile, Setup, StoredPreset
 

@@ -3,8 +3,9 @@
 from goalgraph.agent.planning.preflight import complete
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.registry import CHAT
-from goalgraph.declaration import Planning
-from goalgraph.study.config.settings import ROLES, check
+from goalgraph.models.settings import ROLES
+from goalgraph.plan.settings import check
+from goalgraph.session import Planning
 from goalgraph.web.chats.settings.resolving import Resolver
 from goalgraph.web.chats.storage.files import new_id
 from goalgraph.web.chats.storage.records import Agent, Setup

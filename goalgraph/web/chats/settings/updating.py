@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.errors import BadInputError, hint
+from goalgraph.plan.settings import check
 from goalgraph.session import Json
-from goalgraph.study.config.settings import check
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.settings.resolving import Resolver, spans_of
 from goalgraph.web.chats.storage.records import LONGEST_TEXT, MOST_AGENTS, ModelChoice, Name, Record, Setup, Text

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from goalgraph._util.files import newer_format, write_whole
 from goalgraph.errors import RunError
-from goalgraph.stored_files import newer_format, write_whole
 from goalgraph.version import __version__
 from goalgraph.web.chats.errors import NotFoundError
 

@@ -4,12 +4,12 @@ import time
 from functools import cached_property
 from pathlib import Path
 
+from goalgraph._util.files import shipped_folder
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
 from goalgraph.agent.graph.merging import sources
 from goalgraph.agent.records.state import GraphState
 from goalgraph.errors import BadInputError
-from goalgraph.shipped_files import shipped_folder
 from goalgraph.web.chats.log import Log
 from goalgraph.web.chats.storage.files import (
     find,

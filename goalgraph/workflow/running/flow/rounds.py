@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from goalgraph.seeds import digest
+from goalgraph._util.hashes import digest
 from goalgraph.workflow.document.loops import (
     BarPassedStop,
     BudgetStop,

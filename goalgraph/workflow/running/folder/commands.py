@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import IO
 
-from goalgraph.models.keys import redact
+from goalgraph._util.environment import redact
 
 _INHERITED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 _KEPT_AT_EACH_END = 8_000

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from goalgraph.models.keys import redact
+from goalgraph._util.environment import redact
 
 # Each file's text by its path. None is there but closed to agents: a link, a binary or large file, an empty `folder/`.
 Files = Mapping[str, str | None]

@@ -1,0 +1,60 @@
+"""A call to a model and its failures, as every client has them."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from goalgraph.models.settings import ModelSettings
+from goalgraph.session import Json, Reply
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call. `session_id` and `role` tell the embedded engine whose prompt prefix to reuse."""
+
+    settings: ModelSettings
+    messages: list[Json]
+    seed: int
+    schema: Json | None = None
+    tools: list[Json] | None = None
+    session_id: str = ""
+    role: str = ""
+
+
+class Fault(Enum):
+    PASSING = auto()  # worth another try: a time-out, a server error
+    BUSY = auto()  # a rate limit: worth another try, with fewer calls at once
+    UNREACHABLE = auto()  # nothing is listening
+    REJECTED = auto()  # this request was refused, but others may do
+    FINAL = auto()  # refused for what it holds, as too long or by a filter: asking again would only repeat that
+    FATAL = auto()  # no request will do: a bad key, an unknown model, no quota
+
+
+class CallError(Exception):
+    """A model gave no reply."""
+
+    def __init__(self, reason: str, fault: Fault, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.fault = fault
+        self.retry_after = retry_after
+
+
+class KeylessError(CallError):
+    """A server that was sent no key answered 401 or 403."""
+
+
+class StoppedError(Exception):
+    """The run was told to stop, so a call was not made."""
+
+
+class Client(Protocol):
+    def complete(self, request: Request) -> Reply:
+        """Make exactly one attempt, or raise CallError."""
+
+
+def text_of(message: Json) -> str:
+    """A chat message's text, whether its content is a string or a list of parts."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content if isinstance(part, dict))
+    return str(content)

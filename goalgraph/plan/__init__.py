@@ -1,0 +1,1 @@
+"""A study file and conf/ become a frozen plan."""

@@ -1,0 +1,99 @@
+"""Refuses a plan that could not be analysed as written, and outcomes that do not fit their plan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+
+from goalgraph.errors import BadInputError, hint
+from goalgraph.plan.plan import GENERAL_CHECKS, MEASURED_OUTCOMES, Plan
+from goalgraph.plan.settings import differing_settings
+from goalgraph.runtime.arguments import RESERVED_COLUMNS, OutcomeError
+from goalgraph.session import Declaration, Json
+from goalgraph.study import Study
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import Hypothesis
+
+MOST_SESSIONS = 1_000_000
+
+
+def check_plan(plan: Plan, declaration: Declaration) -> None:
+    design = plan.design()
+    _check_columns_named(design, declaration)
+    try:
+        replace(design, repeated_items=plan.unit == "item").check()  # equal items are averaged, whatever the test
+    except ValueError as error:
+        opt_out = " Or, if these items are all that the study speaks of, set fixed_items=True." * (plan.unit == "item")
+        raise BadInputError(f"{error}{opt_out}") from None
+    waivable = [*GENERAL_CHECKS, *differing_settings(plan.arms)]
+    for name in plan.waivers:
+        if name not in waivable:
+            raise BadInputError(f"There is no automatic tripwire '{name}' to waive. {hint(name, waivable)}")
+
+
+def check_size(study: Study) -> None:
+    sessions = len(study.arms) * study.replicates * len(study.items or [None])
+    sessions += sum(stage.sessions for stage in study.stages.values())
+    if sessions > MOST_SESSIONS:
+        raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MOST_SESSIONS:,}.")
+
+
+def check_arms_named(study: Study) -> None:
+    named = [(f"The hypothesis on '{each.metric}'", arm) for each in study.hypotheses for arm in each.arms]
+    named += [(f"The tripwire '{each.condition}'", each.arm) for each in study.tripwires if each.arm is not None]
+    for who, arm in named:
+        if not isinstance(arm, str) or arm not in study.arms:
+            raise BadInputError(f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}")
+
+
+def _check_columns_named(design: Design, declaration: Declaration) -> None:
+    if declaration.outcomes is None:
+        return  # checked when the first session ends
+    outcomes = {**declaration.outcomes, **MEASURED_OUTCOMES}
+    for hypothesis in design.hypotheses:
+        _check_metric(hypothesis, outcomes)
+    columns = {*outcomes, *declaration.columns, "turn"}
+    for tripwire in design.tripwires:
+        for name in sorted(Condition(tripwire.condition).names - columns):
+            raise BadInputError(
+                f"The tripwire '{tripwire.condition}' reads '{name}', which is never recorded. {hint(name, columns)}"
+            )
+
+
+def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
+    metric = hypothesis.metric
+    if metric not in outcomes:
+        raise BadInputError(f"A hypothesis tests '{metric}', which is not an outcome. {hint(metric, outcomes)}")
+    if outcomes[metric] not in (bool, int, float):
+        raise BadInputError(f"A hypothesis tests '{metric}', which is not a number.")
+    if hypothesis.binary and outcomes[metric] is not bool:
+        raise BadInputError(
+            f"{type(hypothesis).__name__} tests a yes-or-no outcome, and '{metric}' is a number. Use MannWhitney."
+        )
+
+
+def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
+    names = {*outcomes, *MEASURED_OUTCOMES}
+    for hypothesis in plan.tests():
+        metric, value = hypothesis.metric, outcomes.get(hypothesis.metric)
+        if metric not in names:
+            raise OutcomeError(
+                f"a hypothesis tests '{metric}', which the subject did not return. {hint(metric, names)} "
+                "Return None for a session that has no value."
+            )
+        if value is not None and not isinstance(value, int | float):
+            raise OutcomeError(f"a hypothesis tests '{metric}', so it must be a number, not {value!r}")
+        if hypothesis.binary and value not in (None, 0, 1):
+            raise OutcomeError(
+                f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
+            )
+    # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
+    recorded = names | turn_columns
+    watching = [
+        Condition(each["condition"])
+        for each in plan.tripwires
+        if each["arm"] == arm or (each["arm"] is None and arm in plan.arms)
+    ]
+    for name in sorted({name for each in watching for name in each.names} - recorded - RESERVED_COLUMNS):
+        if close := get_close_matches(name, sorted(recorded), n=1, cutoff=0.85):
+            raise OutcomeError(f"a tripwire reads '{name}', but the subject recorded '{close[0]}'")

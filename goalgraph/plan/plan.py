@@ -1,0 +1,266 @@
+"""The plan: all that is frozen before the first model call, and the sessions that it assigns."""
+
+import re
+from collections.abc import Iterable
+from itertools import combinations
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from goalgraph._util.hashes import derive_seed, digest
+from goalgraph._util.values import in_brief, show
+from goalgraph.runtime.session import Assignment
+from goalgraph.session import Json
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.design import Design, Tripwire
+from goalgraph_analysis.hypotheses import Hypothesis, hypothesis_from_json
+from goalgraph_analysis.report.content import Kind
+
+# Every session has these outcomes, whatever its subject.
+MEASURED_OUTCOMES = MappingProxyType(
+    {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
+)
+# The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
+GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+_COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
+# These follow from what the fingerprint holds already.
+_DERIVED = ("traces", "item_hashes", "fixed_items")
+
+
+class PlannedModel(NamedTuple):
+    """Equal wherever the plan means the same model. Two roles may use one name for two servers' models."""
+
+    role: str
+    name: str | None
+    api_base: str | None
+    quantize: bool | None
+
+
+class FrozenStage(BaseModel):
+    sessions: int
+    settings: Json
+
+
+class Plan(BaseModel):
+    """Stored in the registration as it stands here.
+
+    Attributes:
+        arms: Each arm's complete settings, by dotted name.
+        items_sha256: The hash of the study's `item_count` items.
+        files: The hash of each file of the subject's code, and of each input file.
+        dead_after: After how many blocks an arm that is still dead stops the run.
+        waivers: The reason for each automatic tripwire that does not count.
+        traces: What each arm's rows must show, as the subject derived it from the settings; None if it cannot.
+        attempts: How many times a session is tried before it stays lost.
+        item_hashes: The start of each item's hash, by which equal items are known, here and in other registrations.
+        left_out: The items that are not played. A pilot leaves out most, and a registered plan those that were piloted.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    study: str
+    kind: Kind
+    preregistration: str
+    subject: str
+    arms: dict[str, Json]
+    stages: dict[str, FrozenStage]
+    replicates: int
+    seed: int
+    item_count: int | None
+    items_sha256: str | None
+    hypotheses: list[Json]
+    tripwires: list[Json]
+    alpha: float
+    attempts: int
+    unit: Literal["session", "item", "chain"]
+    files: dict[str, str]
+    dead_after: int
+    waivers: dict[str, str]
+    traces: list[Json] | None
+    item_hashes: list[str] | None = None
+    fixed_items: bool = False
+    left_out: list[int] = []
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.terms())
+
+    @property
+    def simulated(self) -> bool:
+        return any(map(self.is_simulated, self.arms))
+
+    @property
+    def chain(self) -> bool:
+        return self.unit == "chain"
+
+    def model_of(self, arm: str, role: str) -> PlannedModel:
+        return PlannedModel(
+            role, *(self.settings_of(arm).get(f"{role}.{name}") for name in ("model", "api_base", "quantize"))
+        )
+
+    def greedy_settings(self, arm: str, role: str) -> Json:
+        """Those by which the same request must get the same reply."""
+        temperature, top_k, seed = (self.arms[arm].get(f"{role}.{name}") for name in ("temperature", "top_k", "seed"))
+        is_cold = temperature is not None and temperature < _COLD
+        found = (("temperature", temperature or 0, is_cold), ("top_k", 1, top_k == 1), ("seed", seed, seed is not None))
+        return {name: value for name, value, applies in found if applies}
+
+    def is_greedy(self, arm: str, role: str) -> bool:
+        return bool(self.greedy_settings(arm, role))
+
+    def tests(self) -> tuple[Hypothesis, ...]:
+        return tuple(map(hypothesis_from_json, self.hypotheses))
+
+    def compared_pairs(self) -> list[tuple[str, str]]:
+        """The arms that a hypothesis sets against each other; with no hypothesis, every two.
+
+        In a sweep, they are the cells that differ in one swept setting.
+        """
+        pairs = combinations(self.arms, 2)
+        if self.kind == "sweep":
+            cells = {arm: cell_of(arm).items() for arm in self.arms}
+            return [(first, second) for first, second in pairs if len(cells[first] - cells[second]) == 1]
+        groups = [set(each.arms) for each in self.tests()] or [set(self.arms)]
+        return [pair for pair in pairs if any(set(pair) <= group for group in groups)]
+
+    def played_items(self) -> list[int]:
+        return sorted(set(range(self.item_count or 0)).difference(self.left_out))
+
+    def item_units(self) -> list[int]:
+        """For each item, the first that equals it. Where the items are fixed, equal ones are independent repeats."""
+        if self.item_hashes is None or self.fixed_items or self.chain:
+            return list(range(self.item_count or 0))
+        first: dict[str, int] = {}
+        return [first.setdefault(each, index) for index, each in enumerate(self.item_hashes)]
+
+    def has_equal_items(self) -> bool:
+        return len(set(self.item_units())) < (self.item_count or 0)
+
+    def is_spoilt_by_previews(self) -> bool:
+        """Whether choosing a design by its results on these items would flatter it.
+
+        Not where the items are all that the study speaks of, and their replies are drawn afresh.
+        """
+        is_fixed = self.fixed_items or (self.unit == "session" and self.replicates > 1)
+        is_greedy = any(self.is_greedy(arm, "actor") for arm in self.arms)
+        return (self.item_count or 0) > 1 and not self.chain and (is_greedy or not is_fixed)
+
+    def units_per_arm(self) -> int:
+        units = self.item_units()
+        return (
+            len({units[index] for index in self.played_items()}) if self.design().unit == "item" else self.block_count()
+        )
+
+    def block_count(self) -> int:
+        return self.replicates * (1 if self.chain else len(self.played_items()) or 1)
+
+    def first_blocks(self, count: int) -> list[Assignment]:
+        return [each for chain in self._arm_chains()[: count * len(self.arms)] for each in chain]
+
+    def settings_of(self, arm_or_stage: str) -> Json:
+        return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
+
+    def is_simulated(self, arm: str) -> bool:
+        """Whether a scripted model plays in it, or in a stage that it may inherit from."""
+        settings = [each for owner in (arm, *self.stages) for each in self.settings_of(owner).items()]
+        return any(name.endswith(".model") and str(value).startswith("scripted/") for name, value in settings)
+
+    def terms(self) -> Json:
+        """Everything that binds, by name. Rewrapping the prose changes nothing; reordering the arms does."""
+        owners = {f"arm {arm}": settings for arm, settings in self.arms.items()}
+        owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
+        return {
+            # Only the fields that were stored, so that one added later leaves old fingerprints as they are.
+            **self.model_dump(exclude={"arms", "stages", "files", "left_out", *_DERIVED}, exclude_unset=True),
+            **({"left_out": self.left_out} if self.left_out else {}),
+            **{f"file {name}": sha256 for name, sha256 in self.files.items()},
+            "preregistration": " ".join(self.preregistration.split()),
+            "arms": list(self.arms),
+            "stages": [[name, stage.sessions] for name, stage in self.stages.items()],
+            **{f"{owner}: {name}": value for owner, each in owners.items() for name, value in each.items()},
+        }
+
+    def design(self) -> Design:
+        return Design(
+            arms=tuple(self.arms),
+            hypotheses=self.tests(),
+            tripwires=tuple(Tripwire(**each) for each in self.tripwires),
+            alpha=self.alpha,
+            seed=derive_seed(self.seed, "analysis"),
+            exploratory=self.kind != "registered",
+            chained=self.chain,
+            repeated_items=self.unit == "item" or self.has_equal_items(),
+            shared_items=(self.item_count or 0) > 1 and not self.chain,
+        )
+
+    def columns_read(self) -> set[str]:
+        """The outcomes and turn columns that verdicts depend on."""
+        watched = (name for each in self.tripwires for name in Condition(each["condition"]).names)
+        return {*(each["metric"] for each in self.hypotheses), *watched}
+
+    def assignments(self) -> list[Assignment]:
+        return [assignment for phase in self.phases() for chain in phase for assignment in chain]
+
+    def phases(self) -> list[list[list[Assignment]]]:
+        """Each stage in turn, then the arms. A phase's chains may run at once; a chain's sessions run in order."""
+        staged = [
+            [[self._assign(name, place, None, stage=name) for place in range(stage.sessions)]]
+            for name, stage in self.stages.items()
+        ]
+        return [*staged, self._arm_chains()]
+
+    def _arm_chains(self) -> list[list[Assignment]]:
+        """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
+        arms = list(self.arms)
+        items: list[int | None] = [None] if self.item_count is None else [*self.played_items()]
+        runs = [items] if self.chain else [[item] for item in items]
+        blocks = [(replicate, run) for replicate in range(self.replicates) for run in runs]
+        return [
+            [self._assign(arms[(number + place) % len(arms)], replicate, item) for item in run]
+            for number, (replicate, run) in enumerate(blocks)
+            for place in range(len(arms))
+        ]
+
+    def _assign(self, arm: str, replicate: int, item: int | None, stage: str = "") -> Assignment:
+        # The kind is in the seed, so no pilot or sweep previews a registered run's draws.
+        # So is the stage, so that it does not practise on the very instances that the arms will meet.
+        block_seed = derive_seed(self.seed, self.kind, stage, replicate, item)
+        session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
+        return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
+
+
+def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[str]:
+    """A line for each term that differs, and for each of `other_files`. A change alike in every arm gets one line."""
+    before, after = old.terms(), new.terms()
+    lines = [f"the file {name}" for name in other_files]
+    for name in before | after:
+        if digest(before.get(name)) == digest(after.get(name)):
+            continue
+        if name == "preregistration":
+            lines.append("the docstring's wording")
+        elif name.startswith("file "):
+            lines.append(f"the {name}")
+        elif name == "items_sha256":
+            lines.append("the items")
+        elif name == "left_out":
+            lines.append(f"the piloted items that are left out: {len(old.left_out)} -> {len(new.left_out)}")
+        else:
+            lines.append(f"{name}: {show(in_brief(before.get(name)))} -> {show(in_brief(after.get(name)))}")
+    for change in [line.split(": ", 1)[1] for line in lines if line.startswith("arm ")]:
+        in_each_arm = [f"arm {arm}: {change}" for arm in new.arms]
+        if all(line in lines for line in in_each_arm):
+            lines = [line for line in lines if line not in in_each_arm] + [change]
+    return lines
+
+
+def cell_of(arm: str) -> dict[str, str]:
+    """A sweep's cell's values, read back from its arm's name."""
+    return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
+
+
+def _file_safe(arm: str) -> str:
+    """A name that differs from every other arm's on any file system, case-blind ones included."""
+    if re.fullmatch(r"[a-z0-9_]{1,40}", arm):
+        return arm
+    return f"{re.sub(r'[^a-z0-9]+', '_', arm.lower())[:40].strip('_') or 'arm'}-{digest(arm)[:8]}"

@@ -1,0 +1,256 @@
+"""Turns a study file and its overrides into all that a run needs, refusing whatever cannot work."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from math import ceil
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from goalgraph._util.hashes import PACKAGE, code_hashes, digest, file_sha256
+from goalgraph.errors import BadInputError
+from goalgraph.models.settings import ModelSettings, models_of
+from goalgraph.plan.checks import check_arms_named, check_plan, check_size
+from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
+from goalgraph.plan.conf import Conf
+from goalgraph.plan.plan import FrozenStage, Plan
+from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
+from goalgraph.session import Declaration, Json, Subject, declaration_of, plain
+from goalgraph.study import Study, StudyFile, load_study
+from goalgraph_analysis import Fisher, McNemar, SignFlip
+from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.report.content import Kind
+
+_PILOTS_SHARE, _MOST_PILOTED = 0.2, 100  # of the items
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included.
+
+    Attributes:
+        source: The study file, where that holds the subject.
+        source_sha256: The hash of the whole of the study file, and of the modules beside it that it imports.
+        opened: The hash of each other file that the subject's code is known to read.
+    """
+
+    plan: Plan
+    subject: Subject
+    settings: dict[str, Json]
+    items: list[Any] | None
+    store: Path
+    runner: RunnerSettings
+    source: Path | None
+    overrides: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    source_sha256: dict[str, str] = field(default_factory=dict)
+    opened: dict[str, str] = field(default_factory=dict)
+
+    def models(self) -> list[ModelSettings]:
+        """Each model block of any stage or arm, once."""
+        return list(dict.fromkeys(model for own in self.settings.values() for model in models_of(own).values()))
+
+
+def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
+    study = replace(file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides})
+    conf = Conf()
+    root = conf.root()
+    subject = study.subject or _import_subject(root["subject"])
+    subject_name = function_of(subject).__qualname__ if study.subject else root["subject"]["_target_"]
+    declaration = declaration_of(subject)
+    check_size(study)
+    of_settings = {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
+    composition = Composer(conf, root, declaration).compose(study, of_settings)
+    check_arms_named(study)
+    items = _plain_items(study)
+    plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items)
+    traces = _traces(plan, composition.settings, declaration)
+    plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
+    check_plan(plan, declaration)
+    return Experiment(
+        plan=plan,
+        subject=subject,
+        settings=composition.settings,
+        items=items,
+        store=composition.store,
+        runner=composition.runner,
+        source=file.path if study.subject else None,
+        overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
+        notes=list(_notes(file, plan)),
+        source_sha256=code_hashes([file.path], whole=True) if file.path else {},
+        opened={name: each for name, each in file.opened.items() if study.subject and name not in plan.files},
+    )
+
+
+def load_subject(plan: Plan, source: Path | None) -> Subject:
+    """The subject of a prepared plan, in another process."""
+    if source is None:
+        return _import_subject({"_target_": plan.subject})
+    file = load_study(str(source))
+    if file.study.subject is None or not subject_hashes(file).items() <= plan.files.items():
+        raise BadInputError(f"the subject's code in {source} is no longer what the plan froze.")
+    return file.study.subject
+
+
+def as_registered(experiment: Experiment, frozen: Plan) -> Experiment:
+    """With the piloted items that were left out, which the study file does not say.
+
+    A setting that the subject has gained since the plan was frozen is no change, while it has its default.
+    """
+    declared = declaration_of(experiment.subject).settings
+    defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
+
+    def as_frozen(owner: str, settings: Json) -> Json:
+        known = frozen.settings_of(owner) if owner in (*frozen.arms, *frozen.stages) else settings
+        return {
+            name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
+        }
+
+    plan = experiment.plan
+    arms = {arm: as_frozen(arm, settings) for arm, settings in plan.arms.items()}
+    stages = {
+        name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
+        for name, each in plan.stages.items()
+    }
+    left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
+    return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
+
+
+def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:
+    """Without its traces, which depend on the arms that it compares."""
+    study, unit = file.study, _unit(file.study)
+    return Plan(
+        study=file.name,
+        kind=kind,
+        preregistration=file.docstring,
+        subject=subject,
+        arms=binding_settings({arm: settings[arm] for arm in study.arms}),
+        stages={
+            name: FrozenStage(sessions=stage.sessions, settings=binding_settings({name: settings[name]})[name])
+            for name, stage in study.stages.items()
+        },
+        replicates=study.replicates,
+        seed=study.seed,
+        item_count=None if items is None else len(items),
+        items_sha256=None if items is None else digest(items),
+        hypotheses=[_for_unit(each, unit).as_json() for each in study.hypotheses],
+        tripwires=[asdict(each) for each in study.tripwires],
+        alpha=study.alpha,
+        attempts=study.attempts,
+        unit=unit,
+        files=subject_hashes(file) | input_hashes(file),
+        dead_after=study.dead_after,
+        waivers=dict(study.waive),
+        traces=None,
+        item_hashes=None if items is None else [digest(item)[:16] for item in items],
+        fixed_items=study.fixed_items,
+    )
+
+
+def _kept_from_pilot(plan: Plan) -> list[int]:
+    """All but a seeded share of the items. It goes by their content, so sorting them anew changes nothing."""
+    if not plan.is_spoilt_by_previews():
+        return []
+    hashes = plan.item_hashes or []
+    drawn = sorted(set(hashes), key=lambda each: digest([plan.seed, "pilot", each]))
+    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), _MOST_PILOTED)])
+    return [index for index, each in enumerate(hashes) if each not in piloted]
+
+
+def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
+    if plan.has_equal_items():
+        distinct = len(set(plan.item_units()))
+        yield f"Only {distinct:,} of the {plan.item_count:,} items differ. Equal items are one unit in every test."
+    for given in file.study.hypotheses:
+        if _for_unit(given, plan.unit) is not given:
+            yield (
+                f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, "
+                f"so '{given.metric}' is registered as a SignFlip test of each {plan.unit}'s rate."
+            )
+
+
+def _unit(study: Study) -> Literal["session", "item", "chain"]:
+    if study.chain:
+        return "chain"
+    repeats = study.replicates > 1 and len(study.items or ()) > 1
+    return "item" if repeats and not study.fixed_items else "session"
+
+
+def _for_unit(hypothesis: Hypothesis, unit: str) -> Hypothesis:
+    """Averaged units have rates, not yeses and noes. An `expect` cannot be carried over, so that case is refused."""
+    if unit != "session" and isinstance(hypothesis, Fisher | McNemar) and hypothesis.expect is None:
+        return SignFlip(hypothesis.metric, higher=hypothesis.higher, lower=hypothesis.lower)
+    return hypothesis
+
+
+def _traces(plan: Plan, settings: dict[str, Json], declaration: Declaration) -> list[Json] | None:
+    if declaration.traces is None:
+        return None
+    typed = {arm: declaration.read(settings[arm]) for arm in plan.arms}
+    found = dict.fromkeys(
+        (arm, trace)
+        for pair in plan.compared_pairs()
+        for arm, other in (pair, pair[::-1])
+        for trace in declaration.traces(typed[arm], typed[other])
+    )
+    return [{"arm": arm, **asdict(trace)} for arm, trace in found]
+
+
+def _import_subject(block: Any) -> Subject:
+    try:
+        subject: Subject = resolve_name(block["_target_"])
+    except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
+        raise BadInputError(f"Cannot import the subject._target_ that conf/config.yaml names: {error}") from None
+    return subject
+
+
+def _plain_items(study: Study) -> list[Any] | None:
+    try:
+        items: list[Any] | None = plain(study.items)
+    except TypeError as error:
+        raise BadInputError(f"Study: items are hashed into the plan, and {error}.") from None
+    return items
+
+
+def subject_hashes(file: StudyFile) -> dict[str, str]:
+    """With the default subject, a study file's whole effect is in the plan already."""
+    if file.study.subject is None or file.path is None:
+        return {}
+    try:
+        return code_hashes([_own_subject_file(file) or file.path, file.path])
+    except (OSError, SyntaxError) as error:
+        raise BadInputError(f"Cannot hash the subject's code: {error}") from None
+
+
+def input_hashes(file: StudyFile) -> dict[str, str]:
+    hashes: dict[str, str] = {}
+    for given in file.study.inputs:
+        path = (file.path.parent if file.path else Path()) / Path(given).expanduser()
+        files = sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())
+        files = [each for each in files if not any(part.startswith(".") for part in each.relative_to(path).parts)]
+        if not files:
+            raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
+        hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}
+    return hashes
+
+
+def function_of(subject: Any) -> Any:
+    """The function or class behind a partial or a callable object."""
+    if isinstance(subject, partial):
+        return function_of(subject.func)
+    return inspect.unwrap(subject) if hasattr(subject, "__qualname__") else type(subject)
+
+
+def _own_subject_file(file: StudyFile) -> Path | None:
+    """None for GoalGraph's subjects, whose code is noted beside the plan so that an upgrade does not change it."""
+    if file.study.subject is None or file.path is None:
+        return None
+    try:
+        home = Path(inspect.getfile(function_of(file.study.subject))).resolve()
+    except TypeError:
+        return file.path
+    if home.is_relative_to(PACKAGE) and home != file.path:
+        return None
+    return home if home.is_file() else file.path

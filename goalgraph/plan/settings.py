@@ -1,0 +1,200 @@
+"""Arms' settings: checked against their typed classes, and set side by side."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from goalgraph._util.hashes import digest
+from goalgraph._util.values import flatten
+from goalgraph.errors import BadInputError, hint
+from goalgraph.models.budget import Caps
+from goalgraph.models.gateway import Gateway
+from goalgraph.models.settings import CONNECTION_SETTINGS, ROLES, ModelSettings, is_model_block
+from goalgraph.session import Declaration, Json, Planning
+
+M = TypeVar("M", bound=BaseModel)
+RUN_SETTINGS = ("store", "runner")
+_OF_A_MODEL = ("temperature", "top_p", "max_tokens", "api_base", "repetition_penalty", "use_gpu", "fallbacks")
+
+
+class RunnerSettings(BaseModel):
+    """Where, how fast and how far, not what. conf/runner/default.yaml holds the defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    concurrency: int = Field(ge=1, le=1024)
+    timeout: float = Field(gt=0)
+    retries: int | None = Field(ge=0, le=20)
+    mlflow: bool
+    tracking_uri: str | None = None
+    backend: Literal["threads", "processes", "dask"] = "threads"
+    address: str | None = None
+    max_calls: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
+
+    @property
+    def caps(self) -> Caps:
+        return Caps(self.max_calls, self.max_tokens, self.max_cost)
+
+    def new_gateway(self) -> Gateway:
+        return Gateway(timeout=self.timeout, retries=self.retries, concurrency=self.concurrency)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_process_for_each_core(cls, given: Any) -> Any:
+        """Each process may load torch and a model of its own, so sixteen would be too many."""
+        if isinstance(given, Mapping) and given.get("concurrency") is None:
+            return {**given, "concurrency": (os.cpu_count() or 1) if given.get("backend") == "processes" else 16}
+        return given
+
+    @field_validator("tracking_uri")
+    @classmethod
+    def _is_a_tracking_server(cls, uri: str | None) -> str | None:
+        parts = urlsplit(uri or "")
+        if uri and (parts.scheme not in ("http", "https") or not parts.hostname):
+            raise ValueError("it takes an MLflow server's address, such as http://localhost:5000")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("it is recorded, so put a password in MLFLOW_TRACKING_PASSWORD or MLFLOW_TRACKING_TOKEN")
+        return uri or None
+
+    @model_validator(mode="after")
+    def _an_address_is_a_schedulers(self) -> Self:
+        if self.address and self.backend != "dask":
+            raise ValueError("runner.address names a Dask scheduler, so it needs runner.backend=dask")
+        return self
+
+
+def check_arm(
+    settings: Json, declaration: Declaration, stages: Sequence[str], items: Sequence[Any], replicates: int = 1
+) -> Json:
+    """An arm's complete settings. A subject that declares no class of settings may have any of its own."""
+    blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
+    own = {name: value for name, value in settings.items() if name not in blocks}
+    for_every_model = {"strict_provider": own.pop("strict_provider")} if "strict_provider" in own else {}
+    for role, block in blocks.items():
+        _check_role(role, block)
+    if declaration.settings is None:
+        _refuse_misplaced(own)
+    else:
+        refuse_unknown(own, declaration.settings.model_fields)
+        typed = check(declaration.settings, own)
+        try:
+            planning = Planning(list(dict.fromkeys([*ROLES, *blocks])), stages, items, replicates)
+            own = (declaration.complete(typed, planning) if declaration.complete else typed).model_dump(mode="json")
+        except ValueError as error:
+            raise BadInputError(str(error)) from None
+    blocks["judge"] = _judge_of(blocks["actor"], blocks.get("judge", {}))
+    models = {role: check(ModelSettings, for_every_model | block, f"{role}.") for role, block in blocks.items()}
+    return own | {role: model.model_dump(mode="json") for role, model in models.items()}
+
+
+def _judge_of(actor: Json, judge: Json) -> Json:
+    if judge.get("model"):
+        return judge  # it inherits nothing, or it would be sent to the actor's server
+    block = actor | judge | {"model": actor.get("model")}
+    if str(block.get("api_base")).split("/")[:3] != str(actor.get("api_base")).split("/")[:3]:
+        block["api_key_env"] = judge.get("api_key_env")  # the actor's key is for the actor's server
+    return block
+
+
+def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
+    """Refuse any of `names` that is not among the subject's `own_names`."""
+    known = set(own_names)
+    for name in names:
+        if name not in known:
+            # A subject may well have a top_k of its own, so that name is refused only where it is unknown.
+            _refuse_misplaced([name], also=["top_k"])
+            valid = [*known, *ROLES, *RUN_SETTINGS, "model", "replicates", "seed"]
+            raise BadInputError(f"There is no setting '{name}'. {hint(name, valid)}")
+
+
+def check(kind: type[M], settings: Any, prefix: str = "") -> M:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        raise BadInputError(_explain(error.errors()[0], kind, prefix)) from None
+
+
+def _refuse_misplaced(names: Iterable[str], also: Sequence[str] = ()) -> None:
+    """A bare `temperature` would reach no model, and leave an arm dead."""
+    for name in names:
+        if name == "api_key":
+            raise _key_refused(name)
+        if name in (*_OF_A_MODEL, *also):
+            raise BadInputError(f"'{name}' belongs to a model. Write actor.{name} or judge.{name}.")
+
+
+def _check_role(role: str, block: Any) -> None:
+    if not isinstance(block, Mapping):
+        raise BadInputError(f"'{role}' is a block of settings. To name its model, write {role}.model={block}.")
+    close = get_close_matches(role.lower(), ROLES, n=1, cutoff=0.8)
+    if role not in ROLES and close and not (len(role) > len(close[0]) and role.startswith(close[0])):
+        raise BadInputError(f"There is no role '{role}'. Did you mean '{close[0]}'?")
+
+
+def _key_refused(name: str) -> BadInputError:
+    return BadInputError(
+        f"'{name}' is refused, because settings are recorded. Keys come from the environment only: "
+        "use the provider's usual variable, or name another with actor.api_key_env."
+    )
+
+
+def _explain(error: ErrorDetails, kind: type[BaseModel], prefix: str) -> str:
+    field = ".".join(map(str, error["loc"]))
+    name = f"{prefix}{field}".rstrip(".")
+    if error["type"] == "extra_forbidden":
+        if field == "api_key":
+            return str(_key_refused(name))
+        return f"There is no setting '{name}'. {hint(field, kind.model_fields) if '.' not in field else ''}".strip()
+    if error["type"] == "value_error":
+        return f"{name}: {error['ctx']['error']}." if name else f"{error['ctx']['error']}."
+    if error["type"] == "missing":
+        return f"The setting '{name}' needs a value."
+    if error["type"] == "literal_error":
+        choices = [each.strip("' ") for each in error["ctx"]["expected"].replace(" or ", ",").split(",")]
+        return f"{name} cannot be '{error['input']}'. {hint(str(error['input']), choices)}"
+    return f"{name} cannot be {error['input']!r}. {error['msg']}."
+
+
+def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
+    """Each arm's settings by dotted name, without unset parameters and without where its models are reached.
+
+    An address that differs between arms is kept, since it may be what they compare.
+    """
+    flat = {arm: with_fallbacks_by_name(flatten(settings)) for arm, settings in arms.items()}
+    differing = differing_settings(flat)
+
+    def binds(arm: str, name: str, value: Any) -> bool:
+        role, _, field = name.partition(".")
+        if not is_model_block(role, arms[arm].get(role)):
+            return True
+        if field in CONNECTION_SETTINGS:
+            return field == "api_base" and name in differing
+        return value is not None and (field, value) not in (("strict_provider", True), ("fallbacks", []))
+
+    return {
+        arm: {name: value for name, value in settings.items() if binds(arm, name, value)}
+        for arm, settings in flat.items()
+    }
+
+
+def with_fallbacks_by_name(flat: Json) -> Json:
+    lists = {name: value for name, value in flat.items() if name.endswith(".fallbacks")}
+    of_models = {name: value for name, value in lists.items() if f"{name.removesuffix('fallbacks')}model" in flat}
+    return flat | {name: [each["model"] for each in value] for name, value in of_models.items()}
+
+
+def differing_settings(arms: dict[str, Json]) -> list[str]:
+    names = dict.fromkeys(name for settings in arms.values() for name in settings)
+    return [name for name in names if len({digest(settings.get(name)) for settings in arms.values()}) > 1]
+
+
+def shared_settings(arms: dict[str, Json]) -> Json:
+    differing = differing_settings(arms)
+    return {name: value for name, value in next(iter(arms.values())).items() if name not in differing}

@@ -1,0 +1,1 @@
+"""All that derives from the store. Nothing here plays a session."""

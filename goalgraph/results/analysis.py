@@ -1,0 +1,165 @@
+"""Hands the sessions' records to the analysis package, under the design that was frozen before they existed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import inf
+
+from goalgraph.plan.plan import Plan
+from goalgraph.results.copies import copy_keys
+from goalgraph.results.frames import frame_of
+from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph.store.prior import prior_of
+from goalgraph.store.records import SessionRecord
+from goalgraph.store.registration import Prior, Registration
+from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.results import Analysis, Check, HypothesisResult
+
+
+def analyse_records(
+    folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], changes: Sequence[str]
+) -> Analysis:
+    """`changes` are those made to the store outside a run."""
+    unseen = [each for each in history if not each.has_seen_data][-1]
+    then, now = unseen.plan, history[-1].plan
+    prior = unseen.prior or prior_of(folder, then, unseen.frozen_at)
+    stains = list(_stains(prior, changes)) if now.kind == "registered" else []
+    reasons = [*_moves_of_the_bar(unseen, history[-1]), *stains]
+    registered, added = _designs(then, now)
+    analysis = _analyse(now, replace(registered, exploratory=registered.exploratory or bool(reasons)), records)
+    results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
+    if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
+        late = ["It was added once there were data.", *reasons]
+        results += [_with_prior(each, prior, late) for each in _analyse(now, added, records).hypotheses]
+    if then.replicates != now.replicates:
+        at_size = {
+            _claim(each): _with_prior(each, prior, stains) for each in _at_registered_size(then, records, stains)
+        }
+        results = [replace(each, as_registered=at_size.get(_claim(each))) for each in results]
+    return replace(analysis, hypotheses=results)
+
+
+def _at_registered_size(plan: Plan, records: Sequence[SessionRecord], stains: Sequence[str]) -> list[HypothesisResult]:
+    played = {record.assignment: record for record in records}
+    first = [played.get(each) or SessionRecord(each) for each in plan.assignments()]
+    return _analyse(plan, replace(plan.design(), exploratory=bool(stains)), first).hypotheses
+
+
+def _claim(result: HypothesisResult) -> tuple[str, tuple[str, ...]]:
+    return result.hypothesis.metric, result.hypothesis.arms
+
+
+def _designs(then: Plan, now: Plan) -> tuple[Design, Design]:
+    """What was registered before any data, and what was added since, which is exploratory.
+
+    A hypothesis that was removed once there were data is still reported.
+    """
+    design = now.design()
+    first = tuple(
+        each
+        for each in then.tests()
+        # Once items are repeated, the plan has a test of their rates in place of one of yeses and noes.
+        if set(each.arms) <= set(now.arms) and (now.unit == "session" or not each.binary)
+    )
+    tested = [replace(each, expect=None) for each in first]
+    added = tuple(each for each in design.hypotheses if replace(each, expect=None) not in tested)
+    return replace(design, hypotheses=first), replace(design, hypotheses=added, exploratory=True)
+
+
+def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[str]:
+    """What was amended once there were data, and leaves nothing confirmatory."""
+    then, now = unseen.plan, latest.plan
+    changes = [change for each in latest.amendments[len(unseen.amendments) :] for change in each.changes]
+    for what, was_moved in (
+        ("The sample size", then.replicates != now.replicates),
+        ("Alpha", then.alpha != now.alpha),
+        (
+            "A tripwire",
+            any(each not in now.tripwires for each in then.tripwires) or set(now.waivers) - set(then.waivers),
+        ),
+        ("The unit", then.replicates == now.replicates and then.design().unit != now.design().unit),
+        ("An input file", any(each.startswith("the file ") and not each.endswith(".py") for each in changes)),
+    ):
+        if was_moved:
+            yield f"{what} was changed once there were data."
+
+
+def _stains(prior: Prior, changes: Sequence[str]) -> Iterator[str]:
+    if prior.pilots:
+        yield f"Its items had been piloted, in {', '.join(prior.pilots)}, and the design may have been chosen on them."
+    if changes:
+        yield f"Data that had been seen were changed, or deleted and drawn again: {changes[0]}."
+
+
+def _with_prior(result: HypothesisResult, prior: Prior, reasons: Sequence[str]) -> HypothesisResult:
+    """`reasons` say why all of the verdicts are exploratory. An earlier try makes only this one so."""
+    claim = (result.hypothesis.metric, sorted(result.hypothesis.arms))
+    tries = [each for each in prior.tries if (each.metric, each.arms) == claim]
+    if any(each.counts for each in tries):
+        reasons = [*reasons, "These arms had met these items before it was frozen, so it is a further try."]
+    return replace(
+        result,
+        verdict="exploratory" if reasons and result.verdict not in (None, "invalid") else result.verdict,
+        reasons=(*reasons, *result.reasons),
+        earlier=tuple(dict.fromkeys(f"Tried before, in {each.registration}: {each.verdict}." for each in tries)),
+    )
+
+
+def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Analysis:
+    read, stopped_dead = plan.columns_read(), dead_arm_stop(plan, records) is not None
+    ended = not any(record.is_due(plan) for record in records)
+    # Tripwires must watch what is tested here, which an amendment may have taken out of the plan.
+    tested = plan.model_copy(update={"hypotheses": [each.as_json() for each in design.hypotheses] or plan.hypotheses})
+    turns = [
+        {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
+        for record in records
+        for row in record.rows
+    ]
+    rows = _session_rows(plan, records)
+    measured = records[0].measured()
+    outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
+    checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
+    analysis = analyse(
+        replace(design, ranges={"cost": (0, inf)} | _ranges(plan, records)),
+        frame_of(rows),
+        frame_of(turns),
+        outcomes=[name for name in outcomes if name != "tokens_estimated"],
+        ended=ended,
+        checks=checks,
+        doubts=doubts_about(tested, records),
+        stopped_dead=stopped_dead or _spoilt_by_losses(plan, records, checks),
+    )
+    if spoilt := {(name, each.hypothesis) for each in analysis.hypotheses for name in each.spoilt_by}:
+        return replace(analysis, checks=check_arms(tested, records, spoils=lambda *which: which in spoilt))
+    return analysis
+
+
+def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:
+    """Equal items go by the index of the first of them."""
+    units, copies = plan.item_units(), copy_keys(plan, records)
+    rows: list[Json] = [record.as_analysed() | {"copy_key": copies.get(record.assignment)} for record in records]
+    return [row if row["item_index"] is None else row | {"item_index": units[row["item_index"]]} for row in rows]
+
+
+def _ranges(plan: Plan, records: Sequence[SessionRecord]) -> dict[str, tuple[float, float]]:
+    """Where `max_turns` bounds a session, it bounds a whole number that never passes the session's turns too."""
+    limits = [settings.get("max_turns") for settings in plan.arms.values()]
+    if not all(type(limit) is int for limit in limits):
+        return {}
+    most = max(filter(None, limits), default=0)
+    results = [(record.results(), len(record.rows)) for record in records if record.finished]
+    return {
+        metric: (0, most)
+        for metric in {each["metric"] for each in plan.hypotheses}
+        if most and all(type(own.get(metric)) is int and 0 <= own[metric] <= turns <= most for own, turns in results)
+    }
+
+
+def _spoilt_by_losses(plan: Plan, records: Sequence[SessionRecord], checks: Sequence[Check]) -> bool:
+    """Lopsided losses make a run invalid even when it cannot be tested: retries are due, or an arm lost all."""
+    lopsided = any(check.name == "lopsided_losses" and check.state == "tripped" for check in checks)
+    all_tried = all(record.finished or record.lost for record in records)
+    emptied = set(plan.arms) - {record.assignment.arm for record in records if record.finished}
+    return lopsided and all_tried and (bool(emptied) or any(record.is_due(plan) for record in records))

@@ -1,0 +1,68 @@
+"""A plan in words: its size, its arms, and what is about to run."""
+
+import textwrap
+
+from goalgraph._util.values import flatten, show
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.settings import differing_settings, shared_settings, with_fallbacks_by_name
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph_analysis.report.content import Table
+from goalgraph_analysis.report.terminal import format_table
+from goalgraph_analysis.report.wording import counted, printable
+
+_LONGEST_VALUE = 200
+_GLUE = "\0"  # stands in for the spaces that a line may not break at
+
+
+def difference_table(arms: dict[str, Json]) -> Table:
+    rows = [[name, *(show(settings.get(name)) for settings in arms.values())] for name in differing_settings(arms)]
+    return Table(["setting", *arms], rows)
+
+
+def size_in_words(plan: Plan) -> str:
+    items = plan.item_count and plan.item_count - len(plan.left_out)
+    factors = {"arm": len(plan.arms), "replicate": plan.replicates, "item": items}
+    product = " x ".join(counted(count, noun) for noun, count in factors.items() if count is not None)
+    product += f" of {plan.item_count:,}" if plan.left_out else ""
+    sessions = counted(len(plan.arms) * plan.replicates * (items or 1), "session")
+    staged = sum(stage.sessions for stage in plan.stages.values())
+    return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
+
+
+def describe_run(experiment: Experiment, folder: Folder | None) -> str:
+    plan = experiment.plan
+    arms = {arm: with_fallbacks_by_name(flatten(experiment.settings[arm])) for arm in plan.arms}
+    labels = ["simulated"] * plan.simulated + ["exploratory"] * (plan.kind != "registered")
+    title = ", ".join([*([folder.name] if folder else []), f"plan {plan.fingerprint[:12]}", *labels])
+    differences = difference_table(arms)
+    cut = Table(differences.header, [[_shorten(cell) for cell in row] for row in differences.rows])
+    shared = {name: value for name, value in shared_settings(arms).items() if value not in (None, "", {}, [])}
+    blocks = [
+        f"{printable(plan.study)} ({title}): {size_in_words(plan)}",
+        f"Settings in every arm:\n{_listing(shared)}",
+        f"What differs between arms:\n{format_table(cut)}" if cut.rows else "No setting differs between arms.",
+    ]
+    for name in plan.stages:
+        own = {
+            key: value
+            for key, value in with_fallbacks_by_name(flatten(experiment.settings[name])).items()
+            if value not in (shared.get(key), None, "", {}, [])
+        }
+        blocks.append(f"Stage {printable(name)} is played first, with:\n{_listing(own) or '  the same settings'}")
+    return "\n\n".join([*blocks, *map(printable, experiment.notes)]) + "\n"
+
+
+def _listing(settings: Json) -> str:
+    """A paragraph of NAME=VALUE for the subject's settings, and one for each block."""
+    groups: dict[str, list[str]] = {}
+    for name, value in settings.items():
+        pair = printable(f"{name}={_shorten(show(value))}").replace(" ", _GLUE)
+        groups.setdefault(name.rpartition(".")[0], []).append(pair)
+    wrapper = textwrap.TextWrapper(110, "  ", "  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrapper.fill("  ".join(pairs)) for pairs in groups.values()).replace(_GLUE, " ")
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}... ({len(text):,} characters)"

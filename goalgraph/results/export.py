@@ -1,0 +1,53 @@
+"""A registration's two tables, with what its tripwires found, for whoever takes the rows without the report."""
+
+from dataclasses import dataclass
+
+from goalgraph.results.analysis import analyse_records
+from goalgraph.results.copies import copy_keys
+from goalgraph.results.tables import Tables
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import read_records
+from goalgraph.store.registration import read_history
+from goalgraph.store.seals import audit
+from goalgraph_analysis.report.wording import printable
+from goalgraph_analysis.results import Analysis
+
+
+@dataclass(frozen=True)
+class Export:
+    """`turn_columns` head an empty table of turns. `warning` says why the rows are not yet, or not, a result."""
+
+    sessions: list[Json]
+    turns: list[Json]
+    turn_columns: list[str]
+    warning: str | None
+
+
+def read_export(folder: Folder) -> Export:
+    history, found = read_history(folder), audit(folder)
+    plan = history[-1].plan
+    records = read_records(folder, plan)
+    analysis = analyse_records(folder, history, records, found.changes)
+    tripped = _tripped(analysis)
+    exploratory = all(each.verdict == "exploratory" for each in analysis.hypotheses) and bool(analysis.hypotheses)
+    tables = Tables(plan, tripped, copy_keys(plan, records), exploratory=exploratory or analysis.design.exploratory)
+    due, name = sum(record.is_due(plan) for record in records), f"'{folder.study}' ({folder.name})"
+    warnings = [f"In the store, {fault}." for fault in (*found.changes, *found.damage)][:3]
+    if tripped:
+        named = "; ".join(f"{names} on arm {arm}" for arm, names in tripped.items())
+        warnings.append(f"Tripped{' so far' * bool(due)}: {named}. Comparisons with such an arm are not results.")
+    elif due:
+        warnings.append(f"{name} is unfinished: {due} of {len(records)} sessions are still to play.")
+    return Export(
+        sessions=tables.session_rows(records),
+        turns=tables.turn_rows(records),
+        turn_columns=tables.first_turn_columns(records),
+        warning=printable(" ".join(warnings)) or None,
+    )
+
+
+def _tripped(analysis: Analysis) -> dict[str, str]:
+    found = [(each.arm, each.tripwire.condition) for each in analysis.tripwires if each.tripped]
+    found += [(each.arm, each.name) for each in analysis.checks if each.state == "tripped"]
+    return {arm: "; ".join(dict.fromkeys(name for own, name in found if own == arm)) for arm, _ in found}

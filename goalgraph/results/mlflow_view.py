@@ -1,0 +1,232 @@
+"""Copies one registration into MLflow. Every write can be repeated without leaving a duplicate."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from goalgraph._util.values import in_brief, show
+from goalgraph.plan.settings import shared_settings
+from goalgraph.results.tables import Tables, column_names
+from goalgraph.results.transcript import format_transcript
+from goalgraph.runtime.journal import artifacts_in, before_damage, last_kind, read_lines, strict_json
+from goalgraph.runtime.session import Assignment
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord, summarise
+from goalgraph.store.registration import read_registration
+
+_REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.copied"
+_LONGEST_PARAM = 6000
+# MLflow splits a larger batch, and sends the tags with its first part.
+_MOST_METRICS_WITH_TAGS, _MOST_PARAMS_WITH_TAGS = 800, 100
+TURN_TABLE = "turns.json"
+_LARGEST = sys.float_info.max  # which is what MLflow stores for infinity
+
+
+class View:
+    """An experiment for the study, a parent run for the registration, and a child run for each session."""
+
+    def __init__(self, folder: Folder, tracking_uri: str) -> None:
+        self._uri = tracking_uri
+        self._is_local = tracking_uri.startswith("sqlite:")
+        self._folder = folder
+        self._registration = read_registration(folder)
+        self._plan = self._registration.plan
+        self._assignments = self._plan.assignments()
+        self._tables = Tables(self._plan)
+        self._client = MlflowClient(tracking_uri, tracking_uri)
+        self._experiment_id = self._open_experiment()
+        self._tags = {
+            _REGISTRATION: f"{self._registration.registered_at:%Y%m%dT%H%M%S.%f}",
+            "fingerprint": self._registration.fingerprint,
+            "simulated": show(self._plan.simulated),
+            "exploratory": show(self._plan.kind != "registered"),
+        }
+        # The parent has no session tag, so it is found under None.
+        runs = {run.data.tags.get(_SESSION): run for run in self._current_runs()}
+        self._runs = {session_id: run.info for session_id, run in runs.items()}
+        self._synced = {session_id: self._bytes_copied(run) for session_id, run in runs.items()}
+        self._seen: dict[str, int] = {}
+        self._parent_id = self._open_parent()
+
+    def sync_sessions(self, *, ended_only: bool) -> None:
+        for assignment in self._assignments:
+            session_id = assignment.session_id
+            path = self._folder.journal(session_id)
+            size = path.stat().st_size if path.exists() else 0
+            if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
+                continue
+            self._seen[session_id] = size
+            if (not ended_only or last_kind(path) in ("end", "lost")) and (entries := before_damage(read_lines(path))):
+                self._sync_session(assignment, entries, size)
+            elif session_id not in self._runs and (entries := before_damage(read_lines(path))):
+                self._open_session(assignment, entries)  # so that the UI shows it running
+
+    def sync_results(self) -> None:
+        if not self._folder.results.exists():
+            self._client.set_terminated(self._parent_id, "KILLED")
+            return
+        results = json.loads(self._folder.results.read_bytes())
+        tags = {"status": results["status"]}
+        figures: Json = {}
+        for number, each in enumerate(results["hypotheses"], 1):
+            key = f"H{number}.{each['metric']}"
+            tags[key] = f"{each['verdict'] or 'no verdict'} ({each['test']}: {', '.join(each['samples'])})"
+            figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
+        self._log(self._parent_id, metrics=metrics_of(figures, self._registration.registered_at.timestamp()), tags=tags)
+        for path in (self._folder.results, self._folder.report, self._folder.record):
+            self._client.log_artifact(self._parent_id, str(path))
+        states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
+        self._client.set_terminated(self._parent_id, states[results["status"]])
+
+    def _open_experiment(self) -> str:
+        name = self._plan.study
+        experiment = self._client.get_experiment_by_name(name)
+        if experiment is None:
+            location = (self._folder.store / "artifacts" / name).as_uri() if self._is_local else None
+            # The tag opens MLflow's UI on runs and metrics, instead of on traces.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return str(self._client.create_experiment(name, location, tags))
+        if experiment.lifecycle_stage == "deleted":
+            self._client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
+
+    def _current_runs(self) -> Iterator[Any]:
+        """MLflow never changes a param, so the runs of a plan that has since been amended are made anew."""
+        seen = set()
+        for run in list(self._search_runs()):
+            session_id = run.data.tags.get(_SESSION)
+            if run.data.tags["fingerprint"] == self._registration.fingerprint and session_id not in seen:
+                seen.add(session_id)
+                yield run
+            else:
+                self._client.delete_run(run.info.run_id)
+
+    def _bytes_copied(self, run: Any) -> int:
+        """A copy is whole when its status is the one that its tag foretold, and its artifacts are still there."""
+        size, _, state = run.data.tags.get(_SYNCED, "0").partition(" ")
+        has_artifacts = not self._is_local or bool(self._artifacts_of(run.info).list_artifacts())
+        return int(size) if state == run.info.status and has_artifacts else 0
+
+    def _artifacts_of(self, info: Any) -> Any:
+        return get_artifact_repository(info.artifact_uri, self._uri)
+
+    def _search_runs(self) -> Iterator[Any]:
+        query, token = f"tags.`{_REGISTRATION}` = '{self._tags[_REGISTRATION]}'", None
+        while True:
+            page = self._client.search_runs([self._experiment_id], query, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _open_parent(self) -> str:
+        plan = self._plan
+        tags = {"mlflow.note.content": plan.preregistration[:5000]}
+        run_id = self._open_run(None, self._folder.name, self._registration.registered_at.timestamp(), tags).run_id
+        params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
+        self._log(run_id, params=shared_settings(plan.arms) | params)
+        self._client.log_artifact(run_id, str(self._folder.registration))
+        return str(run_id)
+
+    def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> Any:
+        if session_id not in self._runs:
+            label = f"{name} (simulated)" if self._plan.simulated else name
+            run = self._client.create_run(self._experiment_id, milliseconds(started), self._tags | dict(tags), label)
+            self._runs[session_id] = run.info
+        return self._runs[session_id]
+
+    def _open_session(self, assignment: Assignment, entries: list[Json]) -> Any:
+        listed = json.dumps([{"path": TURN_TABLE, "type": "table"}])
+        tags = {
+            _SESSION: assignment.session_id,
+            "mlflow.parentRunId": self._parent_id,
+            "mlflow.loggedArtifacts": listed,
+        }
+        return self._open_run(assignment.session_id, assignment.session_id, entries[0]["time"], tags)
+
+    def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
+        record = replace(summarise(assignment, entries), tested=self._plan.columns_read())
+        run = self._open_session(assignment, entries)
+        place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
+        params = self._plan.settings_of(assignment.arm) | {
+            name: value for name, value in place.items() if value is not None
+        }
+        self._log_artifacts(run, record, entries)
+        state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
+        metrics = session_metrics(record, entries)
+        if len(metrics) > _MOST_METRICS_WITH_TAGS or len(params) > _MOST_PARAMS_WITH_TAGS:
+            self._log(run.run_id, params=params, metrics=metrics)
+            params, metrics = {}, []
+        # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
+        self._log(run.run_id, params=params, metrics=metrics, tags={_SYNCED: f"{size} {state}"})
+        self._client.set_terminated(run.run_id, state, milliseconds(entries[-1]["time"]))
+        self._synced[assignment.session_id] = size
+
+    def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
+        with TemporaryDirectory() as scratch:
+            for name, data in session_files(self._tables.turn_rows([record]), entries).items():
+                Path(scratch, name).write_bytes(data)
+            self._artifacts_of(run).log_artifacts(scratch)
+
+    def _log(
+        self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
+    ) -> None:
+        by_key = {key_of(name): show(in_brief(value))[:_LONGEST_PARAM] for name, value in (params or {}).items()}
+        self._client.log_batch(
+            run_id,
+            metrics=metrics or [],
+            params=[Param(key, value) for key, value in by_key.items()],
+            tags=[RunTag(key_of(name), value) for name, value in (tags or {}).items()],
+        )
+
+
+def session_files(rows: list[Json], entries: list[Json]) -> dict[str, bytes]:
+    """Its table of turns, its transcript, and whatever the subject attached."""
+    columns = column_names(rows)
+    # The layout of MLflow's log_table, which would append to the table on a second copy.
+    table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
+    files = {
+        TURN_TABLE: strict_json(table).encode(),
+        "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
+    }
+    for name, content in artifacts_in(entries).items():
+        files[f"attached-{name}" if name.lower() in files else name] = content
+    return files
+
+
+def session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
+    """Stamped with the journal's times, because MLflow drops a point that it has exactly."""
+    metrics = []
+    for entry in reversed(entries):  # or MLflow rewrites each metric's latest value for every step
+        if entry["kind"] == "row":
+            row = {name: value for name, value in entry["row"].items() if name != "turn"}
+            metrics += metrics_of(row, entry["time"], step=entry["row"]["turn"])
+        elif entry["kind"] == "end":
+            metrics += metrics_of({f"outcome.{name}": value for name, value in record.results().items()}, entry["time"])
+    return metrics
+
+
+def metrics_of(values: Json, time: float, step: int = 0) -> list[Any]:
+    numbers = {key_of(name): value for name, value in values.items() if isinstance(value, int | float)}
+    return [
+        Metric(key, float(max(-_LARGEST, min(value, _LARGEST))), milliseconds(time), step)
+        for key, value in numbers.items()
+    ]
+
+
+def key_of(name: str) -> str:
+    """MLflow refuses other characters, and names that could be read as paths."""
+    return re.sub(r"[^\w .-]|^\.+", "_", name)[:250] or "_"
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

@@ -1,0 +1,259 @@
+"""Builds a registration's report from its frozen plan and its journals, and from nothing else."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, islice
+
+from goalgraph._util.files import write_whole
+from goalgraph._util.hashes import lines_sha256
+from goalgraph._util.values import show
+from goalgraph.plan.plan import Plan, cell_of
+from goalgraph.plan.settings import shared_settings
+from goalgraph.results.analysis import analyse_records
+from goalgraph.results.description import difference_table, size_in_words
+from goalgraph.results.preregistration import render_record
+from goalgraph.results.transcript import format_transcript
+from goalgraph.runtime.journal import artifacts_in, before_damage, read_lines
+from goalgraph.runtime.usage import Usage
+from goalgraph.store.folder import Folder, folders_of
+from goalgraph.store.logs import deviations
+from goalgraph.store.prior import reported_verdicts
+from goalgraph.store.records import CRASHED, SessionRecord, finished_in, read_records
+from goalgraph.store.registration import Registration, read_history, registrations_of
+from goalgraph.store.seals import audit, seal_digest
+from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.content import ArmDesign, Report, Table
+from goalgraph_analysis.report.latex import render_latex
+from goalgraph_analysis.report.markdown import render_markdown
+from goalgraph_analysis.report.page import render_page
+from goalgraph_analysis.report.wording import counted, number
+
+# Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
+RULES = 2
+_MOST_REASONS = 5
+_TRANSCRIPTS = "transcripts"
+_MOST_PICTURES = 8
+_DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
+
+
+def write_report(folder: Folder) -> Report:
+    """Write every file that derives from the plan and the journals, and the hash of each."""
+    report = build_report(folder)
+    (folder.path / _TRANSCRIPTS).mkdir(exist_ok=True)
+    texts = {
+        folder.record: render_record(folder),
+        folder.report: render_page(report),
+        folder.report.with_suffix(".md"): render_markdown(report),
+        folder.report.with_suffix(".tex"): render_latex(report),
+        folder.results: json.dumps(report_as_json(report) | {"rules": RULES}, indent=2) + "\n",
+    }
+    transcripts = (
+        (folder.path / link, format_transcript(before_damage(read_lines(folder.journal(session_id)))))
+        for session_id, link in report.transcripts.items()
+    )
+    hashes = {}
+    for path, text in chain(texts.items(), transcripts):
+        write_whole(path, text)
+        hashes[path.relative_to(folder.path).as_posix()] = lines_sha256(path)
+    write_whole(folder.derived, json.dumps(hashes, indent=2) + "\n")
+    return report
+
+
+def build_report(folder: Folder) -> Report:
+    history = read_history(folder)
+    registration = history[-1]
+    plan = registration.plan
+    records = read_records(folder, plan)
+    found = audit(folder)
+    analysis = analyse_records(folder, history, records, found.changes)
+    started = [record.assignment.session_id for record in records if record.started]
+    tampering = [f"The store was changed outside a run: {fault}." for fault in found.changes]
+    damage = [f"In the store, {fault}." for fault in found.damage] + _salvages(records)
+    return Report(
+        study=plan.study,
+        name=folder.name,
+        kind=plan.kind,
+        fingerprint=registration.fingerprint,
+        preregistration=plan.preregistration,
+        simulated=plan.simulated,
+        analysis=analysis,
+        facts=_facts(history, records) | {"Seal of plan and data": seal_digest(folder)},
+        differences=difference_table(plan.arms),
+        shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
+        spending=_spending(plan, records),
+        sessions=_session_table(records, list(analysis.outcomes)),
+        cautions=[
+            *_loss_cautions(plan, records),
+            *_crashes(records),
+            *_misfits(records),
+            *_clashes(records),
+            *_design_cautions(plan),
+            *_unreadable_siblings(folder),
+        ],
+        deviations=deviations(folder, history) + tampering + damage,
+        transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
+        cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
+        related=_related(folder),
+        pictures=sample_pictures(folder, plan, records),
+        designs=arm_designs(folder, plan, records),
+    )
+
+
+def _facts(history: Sequence[Registration], records: Sequence[SessionRecord]) -> dict[str, str]:
+    first, plan = history[0], history[-1].plan
+    facts = {
+        "Frozen": f"{first.registered_at:%Y-%m-%d %H:%M:%S} UTC, by GoalGraph {first.version}",
+        "Fingerprint": first.fingerprint,
+        **({"Fingerprint as amended": plan.fingerprint} if len(history) > 1 else {}),
+        "Subject": plan.subject,
+        "Size": size_in_words(plan),
+        "Seed": str(plan.seed),
+        "Lost sessions": f"tried up to {plan.attempts} times, then counted and left out",
+    }
+    for name, stage in plan.stages.items():
+        shared = shared_settings(plan.arms)
+        own = [f"{key}={show(value)}" for key, value in stage.settings.items() if value != shared.get(key, "")]
+        facts[f"Stage {name}"] = ", ".join([f"{counted(stage.sessions, 'session')} before the arms", *own])
+    if plan.items_sha256:
+        facts["Items' SHA-256"] = plan.items_sha256
+    fell_back = {(role, f"{model} (a fall-back)") for record in records for role, _, model in record.fell_back}
+    answered = sorted({pair for record in records for pair in record.answered_by} | fell_back)
+    for role in dict.fromkeys(role for role, _ in answered):
+        facts[f"Answered as {role}"] = "; ".join(model for each, model in answered if each == role)
+    return facts
+
+
+def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
+    rows = []
+    for arm in (*plan.stages, *plan.arms):
+        own = [record for record in records if record.assignment.arm == arm]
+        usage = sum((record.usage for record in own), Usage())
+        about = "about " if usage.estimated_calls else ""
+        failed = sum(record.failed_calls for record in own)
+        odd = (usage.empty_replies, usage.cut_off_replies, usage.fenced_replies, usage.reasoned_replies, failed)
+        tokens = (f"{about}{usage.input_tokens:,}", f"{about}{usage.output_tokens:,}")
+        rows.append([arm, f"{usage.calls:,}", *tokens, usage.cost_in_words(), *map(str, odd)])
+    odd_names = ["empty", "cut off", "fenced", "with reasoning", "failed attempts"]
+    return Table(["arm", "replies", "tokens in", "tokens out", "cost", *odd_names], rows)
+
+
+def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
+    rows = []
+    for record in records:
+        state = "finished" if record.finished else "lost" if record.lost else "unfinished"
+        values = map(record.results().get, outcomes)
+        cells = [show(value) if isinstance(value, bool) else number(value) for value in values]
+        rows.append([record.assignment.session_id, record.assignment.arm, state, *cells])
+    return Table(["session", "arm", "state", *outcomes], rows)
+
+
+def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
+    reasons = Counter((record.assignment.arm, record.losses[-1]) for record in records if record.lost)
+    cautions = [
+        f"Arm {arm} lost {counted(count, 'session')} to {reason}"
+        for (arm, reason), count in reasons.most_common(_MOST_REASONS)
+    ]
+    if len(reasons) > _MOST_REASONS:
+        cautions.append("There were other reasons for losses: see lost_reason in the export.")
+    if again := sum(record.lost and record.is_due(plan) for record in records):
+        cautions.append(
+            f"The same command will try {counted(again, 'lost session')} again, up to {plan.attempts} times in all."
+        )
+    return cautions
+
+
+def _crashes(records: Sequence[SessionRecord]) -> list[str]:
+    errors = Counter(record.crash for record in records if record.crash)
+    return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MOST_REASONS)]
+
+
+def _misfits(records: Sequence[SessionRecord]) -> list[str]:
+    """Keeping to a schema is part of what an actor is tested on, so these trip nothing."""
+    arms = Counter(
+        each.assignment.arm
+        for each in records
+        if ("actor", "unusable") in {(call.role, call.flaw) for call in each.calls}
+    )
+    return [
+        f"In {counted(count, 'session')} of {arm}, a reply of the actor's missed its schema. "
+        "A model that grades must be asked as the judge, so that its failures are not scored."
+        for arm, count in arms.items()
+    ]
+
+
+def _salvages(records: Sequence[SessionRecord]) -> list[str]:
+    """Of journals that were damaged before any report was made of them."""
+    lines = [(each, line, "was") for each in records for line in each.salvaged_lines]
+    lines += [(each, each.damaged_line, "will be") for each in records if each.damaged_line and not each.lost]
+    return [
+        f"Line {line} of {record.assignment.session_id}.jsonl was damaged; the session {tense} played on from there."
+        for record, line, tense in lines
+    ]
+
+
+def _clashes(records: Sequence[SessionRecord]) -> list[str]:
+    measured = records[0].measured()
+    names = {name for record in records for name in measured.keys() & (record.outcomes or {})}
+    return [
+        f"'{name}' is the subject's own outcome, which the plan tests. What GoalGraph measured is measured.{name}."
+        if name in records[0].tested
+        else f"'{name}' is as GoalGraph measured it. The subject's outcome of that name is own.{name}."
+        for name in sorted(names)
+    ]
+
+
+def _design_cautions(plan: Plan) -> list[str]:
+    if plan.item_count and plan.replicates > 1 and plan.hypotheses and plan.design().unit == "session":
+        return ["Each item is repeated, and the tests count every session: they speak of these items, not of new ones."]
+    return []
+
+
+def _related(folder: Folder) -> list[str]:
+    readable = registrations_of(folder.store, folder.study)
+    return [
+        f"{other.name}: {'registered' if each.plan.kind == 'registered' else f'exploratory {each.plan.kind}'} on "
+        f"{each.registered_at:%Y-%m-%d %H:%M} UTC, plan {each.fingerprint[:12]}, {size_in_words(each.plan)}"
+        + ", simulated" * each.plan.simulated
+        + ("" if other.runs.exists() else ", never started")
+        + "".join(f"; {result['metric']}: {result['verdict']}" for result in reported_verdicts(other))
+        for other, each in readable.items()
+        if other != folder
+    ]
+
+
+def _unreadable_siblings(folder: Folder) -> list[str]:
+    readable = registrations_of(folder.store, folder.study)
+    names = [other.name for other in folders_of(folder.store, folder.study) if other not in readable]
+    return [
+        f"This study's registration '{name}' is damaged or in a newer format, and was passed over." for name in names
+    ]
+
+
+def sample_pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, bytes]:
+    """The SVG artifacts of each arm's first finished session, by caption."""
+    pictures = {
+        f"{arm}: {name} of {record.assignment.session_id}": content
+        for arm in plan.arms
+        for record in finished_in(arm, records)[:1]
+        for name, content in _artifacts_of(folder, record).items()
+        if name.endswith(".svg") and name != _DESIGN_PICTURE
+    }
+    return dict(islice(pictures.items(), _MOST_PICTURES))
+
+
+def arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, ArmDesign]:
+    """From each arm's first finished session or, while there is none, its first started one."""
+    designs = {}
+    for arm in plan.arms:
+        started = [each for each in records if each.assignment.arm == arm and each.started]
+        for record in (finished_in(arm, started) or started)[:1]:
+            artifacts = _artifacts_of(folder, record)
+            picture, text = artifacts.get(_DESIGN_PICTURE, b""), artifacts.get(_DESIGN_TEXT, b"")
+            if picture or text:
+                designs[arm] = ArmDesign(record.assignment.session_id, picture, text.decode(errors="replace"))
+    return designs
+
+
+def _artifacts_of(folder: Folder, record: SessionRecord) -> dict[str, bytes]:
+    return artifacts_in(before_damage(read_lines(folder.journal(record.assignment.session_id))))

@@ -1,0 +1,1 @@
+"""Many sessions: the commands that play, amend and verify a study."""

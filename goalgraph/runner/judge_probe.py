@@ -1,0 +1,97 @@
+"""Finds which outcomes owe nothing to the judge, by replaying sessions with other replies in the place of its own.
+
+Here a judge is any role but the actor.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from goalgraph._util.hashes import digest
+from goalgraph.models.calls import Request
+from goalgraph.models.scripted import ScriptedClient
+from goalgraph.models.settings import ModelSettings
+from goalgraph.plan.prepare import Experiment
+from goalgraph.results.flawed_replies import flaws_in
+from goalgraph.runner.worker import links_of, spec_in_study
+from goalgraph.runtime.guards import Halt
+from goalgraph.runtime.journal import read_journal, reply_from_json
+from goalgraph.runtime.session import SessionSpec, play_session
+from goalgraph.session import Json
+from goalgraph.store.calls import flaw_of
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord
+
+_MOST_FLAWED, _MOST_SOUND = 60, 20  # sessions
+_REAL_REPLIES, _SCRIPTED_REPLIES = 4, 2
+
+
+def outcomes_without_judge(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> list[str]:
+    """Those that differ between sessions, and that no other reply moves. None are sought while no judge has failed.
+
+    If another reply changes what the subject asks next, the judge steers it, and may have a part in every outcome.
+    """
+    judged = [each for each in records if each.finished and each.roles_asked - {"actor"}]
+    failed = {each.assignment for each in judged if any(role != "actor" for role, _ in flaws_in(each))}
+    if not failed:
+        return []
+    probed = [each for each in judged if each.assignment in failed][:_MOST_FLAWED]
+    probed += [each for each in judged if each.assignment not in failed][:_MOST_SOUND]
+    outcomes = {each.assignment: each.outcomes or {} for each in probed}
+    names = {name for own in outcomes.values() for name in own}
+    cleared = {name for name in names if len({digest(own.get(name)) for own in outcomes.values()}) > 1}
+    journals = {each: read_journal(folder.journal(each.session_id)) for each in outcomes}
+    sound = _sound_replies([entry for entries in journals.values() for entry in entries])
+    for link in links_of(experiment, folder, probed):
+        spec = replace(spec_in_study(experiment, link), columns_read=frozenset(), check_outcomes=None)
+        for entries in _with_other_replies(journals[link[0]], sound):
+            other = _outcomes_of(spec, entries)
+            if other is None:
+                return []
+            cleared = {name for name in cleared if other.get(name) == outcomes[link[0]].get(name)}
+    return sorted(cleared)
+
+
+def _is_judges(entry: Json) -> bool:
+    return bool(entry["kind"] == "call" and entry["asked"]["role"] != "actor")
+
+
+def _form_of(entry: Json) -> str:
+    return digest([entry["asked"]["role"], entry["asked"]["schema"]])
+
+
+def _sound_replies(entries: list[Json]) -> dict[str, list[str]]:
+    """What the judge has really said, by the form that was asked for."""
+    texts: dict[str, dict[str, None]] = {}
+    for entry in filter(_is_judges, entries):
+        if flaw_of(reply_from_json(entry["reply"]), entry.get("fits", True)) is None:
+            texts.setdefault(_form_of(entry), {})[entry["reply"]["text"]] = None
+    return {form: list(each)[:_REAL_REPLIES] for form, each in texts.items()}
+
+
+def _with_other_replies(entries: list[Json], sound: dict[str, list[str]]) -> Iterator[list[Json]]:
+    """First with none at all, then with replies that are sound."""
+    others = {
+        index: ["", *_scripted_replies(entry), *sound.get(_form_of(entry), ())]
+        for index, entry in enumerate(entries)
+        if _is_judges(entry)
+    }
+    for number in range(max(map(len, others.values()))):
+        altered = list(entries)
+        for index, texts in others.items():
+            ending = "stop" if number else "length"
+            reply: Json = {"text": texts[number % len(texts)], "finish_reason": ending, "tool_calls": []}
+            altered[index] = entries[index] | {"reply": entries[index]["reply"] | reply}
+        yield altered
+
+
+def _scripted_replies(entry: Json) -> list[str]:
+    model, asked = ModelSettings(model="scripted/random"), entry["asked"]
+    requests = (Request(model, asked["messages"], seed, asked["schema"]) for seed in range(_SCRIPTED_REPLIES))
+    return [ScriptedClient(model).complete(request).text for request in requests]
+
+
+def _outcomes_of(spec: SessionSpec, entries: list[Json]) -> Json | None:
+    try:
+        return play_session(spec, entries, live=None)
+    except (Exception, Halt, SystemExit):
+        return None

@@ -1,0 +1,204 @@
+"""`goalgraph plan`: what a study could show, what it could cost, and what is wrong with it. No model is called."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from goalgraph.errors import hint
+from goalgraph.models.prices import price_of
+from goalgraph.models.settings import models_of
+from goalgraph.plan.checks import check_outcomes
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.settings import differing_settings
+from goalgraph.results.flawed_replies import judge_replies
+from goalgraph.results.tables import column_names
+from goalgraph.results.tripwires import check_arms, check_declared
+from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
+from goalgraph.runtime.usage import Usage
+from goalgraph.session import declaration_of
+from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.power import PowerResult, assess_power
+from goalgraph_analysis.report.content import Table
+from goalgraph_analysis.report.terminal import format_table
+from goalgraph_analysis.report.wording import claim, printable
+
+# Covers a real tokenizer needing more than a token for four characters, and a full memory in the prompt.
+_PROMPT_MARGIN = 2
+_OFF_STAGE = ("judge", "memory")  # their replies do not join the conversation
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """
+    Attributes:
+        ceiling: Empty if the rehearsal stopped.
+        calls_are_bounded: False when they were only counted in rehearsal.
+        reaches_out: The subject may call models by itself.
+        faults: What would make the run fail.
+    """
+
+    power: list[PowerResult]
+    ceiling: dict[str, Usage]
+    calls_are_bounded: bool
+    reaches_out: bool
+    warnings: list[str]
+    faults: list[str]
+
+
+def look_ahead(experiment: Experiment) -> Outlook:
+    plan = experiment.plan
+    units = plan.units_per_arm()
+    power = assess_power(plan.design(), units)
+    rehearsal = rehearse(experiment)
+    warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
+    warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]
+    if rehearsal.refused:
+        warnings.append(
+            f"The subject tried to {rehearsal.refused}, which could reach a model, and the rehearsal did not let it. "
+            "So its outcomes and tripwires are unchecked. Caps and costs miss any call made outside session.ask."
+        )
+    elif rehearsal.failure:
+        warnings.append(f"The rehearsal stopped, perhaps only because the replies were scripted. {rehearsal.failure}")
+    else:
+        warnings += _silent_tripwires(plan, rehearsal)
+    return Outlook(
+        power=power,
+        ceiling={} if rehearsal.failure else spending_ceiling(experiment, rehearsal),
+        calls_are_bounded=declaration_of(experiment.subject).most_calls is not None,
+        reaches_out=rehearsal.refused is not None,
+        warnings=warnings,
+        faults=find_faults(experiment, rehearsal),
+    )
+
+
+def find_faults(experiment: Experiment, rehearsal: Rehearsal) -> list[str]:
+    """What would make the run fail, whatever the replies."""
+    faults = [] if rehearsal.refused else list(dict.fromkeys(_faults(experiment.plan, rehearsal)))
+    return list(filter(None, [*faults, copies_fault(experiment)]))
+
+
+def _confounds(plan: Plan) -> Iterator[str]:
+    if any(each["test"] == "interaction" for each in plan.hypotheses):
+        return  # a factorial design differs in two settings on purpose
+    for first, second in plan.compared_pairs():
+        names = differing_settings({arm: plan.arms[arm] for arm in (first, second)})
+        own = [
+            name
+            for name in names
+            if not name.endswith("_sha256") and not (name.startswith("judge.") and f"actor.{name[6:]}" in names)
+        ]
+        if len(own) > 1:
+            yield f"{first} and {second} differ in {', '.join(own)} at once: an effect could be due to any."
+
+
+def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    asked = [each for each in rehearsal.records if "judge" in each.roles_asked]
+    # Where rows say whether the judge was usable and never do, its model only planned.
+    rated = [each for each in asked if judge_replies(each) or not any("judge_usable" in row for row in each.rows)]
+    judged = {each.assignment.arm for each in rated}
+    arms = [
+        arm
+        for arm in plan.arms
+        if arm in judged and plan.model_of(arm, "judge").name == plan.model_of(arm, "actor").name
+    ]
+    if arms:
+        yield f"In {', '.join(arms)}, the model judges itself. Set judge.model to have another do it."
+
+
+def _silent_tripwires(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    """One scripted block proves little, so these only warn."""
+    for check in check_arms(plan, rehearsal.records):
+        if check.state == "tripped" and check.name != "model_switch":  # one stand-in answers for every model
+            yield f"On scripted replies, tripwire {check.name} tripped on {check.arm}: expected {check.expects}."
+    for each in check_declared(plan, rehearsal.records):
+        least, most = each.tripwire.bounds
+        if (each.held and most == 0) or (each.held < each.sessions and least > 0):
+            yield f"On scripted replies, the tripwire {each.tripwire.condition} would have tripped on {each.arm}."
+
+
+def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
+    finished = [record for record in rehearsal.records if record.finished]
+    for record in finished:
+        try:
+            check_outcomes(record.outcomes or {}, set(column_names(record.rows)), plan, record.assignment.arm)
+        except ValueError as error:
+            yield str(error)
+    recorded = column_names(row for record in finished for row in (record.results(), *record.rows))
+    for tripwire in plan.design().tripwires if not rehearsal.failure else ():
+        for name in sorted(Condition(tripwire.condition).names.difference(recorded)):
+            yield f"the tripwire '{tripwire.condition}' reads '{name}', which no arm recorded. {hint(name, recorded)}"
+
+
+def format_outlook(outlook: Outlook) -> str:
+    blocks = [
+        "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {line}" for line in each.lines())]))
+        for each in outlook.power
+    ]
+    blocks.append(_spending(outlook))
+    findings = [f"Fault: {each}" for each in outlook.faults]
+    findings += [f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)]
+    blocks.append("\n".join(findings) or "One block was rehearsed with a scripted model, and nothing was found wrong.")
+    return "\n\n".join(blocks)
+
+
+def _spending(outlook: Outlook) -> str:
+    if not outlook.ceiling:
+        return "Spending: the ceiling is unknown, since the rehearsal did not end. A pilot shows what is usual."
+    rows = [
+        [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
+        for name, each in [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
+    ]
+    heading, kind = "Spending:", "at most"
+    if outlook.reaches_out:
+        heading, kind = "Spending: the ceiling is unknown, since the subject may call models by itself.", "through ask"
+    elif not outlook.calls_are_bounded:
+        heading, kind = "Spending: the ceiling is unknown, since the subject declares no most_calls.", "as rehearsed"
+    if not any(each.calls for each in outlook.ceiling.values()) and kind != "at most":
+        return heading
+    table = format_table(Table([kind, "calls", "tokens in", "tokens out", "cost"], rows))
+    return f"{heading}\n{table}\nThis takes every reply to fill its max_tokens. A pilot shows what is usual."
+
+
+def spending_ceiling(experiment: Experiment, rehearsal: Rehearsal) -> dict[str, Usage]:
+    """For each stage and arm, if every reply is as long as it may be and every later prompt that can carries it."""
+    sessions = Counter(assignment.arm for assignment in experiment.plan.assignments())
+    return {owner: _ceiling(experiment, rehearsal, owner, count) for owner, count in sessions.items()}
+
+
+def _ceiling(experiment: Experiment, rehearsal: Rehearsal, owner: str, sessions: int) -> Usage:
+    played = [rehearsal.calls[each.assignment.session_id] for each in rehearsal.records if each.assignment.arm == owner]
+    longest = max((call["reply"]["input_tokens"] for calls in played for call in calls), default=0)
+    calls = _most_calls(experiment, owner, Counter(call["asked"]["role"] for call in max(played, key=len)))
+    prompt = _PROMPT_MARGIN * longest + _carried(experiment, owner, calls)
+    models, total = models_of(experiment.settings[owner]), Usage()
+    for role, in_a_session in calls.items():
+        count, price = sessions * in_a_session, price_of(models[role])
+        tokens_in, tokens_out = count * prompt, count * models[role].max_tokens
+        cost = price.of(tokens_in, tokens_out) if price else 0.0
+        total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
+    return total
+
+
+def _most_calls(experiment: Experiment, owner: str, rehearsed: Counter[str]) -> Counter[str]:
+    """In one session, by the role whose model answers."""
+    declaration, settings = declaration_of(experiment.subject), experiment.settings[owner]
+    if declaration.most_calls is None:
+        return rehearsed
+    models, calls = models_of(settings), Counter[str]()
+    for role, count in declaration.most_calls(declaration.read(settings)).items():
+        calls[role if role in models else "actor"] += count
+    return calls
+
+
+def _carried(experiment: Experiment, owner: str, calls: Counter[str]) -> int:
+    """The tokens of earlier replies in a prompt, on average over a session."""
+    if calls.total() <= 1:
+        return 0
+    declaration, settings = declaration_of(experiment.subject), experiment.settings[owner]
+    lengths = {role: model.max_tokens for role, model in models_of(settings).items() if calls[role]}
+    half_of_all = sum(calls[role] * length for role, length in lengths.items() if role not in _OFF_STAGE) // 2
+    if declaration.most_carried is None:
+        return half_of_all
+    most = declaration.most_carried(declaration.read(settings), max(lengths.values()))
+    return half_of_all if most is None else min(most, half_of_all)

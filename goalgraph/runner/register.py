@@ -1,0 +1,76 @@
+"""Freezes a new plan with what the store already knows of it, and holds later commands to a frozen one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from goalgraph.errors import BadInputError
+from goalgraph.plan.prepare import Experiment, as_registered
+from goalgraph.results.preregistration import left_out_on_page
+from goalgraph.runtime.opened_files import OpenedFiles
+from goalgraph.store.folder import Folder
+from goalgraph.store.prior import piloted_items, prior_of, same_plan_elsewhere
+from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.registration import ITEMS, Registration, freeze, read_registration, refuse_changed_plan
+from goalgraph.store.seals import note, noted, seal_plan
+from goalgraph_analysis.report.wording import counted
+
+SOURCE = "source_sha256"
+
+
+def fitted_to(folder: Folder, experiment: Experiment) -> Experiment:
+    """The experiment as this folder has frozen it, or would. Its notes say what that costs."""
+    if folder.registration.exists():
+        return as_registered(experiment, read_registration(folder).plan)
+    if experiment.plan.kind != "registered":
+        return experiment
+    posted = left_out_on_page(folder)
+    left_out = piloted_items(folder, experiment.plan) if posted is None else posted
+    plan = experiment.plan.model_copy(update={"left_out": left_out})
+    prior = prior_of(folder, plan, datetime.now(UTC))
+    notes = [f"Left out, since a pilot has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
+    if tried := list(dict.fromkeys(each.registration for each in prior.tries if each.counts)):
+        notes.append(
+            f"These arms, items and hypotheses have real data already, in {', '.join(tried)}. "
+            "A further try is exploratory; only new items or other arms could confirm anything."
+        )
+    if prior.pilots:
+        notes.append(f"The items were piloted in {', '.join(prior.pilots)}, so the verdicts will be exploratory.")
+    return replace(experiment, plan=plan, notes=[*experiment.notes, *notes])
+
+
+def refuse_renamed(folder: Folder, experiment: Experiment) -> None:
+    if other := same_plan_elsewhere(folder, experiment.plan):
+        anew = f"add --name {folder.name}" if experiment.plan.kind == "registered" else "give it another seed"
+        raise BadInputError(
+            f"This very plan has data already, as the study '{other.study}' ({other.name}). If its file was renamed, "
+            f"name it {other.study}.py again to carry on. To play and pay for it all again, {anew}."
+        )
+
+
+def register_plan(folder: Folder, experiment: Experiment) -> Registration:
+    """Freeze the plan here. If a plan is frozen already, this must be it."""
+    if not folder.registration.exists():
+        return freeze(folder, experiment, prior_of(folder, experiment.plan, datetime.now(UTC)))
+    registration = read_registration(folder)
+    files = files_read(registration, read_records(folder, registration.plan), experiment)
+    refuse_changed_plan(folder, experiment, files.changed())
+    seal_plan(folder)
+    if registration.source_sha256 and experiment.source_sha256 != (noted(folder, SOURCE) or registration.source_sha256):
+        note(folder, SOURCE, experiment.source_sha256)  # edited, but to the same plan
+    if registration.plan.item_hashes is None and experiment.plan.has_equal_items():
+        note(folder, ITEMS, experiment.plan.model_dump(include={"items_sha256", "item_hashes", "fixed_items"}))
+    return read_registration(folder)
+
+
+def files_read(registration: Registration, records: Sequence[SessionRecord], experiment: Experiment) -> OpenedFiles:
+    return OpenedFiles(experiment.source, hashes_of_files_read(registration, records))
+
+
+def hashes_of_files_read(registration: Registration, records: Sequence[SessionRecord]) -> dict[str, str]:
+    """An amendment's hash replaces a journal's. A file that the subject also writes to is no input."""
+    seen = [each for record in records for each in record.files.items()]
+    written = {name for name, sha256 in seen if sha256 is None}
+    return {
+        name: sha256 for name, sha256 in (dict(seen) | registration.opened).items() if sha256 and name not in written
+    }

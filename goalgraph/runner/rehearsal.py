@@ -1,0 +1,102 @@
+"""Plays one block with a scripted model, in a store that is thrown away."""
+
+import io
+import json
+from contextlib import closing, redirect_stderr
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from goalgraph.models.settings import models_of
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import Experiment
+from goalgraph.results.copies import copy_keys
+from goalgraph.runner.backends import Threads
+from goalgraph.runner.scheduler import play_sessions
+from goalgraph.runner.worker import Worker, open_models
+from goalgraph.runtime.guards import Quarantine
+from goalgraph.runtime.journal import read_journal
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord, read_records
+
+_MOST_REPLICATES = 50
+_MOST_LINKS = 2  # enough of a chain for one session to inherit from another
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """
+    Attributes:
+        calls: Each session's journalled calls.
+        failure: What stopped the block, if anything.
+        refused: What the subject tried that could have reached a model of its own, if anything.
+    """
+
+    records: list[SessionRecord]
+    calls: dict[str, list[Json]]
+    failure: str | None
+    refused: str | None
+
+    def files_read(self) -> dict[str, str]:
+        seen = [each for record in self.records for each in record.files.items()]
+        return {name: sha256 for name, sha256 in seen if sha256 and (name, None) not in seen}
+
+
+def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
+    plan = experiment.plan
+    items = plan.item_count and min(plan.item_count, _MOST_LINKS if plan.chain else 1)
+    # Without hypotheses and tripwires nothing stops the block, so their faults can be told from the subject's.
+    untested: Json = {"kind": "pilot", "hypotheses": [], "tripwires": [], "left_out": [], "item_hashes": None}
+    block = plan.model_copy(update=untested | {"replicates": replicates, "item_count": items})
+    settings = {
+        owner: own | {role: own[role] | _stand_in(plan, owner, role) for role in models_of(own)}
+        for owner, own in experiment.settings.items()
+    }
+    # The largest items, so that the ceiling on spending is taken from the longest prompts.
+    largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
+    # One at a time, since the quarantine is lifted for the whole process while we work.
+    runner = experiment.runner.model_copy(update={"concurrency": 1})
+    scripted = replace(experiment, plan=block, settings=settings, items=largest, runner=runner)
+    quarantine = Quarantine(runs_steps=runs_steps)
+    with TemporaryDirectory() as store, closing(runner.new_gateway()) as gateway:
+        folder = Folder(Path(store), "rehearsal", "block")
+        folder.sessions.mkdir(parents=True)
+        open_models(scripted, gateway, lambda note: None)
+        backend = Threads(Worker(scripted, folder, gateway, quarantine=quarantine))
+        with redirect_stderr(io.StringIO()):
+            failure = play_sessions(block, folder, read_records(folder, block), backend, lambda: None)
+        records = read_records(folder, block)
+        ids = [record.assignment.session_id for record in records]
+        calls = {
+            each: [entry for entry in read_journal(folder.journal(each)) if entry["kind"] == "call"] for each in ids
+        }
+    failure = failure or next((record.losses[-1] for record in records if record.lost), None)
+    return Rehearsal(records, calls, failure, quarantine.refused)
+
+
+def copies_fault(experiment: Experiment) -> str | None:
+    """Why the replicates would all be copies of one, if the settings and a rehearsal of them show that."""
+    plan = experiment.plan
+    greedy = [
+        arm for arm in plan.arms if plan.is_greedy(arm, "actor") and any(arm in each.arms for each in plan.tests())
+    ]
+    if not greedy or plan.replicates == 1 or plan.unit == "item":
+        return None
+    for count in dict.fromkeys([2, min(plan.replicates, _MOST_REPLICATES)]):
+        records = rehearse(experiment, count, runs_steps=False).records
+        keys = copy_keys(plan, records)
+        by_arm = {arm: {keys.get(each.assignment) for each in records if each.assignment.arm == arm} for arm in greedy}
+        greedy = [arm for arm, own in by_arm.items() if len(own) == 1 and None not in own]
+        if not greedy:
+            return None
+    cause = next(f"actor.{name}={value}" for name, value in plan.greedy_settings(greedy[0], "actor").items())
+    return (
+        f"in {', '.join(greedy)}, the {plan.replicates:,} replicates would be copies of one: each sends the same "
+        f"requests, and {cause} fixes the replies. Let the model sample, or give the study items and one replicate."
+    )
+
+
+def _stand_in(plan: Plan, owner: str, role: str) -> Json:
+    script = "constant" if owner in plan.arms and plan.is_greedy(owner, role) else "random"
+    return {"model": f"scripted/{script}", "api_base": None, "api_key_env": None, "fallbacks": []}

@@ -1,0 +1,185 @@
+"""The main job, from a prepared experiment to its report."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.clients import check_model_name
+from goalgraph.models.gateway import Gateway
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import Experiment
+from goalgraph.results.description import describe_run
+from goalgraph.results.mlflow_writer import MlflowWriter
+from goalgraph.results.preregistration import refuse_conflict_with_page
+from goalgraph.results.tripwires import dead_arm_stop
+from goalgraph.runner.amend import amend_plan, crash_being_fixed
+from goalgraph.runner.backends import backend_for, concurrency_within_limit
+from goalgraph.runner.caps import budget_of, capped_prices, spent_so_far, with_projection
+from goalgraph.runner.judge_probe import outcomes_without_judge
+from goalgraph.runner.register import fitted_to, hashes_of_files_read, refuse_renamed, register_plan
+from goalgraph.runner.rehearsal import copies_fault
+from goalgraph.runner.remote import workers_folder
+from goalgraph.runner.scheduler import play_sessions
+from goalgraph.runner.worker import Worker, open_models, replay_failures
+from goalgraph.runtime.journal import salvage
+from goalgraph.store.folder import Folder, locked
+from goalgraph.store.logs import log_run, refuse_lost_address
+from goalgraph.store.records import UNJUDGED, SessionRecord, read_records
+from goalgraph.store.registration import amend_command, folder_to_run, read_registration, refuse_changed_plan
+from goalgraph.store.seals import has_broken_seal, has_unsealed_run, note, seal
+from goalgraph_analysis.report.content import Report
+from goalgraph_analysis.report.wording import counted
+
+
+@dataclass(frozen=True)
+class Run:
+    """`stop_reason` says why it stopped early, and `mlflow_problem` why MLflow is behind the journal."""
+
+    folder: Folder
+    report: Report
+    stop_reason: str | None = None
+    mlflow_problem: str | None = None
+    tracking_uri: str | None = None
+
+
+def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
+    """Register the plan if it is new, play what is left of it, and report."""
+    folder = folder_to_run(experiment.store, experiment.plan, name)
+    is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
+    crash = None if is_new else crash_being_fixed(folder, experiment)
+    if is_new:
+        _refuse_waste(folder, experiment, is_named=name is not None)
+    elif crash is None and read_registration(folder).fingerprint != experiment.plan.fingerprint:
+        refuse_changed_plan(folder, experiment, [])
+    _tell(describe_run(experiment, folder))
+    experiment = _within_file_limit(experiment)
+    runner = experiment.runner
+    with ExitStack() as stack:
+        gateway = stack.enter_context(closing(runner.new_gateway()))
+        if is_new:
+            _get_ready(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
+        stack.enter_context(locked(folder))
+        if crash is not None:
+            amend_plan(folder, experiment, f"The subject had failed with {crash}")
+        registration = register_plan(folder, experiment)
+        experiment = replace(experiment, plan=registration.plan)
+        writer = stack.enter_context(closing(MlflowWriter(folder, runner.tracking_uri))) if runner.mlflow else None
+        try:
+            with workers_folder(folder):
+                records = _salvaged_records(folder, experiment.plan)
+                experiment = replace(experiment, opened=hashes_of_files_read(registration, records))
+                stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), records, is_ready=is_new)
+        except OSError as error:
+            raise RunError(f"{error}. The same command carries on from here.") from None
+        report = _seal_and_report(folder, stop_reason)
+        return Run(folder, report, stop_reason, writer.finish() if writer else None, runner.tracking_uri)
+
+
+def _refuse_waste(folder: Folder, experiment: Experiment, *, is_named: bool) -> None:
+    refuse_conflict_with_page(folder, experiment.plan.fingerprint)
+    if not is_named:
+        refuse_renamed(folder, experiment)
+    if fault := copies_fault(experiment):
+        raise BadInputError(f"Nothing was spent, since {fault}")
+
+
+def _within_file_limit(experiment: Experiment) -> Experiment:
+    runner = experiment.runner
+    servers = len({(model.provider, model.api_base) for model in experiment.models()})
+    if (
+        runner.backend != "threads"
+        or (most := concurrency_within_limit(runner.concurrency, servers)) == runner.concurrency
+    ):
+        return experiment
+    _tell(f"Playing {most} sessions at once, not {runner.concurrency}, to keep within this shell's ulimit -n.")
+    return replace(experiment, runner=runner.model_copy(update={"concurrency": most}))
+
+
+def _salvaged_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
+    """A journal that was damaged before any report was made of it goes on from its last sound line."""
+    records = read_records(folder, plan)
+    damaged = [
+        record
+        for record in records
+        if record.damaged_line and not has_broken_seal(folder, folder.journal(record.assignment.session_id))
+    ]
+    for record in damaged:
+        salvage(folder.journal(record.assignment.session_id))
+    return read_records(folder, plan) if damaged else records
+
+
+def _dead_arm(experiment: Experiment, folder: Folder, records: list[SessionRecord] | None = None) -> str | None:
+    """First it notes which outcomes a failing judge had no part in, since that takes the subject's code."""
+    records = records or read_records(folder, experiment.plan)
+    unjudged = outcomes_without_judge(experiment, folder, records) if experiment.plan.hypotheses else []
+    note(folder, UNJUDGED, unjudged or None)
+    return dead_arm_stop(experiment.plan, [replace(record, unjudged=frozenset(unjudged)) for record in records])
+
+
+def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready: bool) -> str | None:
+    experiment, folder, plan = worker.experiment, worker.folder, worker.experiment.plan
+    if reason := _dead_arm(experiment, folder, records):
+        return reason
+    due = sum(record.is_due(plan) for record in records)
+    if not due:
+        _tell("Every session is in the journal already, so nothing is spent.\n")
+        if lost := sum(record.lost and not record.damaged_line for record in records):
+            _tell(
+                f"Lost for good: {counted(lost, 'session')}. To try again, "
+                f"raise Study(attempts=...) and run: {amend_command(folder, experiment)}\n"
+            )
+        return None
+    calls = sum(record.usage.calls for record in records)
+    if any(record.started for record in records):
+        _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
+    for failure in replay_failures(experiment, folder, records):
+        raise failure
+    refuse_lost_address(folder, read_registration(folder), experiment)
+    if not is_ready:
+        _get_ready(experiment, worker.gateway)
+    prices = capped_prices(experiment.runner, experiment.settings.values())
+    worker.gateway.budget = budget = budget_of(experiment.runner, folder.workers)
+    budget.start_from(spent_so_far([record.usage for record in records], prices))
+    with backend_for(worker) as backend:
+        log_run(folder, experiment, calls)
+        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, experiment, folder))
+    records = read_records(folder, plan)
+    dead = _dead_arm(experiment, folder, records)
+    return with_projection(reason, records, plan) if reason else dead
+
+
+def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
+    """Refuse whatever would keep the run from playing. Only threads use this process's models."""
+    runner = experiment.runner
+    if runner.backend == "dask" and find_spec("distributed") is None:
+        raise BadInputError('runner.backend=dask needs Dask. In a clone of GoalGraph, run: pip install ".[dask]"')
+    capped_prices(runner, experiment.settings.values())
+    if runner.backend == "threads":
+        open_models(experiment, gateway, _tell)
+    elif runner.address is None:
+        with closing(runner.new_gateway()) as trial:  # so that a model is downloaded once, not by each worker
+            open_models(experiment, trial, _tell)
+    else:  # the keys and the GPUs may be on the workers alone
+        for model in experiment.models():
+            check_model_name(model)
+
+
+def _seal_and_report(folder: Folder, stop_reason: str | None) -> Report:
+    from goalgraph.results.report import write_report  # pandas and scipy would delay the first call
+
+    try:
+        if has_unsealed_run(folder):
+            seal(folder)
+        return write_report(folder)
+    except (OSError, RunError) as error:
+        why = stop_reason or f"Cannot write the report: {error}."
+        raise RunError(f"{why}\nThe same command carries on from here.") from None
+
+
+def _tell(text: str) -> None:
+    print(text, file=sys.stderr)

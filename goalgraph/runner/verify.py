@@ -1,0 +1,179 @@
+"""Checks a registration's files against their hashes, its figures against its rows, and its rows by replay."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from goalgraph._util.hashes import code_hashes, file_sha256, lines_sha256
+from goalgraph.errors import BadInputError, RunError
+from goalgraph.plan.plan import plan_changes
+from goalgraph.plan.prepare import as_registered, prepare
+from goalgraph.results.preregistration import conflict_with_page, posted_page
+from goalgraph.results.report import RULES, build_report
+from goalgraph.runner.register import SOURCE, hashes_of_files_read
+from goalgraph.runner.worker import replay_failures
+from goalgraph.runtime.opened_files import OpenedFiles
+from goalgraph.runtime.play import SubjectError
+from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+from goalgraph.store.logs import amendments_in_words
+from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.registration import Registration, package_hashes, read_history
+from goalgraph.store.seals import audit, has_unsealed_run, noted
+from goalgraph.study import find_study, load_study
+from goalgraph.version import __version__
+from goalgraph_analysis.report import wording
+from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.content import Report
+
+_FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One check, or one fact that a reviewer must be told. `summary` says what was done, or why it could not be."""
+
+    name: str
+    summary: str
+    faults: Sequence[str] = ()
+    was_made: bool = True
+
+    @property
+    def passed(self) -> bool:
+        return self.was_made and not self.faults
+
+
+def check_store(folder: Folder, study: str) -> Iterator[Finding]:
+    try:
+        yield _hashes(folder)
+        history = read_history(folder)
+        yield from _registration(folder, history)
+        report = build_report(folder)
+        yield _figures(folder, report)
+        yield from _verdicts(report)
+        yield _replay(folder, history, study)
+    except RunError as error:
+        yield Finding("reading", "stopped", [str(error)])
+    except (KeyError, TypeError, ValueError) as error:
+        yield Finding("reading", "stopped", [f"a file of the store is malformed ({error!r})"])
+
+
+def _hashes(folder: Folder) -> Finding:
+    found = audit(folder)
+    faults = [*found.changes, *found.damage] if folder.seals.exists() else [f"{folder.seals.name} was removed"]
+    if folder.seals.exists() and has_unsealed_run(folder):
+        faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
+    derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
+    if not derived and folder.report.exists():
+        faults.append(f"{folder.derived.name} was removed")
+    for name, sha256 in derived.items():
+        path = folder.path / name
+        if not path.is_file() or (lines_sha256(path) != sha256 and file_sha256(path) != sha256):
+            faults.append(f"{name} was {'edited' if path.is_file() else 'removed'}")
+    return Finding("hashes", "the plan, the journals and the reports are as they were written", faults)
+
+
+def _registration(folder: Folder, history: Sequence[Registration]) -> Iterator[Finding]:
+    first, last = history[0], history[-1]
+    amended = f", and {last.fingerprint} as amended" * (len(history) > 1)
+    yield Finding("fingerprint", f"{first.fingerprint}{' as first frozen' * bool(amended)}{amended}")
+    if posted_page(folder).is_file():
+        conflict = conflict_with_page(folder, first.fingerprint)
+        summary = f"it began as the plan in {posted_page(folder)}, and was AMENDED" * bool(amended)
+        yield Finding(
+            "registration", summary or f"this is the plan in {posted_page(folder)}", [conflict] if conflict else []
+        )
+    for number, text in enumerate(amendments_in_words(last), 1):
+        yield Finding(f"amendment {number}", text)
+
+
+def _verdicts(report: Report) -> Iterator[Finding]:
+    for result in report.analysis.hypotheses:
+        verdict = wording.verdict(result) + " (simulated)" * report.simulated
+        yield Finding("verdict", " ".join([f"{verdict}, for {wording.claim_made(result)}.", *result.reasons]))
+
+
+def _figures(folder: Folder, report: Report) -> Finding:
+    if not folder.results.exists():
+        return Finding("figures", "there is no report yet")
+    stored, fresh = json.loads(folder.results.read_bytes()), json.loads(json.dumps(report_as_json(report)))
+    if stored.get("rules") == RULES:
+        faults = [fault for name in _FIGURES for fault in _differences(name, stored.get(name), fresh[name])]
+        return Finding("figures", "each was recomputed from the rows", faults)
+    faults = list(_differences("report", _conclusions(stored), _conclusions(fresh)))
+    advice = "it was written under earlier rules of analysis, so run goalgraph report for today's figures"
+    return Finding("figures", f"the report's counts and verdicts hold; {advice}", faults and [*faults, advice])
+
+
+def _conclusions(results: Json) -> Json:
+    verdicts = [{"verdict": each["verdict"]} for each in results["hypotheses"]]
+    return {name: results[name] for name in ("fingerprint", "status", "arms")} | {"hypotheses": verdicts}
+
+
+def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
+    """A later release may report more, so only what was stored is compared."""
+    if isinstance(stored, dict) and isinstance(fresh, dict):
+        for key, value in stored.items():
+            yield from _differences(f"{place}.{key}", value, fresh.get(key))
+    elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
+        for index, (old, new) in enumerate(zip(stored, fresh, strict=True)):
+            yield from _differences(f"{place}[{index}]", old, new)
+    elif stored != fresh and not (type(stored) is type(fresh) is float and math.isclose(stored, fresh, abs_tol=1e-12)):
+        yield f"{place} was reported as {stored!r:.80}, and the rows give {fresh!r:.80}"
+
+
+def _replay(folder: Folder, history: Sequence[Registration], study: str) -> Finding:
+    registration = history[-1]
+    records = read_records(folder, registration.plan)
+    try:
+        path = find_study(study).resolve()
+    except BadInputError as error:
+        return Finding("replay", f"NOT DONE: it needs the study file. {error}", was_made=False)
+    if changed := _changed_files(folder, registration, records, path):
+        faults = [f"the file {name} differs from the registration" for name in changed]
+        return Finding("replay", "", [*faults, "so none of the study's code was run"])
+    own_faults, faults = _replay_faults(folder, registration, records, study)
+    if faults and not own_faults and history[0].package_sha256 != package_hashes():
+        needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
+        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
+    played = wording.counted(sum(record.started and not record.damaged_line for record in records), "session")
+    return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
+
+
+def _changed_files(
+    folder: Folder, registration: Registration, records: Sequence[SessionRecord], path: Path
+) -> list[str]:
+    """Found by reading alone: a reviewer should run only the code that was registered."""
+    try:
+        whole, binding = code_hashes([path], whole=True), code_hashes([path])
+    except (SyntaxError, ValueError):
+        return [path.name]
+    frozen = registration.source_sha256 or registration.plan.files
+    now = whole if registration.source_sha256 else binding
+    is_known = not frozen or now == noted(folder, SOURCE)
+    changed = [] if is_known else [name for name, sha256 in now.items() if frozen.get(name) != sha256]
+    return changed + OpenedFiles(path, hashes_of_files_read(registration, records)).changed()
+
+
+def _replay_faults(
+    folder: Folder, registration: Registration, records: Sequence[SessionRecord], study: str
+) -> tuple[list[str], list[str]]:
+    """Those in the user's own files, and those that another version of GoalGraph could also explain."""
+    plan = registration.plan
+    try:
+        experiment = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
+    except BadInputError as error:
+        fault = [f"the study no longer loads: {error}"]
+        return (fault, []) if registration.version == __version__ else ([], fault)
+    if changes := [f"{change} differs from the registration" for change in plan_changes(plan, experiment.plan)]:
+        is_own = registration.version == __version__ or any(change.startswith("the ") for change in changes)
+        return (changes, []) if is_own else ([], changes)
+    return [], [_in_brief(each) for each in replay_failures(replace(experiment, plan=plan), folder, records)]
+
+
+def _in_brief(failure: RunError) -> str:
+    first = str(failure).splitlines()[0]
+    return f"{first} {failure.summary}" if isinstance(failure, SubjectError) else first

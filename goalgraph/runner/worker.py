@@ -1,0 +1,154 @@
+"""Plays chains of sessions and tells how each ended: the same code in a thread, in a process or on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, Protocol
+
+from goalgraph.errors import RunError
+from goalgraph.models.calls import CallError, Fault
+from goalgraph.models.clients import Tell
+from goalgraph.models.gateway import Gateway
+from goalgraph.plan.checks import check_outcomes
+from goalgraph.plan.prepare import Experiment
+from goalgraph.runtime.guards import Quarantine, Watchdog
+from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
+from goalgraph.runtime.opened_files import OpenedFiles
+from goalgraph.runtime.play import SubjectError, _failure_of, attempt
+from goalgraph.runtime.session import Assignment, Live, SessionSpec, Watcher
+from goalgraph.store.folder import Folder
+from goalgraph.store.inheritance import Link, linked_phases
+from goalgraph.store.records import SessionRecord, summarise
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an attempt ended, and how many the session has used.
+
+    `rejected` is a loss for which one request was to blame, and `refused` one that asking again would only repeat.
+    `crashed` is the subject's exception, whose `summary` is one line; it `is_misfit` if its outcomes are not those that
+    the plan tests. `failed` stops the run.
+    """
+
+    assignment: Assignment
+    state: Literal["finished", "lost", "rejected", "refused", "crashed", "failed", "stopped"]
+    attempts: float = 0
+    reason: str = ""
+    summary: str = ""
+    is_misfit: bool = False
+
+
+class Listener(Watcher, Protocol):
+    def end_attempt(self, ending: Ending) -> None: ...
+
+
+def open_models(experiment: Experiment, gateway: Gateway, tell: Tell) -> None:
+    # Models on this machine last: a missing key should not wait for a download.
+    for model in sorted(experiment.models(), key=lambda model: model.provider in ("local", "gguf")):
+        gateway.open(model, tell)
+
+
+@dataclass
+class Worker:
+    """`claim` holds a session, by its id, for this worker alone."""
+
+    experiment: Experiment
+    folder: Folder
+    gateway: Gateway
+    claim: Callable[[str], AbstractContextManager[object]] = nullcontext
+    quarantine: Quarantine | None = None
+    _opened: OpenedFiles = field(init=False)
+
+    def __post_init__(self) -> None:
+        experiment = self.experiment
+        self._opened = OpenedFiles(experiment.source, experiment.opened, experiment.store)
+
+    def play_chain(self, chain: list[Link], listener: Listener) -> None:
+        """What follows a session that will be tried again waits for it."""
+        for link in chain:
+            ending = self._play(link, listener)
+            listener.end_attempt(ending)
+            if ending.state != "finished" and ending.attempts < self.experiment.plan.attempts:
+                return
+
+    def _play(self, link: Link, listener: Listener) -> Ending:
+        assignment = link[0]
+        try:
+            with self.claim(assignment.session_id):
+                if self.gateway.stopping.is_set():
+                    return Ending(assignment, "stopped")
+                return self._attempt(link, listener)
+        except OSError as error:
+            return Ending(assignment, "failed", reason=str(unwritable(self.folder.sessions, error)))
+        except RunError as error:
+            return Ending(assignment, "failed", reason=str(error))
+        finally:
+            self.gateway.release(assignment.session_id)
+
+    def _attempt(self, link: Link, listener: Listener) -> Ending:
+        assignment, plan = link[0], self.experiment.plan
+        path = self.folder.journal(assignment.session_id)
+        entries = read_journal(path)
+        record = summarise(assignment, entries)
+        if record.finished:  # by a worker that died before it could say so
+            return Ending(assignment, "finished")
+        if not record.is_due(plan):
+            return Ending(assignment, "lost", record.attempts, record.losses[-1])
+        watchdog = Watchdog(assignment.session_id, self.experiment.runner.timeout, listener.tell)
+        with closing(JournalWriter(path)) as journal:
+            live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
+            failure = attempt(spec_in_study(self.experiment, link), entries, live, plan.attempts)
+        if isinstance(failure, CallError):
+            if failure.fault is Fault.FINAL:
+                return Ending(assignment, "refused", plan.attempts, str(failure))
+            is_rejected = failure.fault is Fault.REJECTED
+            return Ending(assignment, "rejected" if is_rejected else "lost", record.attempts + 1, str(failure))
+        if isinstance(failure, SubjectError):
+            return Ending(assignment, "crashed", record.attempts, str(failure), failure.summary, failure.is_misfit)
+        if isinstance(failure, RunError):
+            raise failure
+        return Ending(assignment, "finished" if failure is None else "stopped")
+
+    def _see_file(self, journal: JournalWriter, path: str, writes: bool) -> None:
+        for name, sha256 in self._opened.see(path, writes).items():
+            if name.endswith(".py") and name in self.experiment.plan.files:
+                continue
+            if sha256 not in (None, self._opened.hashes.get(name, sha256)):
+                raise RunError(
+                    f"The file {name}, which the subject reads, changed during the run. Undo the change, or amend "
+                    "the plan. If another program writes it for the subject, keep it in a hidden or temporary folder."
+                )
+            journal.write("file", name=name, sha256=sha256)
+
+
+def spec_in_study(experiment: Experiment, link: Link) -> SessionSpec:
+    assignment, inheritance = link
+    plan, items, index = experiment.plan, experiment.items, assignment.item_index
+    return SessionSpec(
+        subject=experiment.subject,
+        settings=experiment.settings[assignment.arm],
+        assignment=assignment,
+        item=None if items is None or index is None else items[index],
+        inherit=inheritance.artifact,
+        columns_read=plan.columns_read(),
+        check_outcomes=partial(check_outcomes, plan=plan, arm=assignment.arm),
+    )
+
+
+def replay_failures(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[RunError]:
+    """Replay every journal with no model. Changed code shows here, before a run spends anything.
+
+    A session that had crashed may crash again: that is no change.
+    """
+    crashed = {record.assignment for record in records if record.crash}
+    for link in links_of(experiment, folder, [each for each in records if each.started and not each.damaged_line]):
+        failure = _failure_of(spec_in_study(experiment, link), read_journal(folder.journal(link[0].session_id)), None)
+        if isinstance(failure, RunError) and not (isinstance(failure, SubjectError) and link[0] in crashed):
+            yield failure
+
+
+def links_of(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> list[Link]:
+    wanted = {record.assignment for record in records}
+    phases = linked_phases(folder, experiment.plan.phases())
+    return [link for phase in phases for chain in phase for link in chain if link[0] in wanted]

@@ -1,0 +1,1 @@
+"""One session, live or replayed. It knows no plan."""

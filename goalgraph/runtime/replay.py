@@ -1,0 +1,118 @@
+"""Gives a session back what its journal holds, for as long as it asks the same things in the same order."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Set
+from contextlib import suppress
+
+from goalgraph._util.environment import redact
+from goalgraph.runtime.journal import attachments_in
+from goalgraph.session import Json, plain
+
+_INPUTS = ("call", "step", "nearest")
+
+
+class DivergedError(Exception):
+    """The code no longer does what the journal says that it did."""
+
+    def __init__(self, what: str, version: str) -> None:
+        super().__init__(f"{what}. GoalGraph {version} wrote that journal")
+
+
+class Replay:
+    """In each branch, inputs (calls, steps and similarity searches) are numbered from 0 as they happened."""
+
+    def __init__(self, entries: list[Json], columns_read: Set[str]) -> None:
+        self._columns_read = columns_read
+        self._version = next((each["version"] for each in reversed(entries) if each["kind"] == "start"), "")
+        self._unused = {_place_of(each): each for each in entries if each["kind"] in _INPUTS}
+        self._rows = [each["row"] for each in entries if each["kind"] == "row"]
+        self._outcomes = next((each["outcomes"] for each in entries if each["kind"] == "end"), None)
+        self.attachments = attachments_in(entries)
+        self.has_ended = self._outcomes is not None
+        for entry in () if self.has_ended else _failed_last_steps(entries):
+            del self._unused[_place_of(entry)]  # so that it is run again
+        self._count = len(self._unused)
+
+    def input(self, branch: str, ordinal: int, kind: str, asked: Json) -> Json | None:
+        """The journalled entry, or None once the session has gone past its journal."""
+        entry = self._unused.pop((branch, ordinal), None)
+        if entry is None:
+            if self.has_ended:
+                raise DivergedError(f"it now makes a {kind} after the point where it ended", self._version)
+            if not branch and self._unused:
+                raise DivergedError("it no longer plays its branches as it did", self._version)
+            return None
+        which = f"{entry['kind']} number {ordinal + 1}" + (f" in the branch {branch}" if branch else "")
+        if entry["kind"] != kind:
+            raise DivergedError(f"its {which} is now a {kind}", self._version)
+        if changed := [name for name in entry["asked"] | asked if entry["asked"].get(name) != asked.get(name)]:
+            raise DivergedError(f"its {which} now has other {changed[0]}", self._version)
+        return entry
+
+    def has_row(self, row: Json) -> bool:
+        """Whether this turn is journalled. The journal's row stands, so a timing that differs does no harm."""
+        if row["turn"] > len(self._rows):
+            return False
+        self._compare(self._rows[row["turn"] - 1], row, f"in turn {row['turn']}")
+        return True
+
+    def check_end(self, outcomes: Json) -> None:
+        if self._unused:
+            used = self._count - len(self._unused)
+            raise DivergedError(f"it now ends after {used} of its {self._count} calls and steps", self._version)
+        if self._outcomes is not None:
+            self._compare(self._outcomes, outcomes, "as its outcome")
+
+    def _compare(self, old: Json, new: Json, where: str) -> None:
+        """Sessions that were scored in two ways must not meet in one test."""
+        for name in sorted(self._columns_read):
+            was_stored_as_null = old.get(name) is None and new.get(name) in (math.inf, -math.inf)
+            if name in old and old[name] != new.get(name) and not was_stored_as_null:
+                raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
+
+
+def _place_of(entry: Json) -> tuple[str, int]:
+    return entry.get("branch", ""), entry["ordinal"]
+
+
+def _failed_last_steps(entries: list[Json]) -> Iterator[Json]:
+    """The steps whose exceptions the subject did not get past: the last input, or the last of each open branch."""
+    inputs = [(index, entry.get("branch", "")) for index, entry in enumerate(entries) if entry["kind"] in _INPUTS]
+    for branch, last in {branch: index for index, branch in inputs}.items():
+        if "error" not in entries[last] or not all(_are_beside(branch, each) for at, each in inputs if at > last):
+            continue
+        later, error = entries[last + 1 :], entries[last]["error"]
+        crashed = any(entry["kind"] == "crash" and error["type"] in entry["error"] for entry in later)
+        caught = any(entry["kind"] == "caught" and entry.get("branch", "") == branch for entry in later)
+        if crashed or not (caught or any(entry["kind"] in ("row", "failure", "lost") for entry in later)):
+            yield entries[last]
+
+
+def _are_beside(branch: str, other: str) -> bool:
+    """Whether they come of one branching, so that neither can have seen what the other did."""
+    for own, theirs in zip(branch.split("/"), other.split("/"), strict=False):
+        if own != theirs:
+            return own.partition(":")[0] == theirs.partition(":")[0]
+    return False
+
+
+def describe_error(error: Exception) -> Json:
+    """With those of its attributes that JSON can hold, such as `returncode` or `errno`."""
+    attributes = {}
+    for name in (name for name in dir(error) if not name.startswith("_")):
+        with suppress(Exception):  # a property may raise anything
+            attributes[name] = json.loads(redact(json.dumps(plain(getattr(error, name)))))
+    kind = type(error)
+    return {"module": kind.__module__, "type": kind.__name__, "message": redact(str(error)), "attributes": attributes}
+
+
+def recreate_error(described: Json) -> Exception:
+    """An exception that the same `except` clause catches, with the same message and attributes."""
+    original = getattr(sys.modules.get(described["module"]), described["type"], None)
+    base = original if isinstance(original, type) and issubclass(original, Exception) else Exception
+    members = {**described["attributes"], "__init__": Exception.__init__, "__str__": lambda self: described["message"]}
+    members["args"] = tuple(members.get("args", [described["message"]]))
+    error: Exception = type(described["type"], (base,), members)(described["message"])
+    return error

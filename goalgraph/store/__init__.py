@@ -1,0 +1,1 @@
+"""What is on disk: registrations, journals and seals."""

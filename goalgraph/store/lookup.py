@@ -1,0 +1,73 @@
+"""Finds the registration that a command means to read. It needs the store alone, so it outlives the study file."""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+
+from goalgraph._util.values import flatten, show
+from goalgraph.errors import BadInputError, hint
+from goalgraph.models.settings import CONNECTION_SETTINGS
+from goalgraph.plan.compose import read_value, store_path
+from goalgraph.plan.conf import GROUPS, Conf, resolve
+from goalgraph.plan.plan import Plan
+from goalgraph.plan.settings import RUN_SETTINGS
+from goalgraph.store.folder import Folder
+from goalgraph.store.registration import folders_to_read, read_registration
+from goalgraph.study import find_study, load_study, study_name
+
+
+def find_folder(
+    study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool, may_run: bool = True
+) -> Folder:
+    """The first that fits the overrides. Unless it `may_run`, the study file is only read for the store it names."""
+    store = overrides.get("store") or (_store_in_study(study) if may_run else _store_as_written(study))
+    store = store or resolve({"store": Conf().root()["store"]})["store"]
+    refusals = []
+    for folder in folders_to_read(store_path(store), study_name(study), name, pilot=pilot):
+        try:
+            _refuse_other_plan(folder, read_registration(folder).plan, overrides)
+        except BadInputError as refusal:
+            refusals.append(refusal)
+        else:
+            return folder
+    raise refusals[0]
+
+
+def _store_in_study(study: str) -> str | None:
+    with suppress(BadInputError, KeyError):
+        return str(load_study(study).study.base["store"])
+    return None
+
+
+def _store_as_written(study: str) -> str | None:
+    with suppress(BadInputError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(find_study(study).read_bytes())):
+            for pair in zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ():
+                match pair:
+                    case ast.Constant("store"), ast.Constant(str(store)):
+                        return store
+    return None
+
+
+def _refuse_other_plan(folder: Folder, plan: Plan, overrides: Mapping[str, str]) -> None:
+    """The overrides of a run may be repeated here, but must never label another plan's rows."""
+    for key, text in _expand(overrides).items():
+        if key.partition(".")[0] in RUN_SETTINGS or key.partition(".")[2] in CONNECTION_SETTINGS:
+            continue
+        for arm in plan.arms.values():
+            terms = arm | {"replicates": plan.replicates, "seed": plan.seed}
+            if key not in terms and text != "null":
+                raise BadInputError(f"The plan of '{folder.name}' has no setting '{key}'. {hint(key, terms)}")
+            if read_value(key, text, terms.get(key)) != terms.get(key):
+                raise BadInputError(
+                    f"'{folder.study}' ({folder.name}) ran with {key}={show(terms.get(key))}, not {text}. "
+                    "Pick another registration with --name."
+                )
+
+
+def _expand(overrides: Mapping[str, str]) -> dict[str, str]:
+    """A pick from conf/ stands for the settings in its file."""
+    conf = Conf()
+    picks = {group: overrides[group] for group in GROUPS if overrides.get(group) in conf.names(group)}
+    picked = {key: show(value) for group in picks for key, value in flatten(conf.option(group, picks[group])).items()}
+    return picked | {key: text for key, text in overrides.items() if key not in picks}

@@ -1,0 +1,171 @@
+"""What the journals say of each session. Reading them needs no subject and no model."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field
+
+from goalgraph.plan.plan import Plan
+from goalgraph.runtime.journal import read_lines, reply_from_json
+from goalgraph.runtime.session import Assignment
+from goalgraph.runtime.usage import Usage, beside_measured
+from goalgraph.session import Json
+from goalgraph.store.calls import Call, CallReader
+from goalgraph.store.folder import Folder
+from goalgraph.store.seals import has_broken_seal, noted
+from goalgraph_analysis.conditions import Condition
+
+CRASHED = "The subject raised an exception in"
+UNJUDGED = "outcomes_without_judge"
+
+
+@dataclass
+class SessionRecord:
+    """
+    Attributes:
+        outcomes: What the subject returned; None until it has.
+        losses: The reason for each attempt that was lost.
+        attempts: How many of the plan's it has used. A refusal that would only repeat uses all that are left.
+        lost: The latest attempt ended so.
+        crash: The subject's exception, if one ended the latest attempt.
+        damaged_line: The first of its journal that cannot be read. Nothing after that is used.
+        salvaged_lines: Each line that was once damaged, from which the session was played on.
+        answered_by: Each (role, model) that gave a reply as planned.
+        fell_back: Each (role, fall-back, model) that gave one in its place.
+        files: The hash of each file that it was the first to read; None for one that it then wrote to.
+        read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
+        tested: The columns that the plan's verdicts depend on.
+        unjudged: The outcomes that are known to depend on no model but the actor.
+    """
+
+    assignment: Assignment
+    started: bool = False
+    rows: list[Json] = field(default_factory=list)
+    outcomes: Json | None = None
+    losses: list[str] = field(default_factory=list)
+    attempts: float = 0
+    lost: bool = False
+    crash: str | None = None
+    damaged_line: int | None = None
+    salvaged_lines: list[int] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    failed_calls: int = 0
+    answered_by: set[tuple[str, str]] = field(default_factory=set)
+    fell_back: set[tuple[str, str, str]] = field(default_factory=set)
+    calls: list[Call] = field(default_factory=list)
+    files: dict[str, str | None] = field(default_factory=dict)
+    read: list[str] = field(default_factory=list)
+    read_arm: bool = False
+    tested: Set[str] = frozenset()
+    unjudged: Set[str] = frozenset()
+
+    @property
+    def finished(self) -> bool:
+        return self.outcomes is not None
+
+    @property
+    def roles_asked(self) -> set[str]:
+        return {role for role, *_ in (*self.answered_by, *self.fell_back)}
+
+    @property
+    def has_data(self) -> bool:
+        return self.finished or bool(self.rows) or self.usage.calls > 0
+
+    def has_read(self, setting: str) -> bool:
+        return any(name == setting or (name.endswith("*") and setting.startswith(name[:-1])) for name in self.read)
+
+    def shows(self, condition: Condition) -> bool:
+        return bool(condition.holds_in_session(self.as_analysed(), self.rows))
+
+    def is_due(self, plan: Plan) -> bool:
+        """Whether a run should play it."""
+        return not self.finished and self.attempts < plan.attempts
+
+    def measured(self) -> Json:
+        """The outcomes that every session has."""
+        return {"turns": len(self.rows), **self.usage.columns()}
+
+    def results(self) -> Json:
+        return beside_measured(self.outcomes or {}, self.measured(), self.tested)
+
+    def as_analysed(self) -> Json:
+        """Its row of the table that hypotheses and tripwires read."""
+        return {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
+
+
+def summarise(assignment: Assignment, entries: Sequence[Json | None]) -> SessionRecord:
+    record, calls = SessionRecord(assignment, started=bool(entries)), CallReader()
+    record.damaged_line = entries.index(None) + 1 if None in entries else None
+    for entry in entries:
+        if entry is None or record.finished:  # no run writes past an end, so anything there is not the session's
+            break
+        _add_entry(record, entry, calls)
+    if record.damaged_line:
+        record.outcomes = None
+    return record
+
+
+def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
+    match entry["kind"]:
+        case "start":
+            record.lost, record.crash = False, None
+        case "crash":
+            record.crash = entry["error"]
+        case "call":
+            _add_call(record, entry, calls)
+        case "failure":
+            record.failed_calls += 1
+        case "row":
+            record.rows.append(entry["row"])
+        case "file":
+            record.files[entry["name"]] = entry["sha256"]
+        case "damage":
+            record.salvaged_lines.append(entry["line"])
+        case "lost":
+            record.lost, record.attempts = True, entry.get("attempts", record.attempts + 1)
+            record.losses.append(entry["reason"])
+        case "end":
+            record.outcomes, record.read, record.read_arm = entry["outcomes"], entry["read"], entry["read_arm"]
+
+
+def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
+    reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
+    record.usage += Usage.of(reply)
+    record.calls.append(calls.read(entry, reply))
+    if reply.fallback:
+        record.fell_back.add((role, reply.fallback, reply.model))
+    else:
+        record.answered_by.add((role, reply.model))
+
+
+def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecord]:
+    return [record for record in records if record.assignment.arm == arm and record.finished]
+
+
+def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
+    """One for every assigned session, started or not."""
+    tested, unjudged = plan.columns_read(), frozenset(noted(folder, UNJUDGED) or ())
+    records = [read_record(folder, each) for each in plan.assignments()]
+    for record in records:
+        record.tested, record.unjudged = tested, unjudged
+    return records
+
+
+def read_record(folder: Folder, assignment: Assignment) -> SessionRecord:
+    """A session that was damaged after a report of it is lost, since playing it again would redraw what was seen."""
+    path = folder.journal(assignment.session_id)
+    record = summarise(assignment, read_lines(path))
+    if record.damaged_line and has_broken_seal(folder, path):
+        record.lost, record.attempts = True, float("inf")
+        record.losses.append(f"damage to line {record.damaged_line} of {path.name}. A copy of that file restores it.")
+    return record
+
+
+ByArm = dict[str, list[SessionRecord]]
+
+
+def finished_by_arm(plan: Plan, records: Iterable[SessionRecord]) -> ByArm:
+    """Each stage is there too, under its name."""
+    finished: ByArm = {arm: [] for arm in (*plan.arms, *plan.stages)}
+    for record in records:
+        if record.finished:
+            finished[record.assignment.arm].append(record)
+    return finished

@@ -1,0 +1,237 @@
+"""Freezes a plan in the store, and finds the registration that a command means."""
+
+import json
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count, takewhile
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from goalgraph._util.files import newer_format, write_whole
+from goalgraph._util.hashes import package_sha256
+from goalgraph.errors import BadInputError, RunError, hint
+from goalgraph.plan.plan import Plan, plan_changes
+from goalgraph.plan.prepare import Experiment
+from goalgraph.store.folder import Folder, check_name, folders_of, studies_in
+from goalgraph.store.seals import noted, seal
+from goalgraph.version import __version__
+
+REGISTRATION_FORMAT = 1
+_FIRST_NAME = "main"
+ITEMS = "items"
+
+
+class Amendment(BaseModel):
+    """Why a plan was changed, and how much data existed by then."""
+
+    at: datetime
+    reason: str
+    changes: list[str]
+    sessions_finished: int
+    calls: int
+
+
+class EarlierTry(BaseModel):
+    """Another registration that had real data on the hypothesis about `metric` in `arms`.
+
+    It `counts` unless a tripwire voided it, since then it could have confirmed nothing.
+    """
+
+    metric: str
+    arms: list[str]
+    registration: str
+    verdict: str
+    counts: bool
+
+
+class Prior(BaseModel):
+    """What the store had seen of a plan's question when it was frozen. `pilots` played items that it plays too."""
+
+    tries: list[EarlierTry] = []
+    pilots: list[str] = []
+
+
+class Registration(BaseModel):
+    """A frozen plan. An amended one is another of these, in a file of its own.
+
+    Attributes:
+        overrides: The command line's part in the plan.
+        package_sha256: The hashes of GoalGraph's own code and prompts. An upgrade is noted, not refused.
+        amendments: Those up to and including this one.
+        source_sha256: The hash of the whole study file and its neighbours, to check before they are run.
+        opened: The hash of each file outside the plan that the subject was seen to read; None if it has gone.
+    """
+
+    format: int
+    version: str
+    registered_at: datetime
+    fingerprint: str
+    plan: Plan
+    overrides: dict[str, str]
+    package_sha256: dict[str, str]
+    amendments: list[Amendment]
+    source_sha256: dict[str, str] = {}
+    opened: dict[str, str | None] = {}
+    prior: Prior | None = None
+
+    @property
+    def frozen_at(self) -> datetime:
+        return self.amendments[-1].at if self.amendments else self.registered_at
+
+    @property
+    def has_seen_data(self) -> bool:
+        return any(each.calls or each.sessions_finished for each in self.amendments)
+
+
+def package_hashes() -> dict[str, str]:
+    return {"code": package_sha256("*.py"), "prompts": package_sha256("*.jinja")}
+
+
+def freeze(
+    folder: Folder,
+    experiment: Experiment,
+    prior: Prior | None,
+    amended: Registration | None = None,
+    amendment: Amendment | None = None,
+    gone: Iterable[str] = (),
+) -> Registration:
+    """Write a new registration, or the one that `amendment` makes of `amended`, whose files `gone` no longer exist."""
+    amendments = [*amended.amendments, amendment] if amended and amendment else []
+    registration = Registration(
+        format=REGISTRATION_FORMAT,
+        version=__version__,
+        registered_at=amended.registered_at if amended else datetime.now(UTC),
+        fingerprint=experiment.plan.fingerprint,
+        plan=experiment.plan,
+        overrides=experiment.overrides,
+        package_sha256=package_hashes(),
+        amendments=amendments,
+        source_sha256=experiment.source_sha256,
+        opened=dict.fromkeys(gone) | experiment.opened,
+        prior=prior,
+    )
+    path = folder.amendment(len(amendments)) if amendments else folder.registration
+    text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
+    write_whole(path, text + "\n", durable=True)
+    seal(folder, [path])
+    return registration
+
+
+def read_registration(folder: Folder) -> Registration:
+    """As last amended."""
+    return read_history(folder)[-1]
+
+
+def read_history(folder: Folder) -> list[Registration]:
+    """The registration as first frozen, then as each amendment left it."""
+    history = [_read(path) for path in (folder.registration, *takewhile(Path.exists, map(folder.amendment, count(1))))]
+    items = noted(folder, ITEMS)  # which of them are equal, where the plan was frozen without saying
+    for each in history:
+        if items and each.plan.item_hashes is None and each.plan.items_sha256 == items["items_sha256"]:
+            each.plan = each.plan.model_copy(update=items)
+    return history
+
+
+def _read(path: Path) -> Registration:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > REGISTRATION_FORMAT:
+            raise newer_format(path, fields["version"])
+        registration = Registration(**fields)
+    except (KeyError, TypeError, ValueError):
+        raise RunError(f"{path} is damaged. Restore it from a copy.") from None
+    if registration.plan.fingerprint != registration.fingerprint:
+        raise RunError(f"{path} was edited: its plan no longer has its fingerprint. Restore it from a copy.")
+    return registration
+
+
+def registrations_of(store: Path, study: str) -> dict[Folder, Registration]:
+    """Oldest first, pilots included. One that cannot be read is left out, so that it blocks no other."""
+    found = {}
+    for folder in folders_of(store, study):
+        with suppress(RunError):
+            found[folder] = read_registration(folder)
+    return dict(sorted(found.items(), key=lambda each: each[1].registered_at))
+
+
+def folder_to_run(store: Path, plan: Plan, name: str | None) -> Folder:
+    """Where this plan runs. An exploratory plan binds nothing: each one gets a folder of its own."""
+    if plan.kind != "registered":
+        return Folder(store, plan.study, f"{plan.kind}-{plan.fingerprint[:8]}")
+    if name is None:
+        found = _all_readable(store, plan.study)
+        earlier = {folder.name: each.plan for folder, each in found.items() if each.plan.kind == plan.kind}
+        # A real plan is not a change to a rehearsal with a scripted model.
+        alike = [name for name, each in earlier.items() if each.simulated == plan.simulated]
+        name = [_FIRST_NAME, *(alike or (earlier if plan.simulated else ()))][-1]
+    elif name.startswith(("pilot-", "sweep-")):
+        raise BadInputError(f"--name '{name}' would pass for an exploratory run. Choose another, or use --pilot.")
+    return Folder(store, plan.study, check_name(name))
+
+
+def folders_to_read(store: Path, study: str, name: str | None, *, pilot: bool) -> list[Folder]:
+    """The named registration; or else the latest on real models, and then the latest that is simulated."""
+    names = [folder.name for folder in folders_of(store, study)]
+    if not names:
+        known = studies_in(store)
+        advice = hint(study, known) if known else "Run it first, or name its store with store=FOLDER."
+        raise BadInputError(f"{store} holds no run of '{study}'. {advice}")
+    if name is not None:
+        if name not in names:
+            raise BadInputError(f"'{study}' has no registration '{name}'. {hint(name, names)}")
+        return [Folder(store, study, name)]
+    found = _all_readable(store, study, pilot=pilot)
+    wanted = [folder for folder, each in found.items() if (each.plan.kind == "pilot") == pilot]
+    if not wanted:
+        raise BadInputError(f"'{study}' has no pilot." if pilot else f"'{study}' has only pilots. Add --pilot.")
+    latest = {found[folder].plan.simulated: folder for folder in wanted}
+    return [latest[simulated] for simulated in sorted(latest)]
+
+
+def _all_readable(store: Path, study: str, *, pilot: bool = False) -> dict[Folder, Registration]:
+    """Unless one that is damaged is all that a command could mean: a rehearsal must not stand in for it."""
+    found = registrations_of(store, study)
+    if not any((each.plan.kind == "pilot") == pilot and not each.plan.simulated for each in found.values()):
+        for folder in folders_of(store, study):
+            is_meant = folder.name.startswith("pilot-") == pilot and (folder.name == _FIRST_NAME or not found)
+            if is_meant and folder not in found:
+                read_registration(folder)
+    return found
+
+
+def refuse_changed_plan(folder: Folder, experiment: Experiment, changed_files: Sequence[str]) -> None:
+    """`changed_files` are those outside the plan that the subject has read, and that now differ."""
+    registration, plan = read_registration(folder), experiment.plan
+    if registration.fingerprint == plan.fingerprint and not changed_files:
+        return
+    others = registrations_of(folder.store, folder.study)
+    same = [other.name for other, each in others.items() if each.fingerprint == plan.fingerprint]
+    way_on = (
+        f"This plan is registered under another name: add --name {same[0]}."
+        if same and not changed_files
+        else f"{other_overrides(registration, experiment) or 'Undo the change.'} Or take one of two ways on:\n"
+        f"  {amend_command(folder, experiment)}  which the report lists as a deviation\n"
+        "  add --name NEW_NAME  to register a new plan, whose report names this one"
+    )
+    changes = "".join(f"  {line}\n" for line in plan_changes(registration.plan, plan, changed_files))
+    raise BadInputError(
+        f"'{folder.study}' is registered as '{folder.name}' with another plan. Changed:\n{changes}{way_on}"
+    )
+
+
+def other_overrides(registration: Registration, experiment: Experiment) -> str:
+    """The commonest change of plan is an override that was not typed again."""
+    if registration.overrides == experiment.overrides:
+        return ""
+    given = shlex.join(f"{key}={text}" for key, text in registration.overrides.items())
+    return f"It was registered with {given or 'no overrides'}: give the same again."
+
+
+def amend_command(folder: Folder, experiment: Experiment) -> str:
+    """Whole, so that pasting it cannot amend another registration, or undo an override."""
+    store = {} if folder.store == Path("mlruns").resolve() else {"store": folder.store}
+    overrides = [f"{key}={text}" for key, text in (experiment.overrides | store).items()]
+    return shlex.join(["goalgraph", "amend", folder.study, "--name", folder.name, *overrides]) + " --reason '...'"

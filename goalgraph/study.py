@@ -1,0 +1,181 @@
+"""`Study`, and the file that holds one."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from types import UnionType
+from typing import Any
+
+from goalgraph._util.files import run_file, search_path, shipped_folder
+from goalgraph.errors import BadInputError, hint
+from goalgraph.runtime.opened_files import OpenedFiles, listening
+from goalgraph.session import Subject
+from goalgraph_analysis.design import Tripwire
+from goalgraph_analysis.hypotheses import Hypothesis
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Sessions that are played one after another before the arms, to make something that the arms inherit.
+
+    They are journalled like any others, and never analysed. `settings` are laid over the study's base.
+    `played_by` names the role whose model acts in them, such as a stronger `judge`.
+    """
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    sessions: int = 1
+    played_by: str = "actor"
+
+    def __post_init__(self) -> None:
+        _require(isinstance(self.settings, Mapping), "a Stage takes settings, as an arm does")
+        _require(type(self.sessions) is int and self.sessions > 0, "a Stage has 1 or more sessions")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """An experiment's design. The docstring of the file that holds it is its pre-registration.
+
+    Args:
+        arms: Each arm's name, and the settings that make it what it is. `{"arm": NAME}` takes them from
+            `conf/arm/NAME.yaml`.
+        base: Settings that all arms start from.
+        replicates: How many times each arm is played; with `items`, how many times it meets each.
+        seed: Decides every task instance and every sampling seed.
+        hypotheses: What is tested, as one family.
+        tripwires: What must hold for an arm to count.
+        alpha: The chance of a false finding that is accepted for the whole family.
+        subject: A function that plays one `Session` and returns its outcomes. By default, the goal-graph agent.
+        items: JSON values, such as questions. Every arm meets every item.
+        chain: Each replicate of an arm plays the items in order, and each session can inherit from the one before.
+            Tests then count chains, not sessions.
+        stages: Each `Stage` by name, in the order that they are played.
+        fixed_items: The items are all that the study speaks of, so their repeats count as independent sessions.
+            Otherwise an item's repeats are averaged, and tests count items.
+        inputs: Files and folders that the subject reads, from the study file's folder. They are hashed into the plan.
+        attempts: How many times a session is tried, when a provider's failures lose it, before it stays lost.
+        dead_after: After this many blocks, an arm that is still dead stops the run.
+        waive: The reason for each automatic tripwire, by name, that is not to count.
+    """
+
+    arms: Mapping[str, Mapping[str, Any]]
+    base: Mapping[str, Any] = field(default_factory=dict)
+    replicates: int = 1
+    seed: int = 0
+    hypotheses: Sequence[Hypothesis] = ()
+    tripwires: Sequence[Tripwire] = ()
+    alpha: float = 0.05
+    subject: Subject | None = None
+    items: Sequence[Any] | None = None
+    chain: bool = False
+    stages: Mapping[str, Stage] = field(default_factory=dict)
+    fixed_items: bool = False
+    inputs: Sequence[str | PurePath] = ()
+    attempts: int = 3
+    dead_after: int = 10
+    waive: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _require(
+            isinstance(self.arms, Mapping)
+            and bool(self.arms)
+            and all(isinstance(name, str) and name.strip() for name in self.arms)
+            and all(isinstance(settings, Mapping) for settings in self.arms.values()),
+            'arms must map each name to its settings, such as {"off": {"aim_system": False}}',
+        )
+        _require(isinstance(self.base, Mapping), 'base must be settings, such as {"max_turns": 20}')
+        _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
+        _require(type(self.seed) is int, "seed must be a whole number")
+        _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
+        _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of tests, such as Fisher")
+        _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
+        _require(
+            self.subject is None or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
+            "subject must be an ordinary function (not async) that takes a session",
+        )
+        _require(
+            self.items is None or (_is_list_of(self.items, object) and len(self.items) > 0),
+            'items must be a list with something in it; for a DataFrame, pass frame.to_dict("records")',
+        )
+        _require(not self.chain or self.items is not None, "a chain runs through items, such as items=range(8)")
+        _require(_is_list_of(self.inputs, str | PurePath), "inputs must be a list of paths")
+        _require(type(self.attempts) is int and self.attempts > 0, "attempts must be 1 or more")
+        _require(type(self.dead_after) is int and self.dead_after > 0, "dead_after must be 1 or more blocks")
+        _require(
+            isinstance(self.waive, Mapping)
+            and all(isinstance(why, str) and why.strip() for why in self.waive.values()),
+            'waive must give each tripwire its reason, such as {"identical_arms": "This is an A/A study."}',
+        )
+        _require(
+            isinstance(self.stages, Mapping)
+            and all(isinstance(name, str) and name not in self.arms for name in self.stages)
+            and all(isinstance(stage, Stage) for stage in self.stages.values()),
+            'stages must map names that no arm has to a Stage, such as {"pave": Stage({...}, sessions=3)}',
+        )
+
+
+def _is_list_of(values: object, kind: type | UnionType) -> bool:
+    return isinstance(values, list | tuple | range) and all(isinstance(value, kind) for value in values)
+
+
+def _require(condition: bool, rule: str) -> None:
+    if not condition:
+        raise BadInputError(f"Study: {rule}.")
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """`opened` has the hash of each file that was read while this one ran."""
+
+    name: str
+    docstring: str
+    study: Study
+    path: Path | None = None
+    opened: dict[str, str] = field(default_factory=dict)
+
+
+def study_name(name_or_path: str) -> str:
+    return Path(name_or_path).name.removesuffix(".py")
+
+
+def load_study(name_or_path: str) -> StudyFile:
+    path = find_study(name_or_path)
+    opened = OpenedFiles(path.resolve(), {})
+    with listening(opened.see):
+        module = run_file(path, "goalgraph_study")
+    study = getattr(module, "study", None)
+    if not isinstance(study, Study):
+        raise BadInputError(f"{path} defines no study. It needs a line like: study = Study(arms=...)")
+    docstring = inspect.cleandoc(module.__doc__ or "").strip()
+    if not docstring:
+        raise BadInputError(
+            f"{path} has no docstring, and the docstring is the pre-registration. Open the file with one "
+            "that gives the question, the hypotheses, the outcomes and the sample size."
+        )
+    return StudyFile(study_name(str(path)), docstring, study, path.resolve(), opened.hashes)
+
+
+def find_study(name_or_path: str) -> Path:
+    given = Path(name_or_path).expanduser()
+    folders = search_path("studies")
+    if given.is_file():
+        return given
+    if given.name != name_or_path:
+        raise BadInputError(f"There is no study file at {given}.")
+    name = study_name(name_or_path)
+    for folder in (Path(), *folders):
+        if (folder / f"{name}.py").is_file():
+            return folder / f"{name}.py"
+    names = {path.stem for folder in folders for path in folder.glob("[!.]*.py")}
+    raise BadInputError(f"There is no study '{name_or_path}' here or in studies/. {hint(name, names)}")
+
+
+def lab_elsewhere(name_or_path: str) -> Path | None:
+    """The lab folder that holds this study, if that is not the working folder, whose settings and store apply."""
+    given = Path(name_or_path).expanduser()
+    folder = given.resolve().parent
+    is_there = given.is_file() or (folder / f"{given.name}.py").is_file()
+    if not is_there or folder.name != "studies" or folder in (Path("studies").resolve(), shipped_folder("studies")):
+        return None
+    lab = folder.parent
+    return lab if any((lab / name).is_dir() for name in ("conf", "registrations", "mlruns")) else None

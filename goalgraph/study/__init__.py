@@ -1,1 +1,0 @@
-"""Plans, registrations, the runner, the journal and its MLflow view."""

@@ -1,1 +1,0 @@
-"""Composing and checking each arm's settings."""

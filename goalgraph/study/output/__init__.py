@@ -1,1 +1,0 @@
-"""What people read: the echo, the record, reports, tables and transcripts."""

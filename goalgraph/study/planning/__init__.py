@@ -1,1 +1,0 @@
-"""Looking at a study before anything is spent on it."""

@@ -1,1 +1,0 @@
-"""Playing sessions, and replaying them from their journals."""

@@ -1,1 +1,0 @@
-"""Spreads the sessions of a plan over threads, processes or a cluster."""
