@@ -50,8 +50,8 @@ def analyze(arguments: Namespace) -> int:
     from goalgraph_analysis.report.as_json import report_as_json
     from goalgraph_analysis.report.terminal import format_summary
     from goalgraph_analysis.tabular.errors import TableError
-    from goalgraph_analysis.tabular.reporting import analyse_table
-    from goalgraph_analysis.tabular.request import Request
+    from goalgraph_analysis.tabular.layout import Request
+    from goalgraph_analysis.tabular.report import analyse_table
 
     page = arguments.report
     if page:

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from scipy import stats
 
+from goalgraph_analysis.published.figures import z_variants
 from goalgraph_analysis.published.studies import TABLES, recompute
-from goalgraph_analysis.published.z_variants import z_variants
 
 EXPECTED = {
     ("replicate", "solved, Fisher p"): 0.00836173,

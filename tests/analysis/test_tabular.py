@@ -230,9 +230,9 @@ def test_a_workbook_is_never_read_from_a_guessed_sheet_or_an_uncomputed_formula(
 
 def test_input_past_a_limit_is_refused(lab, monkeypatch):
     with (lab.path / "huge.csv").open("wb") as file:
-        file.truncate(reading.MOST_BYTES + 1)
+        file.truncate(reading.MAX_BYTES + 1)
     with zipfile.ZipFile(lab.path / "huge.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(workbook.MOST_UNPACKED_BYTES + 1))
-    monkeypatch.setattr(reading, "MOST_ROWS", 1)
+        archive.writestr("xl/sharedStrings.xml", bytes(workbook.MAX_UNPACKED_BYTES + 1))
+    monkeypatch.setattr(reading, "MAX_ROWS", 1)
     for result in (analyze(lab, None, name="huge.csv"), analyze(lab, None, name="huge.xlsx"), analyze(lab, GOOD)):
         assert result.status == 2 and "limit" in result.err

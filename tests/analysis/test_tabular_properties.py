@@ -8,12 +8,11 @@ import pandas as pd
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from goalgraph_analysis.tabular.cells import as_number
-from goalgraph_analysis.tabular.columns import numbers
+from goalgraph_analysis.tabular.cells import as_number, numbers
 from goalgraph_analysis.tabular.errors import TableError
+from goalgraph_analysis.tabular.layout import Request
 from goalgraph_analysis.tabular.reading import read_sheet
-from goalgraph_analysis.tabular.reporting import analyse_table
-from goalgraph_analysis.tabular.request import Request
+from goalgraph_analysis.tabular.report import analyse_table
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

@@ -1,6 +1,11 @@
 """A claim beside what the tables give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import copysign, sqrt
+from typing import NamedTuple
+
+from scipy import stats
 
 # Lets a value that lies on a rounding boundary, as 6.95 does, round either way.
 _SLACK = 1e-9
@@ -49,3 +54,20 @@ def measure(name: str, claimed: str | None, value: float, style: str) -> Figure:
 
 def count(name: str, claimed: str | None, part: float, whole: float) -> Figure:
     return Figure(name, claimed, float(part / whole), f"{part:.0f}/{whole:.0f}")
+
+
+class ZVariants(NamedTuple):
+    """The Mann-Whitney test's normal approximations, which the original mixes. Positive when `first` is larger."""
+
+    plain: float
+    ties: float
+    ties_and_continuity: float
+
+
+def z_variants(first: Sequence[float], second: Sequence[float]) -> ZVariants:
+    m, n = len(first), len(second)
+    ranks = stats.rankdata([*first, *second])
+    excess = float(ranks[:m].sum()) - m * (m + n + 1) / 2
+    plain = sqrt(m * n * (m + n + 1) / 12)
+    tied = plain * sqrt(stats.tiecorrect(ranks))
+    return ZVariants(excess / plain, excess / tied, copysign(max(abs(excess) - 0.5, 0), excess) / tied)

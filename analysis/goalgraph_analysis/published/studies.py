@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from goalgraph_analysis.published.figures import Finding, count, measure
-from goalgraph_analysis.published.z_variants import z_variants
+from goalgraph_analysis.published.figures import Finding, count, measure, z_variants
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 from goalgraph_analysis.stats.rates import fisher_test
 

@@ -10,8 +10,8 @@ from goalgraph_analysis.report import plots, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
 
-_MOST_FULL_ROWS = 1_000
-_MOST_ARMS_PLOTTED = 24
+_MAX_FULL_ROWS = 1_000
+_MAX_ARMS_PLOTTED = 24
 
 
 def render_page(report: Report) -> str:
@@ -24,7 +24,7 @@ def render_page(report: Report) -> str:
     )
     analysis = report.analysis
     # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
-    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MOST_ARMS_PLOTTED
+    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MAX_ARMS_PLOTTED
     outcomes = tables.leading_outcomes(analysis) if drawn else []
     return environment.get_template("page.html").render(
         report=report,
@@ -56,11 +56,11 @@ def _outcome_plot(name: str, report: Report) -> str:
 def _shortened(report: Report) -> Table:
     """A long table gives up its outcomes, so that every transcript keeps its link; with no links, its later rows."""
     table = report.sessions
-    if len(table.rows) <= _MOST_FULL_ROWS:
+    if len(table.rows) <= _MAX_FULL_ROWS:
         return table
     if report.transcripts:
         return Table(table.header[:3], [row[:3] for row in table.rows])
-    return Table(table.header, table.rows[:_MOST_FULL_ROWS])
+    return Table(table.header, table.rows[:_MAX_FULL_ROWS])
 
 
 def _link(path: str) -> str:

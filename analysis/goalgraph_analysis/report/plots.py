@@ -18,7 +18,7 @@ from goalgraph_analysis.results import Comparison, HypothesisResult
 
 _POINT, _INK, _SOFT, _FAINT, _BOUNDS = "#3b6fb6", "#1c2430", "#5b6573", "#9aa3af", "#b26a00"
 _WIDTH = 4.2  # inches: legible on a phone, and half of a wide page
-_MOST_VECTOR_POINTS = 300
+_MAX_VECTOR_POINTS = 300
 _LARGEST = 1e150  # an axis cannot be laid out around values near the largest float
 STYLE = {
     "font.size": 9,
@@ -60,7 +60,7 @@ def draw_points(
     axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool, dead: Collection[str] = ()
 ) -> None:
     # As an image, thousands of points weigh no more than a few.
-    many = sum(map(len, samples.values())) > _MOST_VECTOR_POINTS
+    many = sum(map(len, samples.values())) > _MAX_VECTOR_POINTS
     size, opacity = (2, 0.35) if many else (4.5, 0.6)
     for row, every in enumerate(samples.values()):
         _draw_beyond(axes, row, every)

@@ -8,7 +8,7 @@ from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number, requirement
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample, TripwireResult
 
-MOST_GRIDS = 6
+MAX_GRIDS = 6
 
 
 def with_dead_marked(table: Table, analysis: Analysis) -> Table:
@@ -115,7 +115,7 @@ def leading_outcomes(analysis: Analysis) -> list[str]:
         for name, by_arm in analysis.outcomes.items()
         if any(each.rate for each in by_arm.values()) or len({v for each in by_arm.values() for v in each.values}) > 1
     ]
-    return (names or list(analysis.outcomes))[:MOST_GRIDS]
+    return (names or list(analysis.outcomes))[:MAX_GRIDS]
 
 
 def grids(report: Report) -> dict[str, Table]:

@@ -6,7 +6,7 @@ from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
 from goalgraph_analysis.stats.averages import as_float
 
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 
 
 def printable(text: str) -> str:
@@ -60,8 +60,8 @@ def _why_invalid(analysis: Analysis) -> str:
     tripped += [(each.arm, each.name) for each in analysis.checks if each.state == "tripped"]
     arms, names = (list(dict.fromkeys(each[place] for each in tripped)) for place in (0, 1))
     if tripped:
-        more = f"; and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-        cause = f"a tripwire tripped on {', '.join(arms)} ({'; '.join(names[:_MOST_NAMED])}{more})"
+        more = f"; and {len(names) - _MAX_NAMED} more" * (len(names) > _MAX_NAMED)
+        cause = f"a tripwire tripped on {', '.join(arms)} ({'; '.join(names[:_MAX_NAMED])}{more})"
     elif analysis.stopped_dead:
         cause = "an arm was dead"
     elif doubts := dict.fromkeys(name for each in analysis.hypotheses for name in each.spoilt_by):

@@ -18,7 +18,7 @@ from goalgraph_analysis.stats.ranks import superiority_interval
 
 PERMUTATIONS = 20_000
 FEWEST_FOR_NORMAL = 50
-_MOST_LEVELS = 200
+_MAX_LEVELS = 200
 _AT_ONCE = 1_000
 
 Floats = NDArray[np.float64]
@@ -100,11 +100,11 @@ def score_p(effect: Floats, variance: Floats) -> Floats:
 def relabelled(totals: Counts, size: int, seed: int) -> tuple[Floats, Floats, Method]:
     """The statistic's size under relabellings, and the chance of each."""
     method: Method = "exact"
-    tables = _every_table(totals, size) if len(totals) <= _MOST_LEVELS else None
+    tables = _every_table(totals, size) if len(totals) <= _MAX_LEVELS else None
     if tables is None:
         # Merging neighbours among so many levels hardly changes the statistic's distribution.
-        if len(totals) > _MOST_LEVELS:
-            totals = np.add.reduceat(totals, np.linspace(0, len(totals), _MOST_LEVELS, endpoint=False).astype(int))
+        if len(totals) > _MAX_LEVELS:
+            totals = np.add.reduceat(totals, np.linspace(0, len(totals), _MAX_LEVELS, endpoint=False).astype(int))
         way: Literal["count", "marginals"] = "count" if size < 10 * len(totals) else "marginals"
         tables = np.random.default_rng(seed).multivariate_hypergeometric(totals, size, PERMUTATIONS, way)
         chances, method = np.ones(PERMUTATIONS), "permutation"

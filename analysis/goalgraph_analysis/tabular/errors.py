@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 ARM_OPTION = "--arm COLUMN names the column that holds the arms."
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 _LONGEST_SHOWN = 60
 
 
@@ -20,8 +20,8 @@ def quoted(value: object) -> str:
 
 def listed(values: Iterable[object]) -> str:
     every = list(values)
-    more = f" and {len(every) - _MOST_LISTED:,} more" if len(every) > _MOST_LISTED else ""
-    return ", ".join(map(quoted, every[:_MOST_LISTED])) + more
+    more = f" and {len(every) - _MAX_LISTED:,} more" if len(every) > _MAX_LISTED else ""
+    return ", ".join(map(quoted, every[:_MAX_LISTED])) + more
 
 
 def nearest(wrong: str, names: Iterable[str]) -> str:

@@ -15,9 +15,9 @@ from goalgraph_analysis.tabular.formats.delimited import read_delimited
 from goalgraph_analysis.tabular.formats.json_lines import read_json_lines
 from goalgraph_analysis.tabular.formats.workbook import read_workbook
 
-MOST_BYTES = 1_000_000_000
-MOST_ROWS = 1_000_000
-MOST_CELLS = 50_000_000
+MAX_BYTES = 1_000_000_000
+MAX_ROWS = 1_000_000
+MAX_CELLS = 50_000_000
 
 # Given a header's names, those that are worth keeping if they turn out to hold numbers.
 Optional = Callable[[Sequence[str]], Collection[str]]
@@ -73,9 +73,9 @@ def _first_bytes(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise TableError("It is a folder or a pipe. Name a file." if path.exists() else "There is no such file.")
-        if (size := path.stat().st_size) > MOST_BYTES:
+        if (size := path.stat().st_size) > MAX_BYTES:
             raise TableError(
-                f"It holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES // 10**6:,} MB. "
+                f"It holds {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES // 10**6:,} MB. "
                 "Leave out the columns of long text."
             )
         with path.open("rb") as file:
@@ -138,7 +138,7 @@ def _places(names: Sequence[str], kept: Collection[str]) -> dict[str, int]:
 
 
 def _check_size(rows: int, cells: int) -> None:
-    if rows > MOST_ROWS:
-        raise TableError(f"It has over {MOST_ROWS:,} rows, which is the limit.")
-    if cells > MOST_CELLS:
-        raise TableError(f"It has over {MOST_CELLS:,} numbers, which is the limit. Name a test, to read fewer columns.")
+    if rows > MAX_ROWS:
+        raise TableError(f"It has over {MAX_ROWS:,} rows, which is the limit.")
+    if cells > MAX_CELLS:
+        raise TableError(f"It has over {MAX_CELLS:,} numbers, which is the limit. Name a test, to read fewer columns.")

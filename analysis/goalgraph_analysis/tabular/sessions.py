@@ -1,28 +1,27 @@
-"""Says of each row whose it is: its arm, its session and its unit, and whether it counts."""
+"""Each row's arm, session and unit, whether it counts, and whether two arms are paired by their ids."""
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import column_key, label
-from goalgraph_analysis.tabular.columns import flags, labels
+from goalgraph_analysis.tabular.cells import column_key, flags, label, labels
 from goalgraph_analysis.tabular.errors import TableError, nearest, quoted
-from goalgraph_analysis.tabular.items import ITEM_COLUMNS, blanks, find_item_column
-from goalgraph_analysis.tabular.layout import Layout
+from goalgraph_analysis.tabular.layout import ITEM_COLUMNS, Layout, blanks, find_item_column
 
-MOST_ARMS = 100
+MAX_ARMS = 100
 
 
 def choose_arms(arms: pd.Series, compare: tuple[str, str] | None, layout: Layout) -> tuple[str, ...]:
     _check_filled(arms)
     present = tuple(dict.fromkeys(arms.tolist()))
     chosen = tuple(map(label, compare)) if compare else present
-    if len(chosen) > MOST_ARMS:
-        raise TableError(f"There are {len(chosen):,} arms, and the limit is {MOST_ARMS}. Name two with --compare A B.")
+    if len(chosen) > MAX_ARMS:
+        raise TableError(f"There are {len(chosen):,} arms, and the limit is {MAX_ARMS}. Name two with --compare A B.")
     for arm in chosen:
         if arm not in present:
             raise TableError(f"There is no arm {quoted(arm)}. {nearest(arm, present)}")
@@ -159,3 +158,44 @@ def _check_filled(names: pd.Series) -> pd.Series:
             "Fill it in, as merged cells must be too, or delete the line."
         )
     return names
+
+
+class Pairing(NamedTuple):
+    paired: bool = False
+    cautions: tuple[str, ...] = ()
+
+
+def pair_arms(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, tested: Iterable[pd.Series]) -> Pairing:
+    """Pairs only where that leaves no row out. `tested` holds each tested outcome by session."""
+    first, second = (own.drop_duplicates("unit") for _, own in rows.groupby("arm"))
+    shared = len(set(first["unit"]) & set(second["unit"]))
+    if not shared or (layout.planned and not _has_items(cells)):
+        return Pairing()
+    column, total = quoted("item_index" if layout.planned else layout.unit), rows["unit"].nunique()
+    # A plan gives its arms the same items, so there a row that is absent is a session that went missing.
+    if shared < total and not (layout.planned and cells["fingerprint"].nunique() == 1):
+        caution = (
+            f"The arms share only {shared:,} of {total:,} values of {column}, so they were not paired, and every row "
+            "counts. If they were meant to meet the same items, add the absent rows with no value."
+        )
+        return Pairing(False, (caution,))
+    if layout.unit == "id" and not layout.named and any(_numbered_in_order(first, second, each) for each in tested):
+        caution = (
+            "Each arm's rows are sorted by a tested column, so 'id' may only number them, and the arms were not "
+            "paired. If it names the item, add --unit id."
+        )
+        return Pairing(False, (caution,))
+    return Pairing(True, (f"The arms share their values of {column}, so they were paired by it.",))
+
+
+def _has_items(cells: pd.DataFrame) -> bool:
+    """As in a study, neither chains nor the replicates of a lone item are paired."""
+    return "item_index" in cells and cells["item_index"].nunique() > 1 and not are_chains(cells["unit_id"])
+
+
+def _numbered_in_order(first: pd.DataFrame, second: pd.DataFrame, values: pd.Series) -> bool:
+    """Rows that were sorted and then numbered make pairs far more alike than chance, and so false findings."""
+    if len(values) > len(first) + len(second) or first["unit"].tolist() != second["unit"].tolist():
+        return False
+    arms = [own["session"].map(values).dropna() for own in (first, second)]
+    return all(each.is_monotonic_increasing for each in arms) or all(each.is_monotonic_decreasing for each in arms)

@@ -11,8 +11,8 @@ from goalgraph_analysis.tabular.cells import Cell
 from goalgraph_analysis.tabular.errors import TableError, listed, nearest, quoted
 from goalgraph_analysis.tabular.formats.blocks import TOP_ROWS, Block, Row, blocks_under, header_of, is_header
 
-MOST_UNPACKED_BYTES = 50_000_000
-MOST_SHEET_CELLS = 5_000_000
+MAX_UNPACKED_BYTES = 50_000_000
+MAX_SHEET_CELLS = 5_000_000
 _UNCOMPUTED = "a formula with no saved result: open and save the workbook"
 
 
@@ -37,9 +37,9 @@ def _check_size(file: BinaryIO) -> None:
     """zipfile never unpacks more than a member declares, so the declared sizes can be trusted."""
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    if size > MOST_UNPACKED_BYTES:
+    if size > MAX_UNPACKED_BYTES:
         raise TableError(
-            f"It unpacks to {size / 1e6:,.0f} MB, and the limit for a workbook is {MOST_UNPACKED_BYTES // 10**6} MB. "
+            f"It unpacks to {size / 1e6:,.0f} MB, and the limit for a workbook is {MAX_UNPACKED_BYTES // 10**6} MB. "
             "Save the sheet as CSV."
         )
 
@@ -87,8 +87,8 @@ def _lines(sheet: Any, last: int | None) -> Iterator[tuple[int, Any]]:
     count = 0
     for line, cells in enumerate(sheet.iter_rows(max_row=last), 1):
         count += len(cells) or 1
-        if count > MOST_SHEET_CELLS:
-            raise TableError(f"The sheet spans over {MOST_SHEET_CELLS:,} cells, which is the limit. Save it as CSV.")
+        if count > MAX_SHEET_CELLS:
+            raise TableError(f"The sheet spans over {MAX_SHEET_CELLS:,} cells, which is the limit. Save it as CSV.")
         if cells:
             yield line, cells
 

@@ -1,6 +1,7 @@
-"""From a file to a report."""
+"""The report on a table, with cautions wherever a reader might have assumed that it was read otherwise."""
 
 import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +11,24 @@ from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number
-from goalgraph_analysis.tabular import cautions
-from goalgraph_analysis.tabular.cells import column_key, is_missing, label
-from goalgraph_analysis.tabular.columns import flags, labels
-from goalgraph_analysis.tabular.errors import TableError
-from goalgraph_analysis.tabular.layout import Layout, layout_of, needed_columns, summarised_columns
+from goalgraph_analysis.results import Check
+from goalgraph_analysis.tabular.cells import column_key, flags, is_missing, label, labels
+from goalgraph_analysis.tabular.errors import TableError, listed, quoted
+from goalgraph_analysis.tabular.layout import Layout, Request, layout_of, needed_columns, summarised_columns
 from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
-from goalgraph_analysis.tabular.pairing import Pairing, pair_arms
 from goalgraph_analysis.tabular.reading import Sheet, read_sheet
-from goalgraph_analysis.tabular.request import Request
-from goalgraph_analysis.tabular.sessions import are_chains, choose_arms, count_units, identify_rows, with_item_column
-from goalgraph_analysis.tabular.tripped import tripped_checks
+from goalgraph_analysis.tabular.sessions import (
+    Pairing,
+    are_chains,
+    choose_arms,
+    count_units,
+    identify_rows,
+    pair_arms,
+    with_item_column,
+)
+
+_EXPECTS = "what the study's own report says; an export gives only the name"
+_MAX_REMARKS = 3
 
 
 def analyse_table(path: Path, request: Request) -> Report:
@@ -59,7 +67,7 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
     layout = with_item_column(cells, arm_of[chosen], layout, request.tested)
     rows = identify_rows(cells, arm_of[chosen], layout)
     design = _design(arms, rows, cells, layout)
-    checks = tripped_checks(cells["tripped"], rows["arm"]) if layout.tripwires else []
+    checks = _tripped_checks(cells["tripped"], rows["arm"]) if layout.tripwires else []
     counted = rows[rows["finished"]]
     if request.tested:
         outcomes = tested_outcomes(sheet, counted, request, arms, layout.turns, {check.arm for check in checks})
@@ -89,11 +97,11 @@ def _report(path: Path, sheet: Sheet, request: Request) -> Report:
         spending=nothing,
         sessions=_session_table(sessions, list(analysis.outcomes)),
         cautions=[
-            *cautions.on_independence(rows, layout, sheet.names, design.unit),
+            *_on_independence(rows, layout, sheet.names, design.unit),
             *pairing.cautions,
-            *cautions.on_sessions(rows, layout, cells),
-            *cautions.on_tripwires(sheet, layout),
-            *cautions.on_rows_left_out(sheet, arm_of[~chosen]),
+            *_on_sessions(rows, layout, cells),
+            *_on_tripwires(sheet, layout),
+            *_on_rows_left_out(sheet, arm_of[~chosen]),
             *outcomes.skipped,
         ],
         related=[],
@@ -135,3 +143,66 @@ def _session_table(sessions: pd.DataFrame, outcomes: list[str]) -> Table:
 
 def _shown(value: float) -> str:
     return number(None if pd.isna(value) else value)
+
+
+def _tripped_checks(column: pd.Series, arms: pd.Series) -> list[Check]:
+    """One row is enough, since arms of the same name are pooled. How many sessions were checked is not exported."""
+    cells = dict.fromkeys(zip(arms.tolist(), column.tolist(), strict=True))
+    found = ((name, arm) for arm, cell in cells if not is_missing(cell) for name in label(cell).split("; "))
+    return [Check(name, arm, _EXPECTS, sessions=0, held=0, state="tripped") for name, arm in dict.fromkeys(found)]
+
+
+def _on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], unit: str) -> Iterator[str]:
+    sessions, units = rows["session"].nunique(), count_units(rows)
+    if layout.turns:
+        yield (
+            f"Turns are not independent, so {len(rows):,} turn rows were reduced to {sessions:,} sessions. A session's "
+            "value is the mean of its turns that have one; for Fisher's test, it is yes if any turn is."
+        )
+    elif "turn" in names and not layout.unit:
+        yield "There is a column 'turn', yet each row counts as a session. --unit COLUMN averages a session's rows."
+    if units < sessions:
+        same = unit if layout.planned else quoted(layout.unit)
+        advice = " --unit COLUMN names another unit, and --unit none counts every session."
+        yield (
+            f"Rows with the same arm and {same} were averaged: "
+            f"{sessions:,} sessions make {units:,} {unit}s.{advice * (not layout.named and not layout.planned)}"
+        )
+
+
+def _on_sessions(rows: pd.DataFrame, layout: Layout, cells: pd.DataFrame) -> Iterator[str]:
+    if layout.lost is None and layout.exported and layout.turns:
+        yield "These turn rows do not say which sessions were lost or unfinished, so any such session is counted."
+    elif layout.lost is None:
+        yield "There is no column 'lost', so no session was left out as lost. --lost COLUMN names another."
+    if unfinished := rows["session"][~rows["finished"] & ~rows["lost"]].nunique():
+        yield (
+            f"Unfinished sessions were left out: {unfinished:,}. "
+            "Those that finish first may be unlike the rest, so finish the run before trusting this."
+        )
+    if layout.exported and (plans := labels(cells["fingerprint"]).nunique()) > 1:
+        merged = layout.planned and "item_index" in cells and (cells["item_index"] != "").any()
+        advice = " So were items of the same index, unless chained or fixed; --unit unit_id keeps them apart." * bool(
+            merged
+        )
+        yield f"The rows come from {plans} different plans, and arms of the same name were pooled.{advice}"
+
+
+def _on_tripwires(sheet: Sheet, layout: Layout) -> Iterator[str]:
+    if layout.exported and (not layout.tripwires or "tripped" in sheet.partial):
+        yield (
+            "The study's tripwires were not checked here. Its own report says whether each arm took effect. "
+            "Export it again, and the column 'tripped' will say so too."
+        )
+
+
+def _on_rows_left_out(sheet: Sheet, other_arms: pd.Series) -> Iterator[str]:
+    if len(other_arms):
+        yield (
+            f"Rows of other arms were left out: {listed(dict.fromkeys(other_arms.tolist()))} "
+            f"({len(other_arms):,} in all, the first on line {other_arms.index[0]})."
+        )
+    for line, cells in sheet.remarks[:_MAX_REMARKS]:
+        yield f"Line {line} holds only {quoted(''.join(map(label, cells)))}, and was left out."
+    if len(sheet.remarks) > _MAX_REMARKS:
+        yield f"In all, {len(sheet.remarks):,} lines with a lone cell were left out."
