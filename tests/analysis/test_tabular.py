@@ -10,8 +10,7 @@ import openpyxl
 import pytest
 
 from goalgraph_analysis.published.studies import TABLES
-from goalgraph_analysis.tabular import reading
-from goalgraph_analysis.tabular.formats import workbook
+from goalgraph_analysis.tabular import reader
 
 ASKED = {
     "replicate": "--compare scaffold off --fisher solved --mann-whitney near_dup_rate",
@@ -103,25 +102,32 @@ def test_a_european_excel_gives_the_same_results(lab, name):
 @pytest.mark.parametrize(
     "save",
     [
-        lambda rows: as_text(rows, delimiter="\t").encode("utf-16"),
-        lambda rows: f"sep=;\r\n{as_european_excel(rows)}".encode("cp1252"),
+        lambda rows: as_text(rows, delimiter="\t"),
+        lambda rows: f"sep=;\r\n{as_european_excel(rows)}",
         lambda rows: as_text(rows, lineterminator="\r", quoting=csv.QUOTE_ALL),
         lambda rows: as_text([rows[0], *([*row, ""] for row in rows[1:]), ["Source: our lab"]]),
         lambda rows: as_text([*rows[:9], *(row[::-1] for row in [rows[0], *rows[9:]])]),
         lambda rows: "\n".join(json.dumps(dict(zip(rows[0], row, strict=True))) for row in typed(rows)[1:]),
         lambda rows: as_workbook(about=[["Notes"]], runs=[["A title"], [], *typed(rows)]),
     ],
-    ids=["utf-16 tabs", "code page", "old mac", "trailing comma", "joined files", "json lines", "xlsx"],
+    ids=["tabs", "sep line", "old mac", "trailing comma", "joined files", "json lines", "xlsx"],
 )
 def test_other_ways_of_saving_give_the_same_results(lab, save):
     rows, options = published("replicate"), ASKED["replicate"]
     assert figures(analyze(lab, save(rows), options)) == figures(analyze(lab, as_text(rows), options))
 
 
+def test_joined_files_keep_their_own_columns_and_lines_from_chunk_to_chunk(lab, monkeypatch):
+    monkeypatch.setattr(reader, "_CHUNK_ROWS", 2)
+    text = "arm,score\na,1\n\n\n\nb,2\nn,note,late,score,arm\n,,4,3,a\n,x,6,4,b\narm,score\na,5\n"
+    assert analyze(lab, text, "").json["means"] == {"score": {"a": 3, "b": 3}, "late": {"a": 4, "b": 6}}
+    assert "Line 12: 'x'" in analyze(lab, f"{text}b,x").err
+
+
 def test_arms_stay_text_and_only_numbers_are_summarised(lab):
     arms = ["off", "None", "NA", "007", "7", "é"]
     text = "arm,score,note,mixed\n" + "".join(f"{arm},{n},fine,{n or 'x'}\n" for n, arm in enumerate(arms))
-    result = analyze(lab, text.encode("cp1252"), "").json
+    result = analyze(lab, text, "").json
     assert result["means"] == {"score": {arm: n for n, arm in enumerate(arms)}}
     assert any("Line 2: 'x' in column 'mixed'" in caution for caution in result["cautions"])
 
@@ -180,7 +186,9 @@ GOOD = "arm,score\na,1\nb,2\n"
         (None, SCORE, "no such file"),
         ("\n\n", SCORE, "empty"),
         ("arm,score\n", SCORE, "no rows"),
-        (b"\xd0\xcf\x11\xe0\0\0", SCORE, "Save it as xlsx"),
+        (b"\xd0\xcf\x11\xe0\0\0", SCORE, "as xlsx with no password"),
+        *((f"{GOOD}é,3".encode(code), SCORE, "Save it as CSV UTF-8") for code in ("cp1252", "utf-16")),
+        (GOOD.encode("utf-16-le"), SCORE, "Save it as CSV UTF-8"),
         (b"PK\x03\x04 cut short", SCORE, "damaged"),
         (GOOD, "--fisher score", "--compare A B"),
         (GOOD, "--compare a a", "two different arms"),
@@ -199,6 +207,8 @@ GOOD = "arm,score\na,1\nb,2\n"
         ("arm,score,note\na,1,\nb,2,5,\n", SCORE, "Line 3 has 4 cells"),
         ("arm,note,score\na,x,1\nb,2\n", SCORE, "Line 3 has 2 cells"),
         ('arm,score,note\na,1,"open\nb,2,\n', SCORE, "Line 2 has a quotation mark"),
+        ('arm,score,note\na,1,"open\na,5,"shut"\nb,2,\n', SCORE, "Line 2 has a quotation mark"),
+        ("arm,score\n1,a,1\n2,b,2\n", SCORE, "Line 2 has 3 cells"),
         ("a,1,x\narm,score,note\nb,2,y\n", SCORE, "Line 1 is a full row"),
         ("arm,score,Score\na,1,2\n", SCORE, "both named 'score'"),
         ("arm,n,score\na,1,1\n,2,2\nb,1,3\n", SCORE, "Line 3 has nothing in column 'arm'"),
@@ -230,9 +240,9 @@ def test_a_workbook_is_never_read_from_a_guessed_sheet_or_an_uncomputed_formula(
 
 def test_input_past_a_limit_is_refused(lab, monkeypatch):
     with (lab.path / "huge.csv").open("wb") as file:
-        file.truncate(reading.MAX_BYTES + 1)
+        file.truncate(reader.MAX_BYTES + 1)
     with zipfile.ZipFile(lab.path / "huge.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(workbook.MAX_UNPACKED_BYTES + 1))
-    monkeypatch.setattr(reading, "MAX_ROWS", 1)
+        archive.writestr("xl/sharedStrings.xml", bytes(reader.MAX_UNPACKED_BYTES + 1))
+    monkeypatch.setattr(reader, "MAX_ROWS", 1)
     for result in (analyze(lab, None, name="huge.csv"), analyze(lab, None, name="huge.xlsx"), analyze(lab, GOOD)):
         assert result.status == 2 and "limit" in result.err

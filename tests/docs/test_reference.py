@@ -23,8 +23,7 @@ from goalgraph.workflow.document import reading as document
 from goalgraph.workflow.mermaid import parsing, scanning
 from goalgraph.workflow.running.folder.files import MOST_FILES
 from goalgraph_analysis import conditions
-from goalgraph_analysis.tabular import reading, sessions
-from goalgraph_analysis.tabular.formats import workbook
+from goalgraph_analysis.tabular import reader, sessions
 from support.lab import REPO
 from support.manual import PAGES
 
@@ -59,8 +58,8 @@ def test_the_stated_limits_are_the_sources():
         "A plan": [MOST_SESSIONS],
         "A sweep": [MOST_CELLS],
         "A tripwire's condition": [conditions._LONGEST],
-        "A text table for `analyze`": [reading.MAX_BYTES, reading.MAX_ROWS, reading.MAX_CELLS, sessions.MAX_ARMS],
-        "A workbook for `analyze`": [workbook.MAX_UNPACKED_BYTES, workbook.MAX_SHEET_CELLS],
+        "A text table for `analyze`": [reader.MAX_BYTES, reader.MAX_ROWS, reader.MAX_CELLS, sessions.MAX_ARMS],
+        "A workbook for `analyze`": [reader.MAX_UNPACKED_BYTES, reader.MAX_SHEET_CELLS],
         "A GraphML file": [graphml.MOST_BYTES, xml_text.MOST_ELEMENTS, xml_text._DEEPEST],
         "A workflow document": [document.MAX_BYTES, document.MAX_DEPTH, *document.CAPS.values()],
         "Its loops' members, groups' members and stops": [document.MAX_LISTED],

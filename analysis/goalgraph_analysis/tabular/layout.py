@@ -9,7 +9,7 @@ import pandas as pd
 
 from goalgraph_analysis.tabular.cells import Mark, as_number, column_key, is_missing, marks_that_fit
 from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, nearest, quoted
-from goalgraph_analysis.tabular.reading import Sheet
+from goalgraph_analysis.tabular.reader import Sheet
 
 _BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "copy_key", "lost")
 _NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_id", "turn", "tokens_estimated"})

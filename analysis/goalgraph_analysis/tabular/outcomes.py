@@ -10,7 +10,7 @@ from goalgraph_analysis.hypotheses import Fisher, Hypothesis, MannWhitney
 from goalgraph_analysis.tabular.cells import column_key, flags, label, numbers
 from goalgraph_analysis.tabular.errors import TableError, quoted
 from goalgraph_analysis.tabular.layout import Layout, Request
-from goalgraph_analysis.tabular.reading import Sheet
+from goalgraph_analysis.tabular.reader import Sheet
 
 # The analysis gives these names a meaning of its own.
 _TAKEN = ("session_id", "arm", "replicate", "item_index", "copy_key", "finished", "lost")

@@ -16,7 +16,7 @@ from goalgraph_analysis.tabular.cells import column_key, flags, is_missing, labe
 from goalgraph_analysis.tabular.errors import TableError, listed, quoted
 from goalgraph_analysis.tabular.layout import Layout, Request, layout_of, needed_columns, summarised_columns
 from goalgraph_analysis.tabular.outcomes import every_outcome, tested_outcomes
-from goalgraph_analysis.tabular.reading import Sheet, read_sheet
+from goalgraph_analysis.tabular.reader import Sheet, read_sheet
 from goalgraph_analysis.tabular.sessions import (
     Pairing,
     are_chains,
@@ -41,12 +41,7 @@ def analyse_table(path: Path, request: Request) -> Report:
     sheet = read_sheet(
         path, request.arm, needed_columns(request), lambda names: summarised_columns(request, names), request.sheet
     )
-    try:
-        return _report(path, sheet, request)
-    except TableError as error:
-        if sheet.unicode:
-            raise
-        raise TableError(f"{error} It was read as Windows-1252; if names look garbled, save it as CSV UTF-8.") from None
+    return _report(path, sheet, request)
 
 
 def _check(request: Request) -> None:

@@ -1,1 +1,0 @@
-"""A reader for each kind of file. Each gives blocks of rows, with every cell as it was written."""
