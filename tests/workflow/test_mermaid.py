@@ -189,11 +189,10 @@ def test_a_link_to_a_subgraph_goes_to_its_first_step_and_a_group_holds_a_loops_s
     "content",
     [
         SKETCH.replace("\n", "\r\n").encode("utf-8-sig"),
-        SKETCH.encode("utf-16"),
         SKETCH.replace("graph TD", "agentflow-beta TB").replace("subgraph inner", "flow inner"),
         f"# Notes\n\n```python\nx\n```\n\n```mermaid\n{SKETCH}```\n\n```mermaid\ngraph LR\n x\n```\n",
     ],
-    ids=["bom and crlf", "utf-16", "agentflow", "markdown"],
+    ids=["bom and crlf", "agentflow", "markdown"],
 )
 def test_the_same_flowchart_in_another_wrapping(content):
     assert canonical_text(from_mermaid(content).document) == canonical_text(from_mermaid(SKETCH).document)
@@ -232,6 +231,7 @@ def names(prefix, count):
         ("graph LR\n subgraph s\n a", "has no end"),
         ("graph LR\n end", "closes no subgraph"),
         ("graph LR\n a[café]".encode("cp1252"), "Save it as UTF-8"),
+        (SKETCH.encode("utf-16"), "Save it as UTF-8"),
         ("graph LR" + " " * 1_000_000, "more than 1,000,000 characters"),
         (f"graph LR\n {names('a', 501)}", "501 nodes"),
         (f"graph LR\n {names('a', 50_000)}", "more than 500 nodes"),

@@ -15,7 +15,7 @@ def json_values(path: Path) -> list[Any]:
         data = path.read_bytes()
         if data.startswith(b"PAR1"):
             raise ValueError(f"{path} is a Parquet file. Name the JSON or JSON Lines that its authors publish.")
-        return list(_values(data.decode(json.detect_encoding(data))))
+        return list(_values(data.decode("utf-8-sig")))
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:

@@ -1,6 +1,5 @@
 """Finds the flowchart in a file, and moves through its text."""
 
-import json
 import re
 from typing import NoReturn
 
@@ -49,9 +48,9 @@ def _text_of(content: bytes | str) -> str:
     if len(content) > 4 * MAX_CHARACTERS + 4:
         raise too_long
     try:
-        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+        text = content if isinstance(content, str) else content.decode("utf-8")
     except UnicodeDecodeError as error:
-        raise BadInputError(f"Byte {error.start} of the flowchart is not Unicode text. Save it as UTF-8.") from None
+        raise BadInputError(f"Byte {error.start} of the flowchart is not UTF-8 text. Save it as UTF-8.") from None
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if len(text) > MAX_CHARACTERS:
         raise too_long

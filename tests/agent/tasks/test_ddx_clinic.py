@@ -5,6 +5,7 @@ import time
 import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from random import Random
 
 import pytest
@@ -95,6 +96,7 @@ def semicolons(raw):
         lambda raw: b"\xef\xbb\xbf" + raw.replace(b"\n", b"\r\n"),
         lambda raw: b"My patients\n\n" + raw.replace(b"\n", b"\n,,,,,\n\n"),
         lambda raw: raw.replace(b"PATHOLOGY,EVIDENCES", b"Pathology, evidences "),
+        lambda raw: raw.replace(b"\n", b",\n").replace(b",\n", b"\n", 1) + b"\n" * 12_000,
         semicolons,
     ],
 )
@@ -141,7 +143,8 @@ def test_changed_files_rebuild_the_table(data):
         (PATIENTS, lambda raw: raw.replace(b"PATHOLOGY", b"diagnosis"), "no header row"),
         (PATIENTS, lambda raw: raw.replace(b"F,Influenza", b"F,Flu"), "line 3: the PATHOLOGY 'Flu'"),
         (PATIENTS, lambda raw: raw.replace(b"'E_30_@_4'", b"exit()"), r"line 2: the evidence 'exit\(\)'"),
-        (PATIENTS, lambda raw: raw[:-15], "line 361: EVIDENCES is .* not a whole list"),
+        (PATIENTS, lambda raw: raw[:-15], "cannot be read.*Download it again"),
+        (PATIENTS, lambda raw: raw[:-15] + b'"', "line 361: EVIDENCES is .* not a whole list"),
         (PATIENTS, lambda raw: raw + b"30,x\n", "line 362: the row has no EVIDENCES"),
         (PATIENTS, lambda raw: raw.decode().encode("cp1252"), "not UTF-8"),
         (PATIENTS, lambda raw: raw.replace(HIV.encode(), b"Influenza"), "fewer than 5 patients with HIV"),
@@ -164,6 +167,8 @@ def test_a_missing_folder_is_refused(tmp_path):
 
 def test_patients_are_streamed(tmp_path):
     data = write_corpus(tmp_path / "large", each=2000)
+    edit(data / PATIENTS, lambda raw: raw.replace(b"\n", b" " * 400 + b"\n"))  # far larger than pandas' own buffer
+    import_module("pandas")
     tracemalloc.start()
     DdxClinic.rules_in(data)
     peak = tracemalloc.get_traced_memory()[1]

@@ -41,10 +41,9 @@ def test_defect_14_both_formats_load_into_one_shape(tmp_path):
     assert [read(tmp_path, each).questions for each in ([HOTPOT], columns, lines)] == [(hotpot,), (hotpot,), (musique,)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_is_the_same_however_it_was_saved(tmp_path, encoding):
+def test_a_bom_crlf_and_blank_lines_change_nothing(tmp_path):
     text = "\r\n\r\n".join([json.dumps(MUSIQUE, ensure_ascii=False)] * 2) + "\r\n"
-    assert read(tmp_path, text.encode(encoding)) == read(tmp_path, [MUSIQUE] * 2)
+    assert read(tmp_path, text.encode("utf-8-sig")) == read(tmp_path, [MUSIQUE] * 2)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +51,7 @@ def test_a_file_is_the_same_however_it_was_saved(tmp_path, encoding):
     [
         (b"", "no answerable question"),
         (b"\x1f\x8b\x08\xff", "not UTF-8"),
+        (json.dumps(MUSIQUE).encode("utf-16"), "save it as UTF-8"),
         (json.dumps(MUSIQUE).encode() + b'\n{"id": ', "line 2"),
         ([HOTPOT, {name: HOTPOT[name] for name in ("_id", "question", "context")}], "question 2: .* use a dev set"),
         ([HOTPOT | {"context": [["Tarn", "One string."]]}], "neither"),

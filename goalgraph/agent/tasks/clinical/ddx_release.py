@@ -1,6 +1,5 @@
 """Reads the files of the DDXPlus release. Every fault is a ValueError that says what to do."""
 
-import csv
 import io
 import json
 import re
@@ -134,22 +133,34 @@ def _entries(path: Path, *texts: str) -> dict[str, dict[str, Any]]:
 
 def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
     """The line number, PATHOLOGY and EVIDENCES of each row that is not blank."""
+    import pandas as pd
+
     try:
         with ExitStack() as files:
-            text = files.enter_context(io.TextIOWrapper(_open(path, files), encoding="utf-8-sig", newline=""))
-            skipped, delimiter, (pathology, evidences) = _header(path, text)
-            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-            for row in reader:
-                if len(row) > max(pathology, evidences) and row[evidences]:
-                    yield skipped + reader.line_num, row[pathology], row[evidences].strip()
+            text = files.enter_context(io.TextIOWrapper(_open(path, files), encoding="utf-8-sig"))
+            skipped, delimiter, names = _header(path, text)
+            pathology, evidences = map(names.index, _COLUMNS)
+            chunks = pd.read_csv(
+                text,
+                sep=delimiter,
+                names=range(len(names) + 1),  # a separator may end each row
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                chunksize=500,
+            )
+            for line, row in enumerate((row for chunk in chunks for row in chunk.to_numpy().tolist()), skipped + 1):
+                if row[evidences]:
+                    yield line, row[pathology], row[evidences].strip()
                 elif any(map(str.strip, row)):
-                    line = skipped + reader.line_num
                     raise ValueError(
                         f"{path}, line {line}: the row has no EVIDENCES. Remove it, or download the file again."
                     )
     except UnicodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or download it again.") from None
-    except (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (OSError, EOFError, pd.errors.ParserError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise ValueError(f"{path} cannot be read ({error}). Download it again.") from None
 
 
@@ -166,13 +177,13 @@ def _open(path: Path, files: ExitStack) -> IO[bytes]:
     return archive.open(members[0])
 
 
-def _header(path: Path, text: IO[str]) -> tuple[int, str, list[int]]:
-    """Read past any title to the header. Gives the lines read, the delimiter and the places of the columns."""
+def _header(path: Path, text: IO[str]) -> tuple[int, str, list[str]]:
+    """Read past any title to the header. Gives the lines read, the delimiter and the columns' names."""
     for number, line in enumerate(islice(text, _HEADER_WITHIN), 1):
         for delimiter in ",;\t|":
             cells = [cell.strip().strip('"').strip().upper() for cell in line.split(delimiter)]
             if set(_COLUMNS) <= set(cells):
-                return number, delimiter, [cells.index(column) for column in _COLUMNS]
+                return number, delimiter, cells
     raise ValueError(
         f"{path} has no header row with the columns {' and '.join(_COLUMNS)}. Restore the release's header."
     )
