@@ -101,23 +101,41 @@ class Fisher(_OfRates):
     """Fisher's exact test of a yes-or-no outcome. The effect is the difference in rates.
 
     Where the arms meet the same items, McNemar's test decides.
-    `expect` is the two rates, higher first, or only their difference.
+
+    Args:
+        metric: The yes-or-no outcome.
+        higher: The arm predicted to be higher.
+        lower: The arm predicted to be lower.
+        expect: For power only: the two rates, higher first, or only their difference.
     """
 
     test = "fisher"
 
 
 class McNemar(_OfRates):
-    """McNemar's exact test of a yes-or-no outcome, paired by block. The effect and `expect` are as for Fisher."""
+    """McNemar's exact test of a yes-or-no outcome, paired by block. The effect is the difference in rates.
+
+    Args:
+        metric: The yes-or-no outcome.
+        higher: The arm predicted to be higher.
+        lower: The arm predicted to be lower.
+        expect: For power only: the two rates, higher first, or only their difference.
+    """
 
     test = "mcnemar"
     paired = True
 
 
 class MannWhitney(Directional):
-    """Compares the ranks of a numeric outcome. The effect, and `expect`, is the probability of superiority.
+    """Compares the ranks of a numeric outcome. The effect is the probability of superiority.
 
     The Mann-Whitney test is reported. The verdict comes from a test that also holds when the arms differ in spread.
+
+    Args:
+        metric: The numeric outcome.
+        higher: The arm predicted to be higher.
+        lower: The arm predicted to be lower.
+        expect: For power only: the chance that a value of `higher` exceeds one of `lower`, between 0.5 and 1.
     """
 
     test = "mann_whitney"
@@ -130,7 +148,11 @@ class MannWhitney(Directional):
 class SignFlip(Directional):
     """The sign-flip test of a numeric outcome, paired by block. The effect is the mean difference.
 
-    `expect` is (mean difference, standard deviation of the differences), or the first divided by the second.
+    Args:
+        metric: The numeric outcome.
+        higher: The arm predicted to be higher.
+        lower: The arm predicted to be lower.
+        expect: For power only: (mean difference, standard deviation of the differences), or their ratio.
     """
 
     test = "sign_flip"
@@ -142,8 +164,13 @@ class Equivalence(Hypothesis):
     """Predicts that two arms' means differ by less than `within`, in the metric's own units.
 
     Two one-sided tests (TOST): t tests, or for a yes-or-no outcome score tests.
-    `expect` is (true difference, standard deviation within an arm).
-    `range` is the least and greatest value that the metric can take, which bounds how bad a rare session can be.
+
+    Args:
+        metric: The outcome, numeric or yes-or-no.
+        arms: The two arms.
+        within: The margin, above 0.
+        range: The least and greatest value that the metric can take, which bounds how bad a rare session can be.
+        expect: For power only: (true difference, standard deviation within an arm).
     """
 
     test = "equivalence"
@@ -168,7 +195,11 @@ class Equivalence(Hypothesis):
 class Interaction(Hypothesis):
     """With `larger=(a, b)` and `smaller=(c, d)`, predicts that the difference in means a - b exceeds c - d.
 
-    `expect` is (by how much, standard deviation within an arm), or the first divided by the second.
+    Args:
+        metric: The outcome, numeric or yes-or-no.
+        larger: The two arms whose difference is predicted to be the larger.
+        smaller: Two other arms, whose difference is predicted to be the smaller.
+        expect: For power only: (by how much, standard deviation within an arm), or their ratio.
     """
 
     test = "interaction"

@@ -34,6 +34,13 @@ _MAX_REMARKS = 3
 def analyse_table(path: Path, request: Request) -> Report:
     """Test or summarise a CSV, TSV, JSON Lines or xlsx file. Nothing was registered, so verdicts are exploratory.
 
+    Args:
+        path: The file.
+        request: The arms and tests, and how to read the table.
+
+    Returns:
+        The report, whose fingerprint is the file's SHA-256.
+
     Raises:
         TableError: The file or the request is wrong, or can be read in two ways.
     """
