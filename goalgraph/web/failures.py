@@ -42,6 +42,8 @@ def explain(error: Exception) -> tuple[int, str]:
         return error.status_code, f"{error.detail.removesuffix('.')}."
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            return 400, f"The body is not JSON: {first['ctx']['error']}."
         name = ".".join(map(str, first["loc"][1:])) or "The body"
         if first["type"] == "missing":
             return 400, f"'{name}' needs a value."

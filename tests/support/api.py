@@ -10,6 +10,7 @@ from support.server import schema_of
 
 # With no recall and no routes, the embedding model is never loaded.
 LIGHT = "graph_memory_mode=none"
+JSON = {"Content-Type": "application/json"}
 
 
 class Api:
@@ -22,7 +23,7 @@ class Api:
         return _checked(self.http.get(path, params=query), status)
 
     def post(self, path, status=200, **body):
-        return _checked(self.http.post(path, content=json.dumps(body)), status)
+        return _checked(self.http.post(path, content=json.dumps(body), headers=JSON), status)
 
     def set(self, **settings):
         return self.post("/update_user_settings", **settings)["settings"]

@@ -150,8 +150,7 @@ def test_looking_makes_no_chat(api):
 
 def test_presets_make_a_chat_each_with_its_own_model_window_and_patience(api, served):
     ann = api.post("/api/agent_library", agent_name="Ann", goal="Win.", model="openai/big", context_window=1, top_p=0.5)
-    form = {"agent_name": "Bob", "goal": "Lose.", "persistance": "2", "patience": "", "provider": ""}
-    bob = api.http.post("/api/agent_library", data=form).json()
+    bob = api.post("/api/agent_library", agent_name="Bob", goal="Lose.", persistence=2, patience=None, provider="")
     assert (
         api.http.put(f"/api/agent_library/{bob['preset_id']}", json=bob | {"goal": "Draw."}).json()["goal"] == "Draw."
     )

@@ -13,18 +13,6 @@ from goalgraph.agent.settings import AgentSettings
 from support.cast import BAD, GOOD
 from support.server import Raw
 
-ORIGINAL_ROUTES = """
-GET /get_session_id /check_session /get_session_settings /generate /get_past_chats /load_chat/{chat_id} /get_agents
-GET /api/agent_library /get_agent_graphs /visualize_pyvis /graph_info/{agent_id} /api/saved_graphs /api/run_types
-GET /api/saved_graphs/{graph_id}/visualize /export_run_data /get_llm_providers /get_llm_models /get_llm_settings /logs
-POST /submit /interrupt /create_new_chat /duplicate /rename_chat /reset /delete_chat /set_chat_mode /export_chat_json
-POST /add_agent /save_agent_settings /delete_agent /toggle_agent_mute /respond_as_agent /delete_last_response
-POST /api/agent_library /import_graph /combine_graphs /save_graph /api/saved_graphs/from_agent/{agent_id}
-POST /api/saved_graphs/{graph_id}/load_into/{agent_id} /api/saved_graphs/merge /update_user_settings /reset_run_trail
-POST /update_llm_settings /test_llm_configuration /update_generation_parameters
-PUT /api/agent_library/{preset_id}
-DELETE /api/agent_library/{preset_id} /api/saved_graphs/{graph_id}
-"""
 ORIGINAL_COLUMNS = """
 session_id run_label provider model temperature graph_memory_mode graph_recall_k graph_recall_chars context_window
 run_type task_variant keeper_rule nogo_ungated aim_fork_mode order_salt aim_system candidate_ranking move_guard turn
@@ -36,22 +24,15 @@ graph_edges justification graph_contribution_chars
 """
 
 
-def test_every_route_of_the_original_is_served_and_every_route_is_in_the_manual(api):
+def test_every_route_is_in_the_manual(api):
     paths = api.get("/openapi.json")["paths"]
-    for method, *routes in map(str.split, ORIGINAL_ROUTES.strip().splitlines()):
-        assert [route for route in routes if method.lower() not in paths.get(route, ())] == []
     manual = (Path(__file__).parents[2] / "docs" / "http-api.md").read_text(encoding="utf-8")
     assert set(paths) - set(re.findall(r"`(?:[A-Z]+ )?(/[^`?]*)", manual)) == set()
 
 
-@pytest.mark.parametrize("sent_as", ["data", "json", "files"])
-def test_a_script_in_the_originals_manner(api, served, sent_as):
-    def post(path, **body):
-        body = {name: (None, str(value)) for name, value in body.items()} if sent_as == "files" else body
-        api.http.post(path, **{sent_as: body}).raise_for_status()
-
+def test_a_script_sets_up_a_run_plays_it_and_exports_it(api, served):
     served.troupe.moves = [BAD, BAD, GOOD[0]]
-    post(
+    api.post(
         "/update_llm_settings",
         provider="openai",
         model="small",
@@ -60,14 +41,14 @@ def test_a_script_in_the_originals_manner(api, served, sent_as):
         judge_model="big",
     )
     wanted = {"run_type": "constraints", "keeper_rule": "two_constraints", "graph_memory_mode": "inline"}
-    post("/update_user_settings", **wanted, aim_system="on", context_window="4", run_label="=A", judge_delay_seconds=0)
+    api.post("/update_user_settings", **wanted, aim_system="on", context_window="4", run_label="=A")
     settings = api.get("/get_session_settings")["settings"]
     assert settings.items() >= (wanted | {"aim_system": True, "context_window": 4, "judge_model": "big"}).items()
-    post("/reset_run_trail")
+    api.post("/reset_run_trail")
     first, second = api.get("/get_agent_graphs")
-    post("/toggle_agent_mute", agent_id=first["id"])
-    post("/submit", user_message="Begin.", is_user="true", max_turns=3, fast_graph_run="true")
-    assert [api.get("/generate")["complete"] for _ in range(4)] == [False, False, True, True]
+    api.post("/toggle_agent_mute", agent_id=first["id"])
+    api.post("/submit", user_message="Begin.", max_turns=3, fast_graph_run="true")
+    assert [api.get("/generate")["play"] for _ in range(4)] == [True, True, False, False]
     rows = list(csv.DictReader(io.StringIO(api.http.get("/export_run_data").text)))
     assert set(ORIGINAL_COLUMNS.split()) <= set(rows[0])
     assert [row["keeper_verdict"] for row in rows] == ["rejected", "rejected", "accepted"]
@@ -197,7 +178,7 @@ def test_graphs_are_downloaded_uploaded_merged_viewed_and_deleted(api):
     first = api.post("/save_graph", agent_id="Mara", name="<i>One</i>")["graph_id"]
     content = api.http.get("/download_graph/Tom").content
     second = api.http.post("/api/saved_graphs/upload", files={"file": ("Two.graphml", content)}).json()["graph_id"]
-    merged = api.http.post("/api/saved_graphs/merge", data={"graph_ids": [first, second], "link_similar": "off"}).json()
+    merged = api.post("/api/saved_graphs/merge", graph_ids=[first, second], link_similar=False)
     assert (merged["nodes"], merged["sources"]) == (3, ["<i>One</i>", "Two"])
     place = f"/api/saved_graphs/{merged['graph_id']}"
     assert len(from_graphml(api.http.get(f"{place}/download").content, "").ruled_out()) == 2

@@ -11,6 +11,7 @@ from starlette.websockets import WebSocketDisconnect
 
 from goalgraph.web.access import Access, access_for
 from goalgraph.web.guard import Guard
+from support.api import JSON
 from support.app import Served
 from support.server import Raw, free_port
 
@@ -168,10 +169,16 @@ def test_a_body_past_its_limit_is_refused_before_it_has_ended(served, path, limi
     connection.close()
 
 
-@pytest.mark.parametrize("body", [b"[1]", b"{", b"\xff", b"[" * 100_000, b'{"a":' * 500 + b"1" + b"}" * 500])
+@pytest.mark.parametrize("body", [b"[1]", b"{", b"\xff", b"[" * 100_000])
 def test_a_body_that_is_no_table_is_refused_in_words(api, body):
-    response = api.http.post("/submit", content=body)
+    response = api.http.post("/submit", content=body, headers=JSON)
     assert (response.status_code, "body" in response.json()["error"]) == (400, True)
+
+
+def test_a_value_is_refused_however_deeply_it_is_nested(api):
+    for depth in range(900, 1000, 3):  # around Python's limit, where one step may fail that the one before passed
+        body = f'{{"scene": {"[" * depth}{"]" * depth}}}'
+        assert api.http.post("/update_user_settings", content=body, headers=JSON).status_code == 400
 
 
 @pytest.mark.parametrize(

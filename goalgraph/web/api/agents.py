@@ -1,23 +1,22 @@
 """Routes: a chat's agents, and the library of presets."""
 
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from goalgraph.errors import BadInputError
 from goalgraph.plan.settings import check
 from goalgraph.session import Json
-from goalgraph.web.api.bodies import Fields, Table, new_router, with_schema
+from goalgraph.web.api.bodies import Fields, Table, with_schema
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.views import AgentView, ChatView, Done, agents_of, view_of
 from goalgraph.web.chats import agents
 from goalgraph.web.chats.storage.records import Profile
 
-router = new_router("Agents")
+router = APIRouter(tags=["Agents"])
 
 _PROFILE = Profile.model_json_schema()["properties"]
 _ID = {"type": "string"}
 _OF_AN_AGENT = {"agent_id": _ID, "muted": {"type": "boolean"}}
-# The original app's flag for a profile with a model of its own. Here the model alone says so.
-_OWN_MODEL_FLAG = "is_agent_generation_variables"
 
 
 class Preset(Profile):
@@ -109,5 +108,5 @@ def delete_preset(workspace: TheWorkspace, preset_id: str) -> Done:
 
 def _editable(body: Json) -> Json:
     """An agent or a preset may be sent back whole, as it was shown."""
-    shown_only = {*AgentView.model_fields, *Preset.model_fields, _OWN_MODEL_FLAG} - set(Profile.model_fields)
+    shown_only = {*AgentView.model_fields, *Preset.model_fields} - set(Profile.model_fields)
     return {name: value for name, value in body.items() if name not in shown_only}

@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
-from fastapi import Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 
-from goalgraph.web.api.bodies import Fields, Ids, IdTable, new_router
+from goalgraph.errors import BadInputError
+from goalgraph.web.api.bodies import CHAT_FIELDS, Fields, NoFields
 from goalgraph.web.api.current import CurrentChat, NamedChatId, TheWorkspace, cookie_of, remember
 from goalgraph.web.api.downloads import download
 from goalgraph.web.api.views import ChatView, Done, view_of
@@ -19,14 +21,10 @@ from goalgraph.web.chats.playing import turns
 from goalgraph.web.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
 from goalgraph.web.chats.workspace import ChatSummary
 
-router = new_router("Chats")
+router = APIRouter(tags=["Chats"])
 
 Said = Annotated[str, StringConstraints(strip_whitespace=True, max_length=8000)]
 Since = Annotated[int, Query(ge=0, le=10**9, description="Leave out this many of the first messages.")]
-# The original app has two names for one mode.
-AnyMode = Annotated[Mode, BeforeValidator(lambda mode: "you_agent" if mode == "user_agent" else mode)]
-_NAME = AliasChoices("chat_name", "name")
-_MODE = AliasChoices("chat_mode", "mode")
 
 
 class SessionId(BaseModel):
@@ -38,34 +36,33 @@ class PastChats(BaseModel):
 
 
 class NewChat(Fields):
-    chat_name: Title | None = Field(default=None, validation_alias=_NAME)
-    chat_mode: AnyMode | None = Field(default=None, validation_alias=_MODE)
-    preset_ids: Ids = Field(
-        default=[],
-        max_length=MOST_AGENTS,
-        validation_alias=AliasChoices("preset_ids", "presets"),
-        description="Without any, the starter agents.",
-    )
-    graph_assignments: IdTable = Field(default={}, description="By preset, the saved graph that it starts from.")
+    chat_name: Title | None = None
+    chat_mode: Mode | None = None
+    preset_ids: list[str] = Field(default=[], max_length=MOST_AGENTS, description="Without any, the starter agents.")
+    graph_assignments: dict[str, str] = Field(default={}, description="By preset, the saved graph that it starts from.")
     trust: bool = False
     scene: Text | None = None
     user_name: Name | None = None
 
 
 class Submission(Fields):
-    user_message: Said = Field(default="", validation_alias=AliasChoices("user_message", "message"))
+    user_message: Said = ""
     max_turns: int | None = Field(default=None, ge=1, le=10_000)
     fast_graph_run: bool | None = Field(default=None, description="Rapid: the page does not pause between turns.")
 
+    @model_validator(mode="before")
     @classmethod
-    def refuse_unknown(cls, names: list[str]) -> None:
-        """Scripts for the original app may send its whole form, so other fields pass beside one of these."""
-        if not any(map(cls.takes, names)):
-            super().refuse_unknown(names)
-
-
-class NoFields(Fields):
-    """A chat that is named under a wrong field must not cost the current one its turns."""
+    def _from_form(cls, body: Any) -> Any:
+        """FastAPI hands over as bytes a body that is not JSON."""
+        if not isinstance(body, bytes):
+            return body
+        try:
+            form = dict(parse_qsl(body.decode(), strict_parsing=True, errors="strict"))
+        except ValueError:
+            raise BadInputError("The body must be a UTF-8 form, or JSON sent as application/json.") from None
+        if form.keys() & CHAT_FIELDS:
+            raise BadInputError("A form cannot name a chat. Put chat_id in the query, or send JSON.")
+        return form
 
 
 class LineForAgent(Fields):
@@ -74,11 +71,15 @@ class LineForAgent(Fields):
 
 
 class NewName(Fields):
-    chat_name: Title = Field(validation_alias=_NAME)
+    chat_name: Title
 
 
 class NewMode(Fields):
-    chat_mode: AnyMode = Field(validation_alias=_MODE)
+    chat_mode: Mode
+
+
+async def _no_fields(body: NoFields) -> None:
+    """For the POST of a route that is also a GET."""
 
 
 @router.get("/get_session_id")
@@ -100,7 +101,9 @@ def get_past_chats(workspace: TheWorkspace) -> PastChats:
 
 
 @router.post("/create_new_chat")
-def create_new_chat(request: Request, workspace: TheWorkspace, body: NewChat) -> ChatView:
+def create_new_chat(
+    request: Request, workspace: TheWorkspace, body: Annotated[NewChat, Body(default_factory=NewChat)]
+) -> ChatView:
     """Make a chat, which becomes the current one."""
     chat = new_chat(
         workspace,
@@ -122,10 +125,11 @@ def load_chat(request: Request, workspace: TheWorkspace, chat_id: str) -> ChatVi
 
 
 @router.post("/submit")
-def submit(chat: CurrentChat, body: Submission) -> ChatView:
+def submit(chat: CurrentChat, body: Annotated[Submission, Body(default_factory=Submission)]) -> ChatView:
     """Add your line, if there is one, and make `max_turns` turns due.
 
     Without `max_turns`, each unmuted agent answers once in You + Agent; otherwise the setting of that name holds.
+    The body may also be a URL-encoded form.
     """
     chat.submit(body.user_message, body.max_turns, rapid=body.fast_graph_run)
     return view_of(chat)
@@ -144,14 +148,14 @@ async def respond_as_agent(workspace: TheWorkspace, chat: CurrentChat, body: Lin
 
 
 @router.post("/interrupt")
-def interrupt(chat: CurrentChat) -> ChatView:
+def interrupt(chat: CurrentChat, body: NoFields) -> ChatView:
     """Stop. A turn that is being generated is dropped."""
     chat.stop()
     return view_of(chat)
 
 
 @router.post("/delete_last_response")
-def delete_last_response(chat: CurrentChat) -> ChatView:
+def delete_last_response(chat: CurrentChat, body: NoFields) -> ChatView:
     """Undo the last turn, line or loading of a graph, with all that it changed."""
     chat.undo()
     return view_of(chat)
@@ -165,7 +169,7 @@ def set_chat_mode(chat: CurrentChat, body: NewMode) -> ChatView:
 
 
 @router.post("/duplicate")
-def duplicate(request: Request, workspace: TheWorkspace, chat: CurrentChat) -> ChatView:
+def duplicate(request: Request, workspace: TheWorkspace, chat: CurrentChat, body: NoFields) -> ChatView:
     """Copy the chat, with its graphs and run data. The copy becomes the current one."""
     return view_of(remember(request, workspace.duplicate(chat)))
 
@@ -192,7 +196,7 @@ def delete_chat(request: Request, workspace: TheWorkspace, named: NamedChatId, b
 
 
 @router.get("/export_chat_json", response_model=ChatView)
-@router.post("/export_chat_json", response_model=ChatView)
+@router.post("/export_chat_json", response_model=ChatView, dependencies=[Depends(_no_fields)])
 def export_chat_json(chat: CurrentChat) -> Response:
     """The chat as a JSON file."""
     view = view_of(chat)

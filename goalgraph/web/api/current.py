@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
+from goalgraph.web.api.bodies import CHAT_FIELDS
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.workspace import Workspace
@@ -27,7 +28,10 @@ async def _named(
     session_id: Annotated[str, Query(description="The same, under the name that answers give it.")] = "",
     x_chat_id: Annotated[str, Header(description="The same, as a header.")] = "",
 ) -> str:
-    return next(filter(None, (*getattr(request.state, "chats_in_body", ()), chat_id, session_id, x_chat_id)), "")
+    in_body = []
+    with suppress(AttributeError, RecursionError, ValueError):  # the route judges a body that is no JSON object
+        in_body = [] if request.method == "GET" else list(map((await request.json()).get, CHAT_FIELDS))
+    return str(next(filter(None, (*in_body, chat_id, session_id, x_chat_id)), ""))
 
 
 NamedChatId = Annotated[str, Depends(_named)]

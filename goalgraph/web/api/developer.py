@@ -1,13 +1,13 @@
 """Routes: what the Developer page shows."""
 
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from goalgraph.session import Json
-from goalgraph.web.api.bodies import new_router
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.views import Done
 
-router = new_router("Developer")
+router = APIRouter(tags=["Developer"])
 
 
 class Logs(BaseModel):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
@@ -11,7 +11,7 @@ from goalgraph.agent.graph.routes import Route
 from goalgraph.agent.graph.summary import summarise
 from goalgraph.errors import BadInputError
 from goalgraph.session import Json
-from goalgraph.web.api.bodies import Fields, Ids, new_router
+from goalgraph.web.api.bodies import Fields
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, agents_of, view_of
@@ -19,7 +19,7 @@ from goalgraph.web.chats.agent_graphs import graphs_of_others, import_graphs, ro
 from goalgraph.web.chats.storage.files import writable
 from goalgraph.web.chats.storage.records import MOST_AGENTS, Name
 
-router = new_router("Graphs")
+router = APIRouter(tags=["Graphs"])
 
 AfterTurn = Annotated[int | None, Query(ge=0, description="As it stood after this turn; 0 is before the first.")]
 
@@ -56,7 +56,7 @@ class Import(Fields):
 
 class Combination(Fields):
     agent_id: str
-    source_agent_ids: Ids = Field(default=[], max_length=MOST_AGENTS, description="Without any, all the others.")
+    source_agent_ids: list[str] = Field(default=[], max_length=MOST_AGENTS, description="Without any, all the others.")
     trust: bool = False
 
 

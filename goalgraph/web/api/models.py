@@ -2,10 +2,11 @@
 
 import asyncio
 
+from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from goalgraph.web.api.bodies import Table, new_router, with_schema
+from goalgraph.web.api.bodies import Table, with_schema
 from goalgraph.web.api.current import ChatIfAny, TheWorkspace
 from goalgraph.web.api.views import Settings
 from goalgraph.web.chats.playing.connection import ConnectionTest, try_model
@@ -14,7 +15,7 @@ from goalgraph.web.chats.settings.servers import require_servers
 from goalgraph.web.chats.settings.updating import model_settings, updated
 from goalgraph.web.chats.storage.records import ModelChoice
 
-router = new_router("Models")
+router = APIRouter(tags=["Models"])
 
 
 class Providers(BaseModel):

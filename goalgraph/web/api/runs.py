@@ -1,12 +1,12 @@
 """Routes: a chat's runs, and what they leave to analyse."""
 
 import json
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import Response
+from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel
 
-from goalgraph.web.api.bodies import Fields, new_router
+from goalgraph.web.api.bodies import Fields
 from goalgraph.web.api.current import CurrentChat
 from goalgraph.web.api.downloads import download
 from goalgraph.web.api.views import ChatView, view_of
@@ -14,7 +14,7 @@ from goalgraph.web.chats.run_data import Call, calls_of, run_csv, run_rows
 from goalgraph.web.chats.storage.records import Text
 from goalgraph.web.chats.study_file import study_text
 
-router = new_router("Runs")
+router = APIRouter(tags=["Runs"])
 
 
 class NewRun(Fields):
@@ -27,7 +27,7 @@ class TurnCalls(BaseModel):
 
 
 @router.post("/reset_run_trail")
-def reset_run_trail(chat: CurrentChat, body: NewRun) -> ChatView:
+def reset_run_trail(chat: CurrentChat, body: Annotated[NewRun, Body(default_factory=NewRun)]) -> ChatView:
     """Start a new run: what follows is exported on its own. The conversation and the graphs stay."""
     chat.edit(lambda setup: setup.with_(run=setup.run + 1, run_label=body.run_label or setup.run_label))
     return view_of(chat)

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Form, Response, UploadFile
+from fastapi import APIRouter, Body, Form, Response, UploadFile
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from goalgraph.agent.graph.pictures.exploring import explorer_data
 from goalgraph.session import Json
-from goalgraph.web.api.bodies import Fields, Ids, new_router
+from goalgraph.web.api.bodies import Fields
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, Done, view_of
@@ -17,7 +17,7 @@ from goalgraph.web.chats.storage.records import Title
 from goalgraph.web.chats.storage.saved_graphs import SavedGraph
 from goalgraph.web.guard import UPLOAD_PATH
 
-router = new_router("Saved graphs")
+router = APIRouter(tags=["Saved graphs"])
 
 
 class SavedGraphs(BaseModel):
@@ -33,7 +33,7 @@ class Saving(Naming):
 
 
 class Merging(Naming):
-    graph_ids: Ids = Field(min_length=2, max_length=20)
+    graph_ids: list[str] = Field(min_length=2, max_length=20)
     namespace: bool = Field(default=False, description="Keep each graph's aims apart, under its name.")
     link_similar: bool = Field(default=True, description="Join aims that mean nearly the same.")
 
@@ -49,7 +49,9 @@ def list_saved_graphs(workspace: TheWorkspace) -> SavedGraphs:
 
 
 @router.post("/api/saved_graphs/from_agent/{agent_id}")
-def save_from_agent(workspace: TheWorkspace, chat: CurrentChat, agent_id: str, body: Naming) -> SavedGraph:
+def save_from_agent(
+    workspace: TheWorkspace, chat: CurrentChat, agent_id: str, body: Annotated[Naming, Body(default_factory=Naming)]
+) -> SavedGraph:
     """Save a copy of an agent's graph."""
     name = body.name or f"{chat.agent(agent_id).agent_name} in {chat.setup.chat_name}"[:120]
     return workspace.graphs.add(name, chat.graph_of(agent_id))
@@ -92,7 +94,13 @@ def download_saved_graph(workspace: TheWorkspace, graph_id: str) -> Response:
 
 
 @router.post("/api/saved_graphs/{graph_id}/load_into/{agent_id}")
-def load_into(workspace: TheWorkspace, chat: CurrentChat, graph_id: str, agent_id: str, body: Loading) -> ChatView:
+def load_into(
+    workspace: TheWorkspace,
+    chat: CurrentChat,
+    graph_id: str,
+    agent_id: str,
+    body: Annotated[Loading, Body(default_factory=Loading)],
+) -> ChatView:
     """Replace an agent's graph with a saved one. Unless trusted, its aims are unverified."""
     name, graph = workspace.graphs.named(graph_id)
     load_graph(chat, agent_id, name, graph, trusted=body.trust)

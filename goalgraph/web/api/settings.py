@@ -1,16 +1,17 @@
 """Routes: what a chat may set, and changing it."""
 
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from goalgraph.agent.tasks.registry import task_names
-from goalgraph.web.api.bodies import Table, new_router, with_schema
+from goalgraph.web.api.bodies import Table, with_schema
 from goalgraph.web.api.current import ChatIfAny, CurrentChat, TheWorkspace
 from goalgraph.web.api.views import Settings
 from goalgraph.web.chats.settings.fields import RunType, SettingField, offered_settings, run_type, setting_fields
 from goalgraph.web.chats.settings.updating import Labels, flat_settings, updated, with_judge
 from goalgraph.web.chats.storage.records import ModelChoice
 
-router = new_router("Settings")
+router = APIRouter(tags=["Settings"])
 
 _MODEL = ModelChoice.model_json_schema()["properties"]
 _RUN_SETTINGS = with_schema(offered_settings() | Labels.model_json_schema()["properties"])
@@ -48,6 +49,5 @@ def get_session_settings(workspace: TheWorkspace, chat: ChatIfAny) -> Settings:
 @router.post("/update_generation_parameters", openapi_extra=_MODEL_SETTINGS)
 def update_settings(workspace: TheWorkspace, chat: CurrentChat, body: Table) -> Settings:
     """Change the settings that are given, all of them or none. Each of the three routes takes any setting."""
-    given = body["settings"] if list(body) == ["settings"] and isinstance(body["settings"], dict) else body
-    chat.edit(lambda setup: updated(setup, given, workspace.resolver))
+    chat.edit(lambda setup: updated(setup, body, workspace.resolver))
     return get_session_settings(workspace, chat)

@@ -54,7 +54,6 @@ class ChatView(Done):
     can_undo: bool
     simulated: bool
     play: bool
-    complete: bool
     current_generation: int
     max_generations: int
     fast_graph_run: bool
@@ -85,7 +84,6 @@ def view_of(chat: Chat, since: int = 0) -> ChatView:
         can_undo=bool(story.steps),
         simulated=any(each.provider == "scripted" for each in choices) or any(t.labels["simulated"] for t in turns),
         play=story.turn_is_due,
-        complete=not story.turn_is_due,
         current_generation=story.turns_since_play,
         max_generations=setup.playing.turns if setup.playing else 0,
         generating=pending is not None,

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from goalgraph.agent.graph.names import unused
 from goalgraph.errors import BadInputError
-from goalgraph.plan.compose import canonical
 from goalgraph.plan.settings import check
 from goalgraph.session import Json
 from goalgraph.web.chats.agent_graphs import load_graph
@@ -18,7 +17,6 @@ from goalgraph.web.chats.workspace import Workspace
 
 def edited_profile(workspace: Workspace, old: Profile | None, given: Json, provider: str | None = None) -> Profile:
     """`old`, or a new profile, with the given fields. A model that is named alone is taken to be `provider`'s."""
-    given = {canonical(name): value for name, value in given.items()}
     refuse_unknown(given, dict(Profile.model_fields))
     old = old or check(Profile, {name: given[name] for name in ("agent_name", "goal") if name in given})
     return with_fields(old, given, workspace.resolver.catalogue, provider)

@@ -63,7 +63,6 @@ class Catalogue:
         return [self.provider(name) for name in names]
 
     def provider(self, name: str) -> Provider:
-        name = "chatgpt" if name == "openai-codex" else name  # as the original app calls it
         blocks = [block for block in self._blocks if _split(block["model"])[0] == name]
         if not blocks and name not in _HOSTED:
             advice = hint(name, (each.id for each in self.providers()))

@@ -1,10 +1,9 @@
 """A chat's settings as one flat table: reading it, and changing it all or not at all."""
 
 from collections.abc import Iterable
-from types import MappingProxyType
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.errors import BadInputError, hint
@@ -17,11 +16,6 @@ from goalgraph.web.chats.storage.records import LONGEST_TEXT, MOST_AGENTS, Model
 C = TypeVar("C", bound=ModelChoice)
 
 _JUDGE = "judge_"
-_OTHER_NAMES = MappingProxyType(
-    {"run_type": "task", "persistance": "persistence", "persistence_min": "persistence", "patience_max": "patience"}
-)
-# Scripts for the original app send these. The server never waits between calls.
-_IGNORED = ("judge_delay_seconds", "generation_delay_ms")
 _FIXED_AT_START = ("api_base", "api_key_env", "client", "fallbacks", "task_data", "task_targets")
 
 
@@ -29,9 +23,7 @@ class Labels(Record):
     run_label: Text
     user_name: Name
     fast_graph_run: bool
-    max_cost: Annotated[
-        Annotated[float, Field(ge=0)] | None, BeforeValidator(lambda given: None if given == "" else given)
-    ]
+    max_cost: Annotated[float, Field(ge=0)] | None
 
 
 def with_judge(actor: Json, judge: Json) -> Json:
@@ -49,7 +41,7 @@ def flat_settings(setup: Setup, resolver: Resolver) -> Json:
 
 def updated(setup: Setup, given: Json, resolver: Resolver) -> Setup:
     present = flat_settings(setup, resolver)
-    new = _under_own_names(given, present)
+    new = given | _chosen_task(given, present["task"])
     refuse_unknown(new, present)
 
     def part(names: Iterable[str], prefix: str = "") -> Json:
@@ -66,7 +58,7 @@ def updated(setup: Setup, given: Json, resolver: Resolver) -> Setup:
 
 
 def with_fields(old: C, given: Json, catalogue: Catalogue, provider: str | None, prefix: str = "") -> C:
-    """`old` with some fields changed. A form cannot send null, so an empty text stands for it."""
+    """`old` with some fields changed. An empty text, as from a cleared input, stands for null."""
     kind = type(old)
     blanked = {name: None for name, value in given.items() if value == "" and kind.model_fields[name].default is None}
     new = check(kind, old.model_dump() | given | blanked, prefix)
@@ -106,18 +98,12 @@ def refuse_unknown(given: Json, known: Json) -> None:
         raise BadInputError(f"There is no setting '{name[:100]}'. {hint(name[:100], known)}")
 
 
-def _under_own_names(given: Json, present: Json) -> Json:
-    """The whole table may be sent back with one of a setting's names changed, so the changed one counts."""
-    new: Json = {}
-    for name, value in given.items():
-        own = _OTHER_NAMES.get(name, name)
-        is_blank_extra = own not in present and value in ("", None) and own.endswith(("api_key", *_FIXED_AT_START))
-        if name in _IGNORED or is_blank_extra or (own in new and value == present.get(own)):
-            continue
-        if own in new and new[own] not in (value, present.get(own)):
-            raise BadInputError(f"{own} is given twice, with different values. Keep one.")
-        new[own] = value
-    return new
+def _chosen_task(given: Json, present: str) -> Json:
+    """`run_type` is `task`, as exported rows name it. The whole table may be sent back with either one changed."""
+    changed = [given[name] for name in ("task", "run_type") if given.get(name, present) != present]
+    if changed and changed[0] != changed[-1]:
+        raise BadInputError("task is given twice, with different values. Keep one.")
+    return {"task": changed[0]} if changed else {}
 
 
 def _run_settings(present: Json, given: Json, resolver: Resolver) -> Json:

@@ -38,10 +38,10 @@ function fieldsOf(content = {}, { isSent } = {}) {
 function operation({ method, path, description = "", parameters = [], requestBody, responses }) {
   const [summary, ...rest] = description.split("\n\n");
   const body = fieldsOf(requestBody?.content, { isSent: true });
-  const data = body
-    .filter((each) => each.required)
-    .map(({ name }) => (name === "file" ? " -F file=@FILE" : ` -d ${name}=…`));
-  const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data.join("")} '${location.origin}${path}'`;
+  const needed = body.filter((each) => each.required).map(({ name }) => `"${name}": …`);
+  const json = needed.length ? ` --json '{${needed.join(", ")}}'` : "";
+  const data = body.some(({ name }) => name === "file") ? " -F file=@FILE" : json;
+  const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data} '${location.origin}${path}'`;
   const content = h(
     "div.stack",
     null,
