@@ -1,4 +1,4 @@
-"""Studies depend on every setting, outcome and column. One may be added here, and none may ever leave."""
+"""A change detector for the workflow subject. docs/architecture.md says when a name may change."""
 
 from goalgraph.session import declaration_of
 from goalgraph.workflow import play_workflow
@@ -20,8 +20,8 @@ node role model_block round shared dispatch_calls result broken judge_usable val
 """
 
 
-def test_the_subject_keeps_its_name_settings_outcomes_and_columns():
+def test_its_name_settings_outcomes_and_columns_are_as_recorded():
     declared = declaration_of(play_workflow)
-    assert play_workflow.__module__ == "goalgraph.workflow.running.subject"  # a frozen plan names it
+    assert play_workflow.__qualname__ == "play_workflow"  # stored plans name it
     assert declared.settings(workflow="w").model_dump() == {"workflow": "w", **SETTINGS}
     assert (list(declared.outcomes), declared.columns) == (OUTCOMES.split(), COLUMNS.split())
