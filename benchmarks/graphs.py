@@ -16,7 +16,7 @@ from goalgraph._util.hashes import digest
 from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
 from goalgraph.agent.graph.confidence import Source, Verdict
 from goalgraph.agent.graph.graphml import from_graphml, to_graphml
-from goalgraph.agent.graph.merging import link_similar, merge
+from goalgraph.agent.graph.merge import link_similar, merge
 from goalgraph.agent.graph.names import START
 from goalgraph.agent.graph.pictures.svg import to_svg
 from goalgraph.agent.graph.routes import find_route

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from goalgraph import Cue, MemorySetup, Observation, Reply, Session
 from goalgraph.agent.memory.budget import fit
 from goalgraph.agent.memory.facts.arigraph import AriGraph
-from goalgraph.agent.memory.facts.replies import MOST_ENTITIES
+from goalgraph.agent.memory.facts.replies import MAX_ENTITIES
 from goalgraph.agent.memory.facts.store import Write
 from goalgraph.agent.subject import play
 from goalgraph.models.gateway import Gateway
@@ -60,7 +60,7 @@ def retrieve(session: Session) -> Json:
     session.rank([cue.query for cue in cues], texts)  # embeds everything, once
     times = []
     for cue in cues:
-        entities = [{"name": name, "depth": 2} for name in rng.sample(names, MOST_ENTITIES)]
+        entities = [{"name": name, "depth": 2} for name in rng.sample(names, MAX_ENTITIES)]
         replies.append(Reply(json.dumps({"entities": entities})))
         started = time.perf_counter()
         fit(memory.recall(cue), BUDGET)

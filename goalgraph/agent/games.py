@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from random import Random
 
+from goalgraph.agent import prompts, replies
 from goalgraph.agent.character import Character, player_of, speakers_of
-from goalgraph.agent.conversation import SCENE
-from goalgraph.agent.persona import put_in_words
+from goalgraph.agent.conversation import SCENE, last_lines
 from goalgraph.agent.player import Player
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import GameState
+from goalgraph.agent.roles import PERSONA_ROLE, own_or_actor
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading
@@ -115,3 +116,14 @@ class Chat(Game):
         self._say(player.character.name, play.message)
         player.reflect(play, None, turn, row)
         return row
+
+
+def put_in_words(session: Session, task: Task, answer: Answer, conversation: list[Line], window: int) -> str:
+    """A model plays the task's counterpart, such as a patient. It words the facts; the keeper owns them."""
+    spoken = answer.spoken
+    if spoken and task.persona:
+        heard = last_lines(conversation, 0 if task.persona_remembers else window)
+        messages = prompts.persona_messages(task.persona, heard, spoken)
+        reply = session.ask(own_or_actor(session, PERSONA_ROLE), messages, schema=replies.persona_schema(len(spoken)))
+        spoken = replies.read_speech(reply.text) or spoken
+    return f"{spoken} {answer.text}".strip()

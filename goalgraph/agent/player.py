@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from goalgraph.agent import prompting, replies
+from goalgraph.agent import prompts, replies
 from goalgraph.agent.aids.navigator import Navigator
 from goalgraph.agent.aids.observer import Observer
-from goalgraph.agent.aids.subgoals import SubgoalPlanner
 from goalgraph.agent.aims.donor import starting_graph
 from goalgraph.agent.aims.scaffold import Scaffold
 from goalgraph.agent.aims.verdict import Aim
@@ -19,6 +18,22 @@ from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.scored import World
 from goalgraph.agent.tasks.task import Answer, Line, Play
 from goalgraph.session import Session
+
+
+class SubgoalPlanner:
+    """Revises an ordered list of subgoals before every choice of the actor's."""
+
+    def __init__(self, session: Session, character: Character, saved: list[str]) -> None:
+        self.subgoals = list(saved)
+        self._session = session
+        self._character = character
+
+    def revise(self, window: Window, known: str, row: TurnRow) -> None:
+        """`known` is what memory and the map offer. An unusable reply leaves the plan as it was."""
+        messages = prompts.subgoal_messages(self._character, window, known, self.subgoals)
+        revised = replies.read_subgoals(self._session.ask("judge", messages, schema=replies.subgoal_schema()).text)
+        self.subgoals = revised or self.subgoals
+        row.subgoals, row.subgoals_usable = "\n".join(self.subgoals), bool(revised)
 
 
 class Player:
@@ -103,7 +118,7 @@ class Player:
     def _aim(self) -> Aim | None:
         return self._scaffold.aim if self._scaffold else None
 
-    def _brief(self, window: Window, row: TurnRow) -> prompting.Briefing:
+    def _brief(self, window: Window, row: TurnRow) -> prompts.Briefing:
         """Recall, then plan. The fork, both planners and the actor all read the same recall."""
         recall = self._recall(row)
         remembered = self.observer.recall(window, self._plan_in_hand()) if self.observer else ""
@@ -114,7 +129,7 @@ class Player:
         if self._planner:
             self._planner.revise(self._coach_window(), known, row)
         aim = self._aim
-        return prompting.Briefing(
+        return prompts.Briefing(
             aim=replace(aim, suggestion="") if aim and not self._settings.judge_suggestions else aim,
             recall=recall,
             notes=self._notes if self._keeps_notes else None,
@@ -124,7 +139,7 @@ class Player:
             commands=self.navigator.commands() if self.navigator else (),
         )
 
-    def _choose(self, window: Window, briefing: prompting.Briefing, row: TurnRow) -> Play:
+    def _choose(self, window: Window, briefing: prompts.Briefing, row: TurnRow) -> Play:
         draft = self._draft(window, briefing)
         task = self.character.task
         if self._settings.move_guard and task and (refutation := task.refutation_of(draft.play.message)):
@@ -159,7 +174,7 @@ class Player:
         row.recall_left_out, row.recall_cut = recall.left_out, recall.cut
         return recall.text
 
-    def _draft(self, window: Window, briefing: prompting.Briefing) -> replies.Draft:
+    def _draft(self, window: Window, briefing: prompts.Briefing) -> replies.Draft:
         character = self.character
         schema = replies.actor_schema(
             character.form,
@@ -168,5 +183,5 @@ class Player:
             longest_reason=character.longest_reason,
             commands=briefing.commands,
         )
-        reply = self._session.ask(character.role, prompting.actor_messages(character, window, briefing), schema=schema)
+        reply = self._session.ask(character.role, prompts.actor_messages(character, window, briefing), schema=schema)
         return replies.read_draft(reply.text, character.form, with_rule=character.states_rules)

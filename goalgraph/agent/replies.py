@@ -11,12 +11,12 @@ from typing import Any, get_args
 
 from goalgraph._util.structured import find_json
 from goalgraph.agent.aims.verdict import Aim, Review, Status
-from goalgraph.agent.memory.wording import number_in, object_of, one_line, whole_number
+from goalgraph.agent.memory.text import number_in, object_of, one_line, whole_number
 from goalgraph.agent.tasks.task import MoveForm, Play
 from goalgraph.session import Json
 
-_LONGEST_RULE = 400
-_MOST_SUBGOALS = 4
+_MAX_RULE_CHARS = 400
+_MAX_SUBGOALS = 4
 _RATINGS = range(1, 8)
 
 
@@ -42,18 +42,18 @@ def actor_schema(
 ) -> Json:
     reason = {"reason": _line(longest_reason)} if longest_reason else {}
     allowed: Json = {"enum": list(commands)} if commands else {"pattern": form.pattern}
-    rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
+    rule = {"rule": _line(_MAX_RULE_CHARS // 2)} if with_rule else {}
     notes = {"notes": _line(longest_notes)} if longest_notes else {}
     return object_of({**reason, form.name: {"type": "string", **allowed}, **rule, **notes})
 
 
 def planner_schema(*, with_rule: bool) -> Json:
-    rule = {"rule": _line(_LONGEST_RULE // 2)} if with_rule else {}
+    rule = {"rule": _line(_MAX_RULE_CHARS // 2)} if with_rule else {}
     return object_of({"aim": _sentence("Try "), "first_step": _sentence(), **rule})
 
 
 def subgoal_schema() -> Json:
-    subgoals = {"type": "array", "items": _sentence(), "minItems": 1, "maxItems": _MOST_SUBGOALS}
+    subgoals = {"type": "array", "items": _sentence(), "minItems": 1, "maxItems": _MAX_SUBGOALS}
     return object_of({"reason": _sentence(), "subgoals": subgoals})
 
 
@@ -84,7 +84,7 @@ def read_draft(text: str, form: MoveForm, *, with_rule: bool) -> Draft:
     move = fields.get(form.name)
     if move is None:
         return Draft(Play(_salvaged(text, form)), usable=False)
-    claim = one_line(fields.get("rule"), _LONGEST_RULE) if with_rule else ""
+    claim = one_line(fields.get("rule"), _MAX_RULE_CHARS) if with_rule else ""
     notes, reason = (one_line(fields.get(name), len(text)) for name in ("notes", "reason"))
     return Draft(Play(_message(move, form), claim or None), notes, reason=reason)
 
@@ -104,14 +104,14 @@ def _salvaged(text: str, form: MoveForm) -> str:
 
 def read_plan(text: str) -> Aim | None:
     fields = _fields(text)
-    aim, rule = one_line(fields.get("aim")), one_line(fields.get("rule"), _LONGEST_RULE)
+    aim, rule = one_line(fields.get("aim")), one_line(fields.get("rule"), _MAX_RULE_CHARS)
     return Aim(aim, "planner", one_line(fields.get("first_step")), rule) if aim else None
 
 
 def read_subgoals(text: str) -> list[str]:
     written = _fields(text).get("subgoals")
     subgoals = filter(None, map(one_line, written if isinstance(written, list) else ()))
-    return list(dict.fromkeys(subgoals))[:_MOST_SUBGOALS]
+    return list(dict.fromkeys(subgoals))[:_MAX_SUBGOALS]
 
 
 def read_review(text: str) -> Review:

@@ -2,21 +2,21 @@
 
 from dataclasses import fields
 
+from goalgraph.agent.ceilings import most_calls, most_carried
 from goalgraph.agent.games import Game, start_game
 from goalgraph.agent.graph.graphml import to_graphml
 from goalgraph.agent.graph.pictures.svg import to_svg
 from goalgraph.agent.memory.facts.history import facts_at, facts_graphml
-from goalgraph.agent.planning.preflight import complete
-from goalgraph.agent.planning.spending import most_calls, most_carried
-from goalgraph.agent.planning.traces import traces
+from goalgraph.agent.preflight import complete
 from goalgraph.agent.records.outcomes import OUTCOMES, measure
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.scored import Score, Scored
+from goalgraph.agent.traces import traces
 from goalgraph.session import Json, Session, as_dict, declaration_of, declare
 
 # A picture of every session's graph is worth keeping only while it is small.
-_MOST_NODES_DRAWN = 200
+_MAX_NODES_DRAWN = 200
 
 
 @declare(
@@ -29,6 +29,14 @@ _MOST_NODES_DRAWN = 200
     columns=[field.name for field in fields(TurnRow)],
 )
 def play(session: Session) -> Json:
+    """Play one game or chat as the goal-graph agent, and record a row a turn.
+
+    Args:
+        session: Its settings are those of docs/settings.md.
+
+    Returns:
+        The session's outcomes, as docs/columns.md lists them.
+    """
     settings: AgentSettings = declaration_of(play).read(as_dict(session.config))
     game = start_game(session, settings)
     for player in game.players:
@@ -62,7 +70,7 @@ def _attach_artifacts(session: Session, game: Game, rows: list[TurnRow]) -> None
     session.attach("conversation.txt", "".join(f"{line.speaker}: {line.text}\n" for line in game.conversation))
     for player in game.players:
         session.attach(player.character.file_name(".graphml"), to_graphml(player.graph))
-        if 1 < len(player.graph.network) <= _MOST_NODES_DRAWN:
+        if 1 < len(player.graph.network) <= _MAX_NODES_DRAWN:
             session.attach(player.character.file_name(".svg"), to_svg(player.graph))
         if player.observer:
             session.attach(player.character.file_name(".json", "memory"), player.observer.state().memory)

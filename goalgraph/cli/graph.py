@@ -51,7 +51,8 @@ def info(arguments: Namespace) -> int:
 
 def merge(arguments: Namespace) -> int:
     from goalgraph._util.environment import stop_calls_home
-    from goalgraph.agent.graph import graphml, merging
+    from goalgraph.agent.graph import graphml
+    from goalgraph.agent.graph.merge import link_similar, merge, namespaced
     from goalgraph.agent.graph.summary import format_summary, summarise
     from goalgraph.models.embeddings import Embedder
 
@@ -62,14 +63,14 @@ def merge(arguments: Namespace) -> int:
             raise BadInputError(f"{other} is given twice, which would count its evidence twice.")
     graphs = {name: graphml.read_graph(file) for name, file in zip(_short_names(files), files, strict=True)}
     if arguments.namespace:
-        graphs = {name: merging.namespaced(each, name.removesuffix(".graphml")) for name, each in graphs.items()}
-    graph = merging.merge(graphs)
+        graphs = {name: namespaced(each, name.removesuffix(".graphml")) for name, each in graphs.items()}
+    graph = merge(graphs)
     if not arguments.no_links:
         stop_calls_home()
-        graph = merging.link_similar(graph, Embedder().similar_pairs)
+        graph = link_similar(graph, Embedder().similar_pairs)
     content = graphml.to_graphml(graph).encode()
-    if len(content) > graphml.MOST_BYTES:
-        raise BadInputError(f"The merged graph is over {graphml.MOST_BYTES // 1_000_000} MB, too large to read again.")
+    if len(content) > graphml.MAX_BYTES:
+        raise BadInputError(f"The merged graph is over {graphml.MAX_BYTES // 1_000_000} MB, too large to read again.")
     _write(output, content)
     summary = summarise(graph)
     print(json.dumps(summary) if arguments.json else format_summary(summary))
@@ -78,7 +79,7 @@ def merge(arguments: Namespace) -> int:
 
 def show(arguments: Namespace) -> int:
     from goalgraph.agent.graph.graphml import read_graph
-    from goalgraph.agent.graph.pictures.page import to_page
+    from goalgraph.agent.graph.pictures.explorer import to_page
     from goalgraph.agent.graph.pictures.svg import to_svg
 
     output = arguments.output or Path(f"{arguments.file.stem}.html")

@@ -23,7 +23,7 @@ def add_serve_command(commands: Commands) -> None:
 
 def _serve(arguments: argparse.Namespace) -> int:
     from goalgraph.plan.compose import parse_overrides
-    from goalgraph.web.serving import serve
+    from goalgraph.web.server import serve
 
     overrides = parse_overrides(arguments.overrides)
     serve(arguments.host, arguments.port, arguments.allow_host, overrides, lambda note: print(note, file=sys.stderr))

@@ -1,19 +1,37 @@
-"""Puts the app together."""
+"""Puts the app together: the HTTP API, and the pages, most of which are shells that a script fills from it."""
+
+from collections.abc import Callable
+from pathlib import Path
 
 from fastapi import FastAPI
+from fastapi.responses import FileResponse, Response
+from fastapi.staticfiles import StaticFiles
 
+import goalgraph.agent.graph
 from goalgraph.version import __version__
+from goalgraph.web import workflows
 from goalgraph.web.access import Access
 from goalgraph.web.api import agents, chats, developer, graphs, models, runs, saved_graphs, settings
 from goalgraph.web.chats.workspace import Workspace
 from goalgraph.web.failures import Failure, add_failure_handlers
 from goalgraph.web.guard import Guard
-from goalgraph.web.pages import add_pages
+from goalgraph.web.responses import render
+from goalgraph.web.studies import routes as studies
+from goalgraph.web.studies.catalogue import Reports
 
 _ABOUT = (
     "Bodies are JSON. A request is about the chat that its X-Chat-Id header or its chat_id or session_id names, "
     "or else the one in its cookie; with none of these, a starter chat is made. "
     'A failure is {"error": "A sentence."}.'
+)
+_STATIC = Path(__file__).parent / "static"
+_SHELLS = (
+    ("/", "chat"),
+    ("/agents", "agents"),
+    ("/graphs", "graphs"),
+    ("/providers", "providers"),
+    ("/developer", "developer"),
+    ("/docs", "api"),
 )
 
 
@@ -26,3 +44,18 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
         app.include_router(module.router, responses={"4XX": {"model": Failure, "description": "Why it failed."}})
     add_pages(app, workspace.store)
     return app
+
+
+def add_pages(app: FastAPI, store: Path) -> None:
+    app.state.study_store, app.state.study_reports = store, Reports()
+    app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)
+    for path, name in _SHELLS:
+        app.add_api_route(path, _shell(name), include_in_schema=False)
+    for router in (studies.router, workflows.router):
+        app.include_router(router, include_in_schema=False)
+
+
+def _shell(name: str) -> Callable[[], Response]:
+    return lambda: render(f"{name}.html")

@@ -16,7 +16,7 @@ from goalgraph.web.chats.log import Log
 
 # A model's failure is not the app's, so it is 424, Failed Dependency.
 _STATUSES = ((NotFoundError, 404), (BusyError, 409), (BadInputError, 400), (RunError, 424))
-_LONGEST_ERROR = 1000
+_MAX_ERROR_CHARS = 1000
 
 
 class Failure(BaseModel):
@@ -26,7 +26,7 @@ class Failure(BaseModel):
 def add_failure_handlers(app: FastAPI, log: Log) -> None:
     async def answer(request: Request, error: Exception) -> Response:
         status, reason = explain(error)
-        reason = redact(reason)[:_LONGEST_ERROR]
+        reason = redact(reason)[:_MAX_ERROR_CHARS]
         detail = "".join(traceback.format_exception(error)) if status == 500 else reason
         log.note(f"{request.method} {request.scope['path'][:200]}: {status} {detail}")
         headers = error.headers if isinstance(error, HTTPException) else None

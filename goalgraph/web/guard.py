@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from goalgraph.web.access import TOKEN_COOKIE, Access, token_in_link
 
 UPLOAD_PATH = "/api/saved_graphs/upload"
-MOST_BODY_BYTES = 1_000_000
-MOST_UPLOAD_BYTES = 16_000_000
+MAX_BODY_BYTES = 1_000_000
+MAX_UPLOAD_BYTES = 16_000_000
 _HEADERS = (
     (
         "Content-Security-Policy",
@@ -37,7 +37,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        most = MOST_UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else MOST_BODY_BYTES
+        most = MAX_UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else MAX_BODY_BYTES
         answer = self._answer_at_once(request, most)
         if answer and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})

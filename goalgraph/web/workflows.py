@@ -5,7 +5,7 @@ from fastapi.responses import Response
 
 from goalgraph.errors import hint
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph.web.templating import PageRoute, embedded, render
+from goalgraph.web.responses import PageRoute, embedded, render
 from goalgraph.workflow.document.issues import DocumentError
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.reading import MAX_BYTES, parse_document

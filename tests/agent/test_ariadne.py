@@ -39,7 +39,7 @@ def test_the_planner_revises_its_subgoals_and_the_actor_sees_them(cast):
     ]
 
 
-def test_defect_09_a_malformed_or_unlisted_command_is_a_recorded_error(cast):
+def test_a_malformed_or_unlisted_command_is_a_recorded_error(cast):
     said = [{"reason": "Why not?", "command": " GO  North. "}, "fly", {"nothing": 1}, "go to Shed"]
     rows = cast.play(COTTAGE | {"max_turns": 4}, actor=said)
     assert column(rows, "action_error") == ["", "unlisted", "malformed", "unlisted"]
@@ -47,7 +47,7 @@ def test_defect_09_a_malformed_or_unlisted_command_is_a_recorded_error(cast):
     assert [cast.outcomes[name] for name in ("action_errors", "steps", "turns")] == ["3", "1", "4"]
 
 
-def test_defect_10_each_move_of_a_route_is_a_turn_and_is_observed(cast):
+def test_each_move_of_a_route_is_a_turn_and_is_observed(cast):
     settings = COTTAGE | {"observation_memory": "summary", "max_turns": 7}
     rows = cast.play(settings, actor=[*TO_SHED, "go to Hall"])
     # The Den's west exit has never been taken, so the route is the long way round, and the budget cuts it short.
@@ -65,7 +65,7 @@ def test_go_to_takes_a_short_cut_once_it_is_known_and_is_judged_on_arrival(cast)
     assert [bool(row["judge_rating"]) for row in rows[6:]] == [True, False, True, True]
 
 
-def test_defect_11_a_blocked_route_and_a_refused_command_never_enter_memory(cast):
+def test_a_blocked_route_and_a_refused_command_never_enter_memory(cast):
     settings = COTTAGE | {"observation_memory": "summary", "max_turns": 7}
     rows = cast.play(settings, actor=["go east", "go east", "shout", "go to Hall", "fly", "look"])
     assert column(rows, "keeper_move") == ["go east", "go east", "shout", "go west", "", "look", "look"]
@@ -97,7 +97,7 @@ def test_an_aid_that_was_never_used_trips(lab, server, setting, reply, trips):
     assert watched == [("a", trips), ("b", False)]
 
 
-def test_defect_20_every_memory_has_the_same_model_settings_planner_and_tools(cast):
+def test_every_memory_has_the_same_model_settings_planner_and_tools(cast):
     shown = []
     for memory in ("none", "summary", "rag", "arigraph"):
         cast.play({"arm": "ariadne", "task": "cottage", "observation_memory": memory, "max_turns": 2}, actor=TO_SHED)

@@ -274,7 +274,7 @@ def test_verify_names_the_version_that_replay_needs(lab, monkeypatch):
     with monkeypatch.context() as patch:  # an earlier release, which asked in other words
         patch.setattr(registration, "__version__", "0.0.1")
         patch.setattr(registration, "package_hashes", lambda: {"code": "0" * 64, "prompts": ""})
-        patch.setattr("goalgraph.agent.prompting._render", lambda name, **values: name)
+        patch.setattr("goalgraph.agent.prompts._render", lambda name, **values: name)
         lab.study('study = Study(arms={"a": {"max_turns": 1}})')
         lab.run()
     result = lab.command("verify", "trial")

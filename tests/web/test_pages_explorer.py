@@ -8,8 +8,7 @@ from playwright.sync_api import expect
 from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
 from goalgraph.agent.graph.graphml import read_graph
 from goalgraph.agent.graph.names import START
-from goalgraph.agent.graph.pictures.exploring import explorer_data
-from goalgraph.agent.graph.pictures.page import to_page
+from goalgraph.agent.graph.pictures.explorer import explorer_data, to_page
 from support.browser import MARKUP, assert_stays_text, button, label, visiting
 from support.lab import REPO
 

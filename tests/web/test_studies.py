@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from goalgraph.agent.graph.graphml import from_graphml
-from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.pictures.explorer import explorer_data
 from goalgraph.workflow.templates.library import shipped_templates
 from support.app import Served
 from support.browser import (

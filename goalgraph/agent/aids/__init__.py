@@ -1,1 +1,1 @@
-"""What a player can be given beside its aims: a memory of observations, a planner of subgoals, and a map."""
+"""What a player can be given beside its aims: a memory of observations, and a map."""

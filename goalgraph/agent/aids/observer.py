@@ -1,8 +1,10 @@
-"""Gives an observation memory what its agent hears, and holds what it recalls to the budget."""
+"""Gives an observation memory what its agent hears, holds what it recalls to the budget, and stores it."""
 
 import json
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import SCENE, Window, without_asides
@@ -10,13 +12,38 @@ from goalgraph.agent.memory.budget import fit
 from goalgraph.agent.memory.built_in import BuiltInMemory, Tally
 from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
-from goalgraph.agent.memory.saved import Saved, read_saved
 from goalgraph.agent.records.state import ObserverState
 from goalgraph.agent.roles import MEMORY_ROLE, own_or_actor
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Reading
 from goalgraph.agent.tasks.task import KEEPER, Line
+from goalgraph.errors import BadInputError
 from goalgraph.session import Json, Reply, Session
+
+MEMORY_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Saved:
+    """`memory` is the value of `observation_memory`, and `state` is what that memory's `save` gave."""
+
+    memory: str
+    observations: list[Observation]
+    state: Any
+
+    def to_json(self) -> Json:
+        observations = [asdict(each) for each in self.observations]
+        return {"format": MEMORY_FORMAT, "memory": self.memory, "observations": observations, "state": self.state}
+
+
+def read_saved(data: bytes | Json) -> Saved:
+    try:
+        fields = json.loads(data) if isinstance(data, bytes) else data
+        if fields["format"] > MEMORY_FORMAT:
+            raise BadInputError("This memory was saved in a newer format. Upgrade GoalGraph to read it.")
+        return Saved(fields["memory"], [Observation(**each) for each in fields["observations"]], fields["state"])
+    except (KeyError, TypeError, ValueError):
+        raise BadInputError("This is not a saved memory, or it is damaged. Restore it from a copy.") from None
 
 
 class Observer:

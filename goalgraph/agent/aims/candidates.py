@@ -7,7 +7,7 @@ from typing import Literal
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.routes import Nearest, Route, hops_between
 
-MOST_CANDIDATES = 6
+MAX_CANDIDATES = 6
 # Under `grooved`, an inherited aim less like the goal than this is taken to be from another task.
 _FOREIGN_BELOW = 0.30
 
@@ -38,7 +38,7 @@ def find_candidates(
     found = [Candidate(aim, kind, scores[aim]) for aim, kind in near_here.items()]
     elsewhere = [aim for aim in node_of if aim not in near_here]
     if not grooved:
-        return (found + _most_relevant(goal, [elsewhere], nearest))[:MOST_CANDIDATES]
+        return (found + _most_relevant(goal, [elsewhere], nearest))[:MAX_CANDIDATES]
     inherited = {aim for aim, node in node_of.items() if graph.is_inherited(node)}
     # Searched apart, so that inherited aims which are then dropped cannot crowd out this run's own.
     groups = [[aim for aim in elsewhere if aim not in inherited], [aim for aim in elsewhere if aim in inherited]]
@@ -47,7 +47,7 @@ def find_candidates(
         return []
     best = node_of[max(found, key=lambda each: each.similarity).text]
     kept = [each for each in found if each.text not in inherited or each.similarity >= _FOREIGN_BELOW]
-    return [_annotated(each, graph, node_of[each.text], best) for each in kept[:MOST_CANDIDATES]]
+    return [_annotated(each, graph, node_of[each.text], best) for each in kept[:MAX_CANDIDATES]]
 
 
 def _near(graph: AimGraph, position: str, route: Route | None) -> dict[str, Kind]:
@@ -58,7 +58,7 @@ def _near(graph: AimGraph, position: str, route: Route | None) -> dict[str, Kind
 
 
 def _most_relevant(goal: str, groups: list[list[str]], nearest: Nearest) -> list[Candidate]:
-    matches = [match for texts in groups for match in nearest(goal, texts, MOST_CANDIDATES)]
+    matches = [match for texts in groups for match in nearest(goal, texts, MAX_CANDIDATES)]
     matches.sort(key=lambda match: -match.similarity)
     return [Candidate(match.text, "relevant", match.similarity) for match in matches]
 

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass
 
-from goalgraph.agent import prompting, replies
+from goalgraph.agent import prompts, replies
 from goalgraph.agent.aims.candidates import Candidate, find_candidates
 from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.character import Character
@@ -70,10 +70,8 @@ class Fork:
         return Aim(text, "graph_path", proof=proof, inherited=any(each.inherited for each in known))
 
     def _arbitrate(self, candidates: list[Candidate], situation: Situation, row: TurnRow) -> Aim | None:
-        offer = prompting.fork_offer(candidates, situation.notes)
-        messages = prompting.fork_messages(
-            self._character, situation.window, situation.recall, offer, situation.proposal
-        )
+        offer = prompts.fork_offer(candidates, situation.notes)
+        messages = prompts.fork_messages(self._character, situation.window, situation.recall, offer, situation.proposal)
         reply = self._session.ask("judge", messages, schema=replies.fork_schema(len(candidates)))
         number, new_aim = replies.read_choice(reply.text, len(candidates))
         row.note_recalled(offer)

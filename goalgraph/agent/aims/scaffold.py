@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, replace
 
-from goalgraph.agent import prompting, replies
+from goalgraph.agent import prompts, replies
 from goalgraph.agent.aims.fork import Fork, Situation
 from goalgraph.agent.aims.verdict import Aim, Review, decide, is_new, settle
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
 from goalgraph.agent.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
 from goalgraph.agent.graph.confidence import Verdict
-from goalgraph.agent.memory.wording import one_line
+from goalgraph.agent.memory.text import one_line
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import ScaffoldState
 from goalgraph.agent.settings import AgentSettings
@@ -65,7 +65,7 @@ class Scaffold:
         if self.aim is None:
             return None
         aim = replace(self.aim, turns=self.aim.turns + 1)
-        messages = prompting.judge_messages(self._character, window, aim)
+        messages = prompts.judge_messages(self._character, window, aim)
         opinion = replies.read_review(self._session.ask("judge", messages, schema=replies.judge_schema()).text)
         contradiction = self._contradiction_of(aim)
         review = opinion if answer is None else settle(opinion, answer, aim, contradiction)
@@ -92,7 +92,7 @@ class Scaffold:
         row.graph_nodes, row.graph_edges = len(self._graph.network), self._graph.network.number_of_edges()
 
     def _plan(self, window: Window, recall: str, row: TurnRow) -> Aim | None:
-        messages = prompting.planner_messages(self._character, window, recall)
+        messages = prompts.planner_messages(self._character, window, recall)
         schema = replies.planner_schema(with_rule=self._character.states_rules)
         aim = replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
         if aim is None:

@@ -10,7 +10,7 @@ from goalgraph.agent.graph.names import START, aim_key, node_name, unused
 
 # Two aims this similar are one aim in other words.
 SAME_AIM = 0.86
-_LONGEST_REASON = 300
+_MAX_REASON_CHARS = 300
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def _authority(data: Attributes) -> tuple[bool, bool]:
 
 def _stamp(data: Attributes, ruling: Ruling, turn: int) -> None:
     """Write a ruling on its node, which makes the node this run's own. An opinion leaves checked facts alone."""
-    checked, reason = ruling.source == "evidence", ruling.reason[:_LONGEST_REASON]
+    checked, reason = ruling.source == "evidence", ruling.reason[:_MAX_REASON_CHARS]
     overwrites = checked or not data.get("verified")
     _forget(data, "origin", "unconfirmed")
     if ruling.verdict == "NoGo":
@@ -202,7 +202,7 @@ def _note_scope(data: Attributes, ruling: Ruling, *, overwrites: bool) -> None:
     elif overwrites:
         _forget(data, "lasting_reason", "lasting_source")
     elif data.get("scope") == "run" and data.get("lasting_source") != "evidence":
-        data.update(lasting_reason=ruling.reason[:_LONGEST_REASON], lasting_source="judge")
+        data.update(lasting_reason=ruling.reason[:_MAX_REASON_CHARS], lasting_source="judge")
     if overwrites:
         data["scope"] = ruling.scope
 

@@ -14,7 +14,7 @@ LABELS = (*ADVANCES, "NoGo", "Similar")
 MIDDLE_RATING = 4
 SIMILAR_WEIGHT = 0.1
 FIRMEST_OPINION = 0.6
-_LEAST_CONFIDENCE = 0.05
+_MIN_CONFIDENCE = 0.05
 
 
 def first_confidence(source: Source, rating: int | None) -> float:
@@ -60,7 +60,7 @@ class Edge:
         """After a visit that disagrees: doubted, not relabelled. No opinion dents what was checked."""
         if self.outranks(source):
             return self
-        weight = max(_LEAST_CONFIDENCE, self._towards(0))
+        weight = max(_MIN_CONFIDENCE, self._towards(0))
         return replace(self, weight=weight, visits=self.visits + 1, contested=self.contested + 1)
 
     def cleared(self, dents: int) -> "Edge":

@@ -8,13 +8,13 @@ from xml.etree.ElementTree import Element
 from goalgraph.agent.graph import xml_text
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import Attributes
-from goalgraph.agent.graph.reading import FileEdge, as_boolean, interpret
-from goalgraph.agent.graph.wording import quoted
+from goalgraph.agent.graph.importer import FileEdge, as_boolean, interpret
+from goalgraph.agent.graph.names import quoted
 from goalgraph.agent.graph.xml_text import escape, restore
 from goalgraph.errors import BadInputError
 
 GRAPH_FORMAT = 1
-MOST_BYTES = 64_000_000
+MAX_BYTES = 64_000_000
 
 _TYPE_NAMES = ((bool, "boolean"), (int, "long"), (float, "double"))
 
@@ -60,7 +60,7 @@ def to_graphml(graph: AimGraph) -> str:
 def read_graph(path: Path) -> AimGraph:
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInputError(f"Cannot read the graph {path}: {error.strerror}.") from None
     return from_graphml(data, str(path))
@@ -69,8 +69,8 @@ def read_graph(path: Path) -> AimGraph:
 def from_graphml(data: bytes, name: str) -> AimGraph:
     """Reads our own files, older ones, and either after another editor has saved it. `name` is for messages."""
     try:
-        if len(data) > MOST_BYTES:
-            raise BadInputError(f"it is larger than {MOST_BYTES // 1_000_000} MB, which is the limit.")
+        if len(data) > MAX_BYTES:
+            raise BadInputError(f"it is larger than {MAX_BYTES // 1_000_000} MB, which is the limit.")
         return _read(xml_text.parse(data))
     except BadInputError as error:
         raise BadInputError(f"Cannot read the graph {name}: {error}") from None
@@ -131,8 +131,8 @@ class _Keys:
             for tag in ("graphml", "graph", "node", "edge")
         }
         # Defaults multiply, so a small file could otherwise fill the memory.
-        if sum(len(self._defaults.get(each.tag, ())) for each in root.iter()) > xml_text.MOST_ELEMENTS:
-            raise BadInputError(f"its defaults add more than {xml_text.MOST_ELEMENTS:,} values, which is the limit.")
+        if sum(len(self._defaults.get(each.tag, ())) for each in root.iter()) > xml_text.MAX_ELEMENTS:
+            raise BadInputError(f"its defaults add more than {xml_text.MAX_ELEMENTS:,} values, which is the limit.")
 
     def attributes(self, element: Element) -> Attributes:
         found = dict(self._defaults[element.tag])

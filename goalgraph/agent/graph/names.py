@@ -1,4 +1,4 @@
-"""How aims are named as nodes, and when two texts are one aim."""
+"""How aims are named as nodes, when two texts are one aim, and how a graph's text is made fit to show."""
 
 import re
 from collections.abc import Container
@@ -8,6 +8,7 @@ from goalgraph.agent.graph.confidence import Attributes
 START = "start"
 DEAD_END = "_NoGo"
 _CLOSING_STOP = re.compile(r"(?<=\w)\.$")  # in "end with ." the stop is the point
+_MAX_QUOTE_CHARS = 60
 
 
 def node_name(aim: str, *, dead: bool) -> str:
@@ -33,3 +34,17 @@ def unused(name: str, taken: Container[str]) -> str:
         number += 1
         candidate = f"{name} ({number})"
     return candidate
+
+
+def printable(text: str) -> str:
+    """One line, without the characters that would steer a terminal, reorder a line or break a file."""
+    line = " ".join(text.split())
+    if line.isprintable():
+        return line
+    return "".join(each if each.isprintable() or each in "\u200c\u200d" else "\ufffd" for each in line)
+
+
+def quoted(value: object) -> str:
+    """A piece of a file, made fit for a terminal."""
+    text = str(value)
+    return repr(text if len(text) <= _MAX_QUOTE_CHARS else f"{text[:_MAX_QUOTE_CHARS]}...")

@@ -13,7 +13,7 @@ from goalgraph.session import Match
 Nearest = Callable[[str, Sequence[str], int], list[Match]]
 
 # The best match may be out of reach while a paraphrase of it, which scores about the same, is not.
-_MOST_TARGETS = 3
+_MAX_TARGETS = 3
 _AS_GOOD_WITHIN = 0.03
 
 
@@ -30,7 +30,7 @@ def find_route(graph: AimGraph, origin: str, goal: str, nearest: Nearest) -> Rou
     """The cheapest way from `origin` to the live aim most like `goal`, if there is a way."""
     if not any(node != origin and graph.is_live(node) for node in graph.network.succ.get(origin, ())):
         return None  # and no embedding is needed to say so
-    matches = nearest(goal, graph.live_aims(), _MOST_TARGETS)
+    matches = nearest(goal, graph.live_aims(), _MAX_TARGETS)
     for match in matches:
         if match.similarity < matches[0].similarity - _AS_GOOD_WITHIN:
             break

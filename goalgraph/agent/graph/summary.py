@@ -4,9 +4,8 @@ from collections import Counter
 
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import LABELS
-from goalgraph.agent.graph.merging import sources
-from goalgraph.agent.graph.names import START
-from goalgraph.agent.graph.wording import printable
+from goalgraph.agent.graph.merge import sources
+from goalgraph.agent.graph.names import START, printable
 from goalgraph.session import Json
 
 

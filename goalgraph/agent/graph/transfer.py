@@ -5,7 +5,7 @@ import networkx as nx
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import FIRMEST_OPINION, Attributes, Edge, first_confidence
 from goalgraph.agent.graph.names import START, aim_key, proper_name
-from goalgraph.agent.graph.pooling import pool, settle
+from goalgraph.agent.graph.pool import pool, settle
 
 
 def as_donor(graph: AimGraph, *, trusted: bool) -> AimGraph:

@@ -6,8 +6,8 @@ from xml.parsers import expat
 
 from goalgraph.errors import BadInputError
 
-MOST_ELEMENTS = 2_000_000
-_DEEPEST = 50
+MAX_ELEMENTS = 2_000_000
+_MAX_DEPTH = 50
 
 # XML cannot hold these at all, even as references, so they are spelt _xHHHH_, as in Office files.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-F]{4})")
@@ -30,14 +30,14 @@ def restore(text: str) -> str:
 
 def parse(data: bytes) -> Element:
     """Tags lose their namespace. Parsing stops at a DOCTYPE, before any entity is expanded or fetched."""
-    if data.count(b"<") - data.count(b"</") > MOST_ELEMENTS:
-        raise BadInputError(f"it has more than {MOST_ELEMENTS:,} XML elements, which is the limit.")
+    if data.count(b"<") - data.count(b"</") > MAX_ELEMENTS:
+        raise BadInputError(f"it has more than {MAX_ELEMENTS:,} XML elements, which is the limit.")
     builder, open_tags = TreeBuilder(), []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         open_tags.append(tag.rpartition(":")[2])
-        if len(open_tags) > _DEEPEST:
-            raise BadInputError(f"its XML is nested more than {_DEEPEST} deep, which is the limit.")
+        if len(open_tags) > _MAX_DEPTH:
+            raise BadInputError(f"its XML is nested more than {_MAX_DEPTH} deep, which is the limit.")
         builder.start(open_tags[-1], attributes)
 
     def refuse_doctype(*_: object) -> None:

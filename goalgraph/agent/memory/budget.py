@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 _HEADING = "From memory:"
-_SHORTEST_USEFUL_ENTRY = 40
+_MIN_ENTRY_CHARS = 40
 
 
 def room_for_entries(budget: int) -> int:
@@ -20,7 +20,7 @@ def fit(entries: Iterable[str], budget: int) -> tuple[str, bool]:
     lines, room = [_HEADING], room_for_entries(budget)
     for entry in filter(None, entries):
         if cost(entry) > room:
-            if room > _SHORTEST_USEFUL_ENTRY:
+            if room > _MIN_ENTRY_CHARS:
                 lines.append(f"{entry[: room - 4]}...")
             return _block(lines), True
         lines.append(entry)

@@ -1,6 +1,6 @@
-"""What our own memories share: prompts from templates, and counts of what they did."""
+"""What our own memories share: prompts from templates, counts of what they did, and episodes to recall whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, cycle
 from pathlib import Path
@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from goalgraph._util.structured import find_json
 from goalgraph.agent.memory.facts.store import Write
-from goalgraph.agent.memory.memory import Memory, MemorySetup
-from goalgraph.agent.memory.wording import object_of, templates_in
+from goalgraph.agent.memory.memory import Memory, MemorySetup, Observation
+from goalgraph.agent.memory.text import object_of, templates_in
 from goalgraph.session import Json
 
 T = TypeVar("T")
-_PROMPTS = Path(__file__).parent / "prompts"
+_TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(kw_only=True)
@@ -55,7 +55,7 @@ class BuiltInMemory(Memory):
 
         A line of `---` parts a template's messages: the system's, then worked examples, then the question.
         """
-        parts = templates_in(_PROMPTS).get_template(f"{prompt}.jinja").render(values).split("\n---\n")
+        parts = templates_in(_TEMPLATES).get_template(f"{prompt}.jinja").render(values).split("\n---\n")
         roles = chain(["system"], cycle(["user", "assistant"]))
         messages = [{"role": role, "content": part.strip()} for role, part in zip(roles, parts, strict=False)]
         found = find_json(self.setup.ask(messages, object_of({field: form})).text)
@@ -65,3 +65,16 @@ class BuiltInMemory(Memory):
         earlier = self.tally.memory_replies or {}
         self.tally.memory_replies = earlier | {prompt: [*earlier.get(prompt, ()), usable]}
         return value
+
+
+class Episodes:
+    """Only the last of several identical observations counts, or one room would fill every place in a recall."""
+
+    def __init__(self, observations: Iterable[Observation] = ()) -> None:
+        self._last_steps = {each.content: each.step for each in observations}
+
+    def add(self, observation: Observation) -> None:
+        self._last_steps[observation.content] = observation.step
+
+    def before(self, step: int) -> dict[int, str]:
+        return {last: content for content, last in self._last_steps.items() if last < step}

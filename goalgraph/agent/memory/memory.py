@@ -14,7 +14,7 @@ Rank = Callable[[Sequence[str], Sequence[str], int], list[list[tuple[int, float]
 class Observation:
     """One thing that the agent was told.
 
-    Attributes:
+    Args:
         step: Its place among the observations, from 0.
         action: What the agent had just said or done, or "".
         text: What it was told, word for word.
@@ -39,7 +39,7 @@ class Observation:
 class Cue:
     """What the agent is about to act on.
 
-    Attributes:
+    Args:
         latest: The last message that it heard.
         plan: Its subgoals and its aim; failing those, its goal.
         hidden: Observations whose step is below this are out of its view. The rest need no recalling.
@@ -59,7 +59,7 @@ class Cue:
 class MemorySetup:
     """All that a memory may use. Both functions are journalled, so a session can be resumed and replayed.
 
-    Attributes:
+    Args:
         ask: `ask(messages, schema=None)` calls the memory's model.
         rank: `rank(texts, candidates, k)` gives, for each text, the index and similarity of its `k` nearest
             candidates, best first.
@@ -80,6 +80,9 @@ class MemorySetup:
 class Memory(ABC):
     """One agent's memory of one session. Only `recall` must be written.
 
+    Args:
+        setup: All that it may use, kept as `self.setup`.
+
     Attributes:
         calls_to_observe, calls_to_recall: The most model calls that each makes, for the ceiling on spending.
     """
@@ -91,15 +94,34 @@ class Memory(ABC):
         self.setup = setup
 
     def observe(self, observation: Observation) -> None:  # noqa: B027
-        """Take in a new observation. Change nothing until the last call has returned, since any may fail."""
+        """Take in a new observation. Change nothing until the last call has returned, since any may fail.
+
+        Args:
+            observation: What the agent has just been told.
+        """
 
     @abstractmethod
     def recall(self, cue: Cue) -> Sequence[str]:
-        """Entries for the prompt, best first. Those past the budget are cut off for you."""
+        """Choose what to remind the agent of.
+
+        Args:
+            cue: What it is about to act on.
+
+        Returns:
+            Entries for the prompt, best first. Those past the budget are cut off for you.
+        """
 
     def save(self) -> Any:
-        """What it holds beside the observations, as a JSON value."""
+        """Give its state, to be stored.
+
+        Returns:
+            What it holds beside the observations, as a JSON value.
+        """
         return None
 
     def restore(self, state: Any) -> None:  # noqa: B027
-        """Take back what `save` gave."""
+        """Carry on from a stored state.
+
+        Args:
+            state: What `save` gave.
+        """

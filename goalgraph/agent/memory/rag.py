@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from heapq import nlargest
 
-from goalgraph.agent.memory.built_in import BuiltInMemory
-from goalgraph.agent.memory.episodes import Episodes
+from goalgraph.agent.memory.built_in import BuiltInMemory, Episodes
 from goalgraph.agent.memory.memory import Cue, MemorySetup, Observation
-from goalgraph.agent.memory.wording import number_in, whole_number
+from goalgraph.agent.memory.text import number_in, whole_number
 from goalgraph.session import Json
 
 _DECAY = 0.99

@@ -9,8 +9,8 @@ from goalgraph.agent.graph.routes import Nearest
 _HEADING = "Ruled out, so do not try again:"
 # It leads the line, so that a line cut to fit the budget keeps it.
 _UNVERIFIED = "[unverified, may retest] "
-_LONGEST_INLINE_REASON = 160
-_SHORTEST_USEFUL_LINE = 20
+_MAX_INLINE_REASON_CHARS = 160
+_MIN_LINE_CHARS = 20
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Recall:
 
 def inline_note(refuted: RuledOut) -> str:
     """`inline`: said once in the conversation, and left to scroll away."""
-    return f"(Ruled out: {_named(refuted)} Why: {_cut(refuted.reason, _LONGEST_INLINE_REASON)})"
+    return f"(Ruled out: {_named(refuted)} Why: {_cut(refuted.reason, _MAX_INLINE_REASON_CHARS)})"
 
 
 def full_list(ruled_out: Sequence[RuledOut]) -> str:
@@ -62,7 +62,7 @@ def _fit(chosen: list[RuledOut], total: int, budget: int) -> tuple[str, int]:
             return block, count
     # A part of the nearest aim is worth more than nothing.
     room = budget - len(_block([""], total))
-    if room < _SHORTEST_USEFUL_LINE + len(_mark(chosen[0])):
+    if room < _MIN_LINE_CHARS + len(_mark(chosen[0])):
         return "", 0
     return _block([_cut(lines[0], room)], total), 1
 

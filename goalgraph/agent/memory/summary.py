@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from goalgraph.agent.memory.budget import room_for_entries
 from goalgraph.agent.memory.built_in import BuiltInMemory
 from goalgraph.agent.memory.memory import Cue, MemorySetup, Observation
-from goalgraph.agent.memory.support import stems, unsupported_names
-from goalgraph.agent.memory.wording import one_line, phrase
+from goalgraph.agent.memory.text import one_line, phrase, stems, unsupported_names
 from goalgraph.session import Json
 
 _ROOM_FOR_LABEL = 40
-_LONGEST = 3000  # what the default max_tokens can write, with room to close its JSON
+_MAX_CHARS = 3000  # what the default max_tokens can write, with room to close its JSON
 _CHARS_A_WORD = 8  # generous, so that a model which overshoots still ends its sentence
-_MOST_FLAGGED = 5
+_MAX_FLAGGED = 5
 
 
 class Summary(BuiltInMemory):
@@ -22,7 +21,7 @@ class Summary(BuiltInMemory):
 
     def __init__(self, setup: MemorySetup) -> None:
         super().__init__(setup)
-        self._longest = min(room_for_entries(setup.chars) - _ROOM_FOR_LABEL, _LONGEST)
+        self._longest = min(room_for_entries(setup.chars) - _ROOM_FOR_LABEL, _MAX_CHARS)
         self._summary = ""
         self._last_step = 0
         self._seen = stems(setup.goal)
@@ -40,7 +39,7 @@ class Summary(BuiltInMemory):
             return []
         invented = unsupported_names(self._summary, self._seen)
         self.tally.add(facts_unsupported=len(invented))
-        warning = f"(Never observed: {', '.join(invented[:_MOST_FLAGGED])}.)" if invented else ""
+        warning = f"(Never observed: {', '.join(invented[:_MAX_FLAGGED])}.)" if invented else ""
         # The warning comes first, so that the budget never cuts it from the text that it is about.
         return [warning, f"[0-{self._last_step}] {self._summary}"]
 

@@ -7,7 +7,7 @@ from goalgraph.agent.aims.verdict import Aim, Review
 from goalgraph.agent.conversation import NOTE, Window, without_asides
 from goalgraph.agent.graph.confidence import Verdict
 from goalgraph.agent.memory.built_in import Tally
-from goalgraph.agent.prompting import Briefing
+from goalgraph.agent.prompts import Briefing
 from goalgraph.agent.tasks.task import Answer
 from goalgraph.session import Json
 

@@ -36,11 +36,20 @@ def play_game(task: Task, strategy: Strategy, max_turns: int = 40) -> Game:
 
 
 def check_task(task: type[Task], *, data: Path | None = None, seeds: int = 3, max_turns: int = 40) -> None:
-    """Check every rule and variant of a task, and raise AssertionError at the first fault.
+    """Check every rule and variant of a task.
 
     The task must play the same game twice from one seed; its `solve` must win within `max_turns` and an idle
     player must not; and nothing that a player is shown may name the hidden rule, unless it names it whichever
     rule is hidden, as a list of candidates does.
+
+    Args:
+        task: The class to check.
+        data: What `task_data` would name, for a task that reads data.
+        seeds: How many games to draw for each rule and variant.
+        max_turns: The turns that `solve` has to win in.
+
+    Raises:
+        AssertionError: At the first fault, with its rule, variant and seed.
     """
     try:
         rules = rules_of(task, data)

@@ -7,11 +7,10 @@ from random import Random
 from goalgraph.agent.tasks.claims.evidence import Evidence
 from goalgraph.agent.tasks.claims.family import Family
 from goalgraph.agent.tasks.claims.sentence_rules import SENTENCE_RULES
-from goalgraph.agent.tasks.language.edits import Pieces, distance, nearer, pieces, written
-from goalgraph.agent.tasks.language.exchanges import exchanges
-from goalgraph.agent.tasks.language.sentences import find_sentence
-from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
+from goalgraph.agent.tasks.language.sentences import find_sentence, plain
+from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task, exchanges
 
+Pieces = tuple[str, ...]
 # From any sentence that keeps one of these, some step that keeps it leads nearer to a target that keeps it: two edits
 # of odd size cancel, a long word can come before another goes, and both ends can change at once. So no game is a
 # dead end. A rule added here needs the same property.
@@ -37,10 +36,46 @@ _SLOTS = (
     ("ink", "maps", "boats", "clocks", "ladders", "lanterns"),
     (".", "?"),
 )
-_LONGEST_STEP = 2
-_SHORTEST_GAME = 5  # edits
+_MAX_EDITS_A_STEP = 2
+_MIN_EDITS_A_GAME = 5
 _FORBIDDEN, _ALLOWED = "Rejected: that breaks my rule.", "Accepted."
 _ENDS = re.compile(r'Turn "([^"]+)" into "([^"]+)"')
+
+
+def pieces(sentence: str) -> Pieces:
+    """Words in lower case, and each punctuation mark on its own."""
+    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*|\S", plain(sentence)))
+
+
+def written(row: Pieces) -> str:
+    return re.sub(r" ([.,?!])", r"\1", " ".join(row)).capitalize()
+
+
+def distance(source: Pieces, target: Pieces) -> int:
+    """The fewest pieces to add, drop or replace (Levenshtein distance)."""
+    return _table(source, target)[-1][-1]
+
+
+def nearer(source: Pieces, target: Pieces) -> Iterator[Pieces]:
+    """Every row that is one edit from `source`, and one edit nearer to `target`."""
+    heads, tails = _table(source, target), _table(source[::-1], target[::-1])
+    for i, row in enumerate(heads):
+        for j, head in enumerate(row):
+            for dropped, added in ((1, 1), (1, 0), (0, 1)):
+                left, right = len(source) - i - dropped, len(target) - j - added
+                if left >= 0 and right >= 0 and head + 1 + tails[left][right] == heads[-1][-1]:
+                    yield source[:i] + target[j : j + added] + source[i + dropped :]
+
+
+def _table(source: Pieces, target: Pieces) -> list[list[int]]:
+    """The distance between each beginning of one row and each beginning of the other."""
+    table = [list(range(len(target) + 1))]
+    for piece in source:
+        above, row = table[-1], [len(table)]
+        for j, wanted in enumerate(target):
+            row.append(min(above[j] + (piece != wanted), above[j + 1] + 1, row[j] + 1))
+        table.append(row)
+    return table
 
 
 class Transformation(Task):
@@ -119,9 +154,11 @@ class Transformation(Task):
         """Why a step is refused. The hidden rule is asked only about a step of the right size."""
         here, there = pieces(self._current), pieces(sentence)
         size = distance(here, there)
-        if not 0 < size <= _LONGEST_STEP:
+        if not 0 < size <= _MAX_EDITS_A_STEP:
             self._misjudged.add((here, there))
-            return f"Too big: that is {size} edits, and the limit is {_LONGEST_STEP}." if size else "Nothing changed."
+            return (
+                f"Too big: that is {size} edits, and the limit is {_MAX_EDITS_A_STEP}." if size else "Nothing changed."
+            )
         if not self._evidence.show(sentence):
             self._forbidden.add(there)
             return _FORBIDDEN
@@ -138,7 +175,7 @@ def _ends(rule: str, rng: Random) -> tuple[str, str]:
     start = _draw(rule, rng)
     while True:
         target = _draw(rule, rng)
-        if distance(pieces(start), pieces(target)) >= _SHORTEST_GAME:
+        if distance(pieces(start), pieces(target)) >= _MIN_EDITS_A_GAME:
             return start, target
 
 

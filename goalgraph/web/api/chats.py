@@ -15,10 +15,10 @@ from goalgraph.web.api.bodies import CHAT_FIELDS, Fields, NoFields
 from goalgraph.web.api.current import CurrentChat, NamedChatId, TheWorkspace, cookie_of, remember
 from goalgraph.web.api.downloads import download
 from goalgraph.web.api.views import ChatView, Done, view_of
+from goalgraph.web.chats import turns
 from goalgraph.web.chats.agents import new_chat
 from goalgraph.web.chats.chat import Chat
-from goalgraph.web.chats.playing import turns
-from goalgraph.web.chats.storage.records import MOST_AGENTS, Mode, Name, Text, Title
+from goalgraph.web.chats.storage.records import MAX_AGENTS, Mode, Name, Text, Title
 from goalgraph.web.chats.workspace import ChatSummary
 
 router = APIRouter(tags=["Chats"])
@@ -38,7 +38,7 @@ class PastChats(BaseModel):
 class NewChat(Fields):
     chat_name: Title | None = None
     chat_mode: Mode | None = None
-    preset_ids: list[str] = Field(default=[], max_length=MOST_AGENTS, description="Without any, the starter agents.")
+    preset_ids: list[str] = Field(default=[], max_length=MAX_AGENTS, description="Without any, the starter agents.")
     graph_assignments: dict[str, str] = Field(default={}, description="By preset, the saved graph that it starts from.")
     trust: bool = False
     scene: Text | None = None

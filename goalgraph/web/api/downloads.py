@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.graphml import to_graphml
-from goalgraph.agent.graph.pictures.page import to_page
+from goalgraph.agent.graph.pictures.explorer import to_page
 
 
 def download(content: str, name: str, ending: str, media_type: str) -> Response:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
-from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.pictures.explorer import explorer_data
 from goalgraph.agent.graph.routes import Route
 from goalgraph.agent.graph.summary import summarise
 from goalgraph.errors import BadInputError
@@ -17,7 +17,7 @@ from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, agents_of, view_of
 from goalgraph.web.chats.agent_graphs import graphs_of_others, import_graphs, route_to_goal
 from goalgraph.web.chats.storage.files import writable
-from goalgraph.web.chats.storage.records import MOST_AGENTS, Name
+from goalgraph.web.chats.storage.records import MAX_AGENTS, Name
 
 router = APIRouter(tags=["Graphs"])
 
@@ -56,7 +56,7 @@ class Import(Fields):
 
 class Combination(Fields):
     agent_id: str
-    source_agent_ids: list[str] = Field(default=[], max_length=MOST_AGENTS, description="Without any, all the others.")
+    source_agent_ids: list[str] = Field(default=[], max_length=MAX_AGENTS, description="Without any, all the others.")
     trust: bool = False
 
 

@@ -6,15 +6,15 @@ from fastapi import APIRouter, Body, Form, Response, UploadFile
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
-from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.pictures.explorer import explorer_data
 from goalgraph.session import Json
 from goalgraph.web.api.bodies import Fields
 from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, Done, view_of
 from goalgraph.web.chats.agent_graphs import load_graph, merge_saved
+from goalgraph.web.chats.storage.libraries import SavedGraph
 from goalgraph.web.chats.storage.records import Title
-from goalgraph.web.chats.storage.saved_graphs import SavedGraph
 from goalgraph.web.guard import UPLOAD_PATH
 
 router = APIRouter(tags=["Saved graphs"])

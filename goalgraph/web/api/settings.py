@@ -8,7 +8,7 @@ from goalgraph.web.api.bodies import Table, with_schema
 from goalgraph.web.api.current import ChatIfAny, CurrentChat, TheWorkspace
 from goalgraph.web.api.views import Settings
 from goalgraph.web.chats.settings.fields import RunType, SettingField, offered_settings, run_type, setting_fields
-from goalgraph.web.chats.settings.updating import Labels, flat_settings, updated, with_judge
+from goalgraph.web.chats.settings.table import Labels, flat_settings, updated, with_judge
 from goalgraph.web.chats.storage.records import ModelChoice
 
 router = APIRouter(tags=["Settings"])

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from goalgraph.errors import BadInputError
 from goalgraph.web.chats.chat import Chat
-from goalgraph.web.chats.settings.updating import flat_settings
-from goalgraph.web.chats.storage.records import Agent, Kind, Message, Mode, Turn
+from goalgraph.web.chats.settings.table import flat_settings
+from goalgraph.web.chats.storage.records import Agent, ChatTurn, Kind, Message, Mode
 from goalgraph.web.chats.story import Story
 
 
@@ -116,6 +116,6 @@ def _agent(agent: Agent, state: Any, *, has_aims: bool) -> AgentView:
     )
 
 
-def _message(message: Message, turn: Turn | None) -> MessageView:
+def _message(message: Message, turn: ChatTurn | None) -> MessageView:
     turn = turn if message.kind == "agent" else None
     return MessageView(**dict(message), turn=turn.number if turn else None, row=turn.row if turn else None)

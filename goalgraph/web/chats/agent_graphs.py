@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from goalgraph.agent.graph.aim_graph import AimGraph
-from goalgraph.agent.graph.merging import link_similar, merge, namespaced
+from goalgraph.agent.graph.merge import link_similar, merge, namespaced
 from goalgraph.agent.graph.names import START, unused
 from goalgraph.agent.graph.routes import Route, find_route
 from goalgraph.agent.graph.transfer import as_donor
 from goalgraph.agent.records.state import GraphState, ScaffoldState
 from goalgraph.errors import BadInputError
 from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.storage.libraries import SavedGraph
 from goalgraph.web.chats.storage.records import Message
-from goalgraph.web.chats.storage.saved_graphs import SavedGraph
 from goalgraph.web.chats.workspace import Workspace
 
 

@@ -9,9 +9,9 @@ from goalgraph.session import Json
 from goalgraph.web.chats.agent_graphs import load_graph
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.settings.servers import with_server, with_servers
-from goalgraph.web.chats.settings.updating import checked, refuse_unknown, with_fields
+from goalgraph.web.chats.settings.table import checked, refuse_unknown, with_fields
 from goalgraph.web.chats.storage.files import new_id
-from goalgraph.web.chats.storage.records import Agent, Mode, Profile, Setup, StoredPreset
+from goalgraph.web.chats.storage.records import Agent, ChatSetup, Mode, Profile, StoredPreset
 from goalgraph.web.chats.workspace import Workspace
 
 
@@ -72,7 +72,7 @@ def save_preset(workspace: Workspace, preset_id: str | None, given: Json) -> tup
 
 
 def change_agent(workspace: Workspace, chat: Chat, agent_id: str, given: Json, muted: bool | None) -> None:
-    def change(setup: Setup) -> Setup:
+    def change(setup: ChatSetup) -> ChatSetup:
         agent = chat.agent(agent_id)
         profile = edited_profile(workspace, agent, given, setup.actor.provider)
         fields = dict(profile) | {"muted": agent.muted if muted is None else muted}
@@ -84,7 +84,7 @@ def change_agent(workspace: Workspace, chat: Chat, agent_id: str, given: Json, m
 def set_muted(chat: Chat, agent_id: str, muted: bool | None) -> None:
     """None turns it over."""
 
-    def change(setup: Setup) -> Setup:
+    def change(setup: ChatSetup) -> ChatSetup:
         agent = chat.agent(agent_id)
         return _replaced(setup, agent.model_copy(update={"muted": not agent.muted if muted is None else muted}))
 
@@ -100,7 +100,7 @@ def remove_agent(chat: Chat, agent_id: str) -> None:
         chat.edit(lambda setup: setup.with_(agents=[each for each in setup.agents if each != agent]))
 
 
-def _joined(setup: Setup, profile: Profile) -> Setup:
+def _joined(setup: ChatSetup, profile: Profile) -> ChatSetup:
     """One preset may be added twice, so a name that is taken gets a number."""
     taken = {setup.user_name, *(agent.agent_name for agent in setup.agents)}
     name = unused(profile.agent_name[:55], taken) if profile.agent_name in taken else profile.agent_name
@@ -108,5 +108,5 @@ def _joined(setup: Setup, profile: Profile) -> Setup:
     return setup.with_(agents=[*setup.agents, agent])
 
 
-def _replaced(setup: Setup, agent: Agent) -> Setup:
+def _replaced(setup: ChatSetup, agent: Agent) -> ChatSetup:
     return setup.with_(agents=[agent if each.agent_id == agent.agent_id else each for each in setup.agents])

@@ -12,12 +12,11 @@ from goalgraph.agent.records.state import PlayerState
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.session import Json
 from goalgraph.web.chats.errors import BusyError, NotFoundError
-from goalgraph.web.chats.settings.resolving import Resolver
+from goalgraph.web.chats.settings.resolver import Resolver
 from goalgraph.web.chats.settings.servers import with_servers
 from goalgraph.web.chats.storage.changes import apply_changes
-from goalgraph.web.chats.storage.files import is_id, read_record, write_record
-from goalgraph.web.chats.storage.records import Agent, Kind, Message, Playing, Setup, Spending, Step, is_spoken
-from goalgraph.web.chats.storage.step_file import StepFile
+from goalgraph.web.chats.storage.files import StepFile, is_id, read_record, write_record
+from goalgraph.web.chats.storage.records import Agent, ChatSetup, Kind, Message, Playing, Spending, Step, is_spoken
 from goalgraph.web.chats.story import Story
 
 SETUP_FILE = "chat.json"
@@ -40,7 +39,7 @@ class Chat:
     def __init__(self, folder: Path, resolver: Resolver) -> None:
         self.id = folder.name
         self.folder = folder
-        self.setup = read_record(folder / SETUP_FILE, Setup)
+        self.setup = read_record(folder / SETUP_FILE, ChatSetup)
         self.pending: Pending | None = None
         self.deleted = False
         self._resolver = resolver
@@ -59,7 +58,7 @@ class Chat:
                 raise BusyError("A turn is being generated in this chat. Wait for it, or press Stop.")
             yield Story(self.setup, list(self._file.steps), self._players, self._resolver)
 
-    def edit(self, change: Callable[[Setup], Setup]) -> None:
+    def edit(self, change: Callable[[ChatSetup], ChatSetup]) -> None:
         """It takes effect from the next turn."""
         with self.held():
             catalogue = self._resolver.catalogue

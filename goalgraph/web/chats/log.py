@@ -6,12 +6,12 @@ from collections import deque
 from goalgraph._util.environment import redact
 from goalgraph.web.chats.storage.files import writable
 
-_MOST_LINES = 2000
+_MAX_LINES = 2000
 
 
 class Log:
     def __init__(self) -> None:
-        self._lines: deque[str] = deque(maxlen=_MOST_LINES)
+        self._lines: deque[str] = deque(maxlen=_MAX_LINES)
 
     def note(self, text: str) -> None:
         """Later lines are indented, so that no one's text can pass for an entry."""

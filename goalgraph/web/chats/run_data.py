@@ -14,7 +14,7 @@ from goalgraph.runtime.usage import Usage, answering_columns
 from goalgraph.session import Json
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph.web.chats.settings.resolving import Casting, spans_of
+from goalgraph.web.chats.settings.resolver import Casting, spans_of
 from goalgraph.web.chats.storage.files import writable
 from goalgraph.web.chats.storage.records import Agent
 

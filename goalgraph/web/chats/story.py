@@ -15,17 +15,17 @@ from goalgraph.agent.tasks.registry import CHAT
 from goalgraph.agent.tasks.task import KEEPER, PLAYER, Line, Task
 from goalgraph.errors import BadInputError
 from goalgraph.session import Json, plain
-from goalgraph.web.chats.settings.resolving import Resolver, as_chat_agent
+from goalgraph.web.chats.settings.resolver import Resolver, as_chat_agent
 from goalgraph.web.chats.storage.changes import changes_between
 from goalgraph.web.chats.storage.files import writable
-from goalgraph.web.chats.storage.records import Agent, Message, Setup, Step, is_spoken
+from goalgraph.web.chats.storage.records import Agent, ChatSetup, Message, Step, is_spoken
 
 
 @dataclass(frozen=True)
 class Story:
     """A chat at one moment. `players` has the stored state of each agent, by its id."""
 
-    setup: Setup
+    setup: ChatSetup
     steps: list[Step]
     players: Json
     resolver: Resolver

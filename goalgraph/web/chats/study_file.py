@@ -10,7 +10,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.settings import ModelSettings
 from goalgraph.plan.conf import literal
 from goalgraph.session import Json, plain
-from goalgraph.web.chats.settings.resolving import as_chat_agent
+from goalgraph.web.chats.settings.resolver import as_chat_agent
 from goalgraph.web.chats.settings.servers import require_servers
 from goalgraph.web.chats.storage.records import Agent
 from goalgraph.web.chats.story import Story

@@ -14,15 +14,13 @@ from goalgraph.store.folder import claim
 from goalgraph.web.chats.chat import SETUP_FILE, STEPS_FILE, Chat
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.log import Log
-from goalgraph.web.chats.playing.calling import Switchboard
 from goalgraph.web.chats.settings.defaults import Defaults
-from goalgraph.web.chats.settings.resolving import Resolver
+from goalgraph.web.chats.settings.resolver import Resolver, starter_setup
 from goalgraph.web.chats.settings.servers import with_servers
-from goalgraph.web.chats.settings.starter import starter_setup
 from goalgraph.web.chats.storage.files import find, is_id, new_id, read_record, write_record
-from goalgraph.web.chats.storage.presets import Presets
-from goalgraph.web.chats.storage.records import Setup
-from goalgraph.web.chats.storage.saved_graphs import SavedGraphs
+from goalgraph.web.chats.storage.libraries import Presets, SavedGraphs
+from goalgraph.web.chats.storage.records import ChatSetup
+from goalgraph.web.chats.switchboard import Switchboard
 
 _CHATS_KEPT_OPEN = 32
 
@@ -68,7 +66,7 @@ class Workspace:
             self._recent.append(chat)
             return chat
 
-    def create(self, setup: Setup) -> Chat:
+    def create(self, setup: ChatSetup) -> Chat:
         chat_id = new_id()
         setup = with_servers(setup.with_(seed=secrets.randbits(52)), self.resolver.catalogue)
         write_record(self._folder / chat_id / SETUP_FILE, setup)
@@ -126,7 +124,7 @@ def _summary(path: Path) -> ChatSummary:
     chat_id = path.parent.name
     updated = max(each.stat().st_mtime for each in (path, *path.parent.glob(STEPS_FILE)))
     try:
-        setup = read_record(path, Setup)
+        setup = read_record(path, ChatSetup)
     except RunError as error:
         return ChatSummary(chat_id, "Unreadable chat", updated, error=str(error))
     names = [agent.agent_name for agent in setup.agents]

@@ -5,10 +5,10 @@ from collections import Counter
 
 import networkx as nx
 
+from goalgraph.agent.graph.names import printable
 from goalgraph.agent.graph.pictures import layout
 from goalgraph.agent.graph.pictures.layout import Point
 from goalgraph.agent.graph.pictures.marks import AMBER
-from goalgraph.agent.graph.wording import printable
 from goalgraph.agent.memory.facts.history import FactView, facts_at, to_network
 from goalgraph.agent.memory.facts.store import entity_key
 from goalgraph.session import Json

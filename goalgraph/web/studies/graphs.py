@@ -5,7 +5,7 @@ from typing import Literal
 
 from goalgraph.agent.graph.aim_graph import AimGraph, Ruling
 from goalgraph.agent.graph.graphml import from_graphml
-from goalgraph.agent.graph.pictures.exploring import explorer_data
+from goalgraph.agent.graph.pictures.explorer import explorer_data
 from goalgraph.agent.tasks.task import PLAYER
 from goalgraph.session import Json
 from goalgraph.web.studies.fact_picture import fact_picture

@@ -11,17 +11,16 @@ from goalgraph.plan.settings import shared_settings
 from goalgraph.results import description
 from goalgraph.results.transcript import format_transcript
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph.web.studies import listing
-from goalgraph.web.studies.catalogue import StoredStudy, find_study
+from goalgraph.web.responses import PageRoute, as_json, embedded, render
+from goalgraph.web.studies import lists
+from goalgraph.web.studies.catalogue import Reports, StoredStudy, find_study
 from goalgraph.web.studies.graphs import graph_at, views_of
 from goalgraph.web.studies.progress import progress_of
-from goalgraph.web.studies.reports import Reports
 from goalgraph.web.studies.sessions import StoredSession
-from goalgraph.web.templating import PageRoute, as_json, embedded, render
 from goalgraph_analysis.report import tables, wording
 
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
-_LONGEST_SHOWN = 200_000  # bytes of an attachment
+_MAX_SHOWN_BYTES = 200_000  # of an attachment
 
 router = APIRouter(prefix="/studies", route_class=PageRoute)
 
@@ -52,7 +51,7 @@ TheSession = Annotated[StoredSession, Depends(_session)]
 
 @router.get("")
 def studies_page(store: Annotated[Path, Depends(_store)]) -> Response:
-    return render("studies/list.html", listed=listing.list_studies(store), store=store)
+    return render("studies/list.html", listed=lists.list_studies(store), store=store)
 
 
 @router.get("/{study}/{name}")
@@ -62,10 +61,10 @@ def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
         "studies/study.html",
         study=stored,
         progress=progress,
-        status=listing.status_of(stored, progress),
-        sessions=listing.page_of_sessions(stored, progress, page, state),
+        status=lists.status_of(stored, progress),
+        sessions=lists.page_of_sessions(stored, progress, page, state),
         state=state,
-        cell=listing.cell,
+        cell=lists.cell,
         show=show,
         echo=description,
         shared_settings=shared_settings(stored.plan.arms),
@@ -105,9 +104,9 @@ def session_page(session: TheSession, beside: str = "") -> Response:
         sessions=sessions,
         partners=partners,
         differences=description.difference_table(arms),
-        cell=listing.cell,
+        cell=lists.cell,
         embedded=embedded,
-        longest=_LONGEST_SHOWN,
+        longest=_MAX_SHOWN_BYTES,
     )
 
 

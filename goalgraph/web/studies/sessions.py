@@ -17,7 +17,7 @@ _AGENT = "goalgraph.agent.subject.play"
 
 
 @dataclass
-class Turn:
+class SessionTurn:
     """The calls and steps that led up to a row. The last turn has no row if it never ended."""
 
     entries: list[Json] = field(default_factory=list)
@@ -60,14 +60,14 @@ class StoredSession:
         return {name: attachment_bytes(content) for name, content in attachments_in(self.entries).items()}
 
     @cached_property
-    def turns(self) -> list[Turn]:
-        turns = [Turn()]
+    def turns(self) -> list[SessionTurn]:
+        turns = [SessionTurn()]
         for entry in self.entries:
             if entry["kind"] in ("call", "step", "failure"):
                 turns[-1].entries.append(entry)
             elif entry["kind"] == "row":
                 turns[-1].row = entry["row"]
-                turns.append(Turn())
+                turns.append(SessionTurn())
         return turns if turns[-1].entries else turns[:-1]
 
     def prompts(self, number: int) -> Json:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from goalgraph.agent.graph.graphml import read_graph, to_graphml
-from goalgraph.agent.graph.merging import merge, sources
+from goalgraph.agent.graph.merge import merge, sources
 from goalgraph.agent.graph.names import START
 from goalgraph.cli.graph import add_graph_command
 from goalgraph.errors import BadInputError

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from goalgraph.agent.graph import xml_text
 from goalgraph.agent.graph.aim_graph import AimInfo, RuledOut
 from goalgraph.agent.graph.confidence import Edge
-from goalgraph.agent.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
-from goalgraph.agent.graph.merging import merge, namespaced
+from goalgraph.agent.graph.graphml import MAX_BYTES, from_graphml, read_graph, to_graphml
+from goalgraph.agent.graph.merge import merge, namespaced
 from goalgraph.agent.graph.names import START
 from goalgraph.agent.graph.pictures.svg import to_svg
 from goalgraph.agent.graph.transfer import as_donor
@@ -130,10 +130,10 @@ def test_a_missing_or_oversized_file_is_refused(tmp_path, monkeypatch):
     with pytest.raises(BadInputError, match="No such file"):
         read_graph(path)
     with path.open("wb") as file:
-        file.truncate(MOST_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(BadInputError, match="larger than 64 MB"):
         read_graph(path)
-    monkeypatch.setattr(xml_text, "MOST_ELEMENTS", 20)
+    monkeypatch.setattr(xml_text, "MAX_ELEMENTS", 20)
     with pytest.raises(BadInputError, match="more than 20 XML elements"):
         read_graph(SAMPLES / "format_1.graphml")
 

@@ -8,9 +8,9 @@ import pytest
 
 from goalgraph.agent.graph.confidence import Edge
 from goalgraph.agent.graph.graphml import from_graphml, read_graph, to_graphml
-from goalgraph.agent.graph.merging import link_similar, merge, sources
+from goalgraph.agent.graph.merge import link_similar, merge, sources
 from goalgraph.agent.graph.names import START
-from goalgraph.agent.graph.pictures.page import to_page
+from goalgraph.agent.graph.pictures.explorer import to_page
 from goalgraph.agent.graph.pictures.svg import to_svg
 from goalgraph.agent.graph.routes import find_route
 from goalgraph.agent.graph.transfer import as_donor

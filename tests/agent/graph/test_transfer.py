@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from goalgraph.agent.graph.aim_graph import AimGraph, RuledOut
 from goalgraph.agent.graph.confidence import Edge
-from goalgraph.agent.graph.merging import merge, namespaced, sources
+from goalgraph.agent.graph.merge import merge, namespaced, sources
 from goalgraph.agent.graph.names import START
 from goalgraph.agent.graph.routes import Route, find_route
 from goalgraph.agent.graph.transfer import as_donor

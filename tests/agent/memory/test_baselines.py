@@ -19,7 +19,7 @@ def test_the_summary_is_rewritten_from_itself_and_outlives_an_unusable_reply():
     assert (fit(mind.recall(), 200)[0], mind.memory.tally.memory_unusable) == ("From memory:\n[0-0] There is a key.", 1)
 
 
-def test_defect_06_a_summary_cites_its_steps_and_its_inventions_are_flagged():
+def test_a_summary_cites_its_steps_and_its_inventions_are_flagged():
     mind = Remembering(Summary)
     mind.see("Room B has Key 1.", summary="Nothing.")
     mind.see("A Red locker.", summary="So far, Key 1 and Key 7 open the Red locker of Merlin.")
@@ -47,7 +47,7 @@ def test_rag_weighs_recency_importance_and_similarity(ratings, latest, lasting, 
     assert mind.memory.tally.memory_unusable == ratings.count(99)
 
 
-def test_defect_08_rag_gives_k_of_what_is_out_of_view():
+def test_rag_gives_k_of_what_is_out_of_view():
     mind = Remembering(Rag, k=2)
     for text, rating in (("A cellar.", 1), ("A garden.", 1), ("The treasure.", 10), ("More treasure.", 10)):
         mind.see(text, importance=rating)
@@ -58,7 +58,7 @@ def test_defect_08_rag_gives_k_of_what_is_out_of_view():
 @given(st.lists(st.text("ab \n", max_size=150), max_size=6), st.integers(200, 400))
 @example(["a" * 187], 200)
 @example(["a" * 188], 200)
-def test_defect_07_whatever_a_memory_offers_fits_the_budget(entries, budget):
+def test_whatever_a_memory_offers_fits_the_budget(entries, budget):
     block, cut = fit(entries, budget)
     assert len(block) <= budget
     assert cut or block == "\n".join(["From memory:", *filter(None, entries)]) or not any(entries)

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goalgraph import Reply
+from goalgraph.agent.aids.observer import read_saved
 from goalgraph.agent.memory.facts import replies
 from goalgraph.agent.memory.facts.history import facts_at
-from goalgraph.agent.memory.saved import read_saved
 from goalgraph.errors import BadInputError
 from support.remembering import Remembering
 
@@ -37,7 +37,7 @@ def test_a_checked_replacement_withdraws_the_old_fact():
 
 
 @pytest.mark.parametrize("pair", [{"old": 1}, {"old": 1, "new": 3}, {"old": 9, "new": 1}, {"old": 1, "new": 2}, "1"])
-def test_defect_01_a_fact_goes_only_for_a_related_one_of_this_step(pair):
+def test_a_fact_goes_only_for_a_related_one_of_this_step(pair):
     mind = kitchen(k=0)
     mind.see("You take the knife. The cat is asleep.", facts=[HELD, ["cat", "is", "asleep"]], outdated=[pair])
     assert "[0] knife is on table" in mind.recall("knife")
@@ -63,7 +63,7 @@ def test_no_document_exit_restated_fact_or_invention_leads_to_a_replacement():
     assert mind.prompts["outdated"].startswith("Old facts:\n1. table is under dragon\nNew")
 
 
-def test_defect_02_a_failed_update_changes_nothing():
+def test_a_failed_update_changes_nothing():
     mind = kitchen()
     before = json.dumps(mind.memory.save())
     with pytest.raises(ConnectionError):
@@ -71,7 +71,7 @@ def test_defect_02_a_failed_update_changes_nothing():
     assert json.dumps(mind.memory.save()) == before
 
 
-def test_defect_02_a_replacement_is_undone_when_the_old_fact_is_seen_again():
+def test_a_replacement_is_undone_when_the_old_fact_is_seen_again():
     mind = kitchen(k=0)
     take_knife(mind)
     mind.see(
@@ -80,7 +80,7 @@ def test_defect_02_a_replacement_is_undone_when_the_old_fact_is_seen_again():
     assert mind.recall({"name": "knife", "depth": 1}) == ["[2] knife is on table"]
 
 
-def test_defect_03_episodes_plans_and_past_views_that_cite_a_withdrawn_fact_are_flagged():
+def test_episodes_plans_and_past_views_that_cite_a_withdrawn_fact_are_flagged():
     mind = kitchen()
     assert "[0] knife is on table" in mind.recall("knife")
     first = {"turn": 1, "fact_writes": mind.memory.tally.fact_writes}
@@ -93,7 +93,7 @@ def test_defect_03_episodes_plans_and_past_views_that_cite_a_withdrawn_fact_are_
     assert [facts_at(rows)[0].replaced_by for rows in ([first], [first, second])] == [None, "knife is in inventory"]
 
 
-def test_defect_04_raw_text_and_punctuation_survive_and_rejections_are_counted():
+def test_raw_text_and_punctuation_survive_and_rejections_are_counted():
     mind, text = Remembering(), "Salt, pepper; and -> sugar\n> cost 1,000 > 999"
     fact = ["Salt, pepper; and -> sugar", "cost", "1,000 > 999"]
     mind.see(
@@ -112,14 +112,14 @@ def test_defect_04_raw_text_and_punctuation_survive_and_rejections_are_counted()
     assert (mind.memory.tally.facts_added, mind.memory.tally.facts_rejected) == (1, 6)
 
 
-def test_defect_06_facts_cite_their_step_and_inventions_are_flagged_and_last():
+def test_facts_cite_their_step_and_inventions_are_flagged_and_last():
     mind = Remembering(k=0)
     mind.see("Nothing here.")
     mind.see("Knives and a knife lie on old tables.", facts=[["knife", "is", "knife sharpener"], ON_TABLE])
     assert mind.recall("knife") == ["[1] knife is on table", "[1, unsupported] knife is knife sharpener"]
 
 
-def test_defect_08_what_is_in_view_is_left_out_before_the_best_are_chosen():
+def test_what_is_in_view_is_left_out_before_the_best_are_chosen():
     mind = Remembering(k=2)
     for text in ("A cellar.", "A garden.", "A roof.", "The treasure is here.", "The treasure is gold."):
         mind.see(text, facts=[["treasure", "is", text]])
@@ -129,7 +129,7 @@ def test_defect_08_what_is_in_view_is_left_out_before_the_best_are_chosen():
     assert {entry[1] for entry in recalled} <= {"0", "1", "2"}
 
 
-def test_defect_08_facts_in_view_take_no_place_in_a_look_up():
+def test_facts_in_view_take_no_place_in_a_look_up():
     mind = Remembering(k=0, depth=1, min_similarity=0.2)
     mind.see("The key unlocks the cellar door.", facts=[["key", "unlocks", "cellar door"]])
     mind.see("Keys.", facts=[["key", "is", f"key {number}"] for number in range(7)])
@@ -137,7 +137,7 @@ def test_defect_08_facts_in_view_take_no_place_in_a_look_up():
     assert mind.recall("key", hidden=1) == ["[0] key unlocks cellar door"]
 
 
-def test_defect_13_a_reloaded_memory_recalls_the_same():
+def test_a_reloaded_memory_recalls_the_same():
     mind, again = kitchen(), Remembering()
     mind.recall("knife")
     take_knife(mind)
@@ -147,7 +147,7 @@ def test_defect_13_a_reloaded_memory_recalls_the_same():
     assert (recalled, len(recalled)) == (mind.recall("knife", latest="stove"), 4)
 
 
-def test_defect_19_the_best_episode_comes_first_and_one_of_a_single_fact_has_no_link():
+def test_the_best_episode_comes_first_and_one_of_a_single_fact_has_no_link():
     mind = Remembering(k=3, depth=1)
     mind.see("Room one: key, oak.", facts=[["key", "is", "oak"]])
     mind.see("Room two: key, red, cat, fat.", facts=[["key", "is", "red"], ["cat", "is", "fat"]])

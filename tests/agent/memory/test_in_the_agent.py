@@ -7,9 +7,9 @@ from collections import Counter
 import networkx as nx
 import pytest
 
+from goalgraph.agent.aids.observer import read_saved
+from goalgraph.agent.ceilings import most_calls
 from goalgraph.agent.memory.facts.history import facts_at
-from goalgraph.agent.memory.saved import read_saved
-from goalgraph.agent.planning.spending import most_calls
 from goalgraph.agent.settings import AgentSettings
 from support.cast import column
 from support.lab import REPO
@@ -39,7 +39,7 @@ def test_evidence_that_left_the_window_reaches_the_planner_and_the_actor_but_not
     assert (last["graph_writes"][0]["verdict"], last["episodes_recalled"]) == ("NoGo", 3)
 
 
-def test_defect_18_the_window_is_the_latest_steps_in_order_and_memory_repeats_none_of_them(cast):
+def test_the_window_is_the_latest_steps_in_order_and_memory_repeats_none_of_them(cast):
     tries = [f"Try number {word} now." for word in ("one", "two", "three", "four", "five", "six", "seven", "eight")]
     cast.play(SHORT | {"observation_memory": "rag", "context_window": 10, "max_turns": 8}, actor=tries)
     window, _, remembered = cast.prompts["actor"][-1].partition("From memory:")
@@ -48,7 +48,7 @@ def test_defect_18_the_window_is_the_latest_steps_in_order_and_memory_repeats_no
 
 
 @pytest.mark.parametrize("memory", ["summary", "rag", "arigraph"])
-def test_defect_07_each_memory_keeps_to_the_budget_and_to_its_ceiling_on_calls(cast, memory):
+def test_each_memory_keeps_to_the_budget_and_to_its_ceiling_on_calls(cast, memory):
     tries = [f"Here is long and wordy attempt number {number} about the key." for number in range(9)]
     facts = [
         [["key", f"is in attempt {number} at place {place}", "attempt"] for place in range(9)] for number in range(9)

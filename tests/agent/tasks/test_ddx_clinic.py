@@ -15,7 +15,7 @@ from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.clinical.criteria import Guard, conditions_in, guards_in
 from goalgraph.agent.tasks.clinical.ddx_clinic import DdxClinic
 from goalgraph.agent.tasks.clinical.ddx_release import read_evidences
-from goalgraph.agent.tasks.clinical.ddx_wording import topics_for
+from goalgraph.agent.tasks.clinical.ddx_topics import topics_for
 from goalgraph.agent.tasks.clinical.topics import find_topics
 from goalgraph.agent.tasks.task import Play, Setup
 from support.ddx_corpus import HIV, PATIENTS, SAMPLES, needs_samples, write_corpus

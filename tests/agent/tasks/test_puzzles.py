@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from goalgraph.agent.tasks import constraints, transformation
 from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.claims.evaluator import read_rule
-from goalgraph.agent.tasks.claims.evidence import Evidence
-from goalgraph.agent.tasks.claims.holdouts import holdout
+from goalgraph.agent.tasks.claims.evidence import Evidence, holdout
 from goalgraph.agent.tasks.claims.vocabularies import TRIPLES, WORDS
 from goalgraph.agent.tasks.induction.hidden_norm import HiddenNorm
 from goalgraph.agent.tasks.induction.rule_induction import RuleInduction
@@ -131,7 +130,7 @@ def test_a_shown_example_is_left_out_of_the_holdout():
 
 def test_holdouts_are_the_same_in_another_process():
     code = (
-        "from goalgraph.agent.tasks.claims.holdouts import holdout;"
+        "from goalgraph.agent.tasks.claims.evidence import holdout;"
         "from goalgraph.agent.tasks.induction.hidden_norm import HiddenNorm;"
         "print([case.move for case in holdout(HiddenNorm.family, 'is_short')])"
     )

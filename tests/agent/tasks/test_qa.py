@@ -7,8 +7,7 @@ import pytest
 
 from goalgraph import Play, Setup
 from goalgraph.agent.tasks.qa.questions import Question, read_questions
-from goalgraph.agent.tasks.qa.scoring import exact_match, f1
-from goalgraph.agent.tasks.qa.task import Qa
+from goalgraph.agent.tasks.qa.task import Qa, exact_match, f1
 from support.cast import column
 from support.lab import REPO
 
@@ -32,7 +31,7 @@ def read(tmp_path, data):
     return read_questions(path)
 
 
-def test_defect_14_both_formats_load_into_one_shape(tmp_path):
+def test_both_formats_load_into_one_shape(tmp_path):
     columns = {"id": "q1", **ASKED, "context": {"title": [t for t, _ in CONTEXT], "sentences": [s for _, s in CONTEXT]}}
     lines = "\n".join(map(json.dumps, [MUSIQUE, MUSIQUE | {"answerable": False}])).encode()
     paragraphs = ("Orla Venn: Orla Venn is a potter. She lives in Tarn.", "Tarn: Tarn lies on the Ölm.")
@@ -85,7 +84,7 @@ def test_answers_are_scored_by_the_official_rules(benchmark, given, gold, matche
     assert (exact_match(given, question), f1(given, question)) == (matches, pytest.approx(score))
 
 
-def test_defect_16_repeated_words_score_in_full_and_f1_is_averaged_by_question(lab, server):
+def test_repeated_words_score_in_full_and_f1_is_averaged_by_question(lab, server):
     golds = ["Bora Bora", "one two three four five six"]
     lab.write("questions.json", json.dumps([HOTPOT | {"_id": gold, "answer": gold} for gold in golds]))
     server.respond = lambda body: json.dumps({"reason": "", "answer": "Bora Bora"})
@@ -95,7 +94,7 @@ def test_defect_16_repeated_words_score_in_full_and_f1_is_averaged_by_question(l
     assert scores == {golds[0]: ("True", "solved"), golds[1]: ("False", "game_over")}
 
 
-def test_defect_15_the_memory_model_reads_and_the_actor_answers(cast):
+def test_the_memory_model_reads_and_the_actor_answers(cast):
     cast.lab.write("questions.json", json.dumps([HOTPOT]))
     reader = {"memory.model": "openai/reader", "memory.api_base": cast.server.url}
     facts = [[["Orla Venn", "lives in", "Tarn"]], [["Tarn", "lies on", "Ölm"]]]

@@ -76,7 +76,7 @@ def test_only_a_listed_command_reaches_the_interpreter(lab):
     assert ({each.verdict for each in answers}, game.score().steps) == ({"no_move"}, 0)
 
 
-def test_defect_05_and_defect_12_the_extractor_sees_the_inventory_and_a_session_has_its_outcomes(cast):
+def test_the_extractor_sees_the_inventory_and_a_session_has_its_outcomes(cast):
     story, metadata = made("hunt_easy")
     settings = GAME | {"task_data": str(story), "observation_memory": "arigraph", "task_goal": "Get rich."}
     cast.play(settings, actor=metadata["walkthrough"])

@@ -4,9 +4,8 @@ from random import Random
 import pytest
 
 from goalgraph.agent.tasks.checks import play_game
-from goalgraph.agent.tasks.language.edits import distance, nearer, pieces
 from goalgraph.agent.tasks.task import Play, Setup
-from goalgraph.agent.tasks.transformation import Transformation
+from goalgraph.agent.tasks.transformation import Transformation, distance, nearer, pieces
 
 
 def start(rule="is_question", seed=0):

@@ -7,12 +7,12 @@ import pytest
 
 from goalgraph.agent.roles import MEMORY_ROLE
 from goalgraph.errors import BadInputError
+from goalgraph.web.api.models import try_model
 from goalgraph.web.chats.agents import add_agent, change_agent, new_chat, save_preset
-from goalgraph.web.chats.playing.connection import try_model
-from goalgraph.web.chats.playing.turns import generate
 from goalgraph.web.chats.run_data import run_csv
-from goalgraph.web.chats.settings.updating import updated
+from goalgraph.web.chats.settings.table import updated
 from goalgraph.web.chats.study_file import study_text
+from goalgraph.web.chats.turns import generate
 from support.api import LIGHT
 from support.server import ModelServer
 

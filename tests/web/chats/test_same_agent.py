@@ -9,8 +9,8 @@ from goalgraph.agent.graph.graphml import to_graphml
 from goalgraph.agent.subject import play
 from goalgraph.runtime.journal import attachments_in, read_journal
 from goalgraph.runtime.play import play_alone
-from goalgraph.web.chats.playing.turns import generate
-from goalgraph.web.chats.settings.updating import updated
+from goalgraph.web.chats.settings.table import updated
+from goalgraph.web.chats.turns import generate
 from support.api import ByChance
 from support.server import seeded_reply
 

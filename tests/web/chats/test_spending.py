@@ -3,8 +3,8 @@
 import pytest
 
 from goalgraph.errors import RunError
-from goalgraph.web.chats.playing.turns import generate
-from goalgraph.web.chats.settings.updating import updated
+from goalgraph.web.chats.settings.table import updated
+from goalgraph.web.chats.turns import generate
 from support.api import LIGHT
 
 DEAR = ["actor.input_price=500000", "actor.output_price=0"]  # so a call costs $5.50

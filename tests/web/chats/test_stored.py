@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goalgraph.errors import RunError
-from goalgraph.web.chats.playing.turns import generate
 from goalgraph.web.chats.run_data import calls_of, run_rows
 from goalgraph.web.chats.storage.changes import apply_changes, changes_between
+from goalgraph.web.chats.turns import generate
 from support.api import LIGHT
 from support.lab import REPO
 

@@ -1,7 +1,7 @@
 // Maps the layout's points to the screen's. Each axis has its own scale, so that a long, low graph fills the stage.
 
-const LARGEST = 3;
-const MOST_STRETCH = 4;
+const MAX_ZOOM = 3;
+const MAX_STRETCH = 4;
 const between = (least, value, most) => Math.min(most, Math.max(least, value));
 
 export class Camera {
@@ -33,8 +33,8 @@ export class Camera {
     const across = between(1e-4, room / (right - left || 1), 1);
     const down = between(1e-4, (this.height - 100) / (bottom - top || 1), outline ? 1.25 : 1);
     const isCrowded = Math.min(across, down) < 0.08; // then only the overall shape can be seen, so it fills the stage
-    this.across = outline || isCrowded ? across : Math.min(across, down * MOST_STRETCH);
-    this.down = outline || isCrowded ? down : Math.min(down, across * MOST_STRETCH);
+    this.across = outline || isCrowded ? across : Math.min(across, down * MAX_STRETCH);
+    this.down = outline || isCrowded ? down : Math.min(down, across * MAX_STRETCH);
     this.#least = [this.across / 2, this.down / 2];
     this.centreOn([(left + right) / 2, (top + bottom) / 2]);
     this.y -= 22; // clear of the buttons
@@ -62,7 +62,7 @@ export class Camera {
   zoom(factor, [x, y] = [this.width / 2, this.height / 2]) {
     // An axis that is already legible waits for the other one to catch up.
     const next = (own, other, least) =>
-      factor > 1 && own >= 1 && other < 1 ? own : between(least, own * factor, LARGEST);
+      factor > 1 && own >= 1 && other < 1 ? own : between(least, own * factor, MAX_ZOOM);
     const [across, down] = [next(this.across, this.down, this.#least[0]), next(this.down, this.across, this.#least[1])];
     this.x = x - ((x - this.x) * across) / this.across;
     this.y = y - ((y - this.y) * down) / this.down;

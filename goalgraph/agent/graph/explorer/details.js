@@ -1,7 +1,7 @@
 // The card that describes a node or an edge, with its neighbours as buttons.
 import { factList, fill, h } from "./dom.js";
 
-const MOST_NEIGHBOURS = 50;
+const MAX_NEIGHBOURS = 50;
 
 export function swatch({ colour, hollow, width, dashes }) {
   const mark = h(width ? "i.stroke" : "i.dot", { ariaHidden: "true" });
@@ -28,8 +28,8 @@ export function describe(card, stage) {
     );
   const side = (heading, near, far) => {
     const edges = item.source ? [item] : item.edges.filter((edge) => edge[near] === item);
-    const more = edges.length - MOST_NEIGHBOURS;
-    const links = edges.slice(0, MOST_NEIGHBOURS).map((edge) => link(edge[far], edge === item ? null : edge));
+    const more = edges.length - MAX_NEIGHBOURS;
+    const links = edges.slice(0, MAX_NEIGHBOURS).map((edge) => link(edge[far], edge === item ? null : edge));
     return edges.length > 0 && [h("h4", null, heading), links, more > 0 && h("h4", null, `and ${more} more`)];
   };
   const title = h("h3", { tabIndex: -1 }, item.text);

@@ -1,4 +1,4 @@
-// The graph explorer. It draws what `goalgraph.agent.graph.pictures.exploring` describes.
+// The graph explorer. It draws what `goalgraph.agent.graph.pictures.explorer` describes.
 import { describe, swatch } from "./details.js";
 import { counted, fill, h } from "./dom.js";
 import { finder } from "./finder.js";

@@ -2,7 +2,7 @@
 import { swatch } from "./details.js";
 import { fill, h } from "./dom.js";
 
-const MOST_SUGGESTIONS = 8;
+const MAX_SUGGESTIONS = 8;
 
 export function finder(stage) {
   const id = `matches-${Math.random().toString(36).slice(2)}`;
@@ -23,7 +23,7 @@ export function finder(stage) {
     const words = box.value.trim().toLowerCase();
     stage.matches = words ? stage.picture.nodes.filter((node) => node.text.toLowerCase().includes(words)) : null;
     const matches = stage.matches ?? [];
-    const shown = matches.slice(0, MOST_SUGGESTIONS);
+    const shown = matches.slice(0, MAX_SUGGESTIONS);
     active = shown.length && (active + shown.length) % shown.length;
     const option = (node, index) => {
       const state = { id: `${id}-${index}`, role: "option", ariaSelected: String(index === active) };

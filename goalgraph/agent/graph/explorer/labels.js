@@ -1,7 +1,7 @@
 // Labels keep a legible size at every zoom. Where they would collide, the more important one is shown.
 import { h } from "./dom.js";
 
-const MOST_LABELS = 160;
+const MAX_LABELS = 160;
 const LINE = 14;
 const LANE = 68; // about how far apart a map's nodes are, before zooming
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -38,7 +38,7 @@ export function placeLabels(layer, pen, items, camera, outline, classOf) {
   pen.font = getComputedStyle(layer).font;
   const boxes = [];
   const labels = [];
-  const most = camera.markScale > 0.3 ? MOST_LABELS : 12; // far out, labels would hide the shape
+  const most = camera.markScale > 0.3 ? MAX_LABELS : 12; // far out, labels would hide the shape
   // Where a map is crowded, a label keeps its distance, or it could be taken for a neighbour's.
   const gap = outline ? 0 : Math.max(0, 90 * (0.3 - camera.across));
   const apart = (box) => ({

@@ -17,15 +17,15 @@ from goalgraph.agent.graph.pictures.scene import compose
 from goalgraph.errors import BadInputError
 
 _POINTS_AN_INCH = 72
-_MOST_PIXELS, _LONGEST_SIDE = 40e6, 30_000
-_LEAST_SCALE = 0.6  # below it the labels cannot be read
+_MAX_PIXELS, _MAX_SIDE = 40e6, 30_000
+_MIN_SCALE = 0.6  # below it the labels cannot be read
 
 
 def to_png(graph: AimGraph, *, hide_ruled_out: bool = False) -> bytes:
     scene = compose(graph, hide_ruled_out=hide_ruled_out)
     width, height = scene.width, scene.height
-    scale = min(2, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
-    if scale < _LEAST_SCALE:
+    scale = min(2, math.sqrt(_MAX_PIXELS / (width * height)), _MAX_SIDE / max(width, height))
+    if scale < _MIN_SCALE:
         raise BadInputError("This graph is too large for a readable PNG. Write an .html or .svg file instead.")
     figure = Figure(figsize=(width / _POINTS_AN_INCH, height / _POINTS_AN_INCH), dpi=_POINTS_AN_INCH * scale)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 from goalgraph.agent.memory.budget import cost, room_for_entries
-from goalgraph.agent.memory.built_in import BuiltInMemory
-from goalgraph.agent.memory.episodes import Episodes
+from goalgraph.agent.memory.built_in import BuiltInMemory, Episodes
 from goalgraph.agent.memory.facts import replies
 from goalgraph.agent.memory.facts.search import find_episodes, find_facts
 from goalgraph.agent.memory.facts.store import FactStore, Triplet, Write
 from goalgraph.agent.memory.memory import Cue, MemorySetup, Observation
-from goalgraph.agent.memory.support import is_supported, stems
+from goalgraph.agent.memory.text import is_supported, stems
 from goalgraph.session import Json
 
 # A text says "you are carrying" where a fact says "inventory".
 _ALWAYS_KNOWN = "inventory player reader you"
-_MOST_NAMED_AS_OUTDATED = 3
+_MAX_NAMED_AS_OUTDATED = 3
 
 
 class AriGraph(BuiltInMemory):
@@ -123,4 +122,4 @@ class AriGraph(BuiltInMemory):
 
     def _outdated(self, numbers: list[int]) -> str:
         facts = (self._store.facts[number] for number in numbers)
-        return "; ".join([fact.triplet.text for fact in facts if fact.replaced_by][:_MOST_NAMED_AS_OUTDATED])
+        return "; ".join([fact.triplet.text for fact in facts if fact.replaced_by][:_MAX_NAMED_AS_OUTDATED])

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from itertools import islice
 
 from goalgraph.agent.memory.facts.store import FactStore, Triplet
-from goalgraph.agent.memory.wording import number_in, object_of, one_line, phrase, whole_number
+from goalgraph.agent.memory.text import number_in, object_of, one_line, phrase, whole_number
 from goalgraph.session import Json
 
-MOST_ENTITIES = 5
-_MOST_FACTS = 16
-_LONGEST_PART = 80
-MOST_REPLACEABLE = 12
+MAX_ENTITIES = 5
+_MAX_FACTS = 16
+_MAX_PART_CHARS = 80
+MAX_REPLACEABLE = 12
 _NOT_THINGS = frozenset({"is", "is in", "is on", "is not", "was", "has", "the"})
 _COMPASS = re.compile(r"\b(north|south|east|west)\b", re.IGNORECASE)
 
@@ -21,13 +21,13 @@ def as_list(written: object) -> list[object] | None:
 
 
 def facts_form() -> Json:
-    triplet = {"type": "array", "items": phrase(_LONGEST_PART), "minItems": 3, "maxItems": 3}
-    return {"type": "array", "items": triplet, "maxItems": _MOST_FACTS}
+    triplet = {"type": "array", "items": phrase(_MAX_PART_CHARS), "minItems": 3, "maxItems": 3}
+    return {"type": "array", "items": triplet, "maxItems": _MAX_FACTS}
 
 
 def read_facts(written: Sequence[object]) -> tuple[list[Triplet], int]:
     """The distinct facts, and how many entries were rejected as malformed or as too many."""
-    triplets = [triplet for triplet in map(_triplet, written[: 4 * _MOST_FACTS]) if triplet]
+    triplets = [triplet for triplet in map(_triplet, written[: 4 * _MAX_FACTS]) if triplet]
     distinct: dict[tuple[str, str, str], Triplet] = {}
     for triplet in triplets:
         distinct.setdefault(triplet.key, triplet)
@@ -60,7 +60,7 @@ def replaceable(store: FactStore, new: Sequence[Triplet], stated: Sequence[Tripl
     facts = (store.facts[number].triplet for number in sorted(touched, key=priority, reverse=True))
     open_to_change = (each for each in facts if each.key not in restated and not _COMPASS.search(each.text))
     related = (old for old in open_to_change if any(_may_replace(old, each) for each in new))
-    return list(islice(related, MOST_REPLACEABLE))
+    return list(islice(related, MAX_REPLACEABLE))
 
 
 def replacements_form(old: int, new: int) -> Json:
@@ -89,14 +89,14 @@ def _may_replace(old: Triplet, new: Triplet) -> bool:
 
 
 def entities_form(depth: int) -> Json:
-    entity = object_of({"name": phrase(_LONGEST_PART), "depth": whole_number(_one_to(depth))})
-    return {"type": "array", "items": entity, "minItems": 1, "maxItems": MOST_ENTITIES}
+    entity = object_of({"name": phrase(_MAX_PART_CHARS), "depth": whole_number(_one_to(depth))})
+    return {"type": "array", "items": entity, "minItems": 1, "maxItems": MAX_ENTITIES}
 
 
 def read_entities(written: Sequence[object], deepest: int) -> dict[str, int]:
     """Each name, and how deep to search from it. A depth that is missing or out of range is the deepest."""
     depths = {}
-    for entry in written[:MOST_ENTITIES]:
+    for entry in written[:MAX_ENTITIES]:
         fields = entry if isinstance(entry, dict) else {"name": entry}
         if name := one_line(fields.get("name")):
             depths[name] = number_in(fields.get("depth"), _one_to(deepest)) or deepest

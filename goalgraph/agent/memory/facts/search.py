@@ -10,7 +10,7 @@ from goalgraph.agent.memory.facts.store import FactStore, entity_key
 from goalgraph.agent.memory.memory import Rank
 
 _FACTS_A_LOOKUP = 6
-_MOST_LOOKUPS_A_DEPTH = 16
+_MAX_LOOKUPS_A_DEPTH = 16
 
 
 @dataclass
@@ -39,7 +39,7 @@ def find_facts(
         for _, number, depth in near:
             triplet = store.facts[number].triplet
             for name in (triplet.subject, triplet.object):
-                if depth > 1 and entity_key(name) not in asked and len(frontier) < _MOST_LOOKUPS_A_DEPTH:
+                if depth > 1 and entity_key(name) not in asked and len(frontier) < _MAX_LOOKUPS_A_DEPTH:
                     asked.add(entity_key(name))
                     frontier[name] = depth - 1
     return found

@@ -1,12 +1,14 @@
 """Reading a stated rule: a small subset of Python's expressions, interpreted node by node and never executed."""
 
 import ast
+import re
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from goalgraph.agent.tasks.claims.operations import FUNCTIONS, METHODS, OPERATORS, Operation, index, item
-from goalgraph.agent.tasks.claims.syntax import parse
 
 MAX_DEPTH = 25
 
@@ -14,6 +16,13 @@ Facts = Mapping[str, Any]
 # None where a rule says neither yes nor no, as when it divides by zero.
 Rule = Callable[[Facts], bool | None]
 _Term = Callable[[Facts], Any]
+MAX_LENGTH = 400
+MAX_BRACKETS = 10
+
+_STRAIGHT_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
+# Python's parser prints warnings about "1if", also inside an f-string; and it has slow paths for what no rule needs.
+_REFUSED = re.compile(r"""[^a-z0-9_ ()\[\]{}<>=!+\-*/%,."]|[0-9]\.?[a-z]|\b(?:f|fr|rf)\"""")
 
 
 def read_rule(text: str, names: Container[str]) -> Rule | None:
@@ -110,3 +119,29 @@ def _chain(comparisons: Sequence[Operation], terms: Sequence[_Term]) -> _Term:
         return True
 
     return holds
+
+
+def parse(text: str) -> ast.expr | None:
+    """The tree of one expression, in lower case; or None. Nothing is run."""
+    if len(text) > MAX_LENGTH or "\\" in text:
+        return None
+    source = " ".join(text.translate(_STRAIGHT_QUOTES).lower().split()).strip("` ")
+    code = _STRING.sub('""', source)
+    if _REFUSED.search(code) or _bracket_depth(code) > MAX_BRACKETS:
+        return None
+    try:
+        return _tree(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _bracket_depth(code: str) -> int:
+    return max(accumulate((each in "([{") - (each in ")]}") for each in code), default=0)
+
+
+def _tree(source: str) -> ast.expr:
+    # Some releases of Python 3.11 and 3.12 fail spuriously when two threads parse at once (CPython gh-106905).
+    for _ in range(3):
+        with suppress(SystemError):
+            return ast.parse(source, mode="eval").body
+    return ast.parse(source, mode="eval").body

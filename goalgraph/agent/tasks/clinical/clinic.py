@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from goalgraph.agent.tasks.clinical.consultation import Casebook, Consultation, Reply, move_form, noted
+from goalgraph.agent.tasks.clinical.consultation import Casebook, Consultation, PatientReply, move_form, noted
 from goalgraph.agent.tasks.clinical.criteria import Condition, Guard, Known, fitting, names
 from goalgraph.agent.tasks.clinical.topics import Topic, topic
 from goalgraph.agent.tasks.task import Line, Play, Setup
@@ -159,22 +159,22 @@ class Clinic(Consultation):
             if signs_are_true and _met_by(findings) == [self._truth] and not findings.issuperset(_PASSING):
                 return findings
 
-    def _disclose(self, topic: Topic) -> Reply:
+    def _disclose(self, topic: Topic) -> PatientReply:
         if topic == _ONSET:
             if self._herring not in self._known:
-                return Reply(topic.yes)
+                return PatientReply(topic.yes)
             explained = self._explain_herring()
-            return Reply(f"{explained.spoken} The rest has been going on for months.", explained.note)
+            return PatientReply(f"{explained.spoken} The rest has been going on for months.", explained.note)
         if topic.name != self._herring:
             return super()._disclose(topic)
         if _ONSET.name in self._told:
             return self._explain_herring()
         self._known[topic.name] = True
-        return Reply(f"Yes, {topic.yes}")
+        return PatientReply(f"Yes, {topic.yes}")
 
-    def _explain_herring(self) -> Reply:
+    def _explain_herring(self) -> PatientReply:
         self._known[self._herring] = False
-        return Reply(_PASSING[self._herring], noted(self._herring, False))
+        return PatientReply(_PASSING[self._herring], noted(self._herring, False))
 
     def _advanced_since(self, before: Known) -> bool:
         exposed = before.get(self._herring, False) and not self._known[self._herring]

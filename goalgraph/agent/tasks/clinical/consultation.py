@@ -1,15 +1,15 @@
 """The game that the clinical tasks share: ask a patient about findings, then name the condition."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import ClassVar, NamedTuple
 
-from goalgraph.agent.tasks.clinical.criteria import Condition, Guard, Known, fitting
-from goalgraph.agent.tasks.clinical.naming import find_diagnoses
-from goalgraph.agent.tasks.clinical.solver import next_message
+from goalgraph.agent.tasks.clinical.criteria import Condition, Guard, Known, conditions_in, fitting, guards_in
 from goalgraph.agent.tasks.clinical.topics import Topic, find_topics
+from goalgraph.agent.tasks.language.assertions import affirmed, folded, is_tentative, sentences
 from goalgraph.agent.tasks.task import Answer, Line, MoveForm, Play, Setup, Task
 
 _TOPICS_A_TURN = 3
@@ -21,6 +21,13 @@ _MANNERS = (
     "You are reserved, and do not like a fuss.",
     "You are friendly and plain-spoken.",
 )
+_ASSERTION = re.compile(
+    r"\b(?:diagnos\w+|conclu\w+|you have|you've got|patient has|suffer\w* from|(?:it|this|that|answer|condition) is"
+    r"|it's)\b"
+)
+_ASKING = re.compile(r"\W*(?:do|does|did|is|are|have|has)\b")
+# "Diagnosis:" on one line and the name on the next are one statement.
+_LEAD_IN = re.compile(r":[ *]{0,4}[\r\n]+")
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Casebook:
     advice: str = ""
 
 
-class Reply(NamedTuple):
+class PatientReply(NamedTuple):
     """What the patient says, and what the keeper adds."""
 
     spoken: str
@@ -173,37 +180,37 @@ class Consultation(Task):
             spoken=" ".join(dict.fromkeys(reply.spoken for reply in replies if reply.spoken)),
         )
 
-    def _replies(self, topics: Sequence[Topic]) -> list[Reply]:
+    def _replies(self, topics: Sequence[Topic]) -> list[PatientReply]:
         """Guarded findings come last, since the other answers may open them."""
         replies = [self._reply(topic) for topic in topics if topic.name not in self._guarded]
         told = set(self._told)
         replies += [self._settle(guard) for guard in self._book.guards if guard.finding not in self._known]
         return replies + [self._reply(topic) for topic in topics if topic.name in self._guarded - (self._told - told)]
 
-    def _reply(self, topic: Topic) -> Reply:
+    def _reply(self, topic: Topic) -> PatientReply:
         if topic.name in self._guarded and topic.name not in self._known:
             # Every patient deflects, or the deflection would be the answer.
             self._deflected.add(topic.name)
-            return Reply("I would rather not talk about that.")
+            return PatientReply("I would rather not talk about that.")
         if topic.name in self._told and self.persona_remembers:
-            return Reply("I have told you about that already.")
+            return PatientReply("I have told you about that already.")
         self._told.add(topic.name)
         return self._disclose(topic)
 
-    def _disclose(self, topic: Topic) -> Reply:
+    def _disclose(self, topic: Topic) -> PatientReply:
         present = self._known[topic.name] = topic.name in self._findings
-        return Reply(f"Yes, {topic.yes}" if present else f"No, {topic.no}")
+        return PatientReply(f"Yes, {topic.yes}" if present else f"No, {topic.no}")
 
-    def _settle(self, guard: Guard) -> Reply:
+    def _settle(self, guard: Guard) -> PatientReply:
         topic, present = self._topics[guard.finding], guard.finding in self._findings
         if guard.is_open(self._known):
             self._known[topic.name] = present
             self._told.add(topic.name)
-            return Reply(f"To be honest, {topic.yes if present else topic.no}", noted(topic.name, present))
+            return PatientReply(f"To be honest, {topic.yes if present else topic.no}", noted(topic.name, present))
         if guard.is_ruled_out(self._known):
             self._known[topic.name] = False
-            return Reply("", noted(topic.name, False))
-        return Reply("")
+            return PatientReply("", noted(topic.name, False))
+        return PatientReply("")
 
     def _advanced_since(self, before: Known) -> bool:
         """A condition was ruled out, or a finding was confirmed that counts towards one that still fits."""
@@ -227,3 +234,66 @@ def noted(finding: str, present: bool) -> str:
 
 def _listed(topics: Sequence[Topic]) -> str:
     return ", ".join(topic.name for topic in topics)
+
+
+def find_diagnoses(message: str, conditions: Sequence[Condition]) -> list[Condition]:
+    """The conditions that are asserted, or named alone. A question, a hedge or a denial asserts nothing."""
+    spellings = {folded(name): each for each in conditions for name in (each.label, *each.aliases)}
+    # The longest first, so that a name inside another is not found twice.
+    longest_first = sorted(spellings, key=len, reverse=True)
+    name = re.compile("|".join(f"({_pattern(spelling)})" for spelling in longest_first))
+
+    def mark(match: re.Match[str]) -> str:
+        return f"@{match.lastindex}@"
+
+    found: list[Condition] = []
+    for sentence in sentences(_LEAD_IN.sub(": ", message.replace("@", " "))):
+        # Names are masked, since one may itself hold a hedge or a bracket: "Possible NSTEMI".
+        masked = name.sub(mark, sentence.replace("@", " "))
+        if _commits(masked):
+            found += [spellings[longest_first[int(number) - 1]] for number in re.findall(r"@(\d+)@", affirmed(masked))]
+    return list(dict.fromkeys(found))
+
+
+def _pattern(spelling: str) -> str:
+    words = r"[\W_]{1,4}".join(re.findall(r"[^\W_]+", spelling))
+    return rf"(?<![^\W_]){words}(?![^\W_]|[ -](?:positive|virus))"
+
+
+def _commits(masked: str) -> bool:
+    if is_tentative(masked) or _ASKING.match(masked):
+        return False
+    names_only = not re.search(r"[^\W\d_]", re.sub(r"\b(?:a|an|and|or)\b", "", masked))
+    return names_only or _ASSERTION.search(affirmed(masked)) is not None
+
+
+def next_message(goal: str, conversation: Sequence[Line], findings_needed: int) -> str:
+    """A competent clinician asks the question that should leave the fewest conditions, until one is left."""
+    conditions, guards, known = conditions_in(goal), guards_in(goal), _known(conversation)
+    live = fitting(conditions, known)
+    if len(live) == 1 and len(known) >= findings_needed:
+        return f"My diagnosis is {live[0].label}."
+    unsettled = sorted({name for each in conditions for name in each.findings + each.excluded} - set(known))
+    best = min(unsettled, key=lambda name: _expected_left(name, live, known))
+    signs = [sign for guard in guards if guard.finding == best for sign in guard.signs if sign not in known]
+    return f"Do you have this: {signs[0] if signs else best}?"
+
+
+def _known(conversation: Sequence[Line]) -> dict[str, bool]:
+    known: dict[str, bool] = {}
+    asked = None
+    for line in conversation:
+        if asked and line.text.startswith(("Yes,", "No,")):
+            known[asked[1]] = line.text.startswith("Yes,")
+        for state, name in re.findall(r"Noted as (present|absent): ([^.]+)\.", line.text):
+            known[name] = state == "present"
+        asked = re.fullmatch(r"Do you have this: (.+)\?", line.text)
+    return known
+
+
+def _expected_left(name: str, live: Sequence[Condition], known: Known) -> float:
+    # A condition is less likely for each of its findings that the patient has denied.
+    weights = [0.4 ** sum(known.get(finding) is False for finding in each.findings) for each in live]
+    chance = sum(weight for each, weight in zip(live, weights, strict=True) if name in each.findings) / sum(weights)
+    if_present, if_absent = (len(fitting(live, {**known, name: state})) for state in (True, False))
+    return chance * if_present + (1 - chance) * if_absent

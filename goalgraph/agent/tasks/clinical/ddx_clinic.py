@@ -10,7 +10,7 @@ from goalgraph.agent.tasks.cache import sha256
 from goalgraph.agent.tasks.clinical.consultation import Casebook, Consultation
 from goalgraph.agent.tasks.clinical.criteria import Condition, Guard, rule_name
 from goalgraph.agent.tasks.clinical.ddx_table import SIGNS_NEEDED, CaseTable, table_json
-from goalgraph.agent.tasks.clinical.ddx_wording import topics_for
+from goalgraph.agent.tasks.clinical.ddx_topics import topics_for
 from goalgraph.agent.tasks.task import Setup
 
 _ADVICE = "A patient has only some of a condition's findings, so only a yes rules conditions out."

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from goalgraph.agent.tasks.clinical.criteria import rule_name
-from goalgraph.agent.tasks.clinical.ddx_wording import key_words
+from goalgraph.agent.tasks.clinical.ddx_topics import key_words
 
 _CONDITIONS, _EVIDENCES = "release_conditions.json", "release_evidences.json"
 _PATIENTS = re.compile(r"(release_(?:train|validate|test)_patients(?:_\d+)?)(?:\.csv)?(?:\.zip)?", re.IGNORECASE)

@@ -25,7 +25,7 @@ _FAMILY = Family(
         '"please" in words or "thank" in words',
     ),
 )
-_LONGEST = 1000
+_MAX_CHARS = 1000
 
 
 class HiddenNorm(Induction):
@@ -45,7 +45,7 @@ class HiddenNorm(Induction):
     )
     opening = f"{LISTENER} is listening."
     replies = ("withdrawn", "engaged")
-    reminder = f"Say something to her, in at most {_LONGEST} characters."
+    reminder = f"Say something to her, in at most {_MAX_CHARS} characters."
     samples = (
         f"{LISTENER}, could you please lend me two of those green pencils?",
         "I bought three apples.",
@@ -60,7 +60,7 @@ class HiddenNorm(Induction):
     def find_move(message: str) -> str | None:
         """The whole message."""
         move = message.strip()
-        return move if 0 < len(move) <= _LONGEST else None
+        return move if 0 < len(move) <= _MAX_CHARS else None
 
     def _open(self, setup: Setup) -> list[str]:
         return []

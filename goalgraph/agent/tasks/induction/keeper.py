@@ -7,8 +7,7 @@ from typing import ClassVar
 
 from goalgraph.agent.tasks.claims.evidence import Evidence
 from goalgraph.agent.tasks.claims.family import Family
-from goalgraph.agent.tasks.language.exchanges import exchanges
-from goalgraph.agent.tasks.task import KEEPER, Answer, ClaimCheck, Line, Play, Setup, Task
+from goalgraph.agent.tasks.task import KEEPER, Answer, ClaimCheck, Line, Play, Setup, Task, exchanges
 
 HOW_TO_WIN = "You win by stating a rule that gives the same answers as the hidden one, also on cases you have not seen."
 _EXAMPLE = "This fits my rule: "

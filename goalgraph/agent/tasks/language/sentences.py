@@ -5,16 +5,16 @@ from collections.abc import Hashable, Set
 
 _QUOTED = re.compile(r'["“]([^"“”]*)["”]')
 _ONE_SENTENCE = re.compile(r"[^.?!\n]+[.?!]")
-_LONGEST = 300
+_MAX_CHARS = 300
 
 
 def find_sentence(message: str) -> str | None:
     """The last quoted span of 6 to 300 characters; or the whole message, if it is one short sentence."""
     spans = [span.strip() for span in _QUOTED.findall(message)]
-    if quoted := [span for span in spans if 6 <= len(span) <= _LONGEST]:
+    if quoted := [span for span in spans if 6 <= len(span) <= _MAX_CHARS]:
         return str(quoted[-1])
     whole = message.strip()
-    is_short = len(whole) <= _LONGEST and 4 <= len(whole.split()) <= 25
+    is_short = len(whole) <= _MAX_CHARS and 4 <= len(whole.split()) <= 25
     return whole if is_short and _ONE_SENTENCE.fullmatch(whole) else None
 
 

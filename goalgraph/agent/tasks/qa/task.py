@@ -1,14 +1,19 @@
 """One question a session, so that memory starts empty for each."""
 
+import re
+import string
+from collections import Counter
 from pathlib import Path
 
 from goalgraph._util.hashes import derive_seed
-from goalgraph.agent.tasks.qa import scoring
 from goalgraph.agent.tasks.qa.questions import Question, read_questions
 from goalgraph.agent.tasks.scored import Reading, Score
 from goalgraph.agent.tasks.task import Answer, MoveForm, Play, Setup
 
 _ARIGRAPH_SEED = 42
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLES = re.compile(r"\b(a|an|the)\b")
+_ALL_OR_NOTHING = (["yes"], ["no"], ["noanswer"])
 
 
 class Qa(Reading):
@@ -30,14 +35,14 @@ class Qa(Reading):
         if self._given is not None:
             return Answer("You have answered already.", None, "no_move", over=True)
         self._given = given = play.message.strip()
-        if scoring.exact_match(given, self._question):
+        if exact_match(given, self._question):
             return Answer("Right.", given, "accepted", advanced=True, solved=True, over=True)
         text = f"The answer is: {self._question.answers[0]}"
         return Answer(text, given or None, "rejected" if given else "no_move", over=True)
 
     def score(self) -> Score:
         given, question = self._given or "", self._question
-        return Score(question.id, exact_match=scoring.exact_match(given, question), f1=scoring.f1(given, question))
+        return Score(question.id, exact_match=exact_match(given, question), f1=f1(given, question))
 
     @classmethod
     def check(cls, setup: Setup) -> None:
@@ -69,3 +74,30 @@ def _question_of(setup: Setup) -> Question:
         )
     seed = derive_seed(setup.order_salt) % 2**32 if setup.order_salt else _ARIGRAPH_SEED
     return questions[int(RandomState(seed).permutation(len(questions))[setup.number])]
+
+
+def exact_match(answer: str, question: Question) -> bool:
+    """By the benchmark's official rules, as is `f1`."""
+    return any(_tokens(answer) == _tokens(gold) for gold in question.answers)
+
+
+def f1(answer: str, question: Question) -> float:
+    rule = _hotpotqa_f1 if question.benchmark == "hotpotqa" else _musique_f1
+    return max(rule(_tokens(answer), _tokens(gold)) for gold in question.answers)
+
+
+def _tokens(text: str) -> list[str]:
+    return _ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _hotpotqa_f1(given: list[str], gold: list[str]) -> float:
+    return 0.0 if given != gold and (given in _ALL_OR_NOTHING or gold in _ALL_OR_NOTHING) else _overlap(given, gold)
+
+
+def _musique_f1(given: list[str], gold: list[str]) -> float:
+    return _overlap(given, gold) if given or gold else 1.0
+
+
+def _overlap(given: list[str], gold: list[str]) -> float:
+    shared = (Counter(given) & Counter(gold)).total()
+    return 2 * shared / (len(given) + len(gold)) if shared else 0.0

@@ -14,11 +14,12 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from goalgraph._util.hashes import digest, package_sha256
+from goalgraph._util.hashes import digest, file_sha256
 from goalgraph.agent.tasks.cache import cache_folder
 from goalgraph.agent.tasks.text_games.files import GameFile
 
 _STORY = "game.z8"
+_MAKER = Path(__file__).with_name("maker.py")
 _INFORM_PROBLEM = re.compile(r">--> (.*(?:\n {4}.*)*)")
 
 
@@ -32,7 +33,7 @@ def textworld_version() -> str:
 
 
 def generated(rule: str, seed: int) -> Path:
-    key = [rule, seed, package_sha256("tasks/text_games/making/*.py")]
+    key = [rule, seed, file_sha256(_MAKER)]
     return _cached(key, lambda story: _build(story, f"the game {rule} with seed {seed}", rule, str(seed)))
 
 
@@ -77,7 +78,7 @@ def _is_playable(folder: Path) -> bool:
 
 def _build(story: Path, name: str, *arguments: str) -> None:
     """In a process of its own: TextWorld's generators follow the order of sets, and share one parser."""
-    command = [sys.executable, "-P", "-m", "goalgraph.agent.tasks.text_games.making", str(story), *arguments]
+    command = [sys.executable, "-P", str(_MAKER), str(story), *arguments]
     done = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "0"}, capture_output=True, text=True)
     if done.returncode:
         raise ValueError(f"TextWorld cannot build {name}: {_reason(done.stderr)[:300]}")

@@ -8,7 +8,7 @@ from goalgraph.agent.tasks.task import Answer, MoveForm, Play, Setup
 from goalgraph.agent.tasks.text_games import library
 from goalgraph.agent.tasks.text_games.engine import Engine
 from goalgraph.agent.tasks.text_games.files import GameFile, game_files
-from goalgraph.agent.tasks.text_games.tidying import TIDYING_GOAL, share_tidied, targets_of
+from goalgraph.agent.tasks.text_games.targets import TIDYING_GOAL, share_tidied, targets_of
 
 _SEEDS = 10**9
 _ANY_GOAL = "Explore, read what you find, and score all the points that the game has."

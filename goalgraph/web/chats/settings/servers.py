@@ -7,14 +7,14 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.keys import is_providers_host, may_follow
 from goalgraph.models.settings import ROLES
 from goalgraph.web.chats.settings.catalogue import Catalogue
-from goalgraph.web.chats.storage.records import ModelChoice, OwnServer, Profile, Setup, StoredPreset
+from goalgraph.web.chats.storage.records import ChatSetup, ModelChoice, OwnServer, Profile, StoredPreset
 
 Choices = Sequence[tuple[str, ModelChoice]]
 # Any other name after openai/ was most likely a model on the user's own server.
 _NOT_OPENAIS = re.compile(r"openai/(?!(ft:)?(gpt-(?!oss)|chatgpt-|o\d))")
 
 
-def with_servers(setup: Setup, catalogue: Catalogue, presets: Iterable[StoredPreset] = ()) -> Setup:
+def with_servers(setup: ChatSetup, catalogue: Catalogue, presets: Iterable[StoredPreset] = ()) -> ChatSetup:
     """Notes each model's address. `presets` are those whose agents have just joined."""
     brought = [server for preset in presets for server in _recorded(preset.servers, [("actor", preset)])]
     known = [*brought, *_recorded(setup.servers, _choices(setup))]
@@ -28,7 +28,7 @@ def with_server(profile: Profile, old: StoredPreset | None, catalogue: Catalogue
     return StoredPreset.model_validate(dict(profile) | {"servers": servers})
 
 
-def require_servers(setup: Setup, catalogue: Catalogue, only: str | None = None) -> None:
+def require_servers(setup: ChatSetup, catalogue: Catalogue, only: str | None = None) -> None:
     """Refuses if any model, or `only` that one, would now be called on another machine."""
     now = _addresses(setup, catalogue)
     for each in _recorded(setup.servers, _choices(setup)):
@@ -37,7 +37,7 @@ def require_servers(setup: Setup, catalogue: Catalogue, only: str | None = None)
             raise BadInputError(_refusal(each, now[key]))
 
 
-def _choices(setup: Setup) -> Choices:
+def _choices(setup: ChatSetup) -> Choices:
     return [("actor", setup.actor), ("judge", setup.judge), *(("actor", agent) for agent in setup.agents)]
 
 
@@ -49,7 +49,7 @@ def _chosen(choices: Choices, catalogue: Catalogue) -> dict[tuple[str, str], str
     return {(role, model): catalogue.address(model, role) for role, model in _names(choices)}
 
 
-def _addresses(setup: Setup, catalogue: Catalogue) -> dict[tuple[str, str], str | None]:
+def _addresses(setup: ChatSetup, catalogue: Catalogue) -> dict[tuple[str, str], str | None]:
     """By role and model: those that the chat chose, and those that the app's start adds to them."""
     chosen = _chosen(_choices(setup), catalogue)
     falls_back = any(choice.strict_provider is False for _, choice in _choices(setup))

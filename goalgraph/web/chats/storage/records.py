@@ -9,8 +9,8 @@ from goalgraph.agent.tasks.task import Play
 from goalgraph.session import Json
 from goalgraph.web.chats.storage.changes import Change
 
-MOST_AGENTS = 12
-LONGEST_TEXT = 4000
+MAX_AGENTS = 12
+MAX_TEXT_CHARS = 4000
 
 
 def _one_line(name: str) -> str:
@@ -29,7 +29,7 @@ Title = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120), AfterValidator(_one_line)
 ]
 Name = Annotated[Title, StringConstraints(max_length=60), AfterValidator(_not_reserved)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_TEXT)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TEXT_CHARS)]
 ModelWord = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
 Mode = Literal["you_agent", "agent_agent"]
 Kind = Literal["agent", "user", "narrator", "keeper", "scene", "graph"]
@@ -111,7 +111,7 @@ class Spending(Record):
     cost: float
 
 
-class Setup(Record):
+class ChatSetup(Record):
     """All of a chat that undo leaves alone. `seed` draws its keepers' games, and `run` counts Start new run."""
 
     chat_name: Title
@@ -142,7 +142,7 @@ class Message(Record):
     agent_id: str | None = None
 
 
-class Turn(Record):
+class ChatTurn(Record):
     """A generated turn. `labels` are the settings that it was played under, and `journal` holds its calls."""
 
     number: int
@@ -167,7 +167,7 @@ class Step(Record):
     plays: list[Play] = []
     solved: bool = False
     over: bool = False
-    turn: Turn | None = None
+    turn: ChatTurn | None = None
 
 
 def is_spoken(messages: list[Message]) -> bool:

@@ -1,8 +1,8 @@
-"""From a chat's setup to the settings that the agent and the gateway take."""
+"""From a chat's setup to the settings that the agent and the gateway take; and the setup that a newcomer meets."""
 
 from dataclasses import dataclass
 
-from goalgraph.agent.planning.preflight import complete
+from goalgraph.agent.preflight import complete
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
@@ -14,7 +14,8 @@ from goalgraph.session import Json, Planning
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.settings.fields import named_choices, offered_settings, run_type
-from goalgraph.web.chats.storage.records import Agent, ModelChoice, Setup
+from goalgraph.web.chats.storage.files import new_id
+from goalgraph.web.chats.storage.records import Agent, ChatSetup, ModelChoice
 
 # The panel keeps these while the task is of another kind, where the agent would refuse them.
 _FOR_CHATS = ("scene",)
@@ -57,19 +58,19 @@ class Resolver:
         settings = given.model_copy(update=blanks)
         return complete(settings, Planning(ROLES, (), ())).model_copy(update={"agents": {}, "scene": settings.scene})
 
-    def casting(self, setup: Setup, agent: Agent) -> Casting:
+    def casting(self, setup: ChatSetup, agent: Agent) -> Casting:
         settings = self.game_settings(setup.run_settings)
         own = {"agents": {agent.agent_name: as_chat_agent(agent)}} if settings.task == CHAT else spans_of(agent)
         models = {"actor": self.model_of(setup, agent), "judge": self.judge_of(setup), **self._other_roles}
         # Copied, not checked: a name here is free text, since it is never part of a file's name.
         return Casting(settings.model_copy(update=own), models)
 
-    def model_of(self, setup: Setup, choice: ModelChoice | None = None) -> ModelSettings:
+    def model_of(self, setup: ChatSetup, choice: ModelChoice | None = None) -> ModelSettings:
         """The chat's actor, under whatever `choice` sets."""
         own = choice.model_dump(include=set(ModelChoice.model_fields), exclude_none=True) if choice else {}
         return self.catalogue.block(setup.actor.model_copy(update=own), "actor")
 
-    def judge_of(self, setup: Setup) -> ModelSettings:
+    def judge_of(self, setup: ChatSetup) -> ModelSettings:
         """As in a study, a judge with a model of its own inherits nothing."""
         return self.catalogue.block(setup.judge, "judge") if setup.judge.model else self.model_of(setup, setup.judge)
 
@@ -97,3 +98,25 @@ def as_chat_agent(agent: Agent) -> ChatAgent:
 
 def spans_of(agent: Agent) -> Json:
     return agent.model_dump(include={"persistence", "patience"}, exclude_none=True)
+
+
+def starter_setup(resolver: Resolver) -> ChatSetup:
+    """The agents of a study's chat, under the settings that the app started with."""
+    game = resolver.game_settings({})
+    own = resolver.defaults.model_dump(include={"agents", "scene"})
+    talk = complete(check(AgentSettings, own | {"task": CHAT}), Planning(ROLES, (), ()))
+    agents = [
+        check(Agent, each.model_dump() | {"agent_id": new_id(), "agent_name": name})
+        for name, each in talk.agents.items()
+    ]
+    actor, judge = resolver.catalogue.first_choices()
+    return ChatSetup(
+        chat_name=" and ".join(talk.agents)[:120],
+        chat_mode="agent_agent",
+        seed=0,
+        agents=agents,
+        run_settings=resolver.run_settings({"scene": talk.scene, "keeper_rule": game.keeper_rule}),
+        actor=actor,
+        judge=judge,
+        servers=[],
+    )

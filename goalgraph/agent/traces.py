@@ -6,7 +6,7 @@ from goalgraph.agent.memory.built_in import BuiltInMemory
 from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.registry import NO_MEMORY, find_memory
 from goalgraph.agent.memory.summary import Summary
-from goalgraph.agent.planning.preflight import sample_task
+from goalgraph.agent.preflight import sample_task
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.errors import BadInputError
 from goalgraph.session import Trace

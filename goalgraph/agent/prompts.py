@@ -1,4 +1,4 @@
-"""Builds each role's messages from the templates in prompts/.
+"""Builds each role's messages from the files in templates/.
 
 What stays the same comes first and what changes comes last, so that a server can reuse the prompt's prefix.
 """
@@ -12,11 +12,11 @@ from goalgraph.agent.aims.candidates import Candidate
 from goalgraph.agent.aims.verdict import Aim
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, SCENE, Window
-from goalgraph.agent.memory.wording import templates_in
+from goalgraph.agent.memory.text import templates_in
 from goalgraph.agent.tasks.task import KEEPER, PLAYER, Line
 from goalgraph.session import Json
 
-_PROMPTS = Path(__file__).parent / "prompts"
+_TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Briefing:
 
 
 def _render(name: str, **values: object) -> str:
-    return templates_in(_PROMPTS).get_template(f"{name}.jinja").render(values).strip()
+    return templates_in(_TEMPLATES).get_template(f"{name}.jinja").render(values).strip()
 
 
 def actor_messages(character: Character, window: Window, briefing: Briefing) -> list[Json]:

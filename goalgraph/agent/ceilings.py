@@ -2,18 +2,18 @@
 
 from collections import Counter
 
-from goalgraph.agent.aims.candidates import MOST_CANDIDATES
+from goalgraph.agent.aims.candidates import MAX_CANDIDATES
 from goalgraph.agent.memory.built_in import BuiltInMemory
 from goalgraph.agent.memory.facts.arigraph import AriGraph
-from goalgraph.agent.memory.facts.replies import MOST_REPLACEABLE
+from goalgraph.agent.memory.facts.replies import MAX_REPLACEABLE
 from goalgraph.agent.memory.registry import find_memory
-from goalgraph.agent.planning.preflight import sample_task
+from goalgraph.agent.preflight import sample_task
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading
 
-_FEWEST_CHARS_A_TOKEN = 2
+_MIN_CHARS_A_TOKEN = 2
 _IN_A_BRIEFING = 5  # replies: the aim, its hint, its proof, the subgoals, and the guard's refutation
 
 
@@ -47,11 +47,11 @@ def most_carried(settings: AgentSettings, reply_tokens: int) -> int | None:
     memory = find_memory(settings.observation_memory)
     has_asides = settings.aim_system and settings.graph_memory_mode == "inline"
     in_view = max(filter(None, windows)) * (1 + has_asides)
-    beside = MOST_CANDIDATES + 1 if _asks_at_forks(settings) else _IN_A_BRIEFING  # a fork also shows the proposal
-    replies = max(in_view + beside, MOST_REPLACEABLE + 1 if memory is AriGraph else 0)  # each old fact, and the new
+    beside = MAX_CANDIDATES + 1 if _asks_at_forks(settings) else _IN_A_BRIEFING  # a fork also shows the proposal
+    replies = max(in_view + beside, MAX_REPLACEABLE + 1 if memory is AriGraph else 0)  # each old fact, and the new
     recalled = 2 * settings.graph_recall_chars  # the recall and the scratchpad
     recalled += settings.observation_recall_chars if memory else 0
-    return replies * reply_tokens + recalled // _FEWEST_CHARS_A_TOKEN
+    return replies * reply_tokens + recalled // _MIN_CHARS_A_TOKEN
 
 
 def _asks_at_forks(settings: AgentSettings) -> bool:

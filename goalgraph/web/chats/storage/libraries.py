@@ -1,13 +1,14 @@
-"""The graph library: each graph as GraphML, beside a record of its name and size. The examples are on its shelf too."""
+"""The two libraries: a file for each preset, and each graph as GraphML beside a record of its name and size."""
 
 import time
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 from goalgraph._util.files import shipped_folder
 from goalgraph.agent.graph.aim_graph import AimGraph
-from goalgraph.agent.graph.graphml import MOST_BYTES, from_graphml, read_graph, to_graphml
-from goalgraph.agent.graph.merging import sources
+from goalgraph.agent.graph.graphml import MAX_BYTES, from_graphml, read_graph, to_graphml
+from goalgraph.agent.graph.merge import sources
 from goalgraph.agent.records.state import GraphState
 from goalgraph.errors import BadInputError
 from goalgraph.web.chats.log import Log
@@ -20,7 +21,38 @@ from goalgraph.web.chats.storage.files import (
     write_durably,
     write_record,
 )
-from goalgraph.web.chats.storage.records import Record
+from goalgraph.web.chats.storage.records import Record, StoredPreset
+
+
+class Presets:
+    def __init__(self, folder: Path, log: Log) -> None:
+        self._folder = folder
+        self._log = log
+        self._lock = Lock()
+
+    def all(self) -> dict[str, StoredPreset]:
+        """By id, in the order of their names."""
+        found = read_records(self._folder, StoredPreset, self._log.note)
+        return dict(sorted(found.items(), key=lambda each: (each[1].agent_name.casefold(), each[0])))
+
+    def read(self, preset_id: str) -> StoredPreset:
+        return read_record(self._path(preset_id), StoredPreset)
+
+    def add(self, preset: StoredPreset) -> str:
+        preset_id = new_id()
+        write_record(self._folder / f"{preset_id}.json", preset)
+        return preset_id
+
+    def replace(self, preset_id: str, preset: StoredPreset) -> None:
+        with self._lock:
+            write_record(self._path(preset_id), preset)
+
+    def delete(self, preset_id: str) -> None:
+        with self._lock:
+            self._path(preset_id).unlink()
+
+    def _path(self, preset_id: str) -> Path:
+        return find(self._folder, preset_id, ".json", "agent preset")
 
 
 class SavedGraph(Record):
@@ -55,8 +87,8 @@ class SavedGraphs:
 
     def add(self, name: str, graph: AimGraph) -> SavedGraph:
         content = to_graphml(graph).encode()
-        if len(content) > MOST_BYTES:
-            raise BadInputError(f"That graph is over {MOST_BYTES // 1_000_000} MB, too large to read again.")
+        if len(content) > MAX_BYTES:
+            raise BadInputError(f"That graph is over {MAX_BYTES // 1_000_000} MB, too large to read again.")
         saved = _describe(new_id(), name, graph, time.time())
         write_durably(self._folder / f"{saved.graph_id}.graphml", content)
         write_record(self._folder / f"{saved.graph_id}.json", saved)  # last, so that a listed graph is whole

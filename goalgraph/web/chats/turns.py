@@ -20,10 +20,10 @@ from goalgraph.session import Json, Session
 from goalgraph.web.chats.chat import Chat, Pending
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.run_data import labels_of
-from goalgraph.web.chats.settings.resolving import Casting
+from goalgraph.web.chats.settings.resolver import Casting
 from goalgraph.web.chats.settings.servers import require_servers
 from goalgraph.web.chats.storage.files import new_id, writable
-from goalgraph.web.chats.storage.records import Agent, Message, Step, Turn
+from goalgraph.web.chats.storage.records import Agent, ChatTurn, Message, Step
 from goalgraph.web.chats.story import Story
 from goalgraph.web.chats.workspace import Workspace
 
@@ -144,9 +144,9 @@ class _Attempt:
             over=game.over,
         )
 
-    def _turn(self, row: Json, journal: Path) -> Turn:
+    def _turn(self, row: Json, journal: Path) -> ChatTurn:
         setup, number = self.story.setup, self.story.turns + 1
-        return Turn(
+        return ChatTurn(
             number=number,
             run=setup.run,
             run_label=setup.run_label,

@@ -8,13 +8,13 @@ import networkx as nx
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import SIMILAR_WEIGHT, Attributes, Edge
 from goalgraph.agent.graph.names import START
-from goalgraph.agent.graph.pooling import identity, pool
+from goalgraph.agent.graph.pool import identity, pool
 
 SimilarPairs = Callable[[Sequence[str], float, int], list[tuple[int, int, float]]]
 
 SIMILAR_ABOVE = 0.8
 # A looping agent writes thousands of aims that are all alike, and linking every pair would take millions of edges.
-_MOST_LINKS = 8
+_MAX_LINKS = 8
 
 
 def merge(graphs: Mapping[str, AimGraph]) -> AimGraph:
@@ -51,7 +51,7 @@ def link_similar(graph: AimGraph, similar_pairs: SimilarPairs, above: float = SI
     nodes = sorted(node for node, kind in network.nodes(data="kind") if kind != "start")
     aims = [_aim_and_twin(network.nodes[node]) for node in nodes]
     link = vars(Edge("Similar", SIMILAR_WEIGHT, "judge"))
-    for one, other, similarity in similar_pairs([graph.aim_at(node) for node in nodes], above, _MOST_LINKS):
+    for one, other, similarity in similar_pairs([graph.aim_at(node) for node in nodes], above, _MAX_LINKS):
         if aims[one] != aims[other]:  # an aim needs no link to its own dead end
             for source, target in ((nodes[one], nodes[other]), (nodes[other], nodes[one])):
                 if not network.has_edge(source, target):

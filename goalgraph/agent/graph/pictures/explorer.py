@@ -1,13 +1,23 @@
-"""What the explorer in a browser draws: a scene's marks, and the facts behind each."""
+"""What the explorer in a browser draws, and the one page that holds both and needs no network."""
+
+import base64
+import hashlib
+import json
+import re
+from html import escape
+from importlib.resources import files
+from string import Template
 
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import Edge
+from goalgraph.agent.graph.names import printable
 from goalgraph.agent.graph.pictures.marks import INK, Curve, Dot
 from goalgraph.agent.graph.pictures.scene import Scene, caption, compose
-from goalgraph.agent.graph.wording import printable
 from goalgraph.session import Json
 
 _IF_ANY = (("Contradicted", "contested"), ("Turns spent", "turns_spent"))
+# Each comes after those that it imports.
+_MODULES = ("dom", "camera", "paint", "labels", "gestures", "stage", "details", "finder", "explorer", "alone")
 
 
 def explorer_data(graph: AimGraph, latest: AimGraph | None = None) -> Json:
@@ -87,3 +97,20 @@ def _about_edge(graph: AimGraph, source: str, target: str) -> Json:
         "Visits": edge.visits,
     }
     return {"text": edge.label, "facts": facts | {name: data[key] for name, key in _IF_ANY if data.get(key)}}
+
+
+def to_page(graph: AimGraph, title: str, *, hide_ruled_out: bool = False) -> str:
+    modules = "\n".join(_asset(f"{name}.js") for name in _MODULES)
+    script = re.sub(r"^import .*\n", "", modules, flags=re.MULTILINE)
+    data = {"graph": explorer_data(graph), "hideRuledOut": hide_ruled_out}
+    return Template(_asset("alone.html")).substitute(
+        title=escape(printable(title)),
+        style=_asset("theme.css") + _asset("explorer.css"),
+        data=json.dumps(data).replace("<", "\\u003c"),  # or an aim could close the script element
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> str:
+    return files("goalgraph.agent.graph").joinpath("explorer", name).read_text(encoding="utf-8")

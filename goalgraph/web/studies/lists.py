@@ -15,7 +15,7 @@ from goalgraph.web.studies.progress import Progress, progress_of
 from goalgraph_analysis.report.wording import number
 
 _SESSIONS_A_PAGE = 24
-_MOST_OUTCOMES = 4
+_MAX_OUTCOMES = 4
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def page_of_sessions(study: StoredStudy, progress: Progress, page: int, state: s
     records = [_record(study, each) for each in wanted[(page - 1) * _SESSIONS_A_PAGE : page * _SESSIONS_A_PAGE]]
     tested = [each["metric"] for each in study.plan.hypotheses]
     names = dict.fromkeys([*tested, *column_names([record.outcomes or {} for record in records])])
-    return SessionPage(page, pages, [name for name in names if name != "turns"][:_MOST_OUTCOMES], records)
+    return SessionPage(page, pages, [name for name in names if name != "turns"][:_MAX_OUTCOMES], records)
 
 
 def cell(value: object) -> str:

@@ -10,8 +10,8 @@ from goalgraph.errors import BadInputError, hint
 from goalgraph.plan.settings import check
 from goalgraph.session import Json
 from goalgraph.web.chats.settings.catalogue import Catalogue
-from goalgraph.web.chats.settings.resolving import Resolver, spans_of
-from goalgraph.web.chats.storage.records import LONGEST_TEXT, MOST_AGENTS, ModelChoice, Name, Record, Setup, Text
+from goalgraph.web.chats.settings.resolver import Resolver, spans_of
+from goalgraph.web.chats.storage.records import MAX_AGENTS, MAX_TEXT_CHARS, ChatSetup, ModelChoice, Name, Record, Text
 
 C = TypeVar("C", bound=ModelChoice)
 
@@ -30,16 +30,16 @@ def with_judge(actor: Json, judge: Json) -> Json:
     return actor | {f"{_JUDGE}{name}": value for name, value in judge.items()}
 
 
-def model_settings(setup: Setup) -> Json:
+def model_settings(setup: ChatSetup) -> Json:
     return with_judge(setup.actor.model_dump(), setup.judge.model_dump())
 
 
-def flat_settings(setup: Setup, resolver: Resolver) -> Json:
+def flat_settings(setup: ChatSetup, resolver: Resolver) -> Json:
     run = resolver.run_settings(setup.run_settings)
     return run | {"run_type": run["task"]} | setup.model_dump(include=set(Labels.model_fields)) | model_settings(setup)
 
 
-def updated(setup: Setup, given: Json, resolver: Resolver) -> Setup:
+def updated(setup: ChatSetup, given: Json, resolver: Resolver) -> ChatSetup:
     present = flat_settings(setup, resolver)
     new = given | _chosen_task(given, present["task"])
     refuse_unknown(new, present)
@@ -68,10 +68,10 @@ def with_fields(old: C, given: Json, catalogue: Catalogue, provider: str | None,
     return new.model_copy(update=catalogue.pick(asked["provider"], asked["model"], old.provider or provider))
 
 
-def checked(setup: Setup, resolver: Resolver) -> Setup:
+def checked(setup: ChatSetup, resolver: Resolver) -> ChatSetup:
     """Refuses agents that could not talk to each other under these settings."""
-    if len(setup.agents) > MOST_AGENTS:
-        raise BadInputError(f"A chat has at most {MOST_AGENTS} agents.")
+    if len(setup.agents) > MAX_AGENTS:
+        raise BadInputError(f"A chat has at most {MAX_AGENTS} agents.")
     names = [setup.user_name, *(agent.agent_name for agent in setup.agents)]
     for index, name in enumerate(names):
         if name.casefold() in map(str.casefold, names[:index]):
@@ -111,8 +111,8 @@ def _run_settings(present: Json, given: Json, resolver: Resolver) -> Json:
         return present
     texts = {name for name in given if isinstance(present[name], str)}
     given = given | {name: "" for name in texts if given[name] is None}
-    if any(len(str(given[name])) > LONGEST_TEXT for name in texts):
-        raise BadInputError(f"A setting's text has at most {LONGEST_TEXT:,} characters.")
+    if any(len(str(given[name])) > MAX_TEXT_CHARS for name in texts):
+        raise BadInputError(f"A setting's text has at most {MAX_TEXT_CHARS:,} characters.")
     if given.get("task", present["task"]) != present["task"]:
         present = present | {"keeper_rule": "", "task_variant": ""}
     values = check(AgentSettings, present | given).model_dump(include=set(present))

@@ -1,5 +1,7 @@
-"""Asking a model for short texts and numbers, and making what it writes fit to keep."""
+"""A model's short texts and numbers: asking for them, making them fit to keep, and checking them against the source."""
 
+import re
+from collections.abc import Set
 from functools import cache
 from pathlib import Path
 
@@ -7,7 +9,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from goalgraph.session import Json
 
-_LONGEST_TEXT = 300
+_MAX_TEXT_CHARS = 300
+_STEM = 5  # so that "peppers" supports "pepper"
+_WORD = re.compile(r"[^\W_]+")
+_FUNCTION_WORDS = "a an the of in on to and is"
+# A number, or a capitalised word that opens no sentence.
+_NAME = re.compile(r"(?<=[^\W_] |, )[A-Z][^\W_]+|\b\d+\b")
 
 
 @cache
@@ -34,7 +41,20 @@ def number_in(value: object, allowed: range) -> int | None:
     return next((number for number in allowed if str(number) == written), None)
 
 
-def one_line(value: object, longest: int = _LONGEST_TEXT) -> str:
+def one_line(value: object, longest: int = _MAX_TEXT_CHARS) -> str:
     """Model text that is fit to be a node of a graph, or a line of a prompt."""
     text = value if isinstance(value, str) else ""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())[:longest]
+
+
+def stems(text: str) -> set[str]:
+    return {word if word.isdigit() else word.removesuffix("s")[:_STEM] for word in _WORD.findall(text.casefold())}
+
+
+def is_supported(entity: str, seen: Set[str]) -> bool:
+    """Whether it names only things that were observed. This compares words, not meanings."""
+    return stems(entity) - stems(_FUNCTION_WORDS) <= seen
+
+
+def unsupported_names(prose: str, seen: Set[str]) -> list[str]:
+    return [name for name in dict.fromkeys(_NAME.findall(prose)) if not is_supported(name, seen)]

@@ -17,7 +17,7 @@ from goalgraph.web.chats.settings.catalogue import require_key
 from goalgraph.web.chats.storage.files import new_id
 
 # The embedded engine's cache of one chat's prompts can take hundreds of megabytes.
-_MOST_IDLE_CACHES = 3
+_MAX_IDLE_CACHES = 3
 
 
 class Switchboard:
@@ -41,7 +41,7 @@ class Switchboard:
             with self._lock:
                 spare = [self._idle_caches.pop(chat_id, "")]
                 self._idle_caches[chat_id] = cache
-                spare += map(self._idle_caches.pop, list(self._idle_caches)[:-_MOST_IDLE_CACHES])
+                spare += map(self._idle_caches.pop, list(self._idle_caches)[:-_MAX_IDLE_CACHES])
             for each in spare:
                 self.gateway.release(each)
 

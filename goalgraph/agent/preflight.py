@@ -1,17 +1,21 @@
 """Checks an arm's settings against its task and its files before any spend, and fills in what follows from them."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from itertools import product
+from pathlib import Path
 from random import Random
 from types import MappingProxyType
 
+from goalgraph._util.hashes import code_hashes, digest
 from goalgraph.agent.aims.donor import check_donor
-from goalgraph.agent.planning.hashes import memory_sha256, task_sha256
+from goalgraph.agent.memory.registry import find_memory
 from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
 from goalgraph.agent.settings import AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading, Scored, World
 from goalgraph.agent.tasks.task import Task, rules_of
+from goalgraph.agent.tasks.text_games.targets import read_targets
 from goalgraph.errors import BadInputError, hint
 from goalgraph.session import Json, Planning
 
@@ -109,3 +113,21 @@ def _check_roles(settings: AgentSettings, roles: Sequence[str]) -> None:
             raise BadInputError(f"{name} has the role '{agent.role}', which needs a model: set {agent.role}.model.")
     for role in sorted(set(roles) - used):
         raise BadInputError(f"Nobody plays the role '{role}', so its model would never be called. {hint(role, used)}")
+
+
+def task_sha256(settings: AgentSettings, task: type[Task]) -> str:
+    """Binds a plan to a task's data and to a user's code. "" means that there is neither."""
+    code = _users_code(task)
+    data = task.data_digest(settings.data_folder) if settings.data_folder else ""
+    targets = [digest(sorted(read_targets(settings.targets_file)))] if settings.targets_file else []
+    return digest([code, data, *targets]) if code or data else ""
+
+
+def memory_sha256(settings: AgentSettings) -> str:
+    memory = find_memory(settings.observation_memory)
+    code = _users_code(memory) if memory else {}
+    return digest(code) if code else ""
+
+
+def _users_code(kind: type) -> dict[str, str]:
+    return {} if kind.__module__.startswith("goalgraph.") else code_hashes([Path(inspect.getfile(kind))])

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import networkx as nx
 
 from goalgraph.agent.graph.confidence import ADVANCES, LABELS, SIMILAR_WEIGHT, Attributes, first_confidence
-from goalgraph.agent.graph.names import DEAD_END, START, proper_name, unused
-from goalgraph.agent.graph.pooling import identity, pool_edges, settle
-from goalgraph.agent.graph.wording import quoted
+from goalgraph.agent.graph.names import DEAD_END, START, proper_name, quoted, unused
+from goalgraph.agent.graph.pool import identity, pool_edges, settle
 from goalgraph.errors import BadInputError
 
 _EDITORS_ID = re.compile(r"[a-z]?\d+(::n\d+)*")

@@ -1,1 +1,0 @@
-"""Calls models for chats: a turn, or a test of the connection."""
