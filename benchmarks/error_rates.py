@@ -22,12 +22,12 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, SignFlip
+from goalgraph_analysis.analyse import describe
 from goalgraph_analysis.compare import compare, named_test
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.ranges import scale_for
 from goalgraph_analysis.results import HypothesisResult
-from goalgraph_analysis.samples import describe
 from goalgraph_analysis.stats import means, paired, ranks, superiority
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import sign_flip_test
@@ -225,8 +225,8 @@ def effects() -> Iterator[Scenario]:
 def hurried(draws: int) -> Iterator[None]:
     """Fewer draws, and no search for the ends of intervals, which no verdict reads."""
     with (
-        patch.multiple(paired, PERMUTATIONS=draws, MOST_FOR_EXACT=10, widened=lambda ci, *_: ci),
-        patch.multiple(ranks, PERMUTATIONS=draws, MOST_FOR_EXACT=40),
+        patch.multiple(paired, PERMUTATIONS=draws, MAX_FOR_EXACT=10, widened=lambda ci, *_: ci),
+        patch.multiple(ranks, PERMUTATIONS=draws, MAX_FOR_EXACT=40),
         patch.multiple(superiority, PERMUTATIONS=draws),
         patch.multiple(means, widened=lambda ci, *_: ci),
     ):

@@ -12,7 +12,6 @@ from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
 from goalgraph_analysis.losses import Possible, possible_results
 from goalgraph_analysis.ranges import scale_for
 from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, HypothesisResult, Interval, Verdict
-from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.units import Metric, Units, separate_units
 
 
@@ -164,3 +163,13 @@ def _with_doubts(
         return result
     names, causes = dict.fromkeys(each.name for each in blamed), dict.fromkeys(each.cause for each in blamed)
     return _withheld(replace(result, spoilt_by=tuple(names)), "invalid", *causes)
+
+
+def holm_adjust(p_values: Sequence[float]) -> list[float]:
+    """p values with Holm's correction, in the order given. Each may be compared with alpha directly."""
+    adjusted = [0.0] * len(p_values)
+    largest = 0.0
+    for place, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        largest = max(largest, (len(p_values) - place) * p_values[index])
+        adjusted[index] = min(1.0, largest)
+    return adjusted

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server that costs next to nothing, and times its callers: `python server.py LATENCY`.
+"""An OpenAI-compatible server that costs next to nothing, and times its callers: `python server.py LATENCY [WORDS]`.
 
 It prints its port. When its input closes, it prints what it saw as JSON and ends.
 """
@@ -24,7 +24,8 @@ class Seen:
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, seen: Seen, latency: float) -> None:
+    def __init__(self, seen: Seen, latency: float, words: int) -> None:
+        self._text = " words" * words if words else " and it is a short one."
         self._seen = seen
         self._latency = latency
         self._received = b""
@@ -46,7 +47,7 @@ class Connection(asyncio.Protocol):
 
     def _reply(self, size: int) -> None:
         self._seen.replies += 1
-        message = {"role": "assistant", "content": f"This is reply number {self._seen.replies}, and it is a short one."}
+        message = {"role": "assistant", "content": f"This is reply number {self._seen.replies},{self._text}"}
         body = json.dumps(
             {
                 "id": "reply",
@@ -62,13 +63,13 @@ class Connection(asyncio.Protocol):
         self._seen.last_reply = time.time()
 
 
-async def serve(latency: float) -> None:
+async def serve(latency: float, words: int = 0) -> None:
     seen, loop = Seen(), asyncio.get_running_loop()
-    server = await loop.create_server(lambda: Connection(seen, latency), "127.0.0.1", 0, backlog=1024)
+    server = await loop.create_server(lambda: Connection(seen, latency, words), "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await loop.run_in_executor(None, sys.stdin.read)
     print(json.dumps(asdict(seen)))
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(float(sys.argv[1])))
+    asyncio.run(serve(float(sys.argv[1]), *map(int, sys.argv[2:])))

@@ -72,7 +72,8 @@ def time_once(command: Command, load: Load) -> Timing:
         seen = json.loads(server.communicate()[0])
         if seen["replies"] != load.sessions * load.turns:
             sys.exit(f"{words} made {seen['replies']} calls")
-        if "goalgraph" in words and (logged := _finished_in_mlflow(Path(folder))) != load.sessions + 1:
+        children = load.sessions if load.sessions <= 500 else 2  # a large study has one for each arm
+        if "goalgraph" in words and (logged := _finished_in_mlflow(Path(folder))) != 1 + children:
             sys.exit(f"{words} left {logged} finished runs in MLflow")
     span = seen["last_reply"] - seen["first_request"]
     return Timing(seen["first_request"] - started, span, whole, seen["replies"] / span, peak / 1e6)
@@ -91,6 +92,7 @@ def _run_watching_memory(words: list[str], folder: Path) -> int:
 
 
 def _finished_in_mlflow(folder: Path) -> int:
+    subprocess.run([sys.executable, "-m", "goalgraph", "mlflow"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     with closing(sqlite3.connect(folder / "mlruns" / "mlflow.db")) as database:
         return int(database.execute("SELECT count(*) FROM runs WHERE status = 'FINISHED'").fetchone()[0])
 

@@ -1,11 +1,13 @@
 """Files: those that ship with GoalGraph, those that it stores, and a user's Python."""
 
 import os
+import shutil
 import sys
 import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from uuid import uuid4
 
 from goalgraph._util.hashes import PACKAGE
 from goalgraph.errors import BadInputError, RunError
@@ -31,13 +33,19 @@ def own_or_shipped(name: str) -> Path:
 
 def write_whole(path: Path, content: str | bytes, *, durable: bool = False) -> None:
     """A reader finds the old file or the new one, never a part; if `durable`, even after a power cut."""
-    draft = path.with_name(f"{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.with_name(f".{uuid4().hex}.draft")
+    try:
+        with draft.open("xb") as file:
+            if path.is_file():
+                shutil.copymode(path, draft)
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
 
 
 def newer_format(path: Path, version: object) -> RunError:

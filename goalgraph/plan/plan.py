@@ -1,8 +1,8 @@
 """The plan: all that is frozen before the first model call, and the sessions that it assigns."""
 
 import re
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -156,7 +156,7 @@ class Plan(BaseModel):
         return self.replicates * (1 if self.chain else len(self.played_items()) or 1)
 
     def first_blocks(self, count: int) -> list[Assignment]:
-        return [each for chain in self._arm_chains()[: count * len(self.arms)] for each in chain]
+        return [each for chain in islice(self._arm_chains(), count * len(self.arms)) for each in chain]
 
     def settings_of(self, arm_or_stage: str) -> Json:
         return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
@@ -199,6 +199,11 @@ class Plan(BaseModel):
         watched = (name for each in self.tripwires for name in Condition(each["condition"]).names)
         return {*(each["metric"] for each in self.hypotheses), *watched}
 
+    def columns_watched(self) -> set[str]:
+        """Those, and the turn columns that automatic tripwires read."""
+        traced = (name for each in self.traces or () for name in Condition(each["condition"]).names)
+        return {"turn", "judge_usable", *self.columns_read(), *traced}
+
     def assignments(self) -> list[Assignment]:
         return [assignment for phase in self.phases() for chain in phase for assignment in chain]
 
@@ -208,19 +213,18 @@ class Plan(BaseModel):
             [[self._assign(name, place, None, stage=name) for place in range(stage.sessions)]]
             for name, stage in self.stages.items()
         ]
-        return [*staged, self._arm_chains()]
+        return [*staged, list(self._arm_chains())]
 
-    def _arm_chains(self) -> list[list[Assignment]]:
+    def _arm_chains(self) -> Iterator[list[Assignment]]:
         """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
         arms = list(self.arms)
         items: list[int | None] = [None] if self.item_count is None else [*self.played_items()]
-        runs = [items] if self.chain else [[item] for item in items]
-        blocks = [(replicate, run) for replicate in range(self.replicates) for run in runs]
-        return [
-            [self._assign(arms[(number + place) % len(arms)], replicate, item) for item in run]
-            for number, (replicate, run) in enumerate(blocks)
-            for place in range(len(arms))
-        ]
+        blocks = (
+            (replicate, run) for replicate in range(self.replicates) for run in ([items] if self.chain else zip(items))
+        )
+        for number, (replicate, run) in enumerate(blocks):
+            for place in range(len(arms)):
+                yield [self._assign(arms[(number + place) % len(arms)], replicate, item) for item in run]
 
     def _assign(self, arm: str, replicate: int, item: int | None, stage: str = "") -> Assignment:
         # The kind is in the seed, so no pilot or sweep previews a registered run's draws.

@@ -4,30 +4,30 @@ from dataclasses import dataclass
 
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.copies import copy_keys
-from goalgraph.results.tables import Tables
-from goalgraph.session import Json
+from goalgraph.results.tables import Rows, Tables
 from goalgraph.store.folder import Folder
-from goalgraph.store.records import read_records
+from goalgraph.store.records import marks_of, read_records
 from goalgraph.store.registration import read_history
-from goalgraph.store.seals import audit
+from goalgraph.store.seals import Seals
 from goalgraph_analysis.report.wording import printable
 from goalgraph_analysis.results import Analysis
 
 
 @dataclass(frozen=True)
 class Export:
-    """`turn_columns` head an empty table of turns. `warning` says why the rows are not yet, or not, a result."""
+    """`warning` says why the rows are not yet, or not, a result."""
 
-    sessions: list[Json]
-    turns: list[Json]
-    turn_columns: list[str]
+    sessions: Rows
+    turns: Rows
+    has_turns: bool
     warning: str | None
 
 
 def read_export(folder: Folder) -> Export:
-    history, found = read_history(folder), audit(folder)
+    history = read_history(folder)
     plan = history[-1].plan
     records = read_records(folder, plan)
+    found = Seals(folder, marks_of(records)).audit()
     analysis = analyse_records(folder, history, records, found.changes)
     tripped = _tripped(analysis)
     exploratory = all(each.verdict == "exploratory" for each in analysis.hypotheses) and bool(analysis.hypotheses)
@@ -40,9 +40,9 @@ def read_export(folder: Folder) -> Export:
     elif due:
         warnings.append(f"{name} is unfinished: {due} of {len(records)} sessions are still to play.")
     return Export(
-        sessions=tables.session_rows(records),
-        turns=tables.turn_rows(records),
-        turn_columns=tables.first_turn_columns(records),
+        sessions=tables.sessions(records),
+        turns=tables.turns(folder, records),
+        has_turns=any(record.rows for record in records),
         warning=printable(" ".join(warnings)) or None,
     )
 

@@ -43,9 +43,10 @@ def load(
     export = read_export(folder)
     if export.warning:
         warnings.warn(export.warning, stacklevel=2)
-    turns = frame_of(export.turns)
-    turns = turns if export.turns else turns.reindex(columns=export.turn_columns)
-    return Results(frame_of(export.sessions), turns, folder.name)
+    sessions, turns = (
+        frame_of(list(each.rows)).reindex(columns=each.columns) for each in (export.sessions, export.turns)
+    )
+    return Results(sessions, turns, folder.name)
 
 
 def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
@@ -15,16 +16,19 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from goalgraph._util.values import in_brief, show
 from goalgraph.plan.settings import shared_settings
-from goalgraph.results.tables import Tables, column_names
+from goalgraph.results.tables import Tables, write_csv
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, before_damage, last_kind, read_lines, strict_json
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
-from goalgraph.store.records import SessionRecord, summarise
+from goalgraph.store.records import SessionRecord, entries_of, summarise, update_records
 from goalgraph.store.registration import read_registration
 
-_REGISTRATION, _SESSION, _SYNCED = "goalgraph.registration", "goalgraph.session_id", "goalgraph.copied"
+MAX_CHILD_RUNS = 500  # each costs MLflow some 40 ms and four files
+_SESSIONS_A_PART = 1_000
+_REGISTRATION, _SYNCED, _LAYOUT = "goalgraph.registration", "goalgraph.copied", "goalgraph.layout"
+_SESSION, _ARM = "goalgraph.session_id", "goalgraph.arm"
 _LONGEST_PARAM = 6000
 # MLflow splits a larger batch, and sends the tags with its first part.
 _MOST_METRICS_WITH_TAGS, _MOST_PARAMS_WITH_TAGS = 800, 100
@@ -32,8 +36,16 @@ TURN_TABLE = "turns.json"
 _LARGEST = sys.float_info.max  # which is what MLflow stores for infinity
 
 
+class _Part(NamedTuple):
+    number: int
+    assignments: list[Assignment]
+
+
 class View:
-    """An experiment for the study, a parent run for the registration, and a child run for each session."""
+    """An experiment for the study, a parent run for the registration, and a child run for each session.
+
+    A large study has a child run for each arm instead, which holds its sessions' tables and files in parts.
+    """
 
     def __init__(self, folder: Folder, tracking_uri: str) -> None:
         self._uri = tracking_uri
@@ -41,28 +53,33 @@ class View:
         self._folder = folder
         self._registration = read_registration(folder)
         self._plan = self._registration.plan
+        self._frozen = self._registration.registered_at.timestamp()
         self._assignments = self._plan.assignments()
         self._tables = Tables(self._plan)
+        self._is_large = len(self._assignments) > MAX_CHILD_RUNS
+        self._parts_left = _parts_of(self._assignments) if self._is_large else {}
         self._client = MlflowClient(tracking_uri, tracking_uri)
         self._experiment_id = self._open_experiment()
         self._tags = {
             _REGISTRATION: f"{self._registration.registered_at:%Y%m%dT%H%M%S.%f}",
             "fingerprint": self._registration.fingerprint,
+            _LAYOUT: "2",
             "simulated": show(self._plan.simulated),
             "exploratory": show(self._plan.kind != "registered"),
         }
-        # The parent has no session tag, so it is found under None.
-        runs = {run.data.tags.get(_SESSION): run for run in self._current_runs()}
-        self._runs = {session_id: run.info for session_id, run in runs.items()}
-        self._synced = {session_id: self._bytes_copied(run) for session_id, run in runs.items()}
+        runs = {_child_name(run): run for run in self._current_runs()}
+        self._runs = {name: run.info for name, run in runs.items()}
+        self._synced = {name: size for run in runs.values() for name, size in self._bytes_copied(run)}
         self._seen: dict[str, int] = {}
         self._parent_id = self._open_parent()
 
     def sync_sessions(self, *, ended_only: bool) -> None:
-        for assignment in self._assignments:
+        for arm, parts in self._parts_left.items():
+            while parts and (not ended_only or all(map(self._has_ended, reversed(parts[0].assignments)))):
+                self._sync_part(arm, parts.pop(0))
+        for assignment in () if self._is_large else self._assignments:
             session_id = assignment.session_id
-            path = self._folder.journal(session_id)
-            size = path.stat().st_size if path.exists() else 0
+            path, size = self._folder.journal(session_id), self._size_of(assignment)
             if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
                 continue
             self._seen[session_id] = size
@@ -82,11 +99,24 @@ class View:
             key = f"H{number}.{each['metric']}"
             tags[key] = f"{each['verdict'] or 'no verdict'} ({each['test']}: {', '.join(each['samples'])})"
             figures |= {f"{key}.{name}": each[name] for name in ("effect", "p", "p_adjusted")}
-        self._log(self._parent_id, metrics=metrics_of(figures, self._registration.registered_at.timestamp()), tags=tags)
+        self._log(self._parent_id, metrics=metrics_of(figures, self._frozen), tags=tags)
         for path in (self._folder.results, self._folder.report, self._folder.record):
             self._client.log_artifact(self._parent_id, str(path))
         states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
         self._client.set_terminated(self._parent_id, states[results["status"]])
+        for arm in self._parts_left.keys() & self._runs.keys():
+            means = {f"mean.{name}": by_arm.get(arm) for name, by_arm in results["means"].items()}
+            metrics = [] if results["status"] == "incomplete" else metrics_of(means, self._frozen)
+            self._log(self._runs[arm].run_id, metrics=metrics)
+            self._client.set_terminated(self._runs[arm].run_id, states[results["status"]])
+
+    def _size_of(self, assignment: Assignment) -> int:
+        path = self._folder.journal(assignment.session_id)
+        return path.stat().st_size if path.exists() else 0
+
+    def _has_ended(self, assignment: Assignment) -> bool:
+        path = self._folder.journal(assignment.session_id)
+        return path.exists() and last_kind(path) == "end"
 
     def _open_experiment(self) -> str:
         name = self._plan.study
@@ -101,21 +131,27 @@ class View:
         return str(experiment.experiment_id)
 
     def _current_runs(self) -> Iterator[Any]:
-        """MLflow never changes a param, so the runs of a plan that has since been amended are made anew."""
+        """MLflow never changes a param, so the runs of another layout, or of a plan since amended, are made anew."""
         seen = set()
         for run in list(self._search_runs()):
-            session_id = run.data.tags.get(_SESSION)
-            if run.data.tags["fingerprint"] == self._registration.fingerprint and session_id not in seen:
-                seen.add(session_id)
+            if self._tags.items() <= run.data.tags.items() and _child_name(run) not in seen:
+                seen.add(_child_name(run))
                 yield run
             else:
                 self._client.delete_run(run.info.run_id)
 
-    def _bytes_copied(self, run: Any) -> int:
-        """A copy is whole when its status is the one that its tag foretold, and its artifacts are still there."""
-        size, _, state = run.data.tags.get(_SYNCED, "0").partition(" ")
-        has_artifacts = not self._is_local or bool(self._artifacts_of(run.info).list_artifacts())
-        return int(size) if state == run.info.status and has_artifacts else 0
+    def _bytes_copied(self, run: Any) -> Iterator[tuple[str, int]]:
+        """Of its session or of each of its parts, while the artifacts are still there.
+
+        A session's copy is whole when its status is the one that its tag foretold.
+        """
+        tags = run.data.tags
+        if self._is_local and not self._artifacts_of(run.info).list_artifacts():
+            return
+        size, _, state = tags.get(_SYNCED, "0").partition(" ")
+        if _SESSION in tags and state == run.info.status:
+            yield tags[_SESSION], int(size)
+        yield from ((f"{tags[_ARM]} {name}", int(tags[name])) for name in tags if name.startswith(f"{_SYNCED}."))
 
     def _artifacts_of(self, info: Any) -> Any:
         return get_artifact_repository(info.artifact_uri, self._uri)
@@ -131,7 +167,7 @@ class View:
     def _open_parent(self) -> str:
         plan = self._plan
         tags = {"mlflow.note.content": plan.preregistration[:5000]}
-        run_id = self._open_run(None, self._folder.name, self._registration.registered_at.timestamp(), tags).run_id
+        run_id = self._open_run(None, self._folder.name, self._frozen, tags).run_id
         params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
         self._log(run_id, params=shared_settings(plan.arms) | params)
         self._client.log_artifact(run_id, str(self._folder.registration))
@@ -172,10 +208,34 @@ class View:
         self._synced[assignment.session_id] = size
 
     def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
+        columns, rows = self._tables.turns(self._folder, [record])
+        # The layout of MLflow's log_table, which would append to the table on a second copy.
+        table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
         with TemporaryDirectory() as scratch:
-            for name, data in session_files(self._tables.turn_rows([record]), entries).items():
+            for name, data in ({TURN_TABLE: strict_json(table).encode()} | _files_of(entries)).items():
                 Path(scratch, name).write_bytes(data)
             self._artifacts_of(run).log_artifacts(scratch)
+
+    def _sync_part(self, arm: str, part: _Part) -> None:
+        tag, size = f"{_SYNCED}.{part.number}", sum(map(self._size_of, part.assignments))
+        if size in (0, self._synced.get(f"{arm} {tag}")):
+            return
+        run = self._open_run(arm, arm, self._frozen, {_ARM: arm, "mlflow.parentRunId": self._parent_id})
+        records = [SessionRecord(each, tested=self._plan.columns_read()) for each in part.assignments]
+        update_records(self._folder, self._plan, records)
+        tables = {"sessions": self._tables.sessions(records), "turns": self._tables.turns(self._folder, records)}
+        with TemporaryDirectory() as scratch:
+            for name, table in tables.items():
+                with Path(scratch, f"{name}-{part.number:04}.csv").open(
+                    "w", encoding="utf-8", errors="backslashreplace", newline=""
+                ) as file:
+                    write_csv(table, file)
+            with ZipFile(Path(scratch, f"files-{part.number:04}.zip"), "w", ZIP_DEFLATED) as archive:
+                for record in (record for record in records if record.started):
+                    for name, data in _files_of(entries_of(self._folder, record)).items():
+                        archive.writestr(f"{record.assignment.session_id}/{name}", data)
+            self._artifacts_of(run).log_artifacts(scratch)
+        self._log(run.run_id, params=self._plan.settings_of(arm) | {"arm": arm}, tags={tag: str(size)})
 
     def _log(
         self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
@@ -189,17 +249,27 @@ class View:
         )
 
 
-def session_files(rows: list[Json], entries: list[Json]) -> dict[str, bytes]:
-    """Its table of turns, its transcript, and whatever the subject attached."""
-    columns = column_names(rows)
-    # The layout of MLflow's log_table, which would append to the table on a second copy.
-    table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
-    files = {
-        TURN_TABLE: strict_json(table).encode(),
-        "transcript.txt": format_transcript(entries).encode(errors="backslashreplace"),
-    }
+def _child_name(run: Any) -> str | None:
+    """Its session or its arm. The parent has neither."""
+    name: str | None = run.data.tags.get(_SESSION) or run.data.tags.get(_ARM)
+    return name
+
+
+def _parts_of(assignments: list[Assignment]) -> dict[str, list[_Part]]:
+    parts: dict[str, list[_Part]] = {}
+    for assignment in assignments:
+        own = parts.setdefault(assignment.arm, [])
+        if not own or len(own[-1].assignments) == _SESSIONS_A_PART:
+            own.append(_Part(len(own) + 1, []))
+        own[-1].assignments.append(assignment)
+    return parts
+
+
+def _files_of(entries: list[Json]) -> dict[str, bytes]:
+    """A session's transcript, and whatever its subject attached."""
+    files = {"transcript.txt": format_transcript(entries).encode(errors="backslashreplace")}
     for name, content in artifacts_in(entries).items():
-        files[f"attached-{name}" if name.lower() in files else name] = content
+        files[f"attached-{name}" if name.lower() in (TURN_TABLE, *files) else name] = content
     return files
 
 
@@ -208,10 +278,10 @@ def session_metrics(record: SessionRecord, entries: list[Json]) -> list[Any]:
     metrics = []
     for entry in reversed(entries):  # or MLflow rewrites each metric's latest value for every step
         if entry["kind"] == "row":
-            row = {name: value for name, value in entry["row"].items() if name != "turn"}
+            row = {f"turn.{name}": value for name, value in entry["row"].items() if name != "turn"}
             metrics += metrics_of(row, entry["time"], step=entry["row"]["turn"])
         elif entry["kind"] == "end":
-            metrics += metrics_of({f"outcome.{name}": value for name, value in record.results().items()}, entry["time"])
+            metrics += metrics_of(record.results(), entry["time"])
     return metrics
 
 

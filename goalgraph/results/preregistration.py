@@ -64,7 +64,7 @@ def left_out_on_page(folder: Folder) -> list[int] | None:
     """The piloted items that the page's plan leaves out, which a checkout without the store cannot know otherwise."""
     if not posted_page(folder).is_file():
         return None
-    found = _LEFT_OUT.search(posted_page(folder).read_bytes().replace(b"\0", b""))
+    found = _LEFT_OUT.search(posted_page(folder).read_bytes())
     return [int(index) for index in re.findall(rb"\d+", found[1])] if found else []
 
 
@@ -73,9 +73,9 @@ def conflict_with_page(folder: Folder, first_fingerprint: str) -> str | None:
     page = posted_page(folder)
     if not page.is_file():
         return None
-    found = _FINGERPRINT.search(page.read_bytes().replace(b"\0", b""))  # an editor may have saved it as UTF-16
+    found = _FINGERPRINT.search(page.read_bytes())
     if found is None:
-        return f"{page} has lost its fingerprint"
+        return f"{page} has lost its fingerprint, or is not saved as UTF-8"
     posted = found[1].decode()
     if posted == first_fingerprint:
         return None

@@ -3,7 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import islice
 
 from goalgraph._util.files import write_whole
 from goalgraph._util.hashes import lines_sha256
@@ -14,14 +15,14 @@ from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, size_in_words
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.transcript import format_transcript
-from goalgraph.runtime.journal import artifacts_in, before_damage, read_lines
+from goalgraph.runtime.journal import artifacts_in, read_bytes
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder, folders_of
 from goalgraph.store.logs import deviations
 from goalgraph.store.prior import reported_verdicts
-from goalgraph.store.records import CRASHED, SessionRecord, finished_in, read_records
-from goalgraph.store.registration import Registration, read_history, registrations_of
-from goalgraph.store.seals import audit, seal_digest
+from goalgraph.store.records import CRASHED, SessionRecord, entries_of, finished_in, marks_of, read_records
+from goalgraph.store.registration import Registration, read_history, read_registration, registrations_of
+from goalgraph.store.seals import Seals
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import ArmDesign, Report, Table
 from goalgraph_analysis.report.latex import render_latex
@@ -32,15 +33,18 @@ from goalgraph_analysis.report.wording import counted, number
 # Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
 RULES = 2
 _MOST_REASONS = 5
+# So that the page stays under 5 MB at any size.
+_MAX_LISTED, _MAX_CELLS, _MAX_FAULTS = 1_000, 50_000, 50
+_MAX_PICTURE_BYTES = 800_000  # for the sample pictures, and again for the designs
 _TRANSCRIPTS = "transcripts"
 _MOST_PICTURES = 8
 _DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
-def write_report(folder: Folder) -> Report:
+def write_report(folder: Folder, records: Sequence[SessionRecord] | None = None) -> Report:
     """Write every file that derives from the plan and the journals, and the hash of each."""
-    report = build_report(folder)
-    (folder.path / _TRANSCRIPTS).mkdir(exist_ok=True)
+    records = records or read_records(folder, read_registration(folder).plan)
+    report = build_report(folder, records)
     texts = {
         folder.record: render_record(folder),
         folder.report: render_page(report),
@@ -48,28 +52,41 @@ def write_report(folder: Folder) -> Report:
         folder.report.with_suffix(".tex"): render_latex(report),
         folder.results: json.dumps(report_as_json(report) | {"rules": RULES}, indent=2) + "\n",
     }
-    transcripts = (
-        (folder.path / link, format_transcript(before_damage(read_lines(folder.journal(session_id)))))
-        for session_id, link in report.transcripts.items()
-    )
-    hashes = {}
-    for path, text in chain(texts.items(), transcripts):
+    for path, text in texts.items():
         write_whole(path, text)
-        hashes[path.relative_to(folder.path).as_posix()] = lines_sha256(path)
+    hashes = {path.name: lines_sha256(path) for path in texts} | _write_transcripts(folder, report, records)
     write_whole(folder.derived, json.dumps(hashes, indent=2) + "\n")
     return report
 
 
-def build_report(folder: Folder) -> Report:
+def _write_transcripts(folder: Folder, report: Report, records: Sequence[SessionRecord]) -> dict[str, str]:
+    """Returns the hash of each. One that is as we left it, and names its journal as that is now, is not made again."""
+    (folder.path / _TRANSCRIPTS).mkdir(exist_ok=True)
+    recorded, hashes = {}, {}
+    with suppress(OSError, TypeError, ValueError):
+        recorded = dict(json.loads(folder.derived.read_bytes()))
+    for record in (each for each in records if each.assignment.session_id in report.transcripts):
+        name = report.transcripts[record.assignment.session_id]
+        path, source = folder.path / name, f"\n== from the journal with SHA-256 {record.mark and record.mark.sha256}\n"
+        if not read_bytes(path).endswith(source.encode()) or lines_sha256(path) != recorded.get(name):
+            write_whole(path, format_transcript(entries_of(folder, record)) + source)
+        hashes[name] = lines_sha256(path)
+    return hashes
+
+
+def build_report(folder: Folder, records: Sequence[SessionRecord] | None = None) -> Report:
+    """From `records`, if they have been read already."""
     history = read_history(folder)
     registration = history[-1]
     plan = registration.plan
-    records = read_records(folder, plan)
-    found = audit(folder)
+    records = records or read_records(folder, plan)
+    seals = Seals(folder, marks_of(records))
+    found = seals.audit()
     analysis = analyse_records(folder, history, records, found.changes)
-    started = [record.assignment.session_id for record in records if record.started]
-    tampering = [f"The store was changed outside a run: {fault}." for fault in found.changes]
-    damage = [f"In the store, {fault}." for fault in found.damage] + _salvages(records)
+    listed = records[: min(_MAX_LISTED, _MAX_CELLS // (3 + len(analysis.outcomes)))]
+    started = [record.assignment.session_id for record in listed if record.started]
+    tampering = _at_most([f"The store was changed outside a run: {fault}." for fault in found.changes])
+    damage = _at_most([f"In the store, {fault}." for fault in found.damage] + _salvages(records))
     return Report(
         study=plan.study,
         name=folder.name,
@@ -78,11 +95,12 @@ def build_report(folder: Folder) -> Report:
         preregistration=plan.preregistration,
         simulated=plan.simulated,
         analysis=analysis,
-        facts=_facts(history, records) | {"Seal of plan and data": seal_digest(folder)},
+        facts=_facts(history, records) | {"Seal of plan and data": seals.digest},
         differences=difference_table(plan.arms),
         shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
         spending=_spending(plan, records),
-        sessions=_session_table(records, list(analysis.outcomes)),
+        sessions=_session_table(listed, list(analysis.outcomes)),
+        unlisted=len(records) - len(listed),
         cautions=[
             *_loss_cautions(plan, records),
             *_crashes(records),
@@ -98,6 +116,11 @@ def build_report(folder: Folder) -> Report:
         pictures=sample_pictures(folder, plan, records),
         designs=arm_designs(folder, plan, records),
     )
+
+
+def _at_most(faults: list[str]) -> list[str]:
+    rest = len(faults) - _MAX_FAULTS
+    return faults[:_MAX_FAULTS] + [f"There are {rest:,} more of this kind."] * (rest > 0)
 
 
 def _facts(history: Sequence[Registration], records: Sequence[SessionRecord]) -> dict[str, str]:
@@ -239,7 +262,8 @@ def sample_pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]
         for name, content in _artifacts_of(folder, record).items()
         if name.endswith(".svg") and name != _DESIGN_PICTURE
     }
-    return dict(islice(pictures.items(), _MOST_PICTURES))
+    room = _MAX_PICTURE_BYTES // min(len(pictures) or 1, _MOST_PICTURES)
+    return dict(islice(((caption, svg) for caption, svg in pictures.items() if len(svg) <= room), _MOST_PICTURES))
 
 
 def arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, ArmDesign]:
@@ -250,10 +274,10 @@ def arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) ->
         for record in (finished_in(arm, started) or started)[:1]:
             artifacts = _artifacts_of(folder, record)
             picture, text = artifacts.get(_DESIGN_PICTURE, b""), artifacts.get(_DESIGN_TEXT, b"")
-            if picture or text:
+            if 0 < len(picture) + 2 * len(text) <= _MAX_PICTURE_BYTES // len(plan.arms):
                 designs[arm] = ArmDesign(record.assignment.session_id, picture, text.decode(errors="replace"))
     return designs
 
 
 def _artifacts_of(folder: Folder, record: SessionRecord) -> dict[str, bytes]:
-    return artifacts_in(before_damage(read_lines(folder.journal(record.assignment.session_id))))
+    return artifacts_in(entries_of(folder, record))

@@ -1,18 +1,32 @@
 """The two tables: a row a session, and a row a turn. Each row repeats its settings, so exports concatenate."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TextIO
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple, TextIO
 
 from goalgraph._util.values import in_brief, show
 from goalgraph.plan.plan import Plan
 from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
-from goalgraph.store.records import SessionRecord
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord, column_names, entries_of
 
 _COLUMN_OF = {"task": "run_type", "actor.temperature": "temperature"}
 _FINDINGS = ("copy_key", "tripped")
+
+
+class Rows(NamedTuple):
+    """A table whose `rows` are made one at a time, and can be gone through once."""
+
+    columns: list[str]
+    rows: Iterator[Json]
+
+
+class _Labeller(NamedTuple):
+    columns: list[str]
+    row: Callable[[SessionRecord, Json], Json]
 
 
 class Tables:
@@ -35,34 +49,50 @@ class Tables:
         self._settings = {arm: setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
         self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
 
-    def session_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
-        rows = self._label([(record, _state(record) | record.results() | _answering(record)) for record in records])
-        for record, row in zip(records, rows, strict=True):
-            if fallbacks := sorted({name for role, name, _ in record.fell_back if role == "actor"}):
-                planned = self._plan.settings_of(record.assignment.arm)["actor.model"]
-                _name_models(row, [planned] * any(role == "actor" for role, _ in record.answered_by) + fallbacks)
-        return rows
+    def sessions(self, records: Sequence[SessionRecord]) -> Rows:
+        labelled = self._labeller(records, lambda record: tuple(_session_row(record)))
 
-    def turn_rows(self, records: Sequence[SessionRecord]) -> list[Json]:
-        rows = self._label([(record, _state(record) | row) for record in records for row in record.rows])
-        for row in (row for row in rows if row.get("fallback")):
-            _name_models(row, [row["fallback"]])
-        return rows
+        def rows() -> Iterator[Json]:
+            for record in records:
+                row = labelled.row(record, _session_row(record))
+                if fallbacks := sorted({name for role, name, _ in record.fell_back if role == "actor"}):
+                    planned = self._plan.settings_of(record.assignment.arm)["actor.model"]
+                    _name_models(row, [planned] * any(role == "actor" for role, _ in record.answered_by) + fallbacks)
+                yield row
 
-    def first_turn_columns(self, records: Sequence[SessionRecord]) -> list[str]:
-        """Those that a turn row has whatever the subject records."""
-        one_an_arm = {record.assignment.arm: record for record in records}.values()
-        return column_names(self._label([(record, _state(record) | {"turn": None}) for record in one_an_arm]))
+        return Rows(labelled.columns, rows())
 
-    def _label(self, rows: list[tuple[SessionRecord, Json]]) -> list[Json]:
-        # A setting that shares its name with something recorded steps aside, so that neither is lost.
-        rows = [(record, {f"own.{k}" if k in _FINDINGS else k: v for k, v in row.items()}) for record, row in rows]
-        taken = {*column_names(row for _, row in rows), *RESERVED_COLUMNS, *_FINDINGS}
+    def turns(self, folder: Folder, records: Sequence[SessionRecord]) -> Rows:
+        """Each session's are read from its journal as they are needed."""
+        played = [record for record in records if record.rows]
+        labelled = self._labeller(played or records, lambda record: (*_state(record), *(record.columns or ["turn"])))
+
+        def rows() -> Iterator[Json]:
+            for record in played:
+                own = (entry["row"] for entry in entries_of(folder, record) if entry["kind"] == "row")
+                for row in (labelled.row(record, _state(record) | each) for each in islice(own, len(record.rows))):
+                    if row.get("fallback"):
+                        _name_models(row, [row["fallback"]])
+                    yield row
+
+        return Rows(labelled.columns, rows())
+
+    def _labeller(
+        self, records: Sequence[SessionRecord], names_of: Callable[[SessionRecord], tuple[str, ...]]
+    ) -> _Labeller:
+        """A setting that shares its name with something recorded steps aside, so that neither is lost."""
+        shapes = {(record.assignment.arm, names_of(record)): record for record in records}
+        taken = {*(name for _, names in shapes for name in names), *RESERVED_COLUMNS, *_FINDINGS}
         settings = {
             arm: {f"config.{name}" if name in taken else name: value for name, value in columns.items()}
             for arm, columns in self._settings.items()
         }
-        return [self._identity(record) | settings[record.assignment.arm] | row for record, row in rows]
+
+        def label(record: SessionRecord, row: Json) -> Json:
+            own = {f"own.{name}" if name in _FINDINGS else name: value for name, value in row.items()}
+            return self._identity(record) | settings[record.assignment.arm] | own
+
+        return _Labeller(column_names(label(each, dict.fromkeys(names)) for (_, names), each in shapes.items()), label)
 
     def _identity(self, record: SessionRecord) -> Json:
         assignment = record.assignment
@@ -89,9 +119,9 @@ def setting_columns(settings: Json) -> Json:
     return {"provider": provider, "model": model, "temperature": None} | others
 
 
-def _answering(record: SessionRecord) -> Json:
+def _session_row(record: SessionRecord) -> Json:
     models = sorted({each[-1] for each in (*record.answered_by, *record.fell_back)})
-    return {"answered_by": "; ".join(models)}
+    return _state(record) | record.results() | {"answered_by": "; ".join(models)}
 
 
 def _name_models(row: Json, models: list[str]) -> None:
@@ -106,20 +136,11 @@ def _state(record: SessionRecord) -> Json:
     return {"finished": record.finished, "lost": record.lost, "lost_reason": reason}
 
 
-def column_names(rows: Iterable[Json]) -> list[str]:
-    names: Json = {}
-    for row in rows:
-        names.update(row)
-    return list(names)
-
-
-def write_csv(rows: Sequence[Json], file: TextIO, columns: Sequence[str] = ()) -> None:
-    """`columns` make the header when there are no rows to take it from."""
-    names = column_names(rows) or columns
+def write_csv(table: Rows, file: TextIO) -> None:
     writer = csv.writer(file)
-    if names:
-        writer.writerow(map(_cell, names))
-    writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+    if table.columns:
+        writer.writerow(map(_cell, table.columns))
+    writer.writerows([_cell(row.get(name)) for name in table.columns] for row in table.rows)
 
 
 def _cell(value: Any) -> Any:

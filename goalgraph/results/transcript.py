@@ -3,8 +3,18 @@
 from textwrap import indent
 
 from goalgraph._util.values import show
+from goalgraph.errors import BadInputError
 from goalgraph.models.calls import text_of
+from goalgraph.runtime.journal import before_damage, common_length, read_lines
 from goalgraph.session import Json
+from goalgraph.store.folder import Folder
+
+
+def transcript_of(folder: Folder, session_id: str) -> str:
+    if session_id not in (begun := folder.session_ids()):
+        example = f" Give one as the export's session_id has it, such as {min(begun)}." if begun else ""
+        raise BadInputError(f"No session '{session_id}' has begun.{example}")
+    return format_transcript(before_damage(read_lines(folder.journal(session_id))))
 
 
 def format_transcript(entries: list[Json]) -> str:
@@ -39,8 +49,7 @@ def format_transcript(entries: list[Json]) -> str:
 def _call(entry: Json, last_prompt: list[Json]) -> str:
     """Leaves out the opening messages that the role's last prompt had too."""
     messages, reply = entry["asked"]["messages"], entry["reply"]
-    most = min(len(messages) - 1, len(last_prompt))
-    repeated = next((index for index in range(most) if messages[index] != last_prompt[index]), most)
+    repeated = min(len(messages) - 1, common_length(messages, last_prompt))
     lines = [f"== {entry['asked']['role']}: {reply['model']}"]
     if repeated:
         lines.append(f"(the first {repeated} of {len(messages)} messages are as in its last call)")

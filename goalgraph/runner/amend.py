@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from goalgraph.errors import BadInputError
+from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.plan import Plan, plan_changes
 from goalgraph.plan.prepare import Experiment, as_registered
 from goalgraph.runner.register import files_read
@@ -13,7 +13,7 @@ from goalgraph.store.folder import Folder
 from goalgraph.store.prior import piloted_items, prior_of
 from goalgraph.store.records import SessionRecord, read_records
 from goalgraph.store.registration import Amendment, Registration, freeze, other_overrides, read_registration
-from goalgraph.store.seals import seal_plan
+from goalgraph.store.seals import Seals
 
 
 def amend_plan(folder: Folder, experiment: Experiment, reason: str) -> Registration:
@@ -37,7 +37,7 @@ def amend_plan(folder: Folder, experiment: Experiment, reason: str) -> Registrat
         raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{listed}{way_on}")
     experiment = replace(experiment, plan=new, opened=experiment.opened | now)
     for failure in replay_failures(experiment, folder, records):
-        raise failure
+        raise RunError(failure.reason)
     amendment = Amendment(
         at=datetime.now(UTC),
         reason=" ".join(reason.split()),
@@ -45,12 +45,12 @@ def amend_plan(folder: Folder, experiment: Experiment, reason: str) -> Registrat
         sessions_finished=sum(record.finished for record in records),
         calls=sum(record.usage.calls for record in records),
     )
-    seal_plan(folder)
+    Seals(folder).seal_plan()
     gone = [name for name in (*files.hashes, *registration.opened) if name not in experiment.opened]
     return freeze(folder, experiment, prior, registration, amendment, gone)
 
 
-def crash_being_fixed(folder: Folder, experiment: Experiment) -> str | None:
+def crash_being_fixed(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> str | None:
     """An exception that ended a session in the last run, if only the subject's code has changed since.
 
     Such a fix needs no reason of the user's, so `run` amends the plan by itself.
@@ -59,7 +59,6 @@ def crash_being_fixed(folder: Folder, experiment: Experiment) -> str | None:
     old, plan = registration.plan, experiment.plan
     if plan.model_copy(update={"files": old.files}).fingerprint != old.fingerprint:
         return None
-    records = read_records(folder, old)
     changed = [name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)]
     changed += files_read(registration, records, experiment).changed()
     if not changed or not all(name.endswith(".py") for name in changed):

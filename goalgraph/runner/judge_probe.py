@@ -13,9 +13,8 @@ from goalgraph.models.settings import ModelSettings
 from goalgraph.plan.prepare import Experiment
 from goalgraph.results.flawed_replies import flaws_in
 from goalgraph.runner.worker import links_of, spec_in_study
-from goalgraph.runtime.guards import Halt
 from goalgraph.runtime.journal import read_journal, reply_from_json
-from goalgraph.runtime.session import SessionSpec, play_session
+from goalgraph.runtime.play import play
 from goalgraph.session import Json
 from goalgraph.store.calls import flaw_of
 from goalgraph.store.folder import Folder
@@ -44,7 +43,7 @@ def outcomes_without_judge(experiment: Experiment, folder: Folder, records: Sequ
     for link in links_of(experiment, folder, probed):
         spec = replace(spec_in_study(experiment, link), columns_read=frozenset(), check_outcomes=None)
         for entries in _with_other_replies(journals[link[0]], sound):
-            other = _outcomes_of(spec, entries)
+            other = play(spec, entries).outcomes
             if other is None:
                 return []
             cleared = {name for name in cleared if other.get(name) == outcomes[link[0]].get(name)}
@@ -88,10 +87,3 @@ def _scripted_replies(entry: Json) -> list[str]:
     model, asked = ModelSettings(model="scripted/random"), entry["asked"]
     requests = (Request(model, asked["messages"], seed, asked["schema"]) for seed in range(_SCRIPTED_REPLIES))
     return [ScriptedClient(model).complete(request).text for request in requests]
-
-
-def _outcomes_of(spec: SessionSpec, entries: list[Json]) -> Json | None:
-    try:
-        return play_session(spec, entries, live=None)
-    except (Exception, Halt, SystemExit):
-        return None

@@ -12,7 +12,6 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import Experiment
 from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import judge_replies
-from goalgraph.results.tables import column_names
 from goalgraph.results.tripwires import check_arms, check_declared
 from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
 from goalgraph.runtime.usage import Usage
@@ -121,10 +120,10 @@ def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     finished = [record for record in rehearsal.records if record.finished]
     for record in finished:
         try:
-            check_outcomes(record.outcomes or {}, set(column_names(record.rows)), plan, record.assignment.arm)
+            check_outcomes(record.outcomes or {}, set(record.columns), plan, record.assignment.arm)
         except ValueError as error:
             yield str(error)
-    recorded = column_names(row for record in finished for row in (record.results(), *record.rows))
+    recorded = {name for record in finished for name in (*record.results(), *record.columns)}
     for tripwire in plan.design().tripwires if not rehearsal.failure else ():
         for name in sorted(Condition(tripwire.condition).names.difference(recorded)):
             yield f"the tripwire '{tripwire.condition}' reads '{name}', which no arm recorded. {hint(name, recorded)}"

@@ -10,9 +10,9 @@ from goalgraph.results.preregistration import left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import piloted_items, prior_of, same_plan_elsewhere
-from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.records import SessionRecord, inputs_of
 from goalgraph.store.registration import ITEMS, Registration, freeze, read_registration, refuse_changed_plan
-from goalgraph.store.seals import note, noted, seal_plan
+from goalgraph.store.seals import Seals, note, noted
 from goalgraph_analysis.report.wording import counted
 
 SOURCE = "source_sha256"
@@ -48,14 +48,14 @@ def refuse_renamed(folder: Folder, experiment: Experiment) -> None:
         )
 
 
-def register_plan(folder: Folder, experiment: Experiment) -> Registration:
+def register_plan(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> Registration:
     """Freeze the plan here. If a plan is frozen already, this must be it."""
     if not folder.registration.exists():
         return freeze(folder, experiment, prior_of(folder, experiment.plan, datetime.now(UTC)))
     registration = read_registration(folder)
-    files = files_read(registration, read_records(folder, registration.plan), experiment)
+    files = files_read(registration, records, experiment)
     refuse_changed_plan(folder, experiment, files.changed())
-    seal_plan(folder)
+    Seals(folder).seal_plan()
     if registration.source_sha256 and experiment.source_sha256 != (noted(folder, SOURCE) or registration.source_sha256):
         note(folder, SOURCE, experiment.source_sha256)  # edited, but to the same plan
     if registration.plan.item_hashes is None and experiment.plan.has_equal_items():
@@ -64,13 +64,4 @@ def register_plan(folder: Folder, experiment: Experiment) -> Registration:
 
 
 def files_read(registration: Registration, records: Sequence[SessionRecord], experiment: Experiment) -> OpenedFiles:
-    return OpenedFiles(experiment.source, hashes_of_files_read(registration, records))
-
-
-def hashes_of_files_read(registration: Registration, records: Sequence[SessionRecord]) -> dict[str, str]:
-    """An amendment's hash replaces a journal's. A file that the subject also writes to is no input."""
-    seen = [each for record in records for each in record.files.items()]
-    written = {name for name, sha256 in seen if sha256 is None}
-    return {
-        name: sha256 for name, sha256 in (dict(seen) | registration.opened).items() if sha256 and name not in written
-    }
+    return OpenedFiles(experiment.source, inputs_of(records, registration.opened))

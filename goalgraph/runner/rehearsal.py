@@ -18,7 +18,7 @@ from goalgraph.runtime.guards import Quarantine
 from goalgraph.runtime.journal import read_journal
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
-from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.records import SessionRecord, read_records, summarise
 
 _MOST_REPLICATES = 50
 _MOST_LINKS = 2  # enough of a chain for one session to inherit from another
@@ -37,10 +37,6 @@ class Rehearsal:
     calls: dict[str, list[Json]]
     failure: str | None
     refused: str | None
-
-    def files_read(self) -> dict[str, str]:
-        seen = [each for record in self.records for each in record.files.items()]
-        return {name: sha256 for name, sha256 in seen if sha256 and (name, None) not in seen}
 
 
 def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
@@ -66,7 +62,7 @@ def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = 
         backend = Threads(Worker(scripted, folder, gateway, quarantine=quarantine))
         with redirect_stderr(io.StringIO()):
             failure = play_sessions(block, folder, read_records(folder, block), backend, lambda: None)
-        records = read_records(folder, block)
+        records = [summarise(each, read_journal(folder.journal(each.session_id))) for each in block.assignments()]
         ids = [record.assignment.session_id for record in records]
         calls = {
             each: [entry for entry in read_journal(folder.journal(each)) if entry["kind"] == "call"] for each in ids

@@ -27,7 +27,8 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import Experiment, load_subject
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.runner.caps import budget_of
-from goalgraph.runner.worker import Ending, Listener, Worker, open_models
+from goalgraph.runner.worker import Listener, Worker, open_models
+from goalgraph.runtime.play import Ending
 from goalgraph.runtime.usage import Usage
 from goalgraph.session import Json, Subject
 from goalgraph.store.folder import Folder

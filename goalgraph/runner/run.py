@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -14,14 +15,14 @@ from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import Experiment
 from goalgraph.results.description import describe_run
-from goalgraph.results.mlflow_writer import MlflowWriter
+from goalgraph.results.mlflow_writer import following
 from goalgraph.results.preregistration import refuse_conflict_with_page
 from goalgraph.results.tripwires import dead_arm_stop
 from goalgraph.runner.amend import amend_plan, crash_being_fixed
 from goalgraph.runner.backends import backend_for, concurrency_within_limit
 from goalgraph.runner.caps import budget_of, capped_prices, spent_so_far, with_projection
 from goalgraph.runner.judge_probe import outcomes_without_judge
-from goalgraph.runner.register import fitted_to, hashes_of_files_read, refuse_renamed, register_plan
+from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
 from goalgraph.runner.rehearsal import copies_fault
 from goalgraph.runner.remote import workers_folder
 from goalgraph.runner.scheduler import play_sessions
@@ -29,21 +30,21 @@ from goalgraph.runner.worker import Worker, open_models, replay_failures
 from goalgraph.runtime.journal import salvage
 from goalgraph.store.folder import Folder, locked
 from goalgraph.store.logs import log_run, refuse_lost_address
-from goalgraph.store.records import UNJUDGED, SessionRecord, read_records
-from goalgraph.store.registration import amend_command, folder_to_run, read_registration, refuse_changed_plan
-from goalgraph.store.seals import has_broken_seal, has_unsealed_run, note, seal
+from goalgraph.store.records import UNJUDGED, SessionRecord, inputs_of, marks_of, read_records, update_records
+from goalgraph.store.registration import amend_command, folder_to_run, read_registration
+from goalgraph.store.seals import Seals, note
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.wording import counted
 
 
 @dataclass(frozen=True)
 class Run:
-    """`stop_reason` says why it stopped early, and `mlflow_problem` why MLflow is behind the journal."""
+    """`stop_reason` says why it stopped early. With `is_copying`, MLflow's writer carries on in the background."""
 
     folder: Folder
     report: Report
     stop_reason: str | None = None
-    mlflow_problem: str | None = None
+    is_copying: bool = False
     tracking_uri: str | None = None
 
 
@@ -51,12 +52,9 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
     """Register the plan if it is new, play what is left of it, and report."""
     folder = folder_to_run(experiment.store, experiment.plan, name)
     is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
-    crash = None if is_new else crash_being_fixed(folder, experiment)
     if is_new:
         _refuse_waste(folder, experiment, is_named=name is not None)
-    elif crash is None and read_registration(folder).fingerprint != experiment.plan.fingerprint:
-        refuse_changed_plan(folder, experiment, [])
-    _tell(describe_run(experiment, folder))
+        _tell(describe_run(experiment, folder))
     experiment = _within_file_limit(experiment)
     runner = experiment.runner
     with ExitStack() as stack:
@@ -64,20 +62,32 @@ def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
         if is_new:
             _get_ready(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
         stack.enter_context(locked(folder))
-        if crash is not None:
-            amend_plan(folder, experiment, f"The subject had failed with {crash}")
-        registration = register_plan(folder, experiment)
-        experiment = replace(experiment, plan=registration.plan)
-        writer = stack.enter_context(closing(MlflowWriter(folder, runner.tracking_uri))) if runner.mlflow else None
         try:
             with workers_folder(folder):
-                records = _salvaged_records(folder, experiment.plan)
-                experiment = replace(experiment, opened=hashes_of_files_read(registration, records))
+                experiment, records = _registered(folder, experiment)
+                if not is_new:
+                    _tell(describe_run(experiment, folder))
+                if runner.mlflow:
+                    stack.enter_context(following(folder, runner.tracking_uri))
                 stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), records, is_ready=is_new)
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
-        report = _seal_and_report(folder, stop_reason)
-        return Run(folder, report, stop_reason, writer.finish() if writer else None, runner.tracking_uri)
+        report = _seal_and_report(folder, experiment.plan, records, stop_reason)
+    return Run(folder, report, stop_reason, runner.mlflow, runner.tracking_uri)
+
+
+def _registered(folder: Folder, experiment: Experiment) -> tuple[Experiment, list[SessionRecord]]:
+    """The study as it is frozen, and its records. A journal that was damaged before any report goes on from there."""
+    records = read_records(folder, read_registration(folder).plan) if folder.registration.exists() else []
+    if records and (crash := crash_being_fixed(folder, experiment, records)):
+        amend_plan(folder, experiment, f"The subject had failed with {crash}")
+    registration = register_plan(folder, experiment, records)
+    records = records or read_records(folder, registration.plan)
+    for record in records:
+        if record.damaged_line and record.attempts < math.inf:
+            salvage(folder.journal(record.assignment.session_id))
+    update_records(folder, registration.plan, records)
+    return replace(experiment, plan=registration.plan, opened=inputs_of(records, registration.opened)), records
 
 
 def _refuse_waste(folder: Folder, experiment: Experiment, *, is_named: bool) -> None:
@@ -100,25 +110,14 @@ def _within_file_limit(experiment: Experiment) -> Experiment:
     return replace(experiment, runner=runner.model_copy(update={"concurrency": most}))
 
 
-def _salvaged_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
-    """A journal that was damaged before any report was made of it goes on from its last sound line."""
-    records = read_records(folder, plan)
-    damaged = [
-        record
-        for record in records
-        if record.damaged_line and not has_broken_seal(folder, folder.journal(record.assignment.session_id))
-    ]
-    for record in damaged:
-        salvage(folder.journal(record.assignment.session_id))
-    return read_records(folder, plan) if damaged else records
-
-
-def _dead_arm(experiment: Experiment, folder: Folder, records: list[SessionRecord] | None = None) -> str | None:
+def _dead_arm(experiment: Experiment, folder: Folder, records: list[SessionRecord]) -> str | None:
     """First it notes which outcomes a failing judge had no part in, since that takes the subject's code."""
-    records = records or read_records(folder, experiment.plan)
-    unjudged = outcomes_without_judge(experiment, folder, records) if experiment.plan.hypotheses else []
-    note(folder, UNJUDGED, unjudged or None)
-    return dead_arm_stop(experiment.plan, [replace(record, unjudged=frozenset(unjudged)) for record in records])
+    update_records(folder, experiment.plan, records)
+    unjudged = frozenset(outcomes_without_judge(experiment, folder, records) if experiment.plan.hypotheses else ())
+    note(folder, UNJUDGED, sorted(unjudged) or None)
+    for record in records:
+        record.unjudged = unjudged
+    return dead_arm_stop(experiment.plan, records)
 
 
 def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready: bool) -> str | None:
@@ -138,7 +137,7 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
     if any(record.started for record in records):
         _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
     for failure in replay_failures(experiment, folder, records):
-        raise failure
+        raise RunError(failure.reason)
     refuse_lost_address(folder, read_registration(folder), experiment)
     if not is_ready:
         _get_ready(experiment, worker.gateway)
@@ -146,9 +145,8 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
     worker.gateway.budget = budget = budget_of(experiment.runner, folder.workers)
     budget.start_from(spent_so_far([record.usage for record in records], prices))
     with backend_for(worker) as backend:
-        log_run(folder, experiment, calls)
-        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, experiment, folder))
-    records = read_records(folder, plan)
+        log_run(folder, experiment, records)
+        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, experiment, folder, records))
     dead = _dead_arm(experiment, folder, records)
     return with_projection(reason, records, plan) if reason else dead
 
@@ -169,13 +167,14 @@ def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
             check_model_name(model)
 
 
-def _seal_and_report(folder: Folder, stop_reason: str | None) -> Report:
+def _seal_and_report(folder: Folder, plan: Plan, records: list[SessionRecord], stop_reason: str | None) -> Report:
     from goalgraph.results.report import write_report  # pandas and scipy would delay the first call
 
     try:
-        if has_unsealed_run(folder):
-            seal(folder)
-        return write_report(folder)
+        update_records(folder, plan, records)  # a cluster's last workers have only now left
+        if (seals := Seals(folder, marks_of(records))).has_unsealed_run:
+            seals.seal()
+        return write_report(folder, records)
     except (OSError, RunError) as error:
         why = stop_reason or f"Cannot write the report: {error}."
         raise RunError(f"{why}\nThe same command carries on from here.") from None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from goalgraph.plan.plan import Plan
 from goalgraph.runner.backends import Backend, ClusterLostError, WorkerDiedError
 from goalgraph.runner.progress import Progress
-from goalgraph.runner.worker import Ending
+from goalgraph.runtime.play import Ending
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder
@@ -74,7 +74,7 @@ class _Runner:
         self._backend = backend
         self._progress = progress
         self._dead_arm = dead_arm
-        self._lock = threading.Lock()
+        self._lock, self._checking = threading.Lock(), threading.Lock()
         self._due = {record.assignment for record in records if record.is_due(plan)}
         self._blocks_checked = plan.dead_after
         self._before_check = self._due.intersection(plan.first_blocks(plan.dead_after))
@@ -128,15 +128,17 @@ class _Runner:
             self._progress.say(note)
 
     def end_attempt(self, ending: Ending) -> None:
-        if ending.state == "failed":
+        if ending.state in ("failed", "diverged"):
             self.stop(ending.reason)
         elif ending.state != "stopped":
             with self._lock:
                 self._count(ending)
                 is_time_to_check = self._has_reached_check(ending.assignment)
             # The other sessions are not held back for this.
-            if is_time_to_check and (reason := self._dead_arm()):
-                self.stop(reason)
+            if is_time_to_check:
+                with self._checking:
+                    if reason := self._dead_arm():
+                        self.stop(reason)
 
     def _chains_to_play(self, phase: list[list[Link]]) -> list[list[Link]]:
         going = (chain for chain in phase if not any(link[0] in self.crashes for link in chain))

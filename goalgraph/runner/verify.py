@@ -13,16 +13,16 @@ from goalgraph.plan.plan import plan_changes
 from goalgraph.plan.prepare import as_registered, prepare
 from goalgraph.results.preregistration import conflict_with_page, posted_page
 from goalgraph.results.report import RULES, build_report
-from goalgraph.runner.register import SOURCE, hashes_of_files_read
+from goalgraph.runner.register import SOURCE
 from goalgraph.runner.worker import replay_failures
 from goalgraph.runtime.opened_files import OpenedFiles
-from goalgraph.runtime.play import SubjectError
+from goalgraph.runtime.play import Ending
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.logs import amendments_in_words
-from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.records import SessionRecord, inputs_of, marks_of, read_records
 from goalgraph.store.registration import Registration, package_hashes, read_history
-from goalgraph.store.seals import audit, has_unsealed_run, noted
+from goalgraph.store.seals import Seals, noted
 from goalgraph.study import find_study, load_study
 from goalgraph.version import __version__
 from goalgraph_analysis.report import wording
@@ -48,23 +48,29 @@ class Finding:
 
 def check_store(folder: Folder, study: str) -> Iterator[Finding]:
     try:
-        yield _hashes(folder)
-        history = read_history(folder)
+        try:
+            history = read_history(folder)
+        except RunError:
+            yield _hashes(folder, [])  # which say whether the plan was edited or damaged
+            raise
+        records = read_records(folder, history[-1].plan)
+        yield _hashes(folder, records)
         yield from _registration(folder, history)
-        report = build_report(folder)
+        report = build_report(folder, records)
         yield _figures(folder, report)
         yield from _verdicts(report)
-        yield _replay(folder, history, study)
+        yield _replay(folder, history, records, study)
     except RunError as error:
         yield Finding("reading", "stopped", [str(error)])
     except (KeyError, TypeError, ValueError) as error:
         yield Finding("reading", "stopped", [f"a file of the store is malformed ({error!r})"])
 
 
-def _hashes(folder: Folder) -> Finding:
-    found = audit(folder)
+def _hashes(folder: Folder, records: Sequence[SessionRecord]) -> Finding:
+    seals = Seals(folder, marks_of(records))
+    found = seals.audit()
     faults = [*found.changes, *found.damage] if folder.seals.exists() else [f"{folder.seals.name} was removed"]
-    if folder.seals.exists() and has_unsealed_run(folder):
+    if folder.seals.exists() and seals.has_unsealed_run:
         faults.append("the last run has not ended, or was killed; running it again seals what it wrote")
     derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
     if not derived and folder.report.exists():
@@ -125,9 +131,8 @@ def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
         yield f"{place} was reported as {stored!r:.80}, and the rows give {fresh!r:.80}"
 
 
-def _replay(folder: Folder, history: Sequence[Registration], study: str) -> Finding:
+def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], study: str) -> Finding:
     registration = history[-1]
-    records = read_records(folder, registration.plan)
     try:
         path = find_study(study).resolve()
     except BadInputError as error:
@@ -155,7 +160,7 @@ def _changed_files(
     now = whole if registration.source_sha256 else binding
     is_known = not frozen or now == noted(folder, SOURCE)
     changed = [] if is_known else [name for name, sha256 in now.items() if frozen.get(name) != sha256]
-    return changed + OpenedFiles(path, hashes_of_files_read(registration, records)).changed()
+    return changed + OpenedFiles(path, inputs_of(records, registration.opened)).changed()
 
 
 def _replay_faults(
@@ -174,6 +179,5 @@ def _replay_faults(
     return [], [_in_brief(each) for each in replay_failures(replace(experiment, plan=plan), folder, records)]
 
 
-def _in_brief(failure: RunError) -> str:
-    first = str(failure).splitlines()[0]
-    return f"{first} {failure.summary}" if isinstance(failure, SubjectError) else first
+def _in_brief(failure: Ending) -> str:
+    return f"{failure.reason.splitlines()[0]} {failure.summary}".strip()

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, Protocol
+from typing import Protocol
 
 from goalgraph.errors import RunError
-from goalgraph.models.calls import CallError, Fault
 from goalgraph.models.clients import Tell
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.checks import check_outcomes
@@ -15,28 +14,11 @@ from goalgraph.plan.prepare import Experiment
 from goalgraph.runtime.guards import Quarantine, Watchdog
 from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
 from goalgraph.runtime.opened_files import OpenedFiles
-from goalgraph.runtime.play import SubjectError, _failure_of, attempt
-from goalgraph.runtime.session import Assignment, Live, SessionSpec, Watcher
+from goalgraph.runtime.play import Ending, play
+from goalgraph.runtime.session import Live, SessionSpec, Watcher
 from goalgraph.store.folder import Folder
 from goalgraph.store.inheritance import Link, linked_phases
 from goalgraph.store.records import SessionRecord, summarise
-
-
-@dataclass(frozen=True)
-class Ending:
-    """How an attempt ended, and how many the session has used.
-
-    `rejected` is a loss for which one request was to blame, and `refused` one that asking again would only repeat.
-    `crashed` is the subject's exception, whose `summary` is one line; it `is_misfit` if its outcomes are not those that
-    the plan tests. `failed` stops the run.
-    """
-
-    assignment: Assignment
-    state: Literal["finished", "lost", "rejected", "refused", "crashed", "failed", "stopped"]
-    attempts: float = 0
-    reason: str = ""
-    summary: str = ""
-    is_misfit: bool = False
 
 
 class Listener(Watcher, Protocol):
@@ -94,21 +76,13 @@ class Worker:
         if record.finished:  # by a worker that died before it could say so
             return Ending(assignment, "finished")
         if not record.is_due(plan):
-            return Ending(assignment, "lost", record.attempts, record.losses[-1])
+            return Ending(assignment, "lost", record.losses[-1], attempts=record.attempts)
         watchdog = Watchdog(assignment.session_id, self.experiment.runner.timeout, listener.tell)
-        with closing(JournalWriter(path)) as journal:
+        with closing(JournalWriter(path, entries)) as journal:
             live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
-            failure = attempt(spec_in_study(self.experiment, link), entries, live, plan.attempts)
-        if isinstance(failure, CallError):
-            if failure.fault is Fault.FINAL:
-                return Ending(assignment, "refused", plan.attempts, str(failure))
-            is_rejected = failure.fault is Fault.REJECTED
-            return Ending(assignment, "rejected" if is_rejected else "lost", record.attempts + 1, str(failure))
-        if isinstance(failure, SubjectError):
-            return Ending(assignment, "crashed", record.attempts, str(failure), failure.summary, failure.is_misfit)
-        if isinstance(failure, RunError):
-            raise failure
-        return Ending(assignment, "finished" if failure is None else "stopped")
+            ending = play(spec_in_study(self.experiment, link), entries, live)
+        used = plan.attempts if ending.state == "refused" else record.attempts + (ending.state in ("lost", "rejected"))
+        return replace(ending, attempts=used, outcomes=None, error=None)  # it may be sent to another process
 
     def _see_file(self, journal: JournalWriter, path: str, writes: bool) -> None:
         for name, sha256 in self._opened.see(path, writes).items():
@@ -133,19 +107,20 @@ def spec_in_study(experiment: Experiment, link: Link) -> SessionSpec:
         inherit=inheritance.artifact,
         columns_read=plan.columns_read(),
         check_outcomes=partial(check_outcomes, plan=plan, arm=assignment.arm),
+        attempts=plan.attempts,
     )
 
 
-def replay_failures(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[RunError]:
+def replay_failures(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[Ending]:
     """Replay every journal with no model. Changed code shows here, before a run spends anything.
 
     A session that had crashed may crash again: that is no change.
     """
     crashed = {record.assignment for record in records if record.crash}
     for link in links_of(experiment, folder, [each for each in records if each.started and not each.damaged_line]):
-        failure = _failure_of(spec_in_study(experiment, link), read_journal(folder.journal(link[0].session_id)), None)
-        if isinstance(failure, RunError) and not (isinstance(failure, SubjectError) and link[0] in crashed):
-            yield failure
+        ending = play(spec_in_study(experiment, link), read_journal(folder.journal(link[0].session_id)))
+        if ending.state in ("diverged", "failed") or (ending.state == "crashed" and link[0] not in crashed):
+            yield ending
 
 
 def links_of(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> list[Link]:

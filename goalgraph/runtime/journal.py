@@ -1,10 +1,14 @@
-"""A session's journal: JSON Lines, only ever appended to. docs/storage.md lists the entries."""
+"""A session's journal: JSON Lines, only ever appended to. docs/storage.md gives the format.
+
+On disk, a prompt points back to whatever earlier lines hold. Everywhere else, an entry has its whole prompt.
+"""
 
 import json
 import os
 import re
 import time
 from base64 import b64decode
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 from itertools import takewhile
 from pathlib import Path
@@ -16,7 +20,9 @@ from goalgraph.errors import RunError
 from goalgraph.session import Json, Reply, ToolCall
 from goalgraph.version import __version__
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
+_WRITTEN_ONCE = ("schema", "tools")
+_REPLY_FIELDS = frozenset(Reply.__dataclass_fields__)
 _FIRST_TAIL = 2**12
 _STRING_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
 # What an entry of each kind must have, so that a line which is still JSON after its damage is known too.
@@ -39,16 +45,23 @@ _FIELDS = MappingProxyType(
 
 
 class JournalWriter:
-    """Each entry reaches the operating system before `write` returns, so it outlives the process."""
+    """Each entry reaches the operating system before `write` returns, so it outlives the process.
 
-    def __init__(self, path: Path) -> None:
+    `earlier` are the entries that the file has already.
+    """
+
+    def __init__(self, path: Path, earlier: Iterable[Json] = ()) -> None:
         self._lock = Lock()
         self._path = path
         self._failure: OSError | None = None
+        self._packer = _Packer()
+        for entry in earlier:
+            self._packer.pack(entry)
         self._file = path.open("a+b", buffering=0)
-        self._file.seek(0)
-        # A line without its end was being written when a run died. It was never read, so it may go.
-        self._file.truncate(self._file.readall().rfind(b"\n") + 1)
+        self._file.seek(max(0, self._file.tell() - 1))
+        if self._file.read(1) not in (b"", b"\n"):
+            # A line without its end was being written when a run died. It was never read, so it may go.
+            self._file.truncate(path.read_bytes().rfind(b"\n") + 1)
 
     def start(self, **details: object) -> None:
         """Open an attempt. Each names its format and version, since a later release may carry a file on."""
@@ -57,8 +70,8 @@ class JournalWriter:
     def write(self, kind: str, **fields: object) -> None:
         """After one failure nothing more is written, since it would be joined to the torn line."""
         entry = {"kind": kind, "time": round(time.time(), 3), **fields}
-        line = _as_line(entry)
         with self._lock:
+            line = _as_line(self._packer.pack(entry))
             try:
                 while line and self._failure is None:
                     line = line[self._file.write(line) :]
@@ -72,6 +85,88 @@ class JournalWriter:
             os.fsync(self._file.fileno())
         finally:
             self._file.close()
+
+
+class _Packer:
+    """Replaces what a journal already holds by where it is. Entries with a prompt are numbered from 1, as `n`."""
+
+    def __init__(self) -> None:
+        self._n = 0
+        self._places: dict[Hashable, tuple[int, list[Hashable], int]] = {}  # in the latest prompt that had each message
+        self._replies: dict[Hashable, int] = {}
+        self._values: dict[tuple[str, str], int] = {}
+
+    def pack(self, entry: Json) -> Json:
+        if not _has_prompt(entry):
+            return entry
+        self._n += 1
+        asked = entry["asked"] | {"messages": self._parts(entry["asked"]["messages"])}
+        for name in filter(asked.get, _WRITTEN_ONCE):
+            first = self._values.setdefault((name, json.dumps(asked[name])), self._n)
+            asked[name] = asked[name] if first == self._n else first
+        if "reply" in entry:
+            self._replies[_key_of(_as_message(entry))] = self._n
+        return {"kind": entry["kind"], "n": self._n} | entry | {"asked": asked}
+
+    def _parts(self, messages: list[Json]) -> list[Json | list[int]]:
+        keys = list(map(_key_of, messages))
+        parts: list[Json | list[int]] = []
+        at = 0
+        while at < len(keys):
+            length = 1
+            if place := self._places.get(keys[at]):
+                n, theirs, start = place
+                length = (
+                    common_length(keys[at:], theirs[start:])
+                    if keys[at + 1 : at + 2] == theirs[start + 1 : start + 2]
+                    else 1
+                )
+                parts.append([n, start, start + length])
+            else:
+                parts.append([self._replies[keys[at]]] if keys[at] in self._replies else messages[at])
+            at += length
+        self._places.update((keys[at], (self._n, keys, at)) for at in reversed(range(len(keys))))
+        return parts
+
+
+def _unpack(entry: Json, earlier: list[Json]) -> Json:
+    """`earlier` are the entries with a prompt. Its messages are the very objects that those have."""
+    if entry.pop("n", len(earlier) + 1) != len(earlier) + 1:
+        raise ValueError("a line before it is missing")
+    asked, messages = entry["asked"], []
+    for part in asked["messages"]:
+        match part:
+            case dict():
+                messages.append(part)
+            case [n]:
+                messages.append(_as_message(earlier[n - 1]))
+            case [n, start, stop]:
+                messages += earlier[n - 1]["asked"]["messages"][start:stop]
+            case _:
+                raise ValueError("this is no part of a prompt")
+    asked |= {name: earlier[n - 1]["asked"][name] for name in _WRITTEN_ONCE if isinstance(n := asked.get(name), int)}
+    asked["messages"] = messages
+    return entry
+
+
+def _has_prompt(entry: Json) -> bool:
+    return "messages" in entry.get("asked", ())
+
+
+def _as_message(call: Json) -> Json:
+    return {"role": "assistant", "content": call["reply"]["text"]}
+
+
+def _key_of(message: Json) -> Hashable:
+    """Most messages are a role and a text, whose hash Python has kept since the last call."""
+    role, content = message["role"], message.get("content")
+    return (role, content) if len(message) == 2 and type(role) is type(content) is str else json.dumps(message)
+
+
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """Of what both begin with."""
+    most = min(len(first), len(second))
+    return most if first[:most] == second[:most] else next(at for at in range(most) if first[at] != second[at])
 
 
 def _as_line(entry: Json) -> bytes:
@@ -100,7 +195,19 @@ def read_journal(path: Path) -> list[Json]:
 
 def read_lines(path: Path) -> list[Json | None]:
     """The entry on each whole line, or None where that is damaged. A session that never started has none."""
-    return [_read_entry(line, path) for line in _whole_lines(path)]
+    return parse_lines(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def parse_lines(data: bytes, path: Path) -> list[Json | None]:
+    with_prompts: list[Json] = []
+    return [_read_entry(line, with_prompts, path) for line in _whole_lines(data)]
 
 
 def before_damage(lines: list[Json | None]) -> list[Json]:
@@ -121,26 +228,24 @@ def salvage(path: Path) -> None:
     kept = read_lines(path).index(None)
     write_whole(path.with_suffix(f".damaged-{time.time_ns()}"), path.read_bytes(), durable=True)
     mark = _as_line({"kind": "damage", "time": round(time.time(), 3), "line": kept + 1})
-    write_whole(path, b"\n".join([*_whole_lines(path)[:kept], mark]), durable=True)
+    write_whole(path, b"\n".join([*_whole_lines(path.read_bytes())[:kept], mark]), durable=True)
 
 
-def _whole_lines(path: Path) -> list[bytes]:
-    try:
-        *lines, _unfinished = path.read_bytes().split(b"\n")
-    except FileNotFoundError:
-        return []
-    return [line for line in lines if line.strip()]
+def _whole_lines(data: bytes) -> list[bytes]:
+    return [line for line in data.split(b"\n")[:-1] if line.strip()]
 
 
-def _read_entry(line: bytes, path: Path) -> Json | None:
+def _read_entry(line: bytes, with_prompts: list[Json], path: Path) -> Json | None:
     try:
         entry: Json = json.loads(line)
         if entry["kind"] == "start" and entry["format"] > JOURNAL_FORMAT:
             raise newer_format(path, entry["version"])
         if entry["kind"] == "call":
-            reply_from_json(entry["reply"]), entry["asked"]["role"], entry["asked"]["messages"]
+            reply_from_json(entry["reply"]), entry["asked"]["role"], entry["asked"]["messages"][0]
+        if _has_prompt(entry):
+            with_prompts.append(_unpack(entry, with_prompts))
         return entry if entry.keys() >= _FIELDS.get(entry["kind"], set()) else None
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         return None
 
 
@@ -171,7 +276,10 @@ def reply_to_json(reply: Reply) -> Json:
 
 
 def reply_from_json(fields: Json) -> Reply:
-    return Reply(**{**fields, "tool_calls": tuple(ToolCall(**call) for call in fields["tool_calls"])})
+    calls = tuple(ToolCall(call["id"], call["name"], call["arguments"]) for call in fields["tool_calls"])
+    known: Json = {name: fields[name] for name in fields.keys() & _REPLY_FIELDS}
+    known["tool_calls"] = calls
+    return Reply(**known)
 
 
 def attachments_in(entries: list[Json]) -> dict[str, Json]:

@@ -2,8 +2,10 @@
 
 import traceback
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
+from typing import Literal
 
 from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed
@@ -15,69 +17,50 @@ from goalgraph.runtime.arguments import OutcomeError
 from goalgraph.runtime.guards import Halt
 from goalgraph.runtime.journal import JournalWriter, read_journal
 from goalgraph.runtime.replay import DivergedError
-from goalgraph.runtime.session import Assignment, Live, SessionSpec, play_session
+from goalgraph.runtime.session import Assignment, Live, SessionSpec, run_subject
 from goalgraph.session import Json, Subject
 
-Failure = CallError | RunError | StoppedError
+State = Literal["finished", "lost", "rejected", "refused", "crashed", "diverged", "failed", "stopped"]
 
 
-class SubjectError(RunError):
-    """The subject raised an exception. `summary` is its type and the first line of its message."""
+@dataclass(frozen=True)
+class Ending:
+    """How an attempt at a session ended.
 
-    def __init__(self, session_id: str, error: BaseException) -> None:
-        report = traceback.TracebackException.from_exception(error)
-        ours = Path(__file__).parent
-        theirs = (frame for frame in report.stack if not Path(frame.filename).is_relative_to(ours))
-        report.stack[:] = dropwhile(lambda frame: "concurrent" in Path(frame.filename).parts, theirs)
-        super().__init__(redact(f"The subject failed in session {session_id}:\n{''.join(report.format()).rstrip()}"))
-        first_line = next(line for line in report.format_exception_only() if not line.startswith(" "))
-        self.summary = redact(first_line).splitlines()[0][:300]
-        self.is_misfit = isinstance(error, OutcomeError)
+    Attributes:
+        state: A provider's failure is `lost`; or `rejected` if one request was to blame, and `refused` if asking again
+            would only repeat it. `crashed` is the subject's exception, and `diverged` code that no longer does what
+            its journal says. `failed` is our own failure, which stops a run.
+        summary: Of a crash, in one line.
+        is_misfit: It crashed because its outcomes are not those that the plan tests.
+        attempts: How many of the plan's the session has used.
+    """
 
-
-def attempt(spec: SessionSpec, entries: list[Json], live: Live, attempts: int) -> Failure | None:
-    """Carry the session on from `entries`, with its start and how it ended on record. It has `attempts` in all."""
-    live.journal.start(**vars(spec.assignment))
-    failure = _failure_of(spec, entries, live)
-    if isinstance(failure, CallError):
-        live.journal.write(
-            "lost", reason=str(failure), **({"attempts": attempts} if failure.fault is Fault.FINAL else {})
-        )
-    elif isinstance(failure, SubjectError):
-        live.journal.write("crash", error=failure.summary)
-    return failure
+    assignment: Assignment
+    state: State
+    reason: str = ""
+    summary: str = ""
+    is_misfit: bool = False
+    attempts: float = 0
+    outcomes: Json | None = None
+    error: BaseException | None = None
 
 
-def _failure_of(spec: SessionSpec, entries: list[Json], live: Live | None) -> Failure | None:
-    session_id = spec.assignment.session_id
-    try:
-        play_session(spec, entries, live)
-    except Halt as halt:
-        if isinstance(halt.cause, DivergedError):
-            return RunError(
-                f"Session {session_id} cannot be replayed: {halt.cause}.\n"
-                "Restore the code that wrote it, or start afresh with --name NEW_NAME. "
-                "Whatever differs from run to run, such as a clock or a tool, belongs in session.step."
-            )
-        if isinstance(halt.cause, OSError | MemoryError):
-            return RunError(redact(f"This machine failed session {session_id}: {halt.cause!r}."))
-        if isinstance(halt.cause, Failure):
-            return halt.cause
-        return SubjectError(session_id, _with_callers(halt.cause, halt))  # it misused its session
-    except RunError as error:
-        return error
-    except (Exception, SystemExit) as error:
-        return SubjectError(session_id, error)
-    return None
-
-
-def _with_callers(error: Exception, halt: Halt) -> Exception:
-    """The halt went on up through the subject's code, so it is the one that knows the line at fault."""
-    return error.with_traceback(halt.__traceback__)
+def play(spec: SessionSpec, entries: list[Json], live: Live | None = None) -> Ending:
+    """Replay `entries`. With `live`, carry on from there, with the attempt's start and its end on record."""
+    if live:
+        live.journal.start(**vars(spec.assignment))
+    ending = _ending_of(spec, entries, live)
+    if live and ending.state in ("lost", "rejected", "refused"):
+        used_up = {"attempts": spec.attempts} if ending.state == "refused" else {}
+        live.journal.write("lost", reason=ending.reason, **used_up)
+    elif live and ending.state == "crashed":
+        live.journal.write("crash", error=ending.summary)
+    return ending
 
 
 def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0) -> Json:
-    """Replay `journal` if it exists, carry on, and return the subject's outcomes.
+    """Play a session outside any study, from its `journal` if that exists, and return the subject's outcomes.
 
     Raises:
         CallError: A provider failed. Playing again carries on from there.
@@ -85,26 +68,61 @@ def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway
         StoppedError: `gateway.stopping` is set.
     """
     assignment = Assignment("alone", "alone", 0, None, derive_seed(seed, "alone"), derive_seed(seed, "block"))
-    spec = SessionSpec(subject, settings, assignment)
-    entries = read_journal(journal)
-    try:
-        if any(entry["kind"] == "end" for entry in entries):
-            return play_session(spec, entries, live=None)
+    spec, entries = SessionSpec(subject, settings, assignment), read_journal(journal)
+    if any(entry["kind"] == "end" for entry in entries):
+        ending = play(spec, entries)
+    else:
         for model in models_of(settings).values():
             gateway.open(model)
-        with closing(JournalWriter(journal)) as writer:
-            writer.start(**vars(assignment))
-            return _play_on_record(spec, entries, Live(gateway, writer))
-    except Halt as halt:
-        if isinstance(halt.cause, DivergedError):
-            raise RunError(f"{journal} cannot be replayed: {halt.cause}.") from None
-        raise halt.cause from None
+        with closing(JournalWriter(journal, entries)) as writer:
+            ending = play(spec, entries, Live(gateway, writer))
+    if ending.error:
+        raise RunError(f"{journal} cannot be replayed: {ending.error}.") if ending.state == "diverged" else ending.error
+    return ending.outcomes or {}
 
 
-def _play_on_record(spec: SessionSpec, entries: list[Json], live: Live) -> Json:
+def _ending_of(spec: SessionSpec, entries: list[Json], live: Live | None) -> Ending:
     try:
-        return play_session(spec, entries, live)
+        return Ending(spec.assignment, "finished", outcomes=run_subject(spec, entries, live))
     except Halt as halt:
-        if isinstance(halt.cause, CallError):
-            live.journal.write("lost", reason=str(halt.cause))
-        raise
+        return _halted(spec.assignment, halt)
+    except RunError as error:
+        return Ending(spec.assignment, "failed", str(error), error=error)
+    except (Exception, SystemExit) as error:
+        return _crashed(spec.assignment, error)
+
+
+def _halted(assignment: Assignment, halt: Halt) -> Ending:
+    state: State
+    match error := halt.cause:
+        case CallError(fault=fault):
+            state = "refused" if fault is Fault.FINAL else "rejected" if fault is Fault.REJECTED else "lost"
+            reason = str(error)
+        case StoppedError():
+            state, reason = "stopped", ""
+        case RunError():
+            state, reason = "failed", str(error)
+        case OSError() | MemoryError():
+            state, reason = "failed", redact(f"This machine failed session {assignment.session_id}: {error!r}.")
+        case DivergedError():
+            state, reason = (
+                "diverged",
+                (
+                    f"Session {assignment.session_id} cannot be replayed: {error}.\n"
+                    "Restore the code that wrote it, or start afresh with --name NEW_NAME. "
+                    "Whatever differs from run to run, such as a clock or a tool, belongs in session.step."
+                ),
+            )
+        case _:  # it misused its session, and the halt, which went up through its code, knows the line at fault
+            return _crashed(assignment, error.with_traceback(halt.__traceback__))
+    return Ending(assignment, state, reason, error=error)
+
+
+def _crashed(assignment: Assignment, error: BaseException) -> Ending:
+    report = traceback.TracebackException.from_exception(error)
+    theirs = (frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent)
+    report.stack[:] = dropwhile(lambda frame: "concurrent" in Path(frame.filename).parts, theirs)
+    reason = redact(f"The subject failed in session {assignment.session_id}:\n{''.join(report.format()).rstrip()}")
+    first_line = next(line for line in report.format_exception_only() if not line.startswith(" "))
+    summary = redact(first_line).splitlines()[0][:300]
+    return Ending(assignment, "crashed", reason, summary, isinstance(error, OutcomeError), error=error)

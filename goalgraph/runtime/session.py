@@ -33,22 +33,70 @@ from goalgraph.session import Config, Json, Match, Reply, Session, Subject, plai
 T = TypeVar("T")
 
 
-def play_session(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
+@dataclass(frozen=True)
+class Assignment:
+    """One session to play. A block is one replicate of one item: its arms share `block_seed`.
+
+    In a stage, `arm` is the stage's name and `replicate` the session's place in it.
+    """
+
+    session_id: str
+    arm: str
+    replicate: int
+    item_index: int | None
+    seed: int
+    block_seed: int
+
+
+@dataclass(frozen=True)
+class SessionSpec:
+    """
+    Attributes:
+        columns_read: The outcomes and turn columns that verdicts depend on, which a replay must reproduce.
+        check_outcomes: Takes the outcomes and the names in the turn rows; raises ValueError if they will not do.
+        attempts: How many it has in all, which a final refusal uses up.
+    """
+
+    subject: Subject
+    settings: Json
+    assignment: Assignment
+    item: Any = None
+    inherit: Callable[[str, str | None], bytes | None] = lambda name, stage: None
+    columns_read: Set[str] = frozenset()
+    check_outcomes: Callable[[Json, set[str]], None] | None = None
+    attempts: int = 1
+
+
+class Watcher(Protocol):
+    def add_usage(self, usage: Usage) -> None: ...
+
+    def add_turn(self, session_id: str) -> None: ...
+
+    def tell(self, note: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Live:
+    """What a session needs to go past its journal.
+
+    Attributes:
+        on_file: Is told of each file that the subject opens.
+        quarantine: Keeps a rehearsal from reaching anything.
+    """
+
+    gateway: Gateway
+    journal: JournalWriter
+    watcher: Watcher | None = None
+    watchdog: Watchdog | None = None
+    on_file: Listener | None = None
+    quarantine: Quarantine | None = None
+
+
+def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
     """Run the subject to its end, and return its outcomes. Raises Halt, or whatever the subject raises."""
     trunk = Strand(Replay(entries, spec.columns_read), live, spec.assignment.seed)
     session = JournalledSession(spec, trunk, _Reading())
     return live.watchdog.watch(session.finish) if live and live.watchdog else session.finish()
-
-
-@dataclass
-class _Reading:
-    """What the subject has looked at, in any branch."""
-
-    settings: set[str] = field(default_factory=set)
-    arm: bool = False
-
-    def as_json(self) -> Json:
-        return {"read": sorted(self.settings), "read_arm": self.arm}
 
 
 class JournalledSession:
@@ -235,41 +283,6 @@ class JournalledSession:
                 stream.setstate(state)
 
 
-def _play_all(plays: Sequence[Callable[[], T]], at_once: int, *, may_be_left: bool) -> list[Future[T]]:
-    places, futures = Semaphore(at_once), []
-    for play in plays:
-        places.acquire()
-        futures.append(in_thread(play, daemon=may_be_left))
-        futures[-1].add_done_callback(lambda _: places.release())
-    wait(futures)
-    return futures
-
-
-class Watcher(Protocol):
-    def add_usage(self, usage: Usage) -> None: ...
-
-    def add_turn(self, session_id: str) -> None: ...
-
-    def tell(self, note: str) -> None: ...
-
-
-@dataclass(frozen=True)
-class Live:
-    """What a session needs to go past its journal.
-
-    Attributes:
-        on_file: Is told of each file that the subject opens.
-        quarantine: Keeps a rehearsal from reaching anything.
-    """
-
-    gateway: Gateway
-    journal: JournalWriter
-    watcher: Watcher | None = None
-    watchdog: Watchdog | None = None
-    on_file: Listener | None = None
-    quarantine: Quarantine | None = None
-
-
 class Strand:
     """Without `live` it only replays, and halts with StoppedError where its journal ends."""
 
@@ -410,33 +423,22 @@ class Strand:
         return {"branch": self.branch, "ordinal": self._inputs} if self.branch else {"ordinal": self._inputs}
 
 
-@dataclass(frozen=True)
-class SessionSpec:
-    """
-    Attributes:
-        columns_read: The outcomes and turn columns that verdicts depend on, which a replay must reproduce.
-        check_outcomes: Takes the outcomes and the names in the turn rows; raises ValueError if they will not do.
-    """
+@dataclass
+class _Reading:
+    """What the subject has looked at, in any branch."""
 
-    subject: Subject
-    settings: Json
-    assignment: Assignment
-    item: Any = None
-    inherit: Callable[[str, str | None], bytes | None] = lambda name, stage: None
-    columns_read: Set[str] = frozenset()
-    check_outcomes: Callable[[Json, set[str]], None] | None = None
+    settings: set[str] = field(default_factory=set)
+    arm: bool = False
+
+    def as_json(self) -> Json:
+        return {"read": sorted(self.settings), "read_arm": self.arm}
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """One session to play. A block is one replicate of one item: its arms share `block_seed`.
-
-    In a stage, `arm` is the stage's name and `replicate` the session's place in it.
-    """
-
-    session_id: str
-    arm: str
-    replicate: int
-    item_index: int | None
-    seed: int
-    block_seed: int
+def _play_all(plays: Sequence[Callable[[], T]], at_once: int, *, may_be_left: bool) -> list[Future[T]]:
+    places, futures = Semaphore(at_once), []
+    for play in plays:
+        places.acquire()
+        futures.append(in_thread(play, daemon=may_be_left))
+        futures[-1].add_done_callback(lambda _: places.release())
+    wait(futures)
+    return futures

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from itertools import zip_longest
+from sys import intern
 from typing import Literal, NamedTuple
 
 from goalgraph._util.hashes import digest
 from goalgraph.models.calls import text_of
+from goalgraph.runtime.journal import common_length
 from goalgraph.session import Json, Reply
 
 Flaw = Literal["cut off", "filtered", "empty", "unusable"]
@@ -48,52 +50,74 @@ class Call(NamedTuple):
     size: PromptSize | None
 
 
+class _Message(NamedTuple):
+    hash: str
+    text: str
+    words: int
+    is_plain: bool
+    has_reasoning: bool
+
+
 class CallReader:
-    """Reads one session's calls, in order."""
+    """Reads one session's calls, in order. A message that many prompts share is read once."""
 
     def __init__(self) -> None:
-        self._replies: dict[str, int] = {}
+        self._messages: dict[int, _Message] = {}  # by id, which holds while the caller keeps the entries
+        self._replies: dict[str, str] = {}
         self._last_reply = ""
-        self._last_asked: dict[str, Json] = {}
+        self._last_prompts: dict[str, tuple[str, list[_Message]]] = {}
 
     def read(self, entry: Json, reply: Reply) -> Call:
         asked = entry["asked"]
-        request = digest(asked)[:16]
-        template = digest(asked | {"messages": self._masked(asked["messages"])})[:16] if self._replies else request
-        size = None if reply.tokens_estimated or reply.fallback else self._size(asked, reply.input_tokens)
+        form = _hash(asked | {"messages": None})
+        prompt = [self._messages.get(id(each)) or self._read_message(each) for each in asked["messages"]]
+        request = _hash(form + "".join([each.hash for each in prompt]))
+        template = _hash(form + self._masked(prompt, asked["messages"][-1])) if self._replies else request
+        is_counted = not (reply.tokens_estimated or reply.fallback)
+        size = self._size(asked["role"], form, prompt, reply.input_tokens) if is_counted else None
         if reply.text:
             self._last_reply = reply.text
-            self._replies.setdefault(reply.text, len(self._replies))
-        answer = digest([reply.text, [(call.name, call.arguments) for call in reply.tool_calls]])[:16]
+            self._replies.setdefault(reply.text, f"reply {len(self._replies)}")
+        answer = _hash([reply.text, [(call.name, call.arguments) for call in reply.tool_calls]])
         flaw = flaw_of(reply, entry.get("fits", True))
-        return Call(asked["role"], request, template, answer, "fits" in entry, flaw, size)
+        return Call(intern(asked["role"]), request, template, answer, "fits" in entry, flaw, size)
 
-    def _masked(self, messages: list[Json]) -> list[object]:
-        """A whole message that was a reply, and the latest reply where the last message quotes it."""
-        masked: list[object] = [self._replies.get(text_of(message), message) for message in messages]
-        if masked[-1] is messages[-1] and isinstance(text := messages[-1].get("content"), str):
-            masked[-1] = messages[-1] | {"content": text.split(self._last_reply)}
-        return masked
+    def _read_message(self, message: Json) -> _Message:
+        text = text_of(message)
+        is_plain = message.keys() == {"role", "content"} and isinstance(message["content"], str)
+        has_reasoning = "</think>" in text or not _REASONING.isdisjoint(message)
+        self._messages[id(message)] = read = _Message(_hash(message), text, len(text.split()), is_plain, has_reasoning)
+        return read
 
-    def _size(self, asked: Json, tokens: int) -> PromptSize:
-        last, self._last_asked[asked["role"]] = self._last_asked.get(asked["role"]), asked
-        texts = list(map(text_of, asked["messages"]))
-        growth = None if last is None else _least_growth(last, asked)
-        return PromptSize(sum(len(text.split()) for text in texts), tokens, sum(map(len, texts)), len(texts), growth)
+    def _masked(self, prompt: list[_Message], last: Json) -> str:
+        """Without each message that was a reply, nor the latest reply where the `last` message quotes it."""
+        masked = [self._replies.get(each.text, each.hash) for each in prompt]
+        if prompt[-1].text not in self._replies and isinstance(last.get("content"), str):
+            masked[-1] = _hash(last | {"content": last["content"].split(self._last_reply)})
+        return "".join(masked)
+
+    def _size(self, role: str, form: str, prompt: list[_Message], tokens: int) -> PromptSize:
+        last_form, last = self._last_prompts.get(role, (None, []))
+        self._last_prompts[role] = form, prompt
+        words, characters = sum([each.words for each in prompt]), sum([len(each.text) for each in prompt])
+        growth = _least_growth(last, prompt) if form == last_form else None
+        return PromptSize(words, tokens, characters, len(prompt), growth)
 
 
-def _least_growth(last: Json, asked: Json) -> float | None:
+def _hash(value: object) -> str:
+    return digest(value)[:16]
+
+
+def _least_growth(old: list[_Message], new: list[_Message]) -> float | None:
     """A word that is added is surely worth half a token, and one that is taken out at most a token a byte."""
-    old, new = last["messages"], asked["messages"]
-    kept = [own == theirs for own, theirs in zip(old, new, strict=False)]
-    gone, added = ([each for each, same in zip_longest(own, kept) if not same] for own in (old, new))
+    start = common_length(old, new)
+    kept = [own == theirs for own, theirs in zip(old[start:], new[start:], strict=False)]
+    gone, added = ([each for each, same in zip_longest(own[start:], kept) if not same] for own in (old, new))
     # Chat templates drop the reasoning of earlier turns, and rightly. Images and tool calls have tokens but no words.
-    has_reasoning = any("</think>" in text_of(each) or not _REASONING.isdisjoint(each) for each in new)
-    is_plain = all(each.keys() == {"role", "content"} and isinstance(each["content"], str) for each in gone)
-    if has_reasoning or not is_plain or len(new) < len(old) or last | {"messages": new} != asked:
+    if len(new) < len(old) or any(each.has_reasoning for each in new) or not all(each.is_plain for each in gone):
         return None
-    before, after = (Counter(word for each in own for word in text_of(each).split()) for own in (gone, added))
-    spaces = sum(len(each["content"]) - len(" ".join(each["content"].split())) for each in gone)
+    before, after = (Counter(word for each in own for word in each.text.split()) for own in (gone, added))
+    spaces = sum(len(each.text) - len(" ".join(each.text.split())) for each in gone)
     taken_out = sum((len(word.encode(errors="replace")) + 1) * count for word, count in (before - after).items())
     return (after - before).total() / 2 - taken_out - spaces - 2
 

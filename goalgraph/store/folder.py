@@ -1,14 +1,18 @@
 """The results folder: a folder for each registration of each study."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from goalgraph.errors import BadInputError
+
+_JOURNAL_NAME = re.compile(r"([\w-]+-r\d+(-i\d+)?)\.jsonl")
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Folder:
     study: str
     name: str
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.store / "studies" / self.study / self.name
 
@@ -38,6 +42,11 @@ class Folder:
     @property
     def notes(self) -> Path:
         return self.path / "notes.jsonl"
+
+    @property
+    def mlflow_log(self) -> Path:
+        """It is there only while MLflow's copy has failed."""
+        return self.path / "mlflow-failure.log"
 
     @property
     def record(self) -> Path:
@@ -69,7 +78,12 @@ class Folder:
         return self.path / "results.json"
 
     def journal(self, session_id: str) -> Path:
-        return self.sessions / f"{session_id}.jsonl"
+        return self.path.joinpath("sessions", f"{session_id}.jsonl")
+
+    def session_ids(self) -> list[str]:
+        """Of those that have a journal. Nothing else there is ever read, such as the twins that cloud drives leave."""
+        names = os.listdir(self.sessions) if self.sessions.is_dir() else ()  # noqa: PTH208 (paths cost ten times as much)
+        return [found[1] for name in names if (found := _JOURNAL_NAME.fullmatch(name))]
 
 
 def folders_of(store: Path, study: str) -> list[Folder]:

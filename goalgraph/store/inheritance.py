@@ -11,19 +11,21 @@ from goalgraph.store.folder import Folder
 
 @dataclass(frozen=True)
 class Inheritance:
-    """`earlier` are the sessions before this one in its chain, and `stages` those of each earlier stage."""
+    """For the session at `place` in `chain`. `stages` has the sessions of each earlier stage."""
 
     folder: Folder
-    earlier: Sequence[Assignment]
+    chain: Sequence[Assignment]
+    place: int
     stages: dict[str, list[Assignment]]
 
     def artifact(self, name: str, stage: str | None) -> bytes | None:
         """A session that stayed lost hands nothing on, so the one before it does."""
         if stage is not None and stage not in self.stages:
             raise ValueError(f"no stage '{stage}' is played before this session. {hint(stage, self.stages)}")
-        for assignment in reversed(self.earlier if stage is None else self.stages[stage]):
-            entries = before_damage(read_lines(self.folder.journal(assignment.session_id)))
-            if entries and entries[-1]["kind"] == "end":
+        chain, place = (self.chain, self.place) if stage is None else (self.stages[stage], len(self.stages[stage]))
+        for earlier in reversed(range(place)):
+            entries = before_damage(read_lines(self.folder.journal(chain[earlier].session_id)))
+            if any(entry["kind"] == "end" for entry in entries):
                 return artifacts_in(entries).get(name)
         return None
 
@@ -37,9 +39,6 @@ def linked_phases(folder: Folder, phases: list[list[list[Assignment]]]) -> list[
     for number, phase in enumerate(phases):
         stages = {chain[0].arm: chain for [chain] in phases[:number]}
         linked.append(
-            [
-                [(each, Inheritance(folder, chain[:place], stages)) for place, each in enumerate(chain)]
-                for chain in phase
-            ]
+            [[(each, Inheritance(folder, chain, place, stages)) for place, each in enumerate(chain)] for chain in phase]
         )
     return linked

@@ -11,11 +11,12 @@ from goalgraph.plan.prepare import Experiment
 from goalgraph.runtime.journal import JournalWriter
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord, marks_of
 from goalgraph.store.registration import Registration, package_hashes
-from goalgraph.store.seals import added_outside_a_run, read_log
+from goalgraph.store.seals import Seals, read_log
 
 
-def log_run(folder: Folder, experiment: Experiment, calls_so_far: int) -> None:
+def log_run(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> None:
     connections = {
         arm: {
             f"{role}.{name}": getattr(model, name)
@@ -24,10 +25,10 @@ def log_run(folder: Folder, experiment: Experiment, calls_so_far: int) -> None:
         }
         for arm, settings in experiment.settings.items()
     }
-    found_added = added_outside_a_run(folder)
+    found_added = Seals(folder, marks_of(records)).added_outside_a_run()
     with closing(JournalWriter(folder.runs)) as log:
         log.start(
-            calls_so_far=calls_so_far,
+            calls_so_far=sum(record.usage.calls for record in records),
             found_added=found_added,
             package_sha256=package_hashes(),
             runner=experiment.runner.model_dump(),

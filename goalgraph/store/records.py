@@ -1,26 +1,34 @@
-"""What the journals say of each session. Reading them needs no subject and no model."""
+"""What the journals say of each session, in brief. Reading them needs no subject and no model.
 
-from collections.abc import Iterable, Sequence, Set
+A command reads each journal once, and keeps none of its text, so a record is all that a large study has in memory.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
 
 from goalgraph.plan.plan import Plan
-from goalgraph.runtime.journal import read_lines, reply_from_json
+from goalgraph.runtime.journal import before_damage, parse_lines, read_bytes, read_lines, reply_from_json
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage, beside_measured
 from goalgraph.session import Json
 from goalgraph.store.calls import Call, CallReader
 from goalgraph.store.folder import Folder
-from goalgraph.store.seals import has_broken_seal, noted
+from goalgraph.store.seals import Mark, Seals, journal_name, mark_of, noted
 from goalgraph_analysis.conditions import Condition
 
 CRASHED = "The subject raised an exception in"
 UNJUDGED = "outcomes_without_judge"
 
 
-@dataclass
+@dataclass(slots=True)
 class SessionRecord:
     """
     Attributes:
+        rows: Its turn rows. In a study's records, they have only the columns that tripwires read.
+        columns: The names in its whole turn rows.
+        mark: Of its journal as that was read, if it has one.
         outcomes: What the subject returned; None until it has.
         losses: The reason for each attempt that was lost.
         attempts: How many of the plan's it has used. A refusal that would only repeat uses all that are left.
@@ -39,6 +47,8 @@ class SessionRecord:
     assignment: Assignment
     started: bool = False
     rows: list[Json] = field(default_factory=list)
+    columns: tuple[str, ...] = ()
+    mark: Mark | None = None
     outcomes: Json | None = None
     losses: list[str] = field(default_factory=list)
     attempts: float = 0
@@ -48,8 +58,8 @@ class SessionRecord:
     salvaged_lines: list[int] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     failed_calls: int = 0
-    answered_by: set[tuple[str, str]] = field(default_factory=set)
-    fell_back: set[tuple[str, str, str]] = field(default_factory=set)
+    answered_by: frozenset[tuple[str, str]] = frozenset()
+    fell_back: frozenset[tuple[str, str, str]] = frozenset()
     calls: list[Call] = field(default_factory=list)
     files: dict[str, str | None] = field(default_factory=dict)
     read: list[str] = field(default_factory=list)
@@ -100,6 +110,7 @@ def summarise(assignment: Assignment, entries: Sequence[Json | None]) -> Session
         _add_entry(record, entry, calls)
     if record.damaged_line:
         record.outcomes = None
+    record.columns = tuple(column_names(record.rows))
     return record
 
 
@@ -131,9 +142,9 @@ def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
     record.usage += Usage.of(reply)
     record.calls.append(calls.read(entry, reply))
     if reply.fallback:
-        record.fell_back.add((role, reply.fallback, reply.model))
+        record.fell_back |= {(role, reply.fallback, reply.model)}
     else:
-        record.answered_by.add((role, reply.model))
+        record.answered_by |= {(role, reply.model)}
 
 
 def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecord]:
@@ -143,20 +154,56 @@ def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecor
 def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
     """One for every assigned session, started or not."""
     tested, unjudged = plan.columns_read(), frozenset(noted(folder, UNJUDGED) or ())
-    records = [read_record(folder, each) for each in plan.assignments()]
-    for record in records:
-        record.tested, record.unjudged = tested, unjudged
+    records = [SessionRecord(each, tested=tested, unjudged=unjudged) for each in plan.assignments()]
+    update_records(folder, plan, records)
     return records
 
 
-def read_record(folder: Folder, assignment: Assignment) -> SessionRecord:
-    """A session that was damaged after a report of it is lost, since playing it again would redraw what was seen."""
-    path = folder.journal(assignment.session_id)
-    record = summarise(assignment, read_lines(path))
-    if record.damaged_line and has_broken_seal(folder, path):
-        record.lost, record.attempts = True, float("inf")
-        record.losses.append(f"damage to line {record.damaged_line} of {path.name}. A copy of that file restores it.")
-    return record
+def update_records(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:
+    """Read, in place, each journal that had not ended. One that is damaged after a report of it is lost.
+
+    Playing that again would redraw what was seen.
+    """
+    begun, watched, seals = set(folder.session_ids()), plan.columns_watched(), cache(partial(Seals, folder))
+    shared: dict[Any, Any] = {}  # what most sessions have alike is kept once
+    for index, old in enumerate(records):
+        if old.finished or (session_id := old.assignment.session_id) not in begun:
+            continue
+        data = read_bytes(path := folder.journal(session_id))
+        record = summarise(old.assignment, parse_lines(data, path))
+        record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
+        record.rows = [{name: row[name] for name in watched if name in row} for row in record.rows]
+        record.columns = shared.setdefault(record.columns, record.columns)
+        record.answered_by = shared.setdefault(record.answered_by, record.answered_by)
+        if record.damaged_line and seals().is_broken(journal_name(session_id)):
+            record.lost, record.attempts = True, float("inf")
+            record.losses.append(
+                f"damage to line {record.damaged_line} of {path.name}. A copy of that file restores it."
+            )
+        records[index] = record
+
+
+def inputs_of(records: Iterable[SessionRecord], amended: Mapping[str, str | None]) -> dict[str, str]:
+    """The hash of each file that was read, or its `amended` one. A file that the subject also writes to is no input."""
+    seen = [each for record in records for each in record.files.items()]
+    written = {name for name, sha256 in seen if sha256 is None}
+    return {name: sha256 for name, sha256 in {**dict(seen), **amended}.items() if sha256 and name not in written}
+
+
+def marks_of(records: Iterable[SessionRecord]) -> dict[str, Mark]:
+    return {journal_name(each.assignment.session_id): each.mark for each in records if each.mark}
+
+
+def entries_of(folder: Folder, record: SessionRecord) -> list[Json]:
+    """Read again from its journal, up to any damage."""
+    return before_damage(read_lines(folder.journal(record.assignment.session_id)))
+
+
+def column_names(rows: Iterable[Json]) -> list[str]:
+    names: Json = {}
+    for row in rows:
+        names.update(row)
+    return list(names)
 
 
 ByArm = dict[str, list[SessionRecord]]

@@ -16,7 +16,7 @@ from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.plan.plan import Plan, plan_changes
 from goalgraph.plan.prepare import Experiment
 from goalgraph.store.folder import Folder, check_name, folders_of, studies_in
-from goalgraph.store.seals import noted, seal
+from goalgraph.store.seals import Seals, noted
 from goalgraph.version import __version__
 
 REGISTRATION_FORMAT = 1
@@ -116,7 +116,7 @@ def freeze(
     path = folder.amendment(len(amendments)) if amendments else folder.registration
     text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
     write_whole(path, text + "\n", durable=True)
-    seal(folder, [path])
+    Seals(folder).seal([path.name])
     return registration
 
 

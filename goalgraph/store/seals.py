@@ -3,20 +3,20 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from goalgraph._util.hashes import digest
-from goalgraph.runtime.journal import JournalWriter, has_data, read_lines
+from goalgraph.runtime.journal import JournalWriter, has_data, read_bytes, read_lines
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 
 # The first release put these on record, though a kill or macOS had caused them.
 _NO_CHANGE = re.compile(r"(amendment-\d+\.json|sessions/\._.*) was added")
-_JOURNAL_NAME = re.compile(r"[\w-]+-r\d+(-i\d+)?\.jsonl")
+_SESSIONS = "sessions/"
 
 
 class Mark(NamedTuple):
@@ -34,138 +34,136 @@ class Audit:
     damage: list[str]
 
 
-def seal(folder: Folder, paths: Iterable[Path] | None = None) -> None:
-    """Hash `paths`, or else every authoritative file, where it has changed since it was last sealed."""
-    sealed, changed = _latest(folder), {}
-    for path in paths or _authoritative(folder):
-        name, mark = _name(folder, path), _mark(_whole_lines(path))
-        # A damaged journal keeps its old seal, so that a copy can restore it.
-        if sealed.get(name) != mark and not (name in sealed and path.parent == folder.sessions and _damaged(path)):
-            changed[name] = mark
-    if changed:
-        with closing(JournalWriter(folder.seals)) as seals:
-            seals.start(files=changed)
+class Seals:
+    """A registration's seals, as they stand. Files go by their path from its folder.
+
+    `known` has the marks of files that have just been read, so that they are not read again.
+    """
+
+    def __init__(self, folder: Folder, known: Mapping[str, Mark] | None = None) -> None:
+        self._folder = folder
+        self._known = known or {}
+        lines = read_lines(folder.seals)
+        self._damage = _damage_in(lines, folder.seals)
+        self._entries = [entry["files"] for entry in lines if entry]
+        self._marks: dict[str, list[Mark]] = {}
+        for files in self._entries:
+            for name, mark in files.items():
+                if not name.startswith("sessions/._"):
+                    self._marks.setdefault(name, []).append(Mark(*mark))
+
+    @property
+    def digest(self) -> str:
+        """One hash of the plan and all the data, to publish."""
+        return digest(self._entries)
+
+    @property
+    def has_unsealed_run(self) -> bool:
+        """Whether a run has started and not sealed its journals: it is running, or was killed."""
+        runs = self._folder.runs
+        return runs.exists() and self._now(runs.name).size > self._sealed(runs.name).size
+
+    def seal(self, names: Iterable[str] | None = None) -> None:
+        """Hash those files, or else every authoritative one, where it has changed since it was last sealed."""
+        folder, changed = self._folder, {}
+        if names is None:
+            names = [folder.registration.name, *self._amendments(), *[folder.runs.name] * folder.runs.exists()]
+            names += self._journals()
+        for name in names:
+            # A damaged journal keeps its old seal, so that a copy can restore it.
+            mark, is_sealed_journal = self._now(name), name in self._marks and name.startswith(_SESSIONS)
+            if mark != self._sealed(name) and not (is_sealed_journal and self._damaged(name)):
+                changed[name] = mark
+        if changed:
+            with closing(JournalWriter(folder.seals)) as seals:
+                seals.start(files=changed)
+
+    def seal_plan(self) -> None:
+        """Whatever froze or amended the plan may have been killed before it could seal it."""
+        plans = [*[self._folder.registration.name] * (not self._folder.runs.exists()), *self._amendments()]
+        self.seal(name for name in plans if name not in self._marks and not self._is_planted(name))
+
+    def is_broken(self, name: str) -> bool:
+        """Whether a run has reported on something that this file no longer holds."""
+        now = self._now(name)
+        earlier = [mark for mark in self._marks.get(name, ()) if mark != now]
+        data = _whole_lines(read_bytes(self._folder.path / name)) if earlier else b""
+        return any(mark_of(data[: mark.size]) != mark for mark in earlier)
+
+    def audit(self) -> Audit:
+        """A later run records what it found, and playing a deleted session again does not mend its seal."""
+        folder = self._folder
+        changes, damage = [], [self._damage]
+        if folder.runs.exists() and not folder.seals.exists():
+            changes.append(f"{folder.seals.name} was removed")
+        for name in self._marks:
+            if name not in self._known and not (folder.path / name).is_file():
+                changes.append(f"{name} was removed")
+            elif self.is_broken(name):
+                damage.append(self._damaged(name))
+                changes += [] if damage[-1] else [f"{name} was edited or replaced"]
+        found = (fault for run in read_log(folder.runs) for fault in run.get("found_added", ()))
+        changes += [fault for fault in found if not _NO_CHANGE.fullmatch(fault)]
+        return Audit(list(dict.fromkeys([*changes, *self.added_outside_a_run()])), list(filter(None, damage)))
+
+    def added_outside_a_run(self) -> list[str]:
+        """Each journal, or end of one, that no seal covers. After a killed run, these cannot be told from its own."""
+        if self.has_unsealed_run or self._damage:
+            return []
+        planted = [name for name in self._amendments() if name not in self._marks and self._is_planted(name)]
+        return [f"{name} does not follow from this store" for name in planted] + [
+            f"{name} was added" if name not in self._marks else f"{name} has had lines added"
+            for name in self._journals()
+            if name not in self._marks or (self._now(name).size > self._sealed(name).size and not self._damaged(name))
+        ]
+
+    def _is_planted(self, name: str) -> bool:
+        """A kill may leave it unsealed, but not out of place, nor denying that there are data."""
+        if name == self._folder.registration.name:
+            return False
+        amendments = json.loads((self._folder.path / name).read_bytes())["amendments"]
+        admits_data = any(each["calls"] or each["sessions_finished"] for each in amendments)
+        denies_data = not admits_data and any(has_data(self._folder.path / each) for each in self._journals())
+        return name != self._folder.amendment(len(amendments)).name or denies_data
+
+    def _now(self, name: str) -> Mark:
+        return self._known.get(name) or mark_of(read_bytes(self._folder.path / name))
+
+    def _sealed(self, name: str) -> Mark:
+        return self._marks[name][-1] if name in self._marks else Mark(0, "")
+
+    def _damaged(self, name: str) -> str | None:
+        path = self._folder.path / name
+        return _damage_in(read_lines(path), path) if path.suffix == ".jsonl" else None
+
+    def _amendments(self) -> list[str]:
+        return sorted(path.name for path in self._folder.path.glob("amendment-*.json"))
+
+    def _journals(self) -> list[str]:
+        return [journal_name(session_id) for session_id in sorted(self._folder.session_ids())]
 
 
-def seal_plan(folder: Folder) -> None:
-    """Whatever froze or amended the plan may have been killed before it could seal it."""
-    sealed = _latest(folder)
-    plans = [*([] if folder.runs.exists() else [folder.registration]), *_amendments(folder)]
-    plans = [path for path in plans if path not in _planted_amendments(folder)]
-    if unsealed := [path for path in plans if _name(folder, path) not in sealed]:
-        seal(folder, unsealed)
+def journal_name(session_id: str) -> str:
+    return f"{_SESSIONS}{session_id}.jsonl"
 
 
-def has_broken_seal(folder: Folder, path: Path) -> bool:
-    """Whether a run has reported on something that this file no longer holds."""
-    return _is_broken(path, _history(folder).get(_name(folder, path), []))
+def mark_of(data: bytes) -> Mark:
+    whole = _whole_lines(data)
+    return Mark(len(whole), hashlib.sha256(whole).hexdigest())
 
 
-def has_unsealed_run(folder: Folder) -> bool:
-    """Whether a run has started and not sealed its journals: it is running, or was killed."""
-    sealed_size = _latest(folder).get(_name(folder, folder.runs), Mark(0, "")).size
-    return folder.runs.exists() and len(_whole_lines(folder.runs)) > sealed_size
+def _whole_lines(data: bytes) -> bytes:
+    """With the line ends that we wrote, which git may have changed since."""
+    return data[: data.rfind(b"\n") + 1].replace(b"\r\n", b"\n")
 
 
-def seal_digest(folder: Folder) -> str:
-    """One hash of the plan and all the data, to publish."""
-    return digest([entry["files"] for entry in read_log(folder.seals)])
+def _damage_in(lines: list[Json | None], path: Path) -> str | None:
+    return f"line {lines.index(None) + 1} of {path.name} is damaged" if None in lines else None
 
 
 def read_log(path: Path) -> list[Json]:
     """The entries of one of a registration's logs. Each stands alone, so a damaged one hides no other."""
     return list(filter(None, read_lines(path)))
-
-
-def audit(folder: Folder) -> Audit:
-    """A later run records what it found, and playing a deleted session again does not mend its seal."""
-    changes, damage = [], [_damaged(folder.seals)]
-    if folder.runs.exists() and not folder.seals.exists():
-        changes.append(f"{folder.seals.name} was removed")
-    for name, marks in _history(folder).items():
-        path = folder.path / name
-        if not path.is_file():
-            changes.append(f"{name} was removed")
-        elif _is_broken(path, marks):
-            damage.append(_damaged(path))
-            changes += [] if damage[-1] else [f"{name} was edited or replaced"]
-    found = (fault for run in read_log(folder.runs) for fault in run.get("found_added", ()))
-    changes += [fault for fault in found if not _NO_CHANGE.fullmatch(fault)]
-    return Audit(list(dict.fromkeys([*changes, *added_outside_a_run(folder)])), list(filter(None, damage)))
-
-
-def added_outside_a_run(folder: Folder) -> list[str]:
-    """Each journal, or end of one, that no seal covers. After a killed run, these cannot be told from its own."""
-    if has_unsealed_run(folder) or _damaged(folder.seals):
-        return []
-    sealed = _latest(folder)
-    return [f"{path.name} does not follow from this store" for path in _planted_amendments(folder)] + [
-        f"{name} was added" if name not in sealed else f"{name} has had lines added"
-        for path in _journals(folder)
-        if (name := _name(folder, path)) not in sealed
-        or (len(_whole_lines(path)) > sealed[name].size and not _damaged(path))
-    ]
-
-
-def _planted_amendments(folder: Folder) -> list[Path]:
-    """Having no seal is no fault, since a kill may come first. Being out of place is, and so is denying the data."""
-    sealed, planted = _latest(folder), []
-    for path in (path for path in _amendments(folder) if path.name not in sealed):
-        amendments = json.loads(path.read_bytes())["amendments"]
-        admits_data = any(each["calls"] or each["sessions_finished"] for each in amendments)
-        if path != folder.amendment(len(amendments)) or (not admits_data and any(map(has_data, _journals(folder)))):
-            planted.append(path)
-    return planted
-
-
-def _is_broken(path: Path, marks: list[Mark]) -> bool:
-    data = _whole_lines(path)
-    return any(_mark(data[: mark.size]) != mark for mark in marks)
-
-
-def _damaged(path: Path) -> str | None:
-    lines = read_lines(path) if path.suffix == ".jsonl" else []
-    return f"line {lines.index(None) + 1} of {path.name} is damaged" if None in lines else None
-
-
-def _history(folder: Folder) -> dict[str, list[Mark]]:
-    marks: dict[str, list[Mark]] = {}
-    for entry in read_log(folder.seals):
-        for name, mark in entry["files"].items():
-            if not name.startswith("sessions/._"):
-                marks.setdefault(name, []).append(Mark(*mark))
-    return marks
-
-
-def _latest(folder: Folder) -> dict[str, Mark]:
-    return {name: marks[-1] for name, marks in _history(folder).items()}
-
-
-def _authoritative(folder: Folder) -> list[Path]:
-    return [folder.registration, *_amendments(folder), *folder.path.glob(folder.runs.name), *_journals(folder)]
-
-
-def _amendments(folder: Folder) -> list[Path]:
-    return sorted(folder.path.glob("amendment-*.json"))
-
-
-def _journals(folder: Folder) -> list[Path]:
-    """Nothing else there is ever read, such as the twins that macOS and cloud drives leave."""
-    return sorted(path for path in folder.sessions.glob("*.jsonl") if _JOURNAL_NAME.fullmatch(path.name))
-
-
-def _whole_lines(path: Path) -> bytes:
-    """With the line ends that we wrote, which git may have changed since."""
-    data = path.read_bytes().replace(b"\r\n", b"\n")
-    return data[: data.rfind(b"\n") + 1]
-
-
-def _name(folder: Folder, path: Path) -> str:
-    return path.relative_to(folder.path).as_posix()
-
-
-def _mark(data: bytes) -> Mark:
-    return Mark(len(data), hashlib.sha256(data).hexdigest())
 
 
 def noted(folder: Folder, name: str) -> Any:
@@ -177,4 +175,4 @@ def note(folder: Folder, name: str, value: Any) -> None:
     if value != noted(folder, name):
         with closing(JournalWriter(folder.notes)) as notes:
             notes.start(**{name: value})
-        seal(folder, [folder.notes])
+        Seals(folder).seal([folder.notes.name])

@@ -10,12 +10,12 @@ import pytest
 from scipy import stats
 
 from goalgraph_analysis.stats import paired, ranks, superiority
-from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 from goalgraph_analysis.stats.rates import fisher_test, rate_equivalence_test
 from goalgraph_analysis.stats.superiority import brunner_munzel_test
+from goalgraph_analysis.verdicts import holm_adjust
 
 ALPHA, STUDIES = 0.05, 2_000
 LIMIT = ALPHA + 2.58 * (ALPHA * (1 - ALPHA) / STUDIES) ** 0.5
@@ -73,7 +73,7 @@ NULLS = {
 @pytest.mark.parametrize("name", NULLS)
 def test_simulated_null_studies(monkeypatch, name):
     # Few draws, and sooner: the observed data count as one of them, so the test is valid with any number.
-    monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 20)
+    monkeypatch.setattr(ranks, "MAX_FOR_EXACT", 20)
     for module in (ranks, paired, superiority):
         monkeypatch.setattr(module, "PERMUTATIONS", 199)
     rng = np.random.default_rng(0)

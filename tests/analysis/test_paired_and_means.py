@@ -62,7 +62,7 @@ def test_past_the_stated_size_seeded_flips_agree_with_the_exact_p(monkeypatch):
     first, second = np.random.default_rng(3).normal([[0.4], [0]], size=(2, 21))
     sampled = sign_flip_test(first, second, seed=3)
     assert (sampled.method, sampled) == ("permutation", sign_flip_test(first, second, seed=3))
-    monkeypatch.setattr(paired, "MOST_FOR_EXACT", 21)
+    monkeypatch.setattr(paired, "MAX_FOR_EXACT", 21)
     exact = sign_flip_test(first, second)
     assert [sampled.p, *sampled.ci] == pytest.approx([exact.p, *exact.ci], abs=0.015)
 

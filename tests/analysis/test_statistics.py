@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from goalgraph_analysis.stats import ranks, superiority
-from goalgraph_analysis.stats.holm import holm_adjust
 from goalgraph_analysis.stats.ranks import mann_whitney_test
 from goalgraph_analysis.stats.rates import fisher_test, wilson_interval
 from goalgraph_analysis.stats.superiority import brunner_munzel_test, paired_rank_test
+from goalgraph_analysis.verdicts import holm_adjust
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "data" / "published"
 quick = settings(derandomize=True, deadline=None, max_examples=60)
@@ -59,7 +59,7 @@ def test_past_the_stated_size_seeded_permutations_agree_with_the_exact_p(monkeyp
     sampled = mann_whitney_test(first, second, seed=3)
     assert sampled.method == "permutation"
     assert sampled == mann_whitney_test(first, second, seed=3)
-    monkeypatch.setattr(ranks, "MOST_FOR_EXACT", 201)
+    monkeypatch.setattr(ranks, "MAX_FOR_EXACT", 201)
     assert sampled.p == pytest.approx(mann_whitney_test(first, second).p, abs=0.005)
 
 

@@ -36,7 +36,7 @@ class Report:
         differences: The settings that differ between arms.
         shared_settings: The settings that do not.
         spending: Calls, tokens, cost and odd replies, by arm.
-        sessions: A row for each assigned session.
+        sessions: A row for each assigned session, but for the last `unlisted`.
         cautions: What a reader must know before trusting the verdicts.
         related: The study's pilots and other registrations.
         pictures: SVG images from sample sessions, by caption.
@@ -65,6 +65,7 @@ class Report:
     transcripts: dict[str, str] = field(default_factory=dict)
     cells: dict[str, dict[str, str]] = field(default_factory=dict)
     designs: dict[str, ArmDesign] = field(default_factory=dict)
+    unlisted: int = 0
 
     @property
     def question(self) -> str:

@@ -10,7 +10,7 @@ from goalgraph_analysis.report import plots, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
 
-_MAX_FULL_ROWS = 1_000
+_MAX_ROWS = 1_000
 _MAX_ARMS_PLOTTED = 24
 
 
@@ -32,7 +32,7 @@ def render_page(report: Report) -> str:
         wording=wording,
         tables=tables,
         methods=methods(analysis),
-        sessions=tables.with_dead_marked(_shortened(report), analysis),
+        sessions=tables.with_dead_marked(Table(report.sessions.header, report.sessions.rows[:_MAX_ROWS]), analysis),
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
@@ -51,16 +51,6 @@ def _outcome_plot(name: str, report: Report) -> str:
     values = {labels[arm]: sample.values for arm, sample in by_arm.items()}
     dead = {labels[arm] for arm in by_arm.keys() & report.analysis.dead_arms}
     return _embed(plots.outcome_plot(name, values, unit, all(each.rate for each in by_arm.values()), dead).encode())
-
-
-def _shortened(report: Report) -> Table:
-    """A long table gives up its outcomes, so that every transcript keeps its link; with no links, its later rows."""
-    table = report.sessions
-    if len(table.rows) <= _MAX_FULL_ROWS:
-        return table
-    if report.transcripts:
-        return Table(table.header[:3], [row[:3] for row in table.rows])
-    return Table(table.header, table.rows[:_MAX_FULL_ROWS])
 
 
 def _link(path: str) -> str:

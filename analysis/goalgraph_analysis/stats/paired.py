@@ -13,7 +13,7 @@ from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.rates import wilson_interval
 from goalgraph_analysis.stats.skew import Estimate, Tail, or_most_blocks, skewness, widened
 
-MOST_FOR_EXACT = 20
+MAX_FOR_EXACT = 20
 PERMUTATIONS = 50_000
 
 Floats = NDArray[np.float64]
@@ -55,7 +55,7 @@ def _correlation(a: int, b: int, c: int, d: int) -> float:
 
 @dataclass(frozen=True)
 class Flips:
-    """Ways to flip some differences' signs: all of them or, past MOST_FOR_EXACT pairs, PERMUTATIONS drawn ones.
+    """Ways to flip some differences' signs: all of them or, past MAX_FOR_EXACT pairs, PERMUTATIONS drawn ones.
 
     Flipping a subset lowers the mean just when that subset's own mean is positive, so subsets' means tell all.
 
@@ -70,7 +70,7 @@ class Flips:
 
     @classmethod
     def of(cls, differences: Floats, seed: int) -> "Flips":
-        exact = len(differences) <= MOST_FOR_EXACT
+        exact = len(differences) <= MAX_FOR_EXACT
         sums, sizes = _every_subset(differences) if exact else _drawn_subsets(differences, seed)
         means = np.sort(sums[sizes > 0] / sizes[sizes > 0])
         tolerance = 1e-10 * float(np.abs(differences).max())

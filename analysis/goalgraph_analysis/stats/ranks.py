@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 from goalgraph_analysis.results import Comparison, Interval
 
-MOST_FOR_EXACT = 200
+MAX_FOR_EXACT = 200
 PERMUTATIONS = 50_000
 FEWEST_FOR_NORMAL = 200
 _DRAWS_AT_ONCE = 2_000_000
@@ -21,7 +21,7 @@ def mann_whitney_test(
     """The effect is the chance that a value of `first` exceeds one of `second`, a tie counting half.
 
     p is the share of all relabellings whose sum of midranks lies at least as far from its mean. Past
-    MOST_FOR_EXACT values in all, it is estimated from PERMUTATIONS relabellings drawn with `seed`. Once
+    MAX_FOR_EXACT values in all, it is estimated from PERMUTATIONS relabellings drawn with `seed`. Once
     the smaller arm's share of the values other than the commonest is FEWEST_FOR_NORMAL, it comes from z, which
     is corrected for ties and not for continuity.
     """
@@ -38,7 +38,7 @@ def mann_whitney_test(
     ci = superiority_interval(effect, m, n, confidence_level)
     spread = sqrt(m * n * float(ranks.var()) / (m + n - 1))
     z = (rank_sum - m * (m + n + 1)) / spread if spread else None
-    if m + n <= MOST_FOR_EXACT:
+    if m + n <= MAX_FOR_EXACT:
         return Comparison(effect, ci, _exact_p(ranks, min(m, n), distance), no_effect=0.5, z=z)
     # A large sample that is nearly all one value is still far from normal.
     if min(m, n) * (1 - np.bincount(ranks).max() / (m + n)) >= FEWEST_FOR_NORMAL:

@@ -7,20 +7,25 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from goalgraph._util.files import write_whole
-from goalgraph.cli.study.showing import show_run
+from goalgraph.cli.study.showing import mlflow_line, show_run
 from goalgraph.errors import BadInputError
 from goalgraph.models.clients import check_model_name
-from goalgraph.plan.compose import parse_overrides
+from goalgraph.plan.compose import parse_overrides, store_path
+from goalgraph.plan.conf import Conf, literal, resolve
 from goalgraph.plan.prepare import Experiment, prepare
+from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, check
 from goalgraph.plan.sweep import plan_sweep
 from goalgraph.results.description import describe_run
+from goalgraph.results.mlflow_writer import catch_up
 from goalgraph.results.preregistration import posted_page, refuse_conflict_with_page, render_record
 from goalgraph.results.tables import write_csv
+from goalgraph.results.transcript import transcript_of
 from goalgraph.runner.amend import amend_plan
 from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
 from goalgraph.runner.run import Run, run_experiment
-from goalgraph.store.folder import Folder, locked
+from goalgraph.store.folder import Folder, folders_of, locked, studies_in
 from goalgraph.store.lookup import find_folder
+from goalgraph.store.records import inputs_of, read_records
 from goalgraph.store.registration import folder_to_run, folders_to_read, read_history, read_registration
 from goalgraph.study import load_study
 from goalgraph_analysis.report.wording import printable
@@ -65,7 +70,7 @@ def register(arguments: Namespace) -> int:
         for note in experiment.notes:
             print(printable(note), file=sys.stderr)
     with locked(folder):
-        register_plan(folder, experiment)
+        register_plan(folder, experiment, [] if is_new else read_records(folder, read_registration(folder).plan))
         return _publish(folder, replace_page=False)
 
 
@@ -113,16 +118,40 @@ def export(arguments: Namespace) -> int:
     from goalgraph.results.export import read_export
 
     folder = _find(arguments)
-    tables = read_export(folder)
     print(_identity(folder), file=sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-    write_csv(tables.turns if arguments.turns else tables.sessions, sys.stdout, tables.turn_columns)
+    if arguments.transcript is not None:
+        print(transcript_of(folder, arguments.transcript), end="")
+        return 0
+    tables = read_export(folder)
+    write_csv(tables.turns if arguments.turns else tables.sessions, sys.stdout)
     if tables.warning:
         print(f"goalgraph: {tables.warning}", file=sys.stderr)
-    if arguments.turns and not tables.turns:
+    if arguments.turns and not tables.has_turns:
         print("No turn has been recorded. A subject writes one with session.record(...).", file=sys.stderr)
     return 0
+
+
+def mlflow(arguments: Namespace) -> int:
+    given = parse_overrides(arguments.overrides)
+    if unknown := given.keys() - {"store", "runner.tracking_uri"}:
+        raise BadInputError(f"mlflow takes store= and runner.tracking_uri=, not {min(unknown)}=.")
+    root = Conf().root()
+    settings = resolve({name: root[name] for name in RUN_SETTINGS}, *(literal(*each) for each in given.items()))
+    store, server = store_path(settings["store"]), check(RunnerSettings, settings["runner"], "runner.").tracking_uri
+    folders = [folder for study in sorted(studies_in(store)) for folder in folders_of(store, study)]
+    if not folders:
+        raise BadInputError(f"{store} holds no study. Name the store with store=FOLDER.")
+    failures = []
+    for folder in folders:
+        failures.append(failure := catch_up(folder, server))
+        print(
+            printable(f"{folder.study} ({folder.name}): {f'FAILED. {failure}' if failure else 'up to date'}"),
+            flush=True,
+        )
+    print(mlflow_line(store, server))
+    return int(any(failures))
 
 
 def _prepare(arguments: Namespace) -> Experiment:
@@ -159,7 +188,7 @@ def _rehearsed(experiment: Experiment) -> Experiment:
         faults = find_faults(experiment, rehearsal)
     if faults:
         raise BadInputError("\n  ".join(["Nothing was registered, since a scripted rehearsal found faults:", *faults]))
-    return replace(experiment, opened=experiment.opened | rehearsal.files_read())
+    return replace(experiment, opened=experiment.opened | inputs_of(rehearsal.records, {}))
 
 
 def _publish(folder: Folder, *, replace_page: bool) -> int:

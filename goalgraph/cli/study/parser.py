@@ -29,11 +29,15 @@ def add_study_commands(commands: Commands) -> None:
     report = command("report", "write a study's reports again from its journals", pilot=_LATEST_PILOT)
     command("verify", "check a study's hashes and figures, and replay it with no model", pilot=_LATEST_PILOT)
     export = command("export", "print a study's sessions or turns as CSV", "--turns > turns.csv", pilot=_LATEST_PILOT)
-    export.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
+    instead = export.add_mutually_exclusive_group()
+    instead.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
+    instead.add_argument("--transcript", metavar="SESSION", help="one session's prompts and replies, as text")
     sweep = add_command(
         commands, "sweep", _dispatch, "explore every combination of some settings", "arm=off,full context_window=3,24"
     )
     sweep.add_argument("overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax")
+    mlflow = add_command(commands, "mlflow", _dispatch, "bring MLflow up to date with a store, or rebuild it", "")
+    add_overrides(mlflow, "store=FOLDER, or runner.tracking_uri=ADDRESS")
     for each in (run, report, sweep):
         each.add_argument("--json", action="store_true", help="print the results as one JSON object")
 

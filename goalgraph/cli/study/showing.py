@@ -7,11 +7,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from goalgraph.results.mlflow_writer import tracking_uri
+from goalgraph.results.mlflow_writer import failure_of, tracking_uri
 from goalgraph.runner.run import Run
 from goalgraph.store.records import CRASHED
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.terminal import format_summary
+from goalgraph_analysis.report.wording import printable
 
 
 def show_run(finished: Run, *, as_json: bool) -> int:
@@ -26,17 +27,24 @@ def show_run(finished: Run, *, as_json: bool) -> int:
     if finished.stop_reason:
         way_on = "\nThe same command carries on from here." * (report.analysis.status == "incomplete")
         print(f"goalgraph: {finished.stop_reason}{way_on}\n", file=sys.stderr)
-    if finished.mlflow_problem:
-        print(f"goalgraph: {finished.mlflow_problem}\n", file=sys.stderr)
+    if finished.is_copying and (failure := failure_of(folder)):
+        print(f"goalgraph: MLflow is behind the journals, which are whole. {printable(failure)}\n", file=sys.stderr)
     lines = [f"Report: open {_near(folder.report)} in a browser"]
-    if finished.tracking_uri:
-        lines.append(f"MLflow: {finished.tracking_uri}")
-    elif (folder.store / "mlflow.db").exists():
-        command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(folder.store))]
-        quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
-        lines.append(f"MLflow: {quietly}{shlex.join(command)}")
+    if finished.is_copying:
+        store = [] if folder.store == Path("mlruns").resolve() else [f"store={_near(folder.store)}"]
+        server = [f"runner.tracking_uri={finished.tracking_uri}"] * bool(finished.tracking_uri)
+        wait = shlex.join(["goalgraph", "mlflow", *store, *server])
+        lines.append(f"MLflow's copy is being made in the background. To wait for it: {wait}")
+    if finished.is_copying or (folder.store / "mlflow.db").exists():
+        lines.append(mlflow_line(folder.store, finished.tracking_uri))
     print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
     return {"complete": 0, "incomplete": 1, "invalid": 3}[report.analysis.status]
+
+
+def mlflow_line(store: Path, server: str | None) -> str:
+    command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(store))]
+    quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
+    return f"MLflow: {server or quietly + shlex.join(command)}"
 
 
 def _near(path: Path) -> Path:

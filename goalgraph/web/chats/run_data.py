@@ -8,10 +8,11 @@ from goalgraph._util.values import flatten
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import CONNECTION_SETTINGS
-from goalgraph.results.tables import setting_columns, write_csv
+from goalgraph.results.tables import Rows, setting_columns, write_csv
 from goalgraph.runtime.journal import read_journal
 from goalgraph.runtime.usage import Usage, answering_columns
 from goalgraph.session import Json
+from goalgraph.store.records import column_names
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.settings.resolver import Casting, spans_of
@@ -57,7 +58,7 @@ def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
 def run_csv(chat: Chat, *, all_runs: bool) -> str:
     """A run with no turn has the header that its first would give it."""
     text, rows = io.StringIO(), run_rows(chat, all_runs=all_runs)
-    write_csv(rows, text, () if rows else _columns(chat))
+    write_csv(Rows(column_names(rows) or _columns(chat), iter(rows)), text)
     return text.getvalue()
 
 

@@ -127,5 +127,5 @@ class Reports:
 
 def _stamp(folder: Folder) -> int:
     files = sorted([*folder.path.glob("*.json*"), *folder.sessions.glob("*.jsonl")])
-    stats = {path.name: path.stat() for path in files if path.suffix != ".draft"}
+    stats = {path.name: path.stat() for path in files}
     return hash(tuple((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()))

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from goalgraph._util.values import show
 from goalgraph.errors import RunError
-from goalgraph.results.tables import column_names
 from goalgraph.runtime.journal import read_journal
 from goalgraph.runtime.session import Assignment
-from goalgraph.store.records import SessionRecord, summarise
+from goalgraph.store.records import SessionRecord, column_names, summarise
 from goalgraph.web.studies.catalogue import StoredStudy, studies_of
 from goalgraph.web.studies.progress import Progress, progress_of
 from goalgraph_analysis.report.wording import number

@@ -1,10 +1,9 @@
 """Writes over a user's file without ever leaving half of one."""
 
 import os
-import shutil
 from pathlib import Path
-from uuid import uuid4
 
+from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError
 
 
@@ -18,18 +17,8 @@ def save(path: Path, content: bytes) -> bool:
             return False
         if not os.access(target, os.W_OK):
             raise BadInputError(f"{path} is read-only, and is left as it is.")
-    draft = target.with_name(f".{uuid4().hex}.draft")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        write_whole(target, content, durable=True)
     except OSError as error:
         raise BadInputError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
     return True

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from goalgraph._util.environment import redact
+from goalgraph._util.files import write_whole
 
 # Each file's text by its path. None is there but closed to agents: a link, a binary or large file, an empty `folder/`.
 Files = Mapping[str, str | None]
@@ -91,12 +92,7 @@ def write(root: Path, path: str, text: str | None) -> None:
         target.mkdir(parents=True, exist_ok=True)
     elif text is not None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(".goalgraph-draft")
-        draft.unlink(missing_ok=True)
-        draft.write_bytes(text.encode())
-        if target.is_file():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        write_whole(target, text.encode())
 
 
 def _parents(path: str) -> list[str]:

@@ -1,5 +1,6 @@
 """MLflow is a view of the journal: complete, rebuildable, and unable to harm a run."""
 
+import csv
 import json
 import shlex
 import shutil
@@ -9,9 +10,11 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from zipfile import ZipFile
 
 import networkx as nx
 import psutil
+from filelock import FileLock
 from mlflow import MlflowClient
 
 from support.lab import ASKS_THREE_TIMES, wait_until
@@ -25,6 +28,12 @@ def count(store, table):
         return database.execute(f"select count(*) from {table} where run_uuid in ({ACTIVE})").fetchone()[0]
 
 
+def caught_up(lab, *words):
+    result = lab.command("mlflow", *words)
+    assert result.status == 0, result.out + result.err
+    return result
+
+
 def as_in_csv(cell):
     return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else "" if cell is None else str(cell)
 
@@ -33,8 +42,9 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
     words = ["model=scripted", "replicates=2", "max_turns=5", "runner.mlflow=on", "store=caf\u00e9 100%"]
     result = lab.command("run", "demo", *words)
     assert result.status == 0, result.err
-    report_line, mlflow_line = result.out.splitlines()[-2:]
+    report_line, waiting_line, mlflow_line = result.out.splitlines()[-3:]
     assert "report.html" in report_line
+    assert caught_up(lab, *shlex.split(waiting_line.partition("goalgraph mlflow")[2])).out.endswith(f"{mlflow_line}\n")
     client = MlflowClient(shlex.split(mlflow_line)[-1])
     runs = client.search_runs([client.get_experiment_by_name("demo").experiment_id])
     [parent] = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
@@ -50,7 +60,8 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
         rows = [row for row in exported if row["session_id"] == session_id]
         assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
         assert run.data.params["graph_memory_mode"] == rows[0]["graph_memory_mode"]
-        history = client.get_metric_history(run.info.run_id, "input_tokens")
+        history = client.get_metric_history(run.info.run_id, "turn.input_tokens")
+        assert run.data.metrics["input_tokens"] == sum(int(row["input_tokens"]) for row in rows)
         assert sorted((each.step, each.value) for each in history) == [
             (int(row["turn"]), int(row["input_tokens"])) for row in rows
         ]
@@ -66,23 +77,60 @@ def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
     store = lab.path / "mlruns"
     odd_names = ASKS_THREE_TIMES.replace("draw=session.rng.random()", '**{"../pass@1": 1}')
     lab.study(odd_names.replace("    return", "    assert session.replicate == 0\n    return"))
-    lab.run("runner.mlflow=on", "runner=serial", expect=1)
+    lab.run("runner=serial", expect=1)
+    caught_up(lab)
     assert count(store, "runs") == 1 + 4
     lab.study(odd_names)
-    lab.run("runner.mlflow=on")
+    lab.run()
+    caught_up(lab)
     whole = [count(store, table) for table in ("runs", "metrics", "params")]
     assert whole[0] == 1 + 4
 
-    with closing(sqlite3.connect(store / "mlflow.db")) as other_program:
-        other_program.execute("BEGIN EXCLUSIVE")
-        assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
-    assert "locked" in (lab.folder() / "mlflow.log").read_text()
     shutil.rmtree(store / "artifacts")
-    lab.run("runner.mlflow=on")
+    caught_up(lab)
     assert [count(store, table) for table in ("runs", "metrics", "params")] == whole
     assert len(list(store.glob("artifacts/**/turns.json"))) == 4
+    with closing(sqlite3.connect(store / "mlflow.db")) as other_program:
+        other_program.execute("BEGIN EXCLUSIVE")
+        assert "is locked" in lab.command("mlflow").out
     (store / "mlflow.db").write_text("not a database" * 100)
-    assert "MLflow is behind the journal" in lab.run("runner.mlflow=on").err
+    failed = lab.command("mlflow")
+    assert (failed.status, "or delete it" in failed.out) == (1, True)
+    assert "MLflow is behind the journals" in lab.run("runner.mlflow=on").err
+
+
+def test_a_run_ends_while_mlflow_is_held_up_and_the_copy_follows_by_itself(lab):
+    store = lab.path / "mlruns"
+    store.mkdir()
+    lab.study(ASKS_THREE_TIMES)
+    with FileLock(store / "mlflow.lock"), lab.spawn("run", "trial", "runner.mlflow=on") as run:
+        assert "in the background" in run.communicate(timeout=120)[0]
+        assert (run.returncode, (store / "mlflow.db").exists()) == (0, False)
+    wait_until(lambda: list(store.glob("artifacts/**/report.html")))
+    assert len(list(store.glob("artifacts/**/turns.json"))) == 4
+
+
+def test_a_large_study_goes_in_bulk_and_a_copied_store_keeps_to_itself(lab):
+    graphs = ASKS_THREE_TIMES.replace(
+        "    return", '    session.attach("graph.txt", str(session.replicate))\n    return'
+    )
+    lab.study(graphs.replace("range(3)", "range(2)").replace("replicates=2", "replicates=1001"))
+    lab.run("runner.max_calls=100", expect=1)
+    caught_up(lab)
+    old, store = lab.path / "mlruns", lab.path / "a copy"
+    shutil.copytree(old, store)
+    before = {path: path.read_bytes() for path in old.glob("artifacts/**/*.*")}
+    means = lab.run("store=a copy").json["means"]
+    client = MlflowClient(shlex.split(caught_up(lab, "store=a copy").out.splitlines()[-1])[-1])
+    assert {path: path.read_bytes() for path in old.glob("artifacts/**/*.*")} == before
+    runs = {run.data.params.get("arm"): run for run in client.search_runs(["1"])}
+    assert ({run.info.status for run in runs.values()}, count(store, "runs")) == ({"FINISHED"}, 3)
+    assert runs["b"].data.metrics["mean.length"] == means["length"]["b"]
+    folder = Path(client.download_artifacts(runs["b"].info.run_id, ""))
+    rows = [row for path in sorted(folder.glob("turns-*.csv")) for row in csv.DictReader(path.read_text().splitlines())]
+    assert rows == [row for row in lab.export("--turns", "store=a copy") if row["arm"] == "b"]
+    with ZipFile(folder / "files-0002.zip") as files:
+        assert files.read("b-r1000/graph.txt") == b"1000"
 
 
 def test_two_runs_share_a_new_store_and_a_database_deleted_midway_is_rebuilt(lab, server):
@@ -93,12 +141,14 @@ def test_two_runs_share_a_new_store_and_a_database_deleted_midway_is_rebuilt(lab
     words = [*server.overrides, "runner.mlflow=on"]
     with lab.spawn("run", "slow", *words[1:], "actor.model=openai/held") as slow:
         try:
-            assert "MLflow is behind" not in lab.run(*words).err
-            wait_until(lambda: count(store, "runs") == 5 + 5)
-            (store / "mlflow.db").unlink()
+            lab.run(*words)
+            wait_until(lambda: list(store.glob("artifacts/trial/**/report.html")) and count(store, "runs") == 5 + 5)
+            with FileLock(store / "mlflow.lock"):
+                (store / "mlflow.db").unlink()
         finally:
             release.set()
-        assert "MLflow is behind" not in slow.communicate()[1]
+        slow.communicate()
+    wait_until(lambda: list(store.glob("artifacts/slow/**/report.html")))
     assert (slow.returncode, count(store, "runs")) == (0, 5)
 
 
@@ -106,8 +156,8 @@ def test_a_tracking_server_that_was_down_is_caught_up(lab, monkeypatch):
     port = free_port()
     address = f"http://127.0.0.1:{port}"
     lab.study(ASKS_THREE_TIMES)
-    words = ["runner.mlflow=on", f"runner.tracking_uri={address}"]
-    assert "MLflow is behind the journal" in lab.run(*words).err
+    lab.run()
+    assert lab.command("mlflow", f"runner.tracking_uri={address}").status == 1
     (lab.path / "elsewhere").mkdir()
     monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
     serve = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
@@ -115,8 +165,7 @@ def test_a_tracking_server_that_was_down_is_caught_up(lab, monkeypatch):
     with psutil.Popen(serve, cwd="elsewhere", stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
         try:
             assert any("Uvicorn running" in line for line in process.stderr)
-            result = lab.run(*words)
-            assert f"MLflow: {address}" in result.err and "behind" not in result.err
+            assert f"MLflow: {address}" in caught_up(lab, f"runner.tracking_uri={address}").out
             client = MlflowClient(address)
             runs = client.search_runs([client.get_experiment_by_name("trial").experiment_id])
             assert [run.info.status for run in runs] == ["FINISHED"] * 5

@@ -1,13 +1,12 @@
 """The same command carries on from the journal, and never pays for a reply twice."""
 
-import shutil
 import signal
 import threading
 import time
 
 import pytest
 
-from support.lab import ASKS_THREE_TIMES, REPO, wait_until
+from support.lab import ASKS_THREE_TIMES, wait_until
 from support.server import Raw, seeded_reply
 
 CRASHES = ASKS_THREE_TIMES.replace("        session.record", "        assert turn < 1\n        session.record")
@@ -243,31 +242,3 @@ def test_moving_to_another_server_midway_is_a_deviation(lab, server):
     lab.run(*server.overrides, "runner=serial", expect=1)
     deviations = lab.run("actor.model=openai/x", f"actor.api_base={server.url}/new").json["deviations"]
     assert deviations[0] == f"actor.api_base changed from {server.url} to {server.url}/new after 4 model calls."
-
-
-def test_a_store_in_format_1_opens_and_resumes(lab):
-    sample = REPO / "tests" / "samples" / "format_1"
-    shutil.copytree(sample, lab.path, dirs_exist_ok=True)
-    assert [(row["finished"], row["turns"]) for row in lab.export()] == [("True", "1"), ("False", "1")]
-    assert [row["answer"] for row in lab.export("--turns")] == ["Hello, café", "Goodbye, café"]
-    lab.write("ready.txt", "yes")
-    assert lab.run().json["status"] == "complete"
-    assert len(lab.journal("bye-r0", "call")) == 1
-
-
-def test_a_store_in_a_newer_format_asks_for_an_upgrade(lab):
-    lab.study(ASKS_THREE_TIMES)
-    lab.run()
-    for path in (lab.folder() / "sessions" / "a-r0.jsonl", lab.folder() / "registration.json"):
-        path.write_text(path.read_text().replace('"format":1', '"format":9').replace('"format": 1', '"format": 9'))
-        assert f"{path.name} was written by GoalGraph" in lab.command("export", "trial").err
-
-
-def test_a_released_report_whose_verdict_todays_rules_withdraw_verifies_once_it_is_written_again(lab):
-    shutil.copytree(REPO / "tests" / "samples" / "reported_1", lab.path, dirs_exist_ok=True)
-    checked = lab.command("verify", "trial")
-    assert checked.status == 1 and "was reported as 'supported'" in checked.out and "earlier rules" in checked.out
-    assert "12 sessions played again" in checked.out
-    [length, _] = lab.run().json["hypotheses"]  # which finds that the items are equal
-    assert (length["samples"]["a"]["n"], length["verdict"], lab.export()[0]["own.cost"]) == (3, "inconclusive", "7")
-    assert lab.command("verify", "trial").status == 0

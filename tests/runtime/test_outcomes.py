@@ -23,11 +23,11 @@ def strictly(text):
 
 def test_infinity_is_kept_and_ranked_highest_and_a_test_of_means_refuses_it(lab):
     lab.study(TIMED % ('float("inf")', f"{RANKS}, {MEANS}"))
-    result = lab.run("runner.mlflow=on", expect=3)
+    result = lab.run(expect=3)
     ranks, means = strictly(result.out)["hypotheses"]
     assert (ranks["samples"]["a"]["n"], ranks["effect"]) == (12, pytest.approx((8 + 4 * 9 / 32) / 12))
     assert (means["verdict"], "MannWhitney" in means["reasons"][0]) == ("invalid", True)
-    assert "MLflow is behind" not in result.err
+    assert lab.command("mlflow").status == 0
     assert lab.export()[0]["value"] == lab.export("--turns")[0]["value"] == "inf"
     for line in (lab.folder() / "sessions" / "a-r0.jsonl").read_text().splitlines():
         strictly(line)

@@ -129,8 +129,9 @@ def test_help_and_study_files_load_no_heavy_library():
         "try: cli.main(['--help'])\n"
         "finally: print(*sys.modules)"
     )
-    words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "export" in words
+    words = words.splitlines()[-1].split()
     assert not {"torch", "litellm", "mlflow", "pandas", "scipy", "numpy", "hydra", "pydantic"}.intersection(words)
 
 

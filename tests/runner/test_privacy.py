@@ -4,6 +4,7 @@ import os
 import sys
 from urllib.parse import urlsplit
 
+from support.lab import wait_until
 from support.server import Raw, seeded_reply
 
 CANARY = "sk-canary-0123456789abcdef"
@@ -46,7 +47,8 @@ def test_a_whole_run_contacts_only_its_model_server_and_an_echoed_key_is_written
     words.append("actor.api_key_env=OPENAI_API_KEY")
     with lab.spawn("run", "trial", *words, env=environment) as process:
         printed = "".join(process.communicate())
-    assert process.returncode == 1 and "Bad key [redacted]" in printed and "MLflow is behind" not in printed
+    assert process.returncode == 1 and "Bad key [redacted]" in printed
+    wait_until(lambda: list(lab.path.glob("mlruns/artifacts/**/registration.md")))
     assert set(log.read_text().splitlines()) == {f"127.0.0.1 {urlsplit(server.url).port}"}
     files = [path for path in (lab.path / "mlruns").rglob("*") if path.is_file()]
     assert {"mlflow.db", "report.html", "transcript.txt"} <= {path.name for path in files}

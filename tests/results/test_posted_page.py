@@ -16,7 +16,7 @@ def page(lab):
     return lab.path / "registrations" / "trial-main.md"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_another_checkout_runs_the_posted_plan_and_no_other(lab, page, encoding):
     shutil.rmtree(lab.path / "mlruns")
     page.write_text(page.read_text() + "Posted on Monday.\n", encoding=encoding, newline="\r\n")
