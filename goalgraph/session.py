@@ -21,7 +21,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A model's request to run a tool. `arguments` is None when they were not a JSON object."""
+    """A model's request to run a tool.
+
+    Attributes:
+        id: To be sent back with the tool's result.
+        name: The tool's.
+        arguments: None when they were not a JSON object.
+    """
 
     id: str
     name: str
@@ -130,7 +136,10 @@ def as_dict(config: Config) -> Json:
 
 
 class Session(Protocol):
-    """One arm, played once. What it learns from outside is journalled, and replayed on resuming."""
+    """One arm, played once. What it learns from outside is journalled, and replayed on resuming.
+
+    `goalgraph/runtime/session.py` implements it.
+    """
 
     @property
     def config(self) -> Config:
@@ -171,34 +180,87 @@ class Session(Protocol):
             messages: The conversation, in OpenAI's chat format.
             schema: A JSON Schema for the answer; see `Reply.data`.
             tools: Tools on offer, in OpenAI's format; see `Reply.tool_calls`.
+
+        Returns:
+            The model's reply, from the journal if it has been paid for already.
         """
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
-        """The `k` candidates closest in meaning to `text`, best first."""
+        """Search by meaning.
+
+        Args:
+            text: What to look for.
+            candidates: The texts to look among.
+            k: How many to give.
+
+        Returns:
+            The closest candidates, best first.
+        """
 
     def rank(self, texts: Sequence[str], candidates: Sequence[str], k: int = 1) -> list[list[tuple[int, float]]]:
-        """For each text, the index and similarity of its `k` nearest candidates. Faster than many `nearest`."""
+        """Search by meaning for several texts, faster than `nearest` would for each.
+
+        Args:
+            texts: What to look for.
+            candidates: The texts to look among.
+            k: How many to give for each.
+
+        Returns:
+            For each text, the index and similarity of its closest candidates, best first.
+        """
 
     def step(self, name: str, function: Callable[[], T]) -> T:
-        """Run `function` once and journal its JSON result: a tool, a clock, another SDK."""
+        """Do something once that a replay must not do again: run a tool, read a clock, call another SDK.
+
+        Args:
+            name: What transcripts call it.
+            function: Takes no arguments, and returns a JSON value.
+
+        Returns:
+            Its result, as the journal has it.
+        """
 
     def in_parallel(
         self, branches: Mapping[str, Callable[[Session], T]], *, at_once: int | None = None
     ) -> dict[str, T]:
-        """Run each function in a thread, with a session of its own, and return what each returned.
+        """Run each function in a thread, with a session of its own.
 
         Their rows are numbered once all have ended, in the order given, so timing changes nothing. If some raise,
         the first of those in that order is raised here, and no branch's rows or artifacts are kept.
+
+        Args:
+            branches: By name, functions that take a session.
+            at_once: How many may run together. By default, all.
+
+        Returns:
+            What each returned, by name.
         """
 
     def record(self, **row: Any) -> None:
-        """Write one turn row. Its `turn`, and the tokens spent since the last row, are added."""
+        """Write one turn row. Its `turn`, and the tokens spent since the last row, are added.
+
+        Args:
+            **row: Its columns, as JSON values.
+        """
 
     def attach(self, name: str, data: Any) -> None:
-        """Keep text, bytes or a JSON value as an artifact with this file name."""
+        """Keep an artifact, in place of any earlier one of that name.
+
+        Args:
+            name: A plain file name.
+            data: Text, bytes or a JSON value.
+        """
 
     def inherit(self, name: str, *, stage: str | None = None) -> bytes | None:
-        """An artifact of the last finished session before this one in its chain, or of a stage's last."""
+        """Read an artifact of the last finished session before this one in its chain.
+
+        Args:
+            name: As it was attached.
+            stage: Take it from this stage's last finished session instead.
+
+        Returns:
+            Its content, or None if there is no such session or artifact.
+        """
 
 
 Subject = Callable[[Session], Mapping[str, Any] | None]
@@ -208,7 +270,7 @@ S = TypeVar("S", bound=Subject)
 
 
 @dataclass(frozen=True)
-class Planning:
+class ArmContext:
     """What surrounds an arm's settings: its model blocks, the stages that run before it, its items and repeats."""
 
     roles: Sequence[str]
@@ -221,8 +283,11 @@ class Planning:
 class Trace:
     """What a setting leaves in a session's outcomes or turn rows, as a tripwire's condition.
 
-    `some`: the arm is dead if no session shows it. `none`: it is spoilt if any does. `report`: only counted.
-    `varies`: the condition is one turn column, and the arm is dead if that only ever has one value.
+    Args:
+        setting: Its name.
+        condition: On those outcomes or rows.
+        expect: With `some`, the arm is dead if no session shows it; with `none`, spoilt if any does. `report` only
+            counts. With `varies`, the condition is one turn column, and the arm is dead if that never changes.
     """
 
     setting: str
@@ -237,7 +302,7 @@ class Declaration:
     outcomes: Mapping[str, type] | None = None
     columns: Sequence[str] = ()
     settings: type[BaseModel] | None = None
-    complete: Callable[[Any, Planning], BaseModel] | None = None
+    complete: Callable[[Any, ArmContext], BaseModel] | None = None
     traces: Callable[[Any, Any], Sequence[Trace]] | None = None
     most_calls: Callable[[Any], Mapping[str, int]] | None = None
     most_carried: Callable[[Any, int], int | None] | None = None
@@ -254,7 +319,7 @@ def declare(
     outcomes: Mapping[str, type],
     columns: Sequence[str] = (),
     settings: type[BaseModel] | None = None,
-    complete: Callable[[Any, Planning], BaseModel] | None = None,
+    complete: Callable[[Any, ArmContext], BaseModel] | None = None,
     traces: Callable[[Any, Any], Sequence[Trace]] | None = None,
     most_calls: Callable[[Any], Mapping[str, int]] | None = None,
     most_carried: Callable[[Any, int], int | None] | None = None,
@@ -273,6 +338,9 @@ def declare(
             A role without a model block is counted as the actor.
         most_carried: Takes an arm's settings and the most tokens in one reply. It returns the most tokens of earlier
             replies that one prompt can hold, or None if a prompt can hold them all.
+
+    Returns:
+        A decorator, which gives the same subject back.
     """
 
     def decorate(subject: S) -> S:

@@ -19,8 +19,12 @@ from goalgraph_analysis.hypotheses import Hypothesis
 class Stage:
     """Sessions that are played one after another before the arms, to make something that the arms inherit.
 
-    They are journalled like any others, and never analysed. `settings` are laid over the study's base.
-    `played_by` names the role whose model acts in them, such as a stronger `judge`.
+    They are journalled like any others, and never analysed.
+
+    Args:
+        settings: Laid over the study's base.
+        sessions: How many are played.
+        played_by: The role whose model acts in them, such as a stronger `judge`.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -19,7 +19,7 @@ from goalgraph.cli.main import build_parser
 from goalgraph.models.settings import ModelSettings
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.results.frames import Results
-from goalgraph.session import Match, Planning
+from goalgraph.session import ArmContext, Match
 from support.lab import REPO
 from support.snapshots import assert_as_recorded
 
@@ -27,7 +27,7 @@ SNAPSHOT = Path(__file__).with_name("public_surface.txt")
 PACKAGES = (goalgraph, goalgraph.workflow, goalgraph_analysis)
 EXPORTS = {f"{each.__name__}.{name}": getattr(each, name) for each in PACKAGES for name in each.__all__}
 TARGET = "goalgraph.agent.subject.play"
-HANDED_OUT = (Match, Planning, Results)  # never imported, but read
+HANDED_OUT = (Match, ArmContext, Results)  # never imported, but read
 SETTINGS = {"": AgentSettings, "agents.NAME.": ChatAgent, "ROLE.": ModelSettings, "runner.": RunnerSettings}
 ENTRY_POINTS = "goalgraph.tasks"
 

@@ -15,7 +15,7 @@ from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats import power_curves as curves
 
 TARGET = 0.8
-MOST_UNITS = 65_536
+MAX_UNITS = 65_536
 _MEDIUM = 0.5  # standard deviations
 _MEDIUM_IN_RATES = 0.25  # about as large, around a rate of one half
 _HUGE = 1_000.0  # standard deviations
@@ -32,7 +32,7 @@ class PowerResult:
         reachable: Some result could be significant at this size.
         detectable: The smallest effect with 80% power, if any has it: a difference in rates, a probability of
             superiority, or a number of standard deviations. For equivalence, it is the narrowest margin.
-        needed: Units an arm for 80% power at `expect`, or else at a medium effect. None past MOST_UNITS.
+        needed: Units an arm for 80% power at `expect`, or else at a medium effect. None past MAX_UNITS.
     """
 
     hypothesis: Hypothesis
@@ -64,7 +64,7 @@ class PowerResult:
             lines.append(f"With {size}, {least} that has {TARGET:.0%} power is {self.detectable_in_words}.")
         elif self.reachable:
             lines.append(f"With {size}, no effect has {TARGET:.0%} power.")
-        count = f"about {self.needed:,}" if self.needed else f"more than {MOST_UNITS:,}"
+        count = f"about {self.needed:,}" if self.needed else f"more than {MAX_UNITS:,}"
         source = "as expected" if self.power is not None else "a conventional choice; give expect= for your own"
         lines.append(f"{TARGET:.0%} power for {self.effect_in_words} ({source}) needs {count} {self.unit}s an arm.")
         return [*lines, self.assumptions]
@@ -127,7 +127,7 @@ def _units_needed(scenario: _Scenario) -> int | None:
 
     units = 2
     while not enough(units):
-        if units >= MOST_UNITS:
+        if units >= MAX_UNITS:
             return None
         units *= 2
     sizes = range(units // 2 + 1, units)

@@ -15,11 +15,11 @@ SESSIONS, TURNS = 20, 40
 
 def milliseconds_a_turn(arm: str, gateway: Gateway) -> float:
     """The demo's arm on a scripted model, whose own small cost is counted in."""
-    experiment = prepare(load_study("demo"), {"model": "scripted", "max_turns": str(TURNS)}, "pilot")
+    prepared = prepare(load_study("demo"), {"model": "scripted", "max_turns": str(TURNS)}, "pilot")
     with TemporaryDirectory() as folder:
         started = time.process_time()
         for seed in range(SESSIONS):
-            play_alone(experiment.subject, experiment.settings[arm], Path(folder, f"{seed}.jsonl"), gateway, seed=seed)
+            play_alone(prepared.subject, prepared.settings[arm], Path(folder, f"{seed}.jsonl"), gateway, seed=seed)
         return 1000 * (time.process_time() - started) / (SESSIONS * TURNS)
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 # Bounds the work on a long reply that is full of braces and holds no JSON.
-_MOST_STARTS = 20
+_MAX_STARTS = 20
 
 
 def _refuse_constant(name: str) -> None:
@@ -24,7 +24,7 @@ def find_json(text: str) -> Any:
     # After an opening fence comes the answer; before it may come prose with brackets of its own.
     body = text.partition("```")[2] or text
     starts = (index for index, character in enumerate(body) if character in "{[")
-    for start in islice(starts, _MOST_STARTS):
+    for start in islice(starts, _MAX_STARTS):
         try:
             return decoder.raw_decode(body, start)[0]
         except (ValueError, RecursionError):

@@ -17,7 +17,7 @@ from goalgraph.agent.tasks.scored import Reading, Scored, World
 from goalgraph.agent.tasks.task import Task, rules_of
 from goalgraph.agent.tasks.text_games.targets import read_targets
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Json, Planning
+from goalgraph.session import ArmContext, Json
 
 _NEED_ROOMS = ("navigation", "exit_hints", "task_targets")
 _DEFAULT_SCENE = "Mara and Tom meet at a flea market, beside an old bicycle priced at 120."
@@ -29,7 +29,7 @@ _DEFAULT_AGENTS = MappingProxyType(
 )
 
 
-def complete(settings: AgentSettings, planning: Planning) -> AgentSettings:
+def complete(settings: AgentSettings, planning: ArmContext) -> AgentSettings:
     filled = _complete_chat(settings) if settings.task == CHAT else _complete_task(settings, planning)
     hashes = {"memory_sha256": memory_sha256(settings), "donor_sha256": check_donor(settings, planning.stages)}
     settings = settings.model_copy(update=filled | hashes)
@@ -56,7 +56,7 @@ def _complete_chat(settings: AgentSettings) -> Json:
     return {}
 
 
-def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
+def _complete_task(settings: AgentSettings, planning: ArmContext) -> Json:
     task = find_task(settings.task)
     if settings.agents or settings.scene:
         raise BadInputError(f"'agents' and 'scene' belong to task=chat, and the task is {settings.task}.")
@@ -74,7 +74,7 @@ def _complete_task(settings: AgentSettings, planning: Planning) -> Json:
         raise BadInputError(str(error)) from None
 
 
-def _complete_rule(settings: AgentSettings, task: type[Task], planning: Planning) -> Json:
+def _complete_rule(settings: AgentSettings, task: type[Task], planning: ArmContext) -> Json:
     rules = rules_of(task, settings.data_folder)
     by_item = _rules_of_items(planning.items)
     if by_item and settings.keeper_rule:
@@ -89,7 +89,7 @@ def _complete_rule(settings: AgentSettings, task: type[Task], planning: Planning
     return {"keeper_rule": rule, "task_sha256": task_sha256(settings, task)}
 
 
-def _outer_numbers(task: type[Task], planning: Planning) -> set[int]:
+def _outer_numbers(task: type[Task], planning: ArmContext) -> set[int]:
     """The least and the greatest `Setup.number` that a session will have, where it matters."""
     if not issubclass(task, Reading):
         return {0}

@@ -9,7 +9,7 @@ from goalgraph.models.hub import load_cached_first
 from goalgraph.session import Match
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_MOST_CACHED = 100_000  # about 150 MB
+_MAX_CACHED = 100_000  # about 150 MB
 _DECIMALS = 5  # rounded, so that the last bits of a float do not decide between equals
 _SLACK = 1e-4  # more than single precision and that rounding can move a score
 _ROWS_AT_ONCE = 500
@@ -63,7 +63,7 @@ class Embedder:
         import numpy as np
 
         with self._lock:
-            if len(self._rows) > _MOST_CACHED:
+            if len(self._rows) > _MAX_CACHED:
                 self._matrix, self._rows = None, {}
             rows = list(map(self._rows.get, texts))
             if None in rows:

@@ -59,7 +59,7 @@ class Gateway:
         self.on_note: Tell | None = None
         self._retries = retries
         self._clients = Clients(timeout, concurrency)
-        self._line_ups: dict[ModelSettings, list[Endpoint]] = {}
+        self._line_ups: dict[ModelSettings, list[RetryingClient]] = {}
         self._traffic: dict[tuple[str, str | None], Traffic] = {}
 
     def open(self, settings: ModelSettings, tell: Tell = lambda note: None) -> None:
@@ -68,23 +68,23 @@ class Gateway:
             return
         if settings.fallbacks and settings.strict_provider:
             tell(f"The fall-backs of {settings.model} are not used, because strict_provider is on.")
-        line_up, endpoints, refusals = settings.line_up(), [], []
+        line_up, clients, refusals = settings.line_up(), [], []
         if len(line_up) > 1:
             check_model_name(settings)  # a missing key passes a model over, but a slip in its name does not
         for each in line_up:
             try:
-                client = self._clients.open(each, tell)
+                opened = self._clients.open(each, tell)
             except BadInputError as error:
                 refusals.append(error)
             else:
                 fresh = Traffic(Throttle(), Service(each.model), self.responded)
                 traffic = self._traffic.setdefault((each.model, each.api_base), fresh)
-                endpoints.append(Endpoint(each, client, traffic, self._retries))
-        if not endpoints:
+                clients.append(RetryingClient(each, opened, traffic, self._retries))
+        if not clients:
             raise BadInputError("\n".join(map(str, refusals)))
         for refusal in refusals:
             tell(f"Passed over: {refusal}")
-        self._line_ups[settings] = endpoints
+        self._line_ups[settings] = clients
 
     def complete(
         self, request: Request, on_failure: Callable[[str], None] = lambda reason: None, tell: Tell = lambda note: None
@@ -97,7 +97,7 @@ class Gateway:
             StoppedError: `stopping` is set.
         """
         call = Call(request, self._line_ups[request.settings], self.stopping, on_failure, self.on_note or tell)
-        most = _most_cost(request, call.endpoints)
+        most = _most_cost(request, call.clients)
         if self.budget is None or not self.budget.covers(most):
             return call.complete()
         self.budget.reserve(most, self.stopping)
@@ -115,7 +115,7 @@ class Gateway:
         self._clients.close()
 
 
-class Endpoint:
+class RetryingClient:
     """With `retries` None it makes the usual ones, and raises OutageError if nobody else is answered either."""
 
     def __init__(self, settings: ModelSettings, client: Client, traffic: Traffic, retries: int | None) -> None:
@@ -228,7 +228,7 @@ class Call:
     """`on_failure` hears of each usual attempt that fails, but not of the many in an outage."""
 
     request: Request
-    endpoints: list[Endpoint]
+    clients: list[RetryingClient]
     stopping: Event
     on_failure: Callable[[str], None]
     tell: Tell
@@ -236,54 +236,54 @@ class Call:
     def complete(self) -> Reply:
         began = None
         while True:
-            errors: dict[Endpoint, CallError] = {}
+            errors: dict[RetryingClient, CallError] = {}
             # Or else each call would wait out the retries of a provider that is down.
-            for endpoint in sorted(self.endpoints, key=lambda each: each.failed_lately):
+            for client in sorted(self.clients, key=lambda each: each.failed_lately):
                 try:
-                    answer = endpoint.complete(self.request, self.stopping, self.on_failure, self.tell)
-                    return self._from(endpoint, answer)
+                    answer = client.complete(self.request, self.stopping, self.on_failure, self.tell)
+                    return self._from(client, answer)
                 except CallError as error:
-                    errors[endpoint] = error
-            down = {endpoint: error for endpoint, error in errors.items() if isinstance(error, OutageError)}
+                    errors[client] = error
+            down = {client: error for client, error in errors.items() if isinstance(error, OutageError)}
             if not down:
                 raise _failure_of_all(list(errors.values()))
             began = began or time.monotonic()
             if reply := self._wait_out({**down}, began):
                 return reply
 
-    def _wait_out(self, down: dict[Endpoint, CallError], began: float) -> Reply | None:
+    def _wait_out(self, down: dict[RetryingClient, CallError], began: float) -> Reply | None:
         """None once a server is back but has not answered this call, which then has its usual retries again."""
-        for endpoint, error in down.items():
-            if note := endpoint.service.note_of_outage(str(error)):
+        for client, error in down.items():
+            if note := client.service.note_of_outage(str(error)):
                 self.tell(note)
         while (paused := time.monotonic()) - began < 60 * LONGEST_OUTAGE_MINUTES:
             self.stopping.wait(min(map(_pause, down.values())))
-            for endpoint in down:
+            for client in down:
                 try:
-                    return self._from(endpoint, endpoint.attempt(self.request, self.stopping))
+                    return self._from(client, client.attempt(self.request, self.stopping))
                 except CallError as error:
-                    down[endpoint] = error
-                    if error.fault not in MAY_PASS or endpoint.serves_others(error, paused, self.stopping):
+                    down[client] = error
+                    if error.fault not in MAY_PASS or client.serves_others(error, paused, self.stopping):
                         return None
-        endpoint, last = next(iter(down.items()))
-        if endpoint.service.has_served_since(began):  # as when it is this request that brings the server down
+        client, last = next(iter(down.items()))
+        if client.service.has_served_since(began):  # as when it is this request that brings the server down
             raise last
         raise RunError(
             f"No call has been answered for {LONGEST_OUTAGE_MINUTES} minutes. {last}\n"
             "Once the server is back, the same command carries on."
         )
 
-    def _from(self, endpoint: Endpoint, reply: Reply) -> Reply:
-        if note := endpoint.service.note_of_return():
+    def _from(self, client: RetryingClient, reply: Reply) -> Reply:
+        if note := client.service.note_of_return():
             self.tell(note)
-        planned, own = self.request.settings, endpoint.settings
+        planned, own = self.request.settings, client.settings
         is_planned = (own.model, own.api_base) == (planned.model, planned.api_base)
         return reply if is_planned else replace(reply, fallback=own.model)
 
 
-def _most_cost(request: Request, endpoints: list[Endpoint]) -> float:
+def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
     """If the reply fills `max_tokens`. It is 0 for a model that is free or has no price."""
-    prices = [each.price for each in endpoints if each.price and any(each.price)]
+    prices = [each.price for each in clients if each.price and any(each.price)]
     if not prices:
         return 0.0
     sent = len(json.dumps([request.messages, request.schema, request.tools])) // _CHARACTERS_PER_TOKEN

@@ -102,7 +102,7 @@ class Throttle:
 
 @dataclass(frozen=True)
 class Traffic:
-    """What the endpoints of one model at one address share."""
+    """What the clients of one model at one address share."""
 
     throttle: Throttle
     service: Service

@@ -14,7 +14,7 @@ from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Hypothesis
 
-MOST_SESSIONS = 1_000_000
+MAX_SESSIONS = 1_000_000
 
 
 def check_plan(plan: Plan, declaration: Declaration) -> None:
@@ -34,8 +34,8 @@ def check_plan(plan: Plan, declaration: Declaration) -> None:
 def check_size(study: Study) -> None:
     sessions = len(study.arms) * study.replicates * len(study.items or [None])
     sessions += sum(stage.sessions for stage in study.stages.values())
-    if sessions > MOST_SESSIONS:
-        raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MOST_SESSIONS:,}.")
+    if sessions > MAX_SESSIONS:
+        raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MAX_SESSIONS:,}.")
 
 
 def check_arms_named(study: Study) -> None:

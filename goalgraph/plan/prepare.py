@@ -23,11 +23,11 @@ from goalgraph_analysis import Fisher, McNemar, SignFlip
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.report.content import Kind
 
-_PILOTS_SHARE, _MOST_PILOTED = 0.2, 100  # of the items
+_PILOTS_SHARE, _MAX_PILOTED = 0.2, 100  # of the items
 
 
 @dataclass(frozen=True)
-class Experiment:
+class PreparedStudy:
     """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included.
 
     Attributes:
@@ -53,7 +53,7 @@ class Experiment:
         return list(dict.fromkeys(model for own in self.settings.values() for model in models_of(own).values()))
 
 
-def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experiment:
+def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> PreparedStudy:
     study = replace(file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides})
     conf = Conf()
     root = conf.root()
@@ -69,7 +69,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Experi
     traces = _traces(plan, composition.settings, declaration)
     plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
     check_plan(plan, declaration)
-    return Experiment(
+    return PreparedStudy(
         plan=plan,
         subject=subject,
         settings=composition.settings,
@@ -94,12 +94,12 @@ def load_subject(plan: Plan, source: Path | None) -> Subject:
     return file.study.subject
 
 
-def as_registered(experiment: Experiment, frozen: Plan) -> Experiment:
+def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
     """With the piloted items that were left out, which the study file does not say.
 
     A setting that the subject has gained since the plan was frozen is no change, while it has its default.
     """
-    declared = declaration_of(experiment.subject).settings
+    declared = declaration_of(prepared.subject).settings
     defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
 
     def as_frozen(owner: str, settings: Json) -> Json:
@@ -108,14 +108,14 @@ def as_registered(experiment: Experiment, frozen: Plan) -> Experiment:
             name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
         }
 
-    plan = experiment.plan
+    plan = prepared.plan
     arms = {arm: as_frozen(arm, settings) for arm, settings in plan.arms.items()}
     stages = {
         name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
         for name, each in plan.stages.items()
     }
     left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
-    return replace(experiment, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
+    return replace(prepared, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
 
 
 def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:
@@ -155,7 +155,7 @@ def _kept_from_pilot(plan: Plan) -> list[int]:
         return []
     hashes = plan.item_hashes or []
     drawn = sorted(set(hashes), key=lambda each: digest([plan.seed, "pilot", each]))
-    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), _MOST_PILOTED)])
+    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), _MAX_PILOTED)])
     return [index for index, each in enumerate(hashes) if each not in piloted]
 
 

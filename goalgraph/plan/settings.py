@@ -15,7 +15,7 @@ from goalgraph.errors import BadInputError, hint
 from goalgraph.models.budget import Caps
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import CONNECTION_SETTINGS, ROLES, ModelSettings, is_model_block
-from goalgraph.session import Declaration, Json, Planning
+from goalgraph.session import ArmContext, Declaration, Json
 
 M = TypeVar("M", bound=BaseModel)
 RUN_SETTINGS = ("store", "runner")
@@ -85,7 +85,7 @@ def check_arm(
         refuse_unknown(own, declaration.settings.model_fields)
         typed = check(declaration.settings, own)
         try:
-            planning = Planning(list(dict.fromkeys([*ROLES, *blocks])), stages, items, replicates)
+            planning = ArmContext(list(dict.fromkeys([*ROLES, *blocks])), stages, items, replicates)
             own = (declaration.complete(typed, planning) if declaration.complete else typed).model_dump(mode="json")
         except ValueError as error:
             raise BadInputError(str(error)) from None

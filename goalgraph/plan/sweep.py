@@ -15,7 +15,7 @@ from goalgraph.plan.compose import STUDY_FIELDS, parse_overrides
 from goalgraph.plan.settings import RUN_SETTINGS
 from goalgraph.study import Study, StudyFile
 
-MOST_CELLS = 256
+MAX_CELLS = 256
 _REPLICATES = 3
 
 
@@ -32,8 +32,8 @@ def plan_sweep(words: Sequence[str]) -> tuple[StudyFile, dict[str, str]]:
             axes[key] = values
     if not axes:
         raise BadInputError("Give a setting several values, such as: goalgraph sweep context_window=3,24")
-    if prod(map(len, axes.values())) > MOST_CELLS:
-        raise BadInputError(f"A sweep may have at most {MOST_CELLS} cells. Give fewer values.")
+    if prod(map(len, axes.values())) > MAX_CELLS:
+        raise BadInputError(f"A sweep may have at most {MAX_CELLS} cells. Give fewer values.")
     cells = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     arms = {" ".join(f"{key}={show(value)}" for key, value in cell.items()): cell for cell in cells}
     docstring = f"Sweep over {', '.join(axes)}\n\nExploratory: no hypothesis was registered."
@@ -49,7 +49,7 @@ def _values(key: str, text: str) -> list[Any]:
         override = OverridesParser.create().parse_override(f"value={text}")
         if not override.is_sweep_override():
             return [override.value()]
-        values = islice(override.sweep_iterator(), MOST_CELLS + 1)
+        values = islice(override.sweep_iterator(), MAX_CELLS + 1)
         return [value.text if isinstance(value, QuotedString) else value for value in values]
     except (HydraException, AssertionError) as error:
         raise BadInputError(

@@ -4,7 +4,7 @@ import textwrap
 
 from goalgraph._util.values import flatten, show
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.settings import differing_settings, shared_settings, with_fallbacks_by_name
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
@@ -31,9 +31,9 @@ def size_in_words(plan: Plan) -> str:
     return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
 
 
-def describe_run(experiment: Experiment, folder: Folder | None) -> str:
-    plan = experiment.plan
-    arms = {arm: with_fallbacks_by_name(flatten(experiment.settings[arm])) for arm in plan.arms}
+def describe_run(prepared: PreparedStudy, folder: Folder | None) -> str:
+    plan = prepared.plan
+    arms = {arm: with_fallbacks_by_name(flatten(prepared.settings[arm])) for arm in plan.arms}
     labels = ["simulated"] * plan.simulated + ["exploratory"] * (plan.kind != "registered")
     title = ", ".join([*([folder.name] if folder else []), f"plan {plan.fingerprint[:12]}", *labels])
     differences = difference_table(arms)
@@ -47,11 +47,11 @@ def describe_run(experiment: Experiment, folder: Folder | None) -> str:
     for name in plan.stages:
         own = {
             key: value
-            for key, value in with_fallbacks_by_name(flatten(experiment.settings[name])).items()
+            for key, value in with_fallbacks_by_name(flatten(prepared.settings[name])).items()
             if value not in (shared.get(key), None, "", {}, [])
         }
         blocks.append(f"Stage {printable(name)} is played first, with:\n{_listing(own) or '  the same settings'}")
-    return "\n\n".join([*blocks, *map(printable, experiment.notes)]) + "\n"
+    return "\n\n".join([*blocks, *map(printable, prepared.notes)]) + "\n"
 
 
 def _listing(settings: Json) -> str:

@@ -27,9 +27,16 @@ class Results:
 def load(
     study: str, *, store: str | PathLike[str] | None = None, name: str | None = None, pilot: bool = False
 ) -> Results:
-    """Read a study's latest registration on real models, the one called `name`, or its latest pilot.
+    """Read a study's results. It warns if a tripwire has tripped, or the run is unfinished.
 
-    Warns if a tripwire has tripped, or the run is unfinished.
+    Args:
+        study: Its name, or the path of its file.
+        store: The results folder, if it is not the study's usual one.
+        name: Which registration. By default, the latest on real models.
+        pilot: Read the latest pilot instead.
+
+    Returns:
+        The tables of `goalgraph export`, as DataFrames.
 
     Raises:
         BadInputError: The store has no such run.

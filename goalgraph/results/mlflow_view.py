@@ -31,7 +31,7 @@ _REGISTRATION, _SYNCED, _LAYOUT = "goalgraph.registration", "goalgraph.copied", 
 _SESSION, _ARM = "goalgraph.session_id", "goalgraph.arm"
 _LONGEST_PARAM = 6000
 # MLflow splits a larger batch, and sends the tags with its first part.
-_MOST_METRICS_WITH_TAGS, _MOST_PARAMS_WITH_TAGS = 800, 100
+_MAX_METRICS_WITH_TAGS, _MAX_PARAMS_WITH_TAGS = 800, 100
 TURN_TABLE = "turns.json"
 _LARGEST = sys.float_info.max  # which is what MLflow stores for infinity
 
@@ -199,7 +199,7 @@ class View:
         self._log_artifacts(run, record, entries)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
         metrics = session_metrics(record, entries)
-        if len(metrics) > _MOST_METRICS_WITH_TAGS or len(params) > _MOST_PARAMS_WITH_TAGS:
+        if len(metrics) > _MAX_METRICS_WITH_TAGS or len(params) > _MAX_PARAMS_WITH_TAGS:
             self._log(run.run_id, params=params, metrics=metrics)
             params, metrics = {}, []
         # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.

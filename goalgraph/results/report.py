@@ -32,12 +32,12 @@ from goalgraph_analysis.report.wording import counted, number
 
 # Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
 RULES = 2
-_MOST_REASONS = 5
+_MAX_REASONS = 5
 # So that the page stays under 5 MB at any size.
 _MAX_LISTED, _MAX_CELLS, _MAX_FAULTS = 1_000, 50_000, 50
 _MAX_PICTURE_BYTES = 800_000  # for the sample pictures, and again for the designs
 _TRANSCRIPTS = "transcripts"
-_MOST_PICTURES = 8
+_MAX_PICTURES = 8
 _DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
@@ -175,9 +175,9 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
     reasons = Counter((record.assignment.arm, record.losses[-1]) for record in records if record.lost)
     cautions = [
         f"Arm {arm} lost {counted(count, 'session')} to {reason}"
-        for (arm, reason), count in reasons.most_common(_MOST_REASONS)
+        for (arm, reason), count in reasons.most_common(_MAX_REASONS)
     ]
-    if len(reasons) > _MOST_REASONS:
+    if len(reasons) > _MAX_REASONS:
         cautions.append("There were other reasons for losses: see lost_reason in the export.")
     if again := sum(record.lost and record.is_due(plan) for record in records):
         cautions.append(
@@ -188,7 +188,7 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
 
 def _crashes(records: Sequence[SessionRecord]) -> list[str]:
     errors = Counter(record.crash for record in records if record.crash)
-    return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MOST_REASONS)]
+    return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MAX_REASONS)]
 
 
 def _misfits(records: Sequence[SessionRecord]) -> list[str]:
@@ -262,8 +262,8 @@ def sample_pictures(folder: Folder, plan: Plan, records: Sequence[SessionRecord]
         for name, content in _artifacts_of(folder, record).items()
         if name.endswith(".svg") and name != _DESIGN_PICTURE
     }
-    room = _MAX_PICTURE_BYTES // min(len(pictures) or 1, _MOST_PICTURES)
-    return dict(islice(((caption, svg) for caption, svg in pictures.items() if len(svg) <= room), _MOST_PICTURES))
+    room = _MAX_PICTURE_BYTES // min(len(pictures) or 1, _MAX_PICTURES)
+    return dict(islice(((caption, svg) for caption, svg in pictures.items() if len(svg) <= room), _MAX_PICTURES))
 
 
 def arm_designs(folder: Folder, plan: Plan, records: Sequence[SessionRecord]) -> dict[str, ArmDesign]:

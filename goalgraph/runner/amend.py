@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.plan import Plan, plan_changes
-from goalgraph.plan.prepare import Experiment, as_registered
+from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.runner.register import files_read
 from goalgraph.runner.worker import replay_failures
 from goalgraph.store.folder import Folder
@@ -16,27 +16,27 @@ from goalgraph.store.registration import Amendment, Registration, freeze, other_
 from goalgraph.store.seals import Seals
 
 
-def amend_plan(folder: Folder, experiment: Experiment, reason: str) -> Registration:
+def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registration:
     registration = read_registration(folder)
     old, records = registration.plan, read_records(folder, registration.plan)
-    experiment, files = as_registered(experiment, old), files_read(registration, records, experiment)
+    prepared, files = as_registered(prepared, old), files_read(registration, records, prepared)
     if not reason.strip():
         raise BadInputError("An amendment needs a reason: the report shows it to every reader.")
-    if old.fingerprint == experiment.plan.fingerprint and not files.changed():
+    if old.fingerprint == prepared.plan.fingerprint and not files.changed():
         raise BadInputError(
             f"The plan of '{folder.study}' ({folder.name}) has not changed, so there is nothing to amend."
         )
-    new, prior, played = experiment.plan, registration.prior, [record for record in records if record.has_data]
+    new, prior, played = prepared.plan, registration.prior, [record for record in records if record.has_data]
     if not played and not registration.has_seen_data:  # so it is frozen anew, and what was seen meanwhile counts
         new = new.model_copy(update={"left_out": piloted_items(folder, new)})
         prior = prior_of(folder, new, datetime.now(UTC))
     changes, now = plan_changes(old, new, files.changed()), files.as_they_are_now()
     if loss := _loss_of_data(old, new, played):
         listed = "".join(f"  {line}\n" for line in changes)
-        way_on = f"{other_overrides(registration, experiment)} To change that, register a new plan with --name.".strip()
+        way_on = f"{other_overrides(registration, prepared)} To change that, register a new plan with --name.".strip()
         raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{listed}{way_on}")
-    experiment = replace(experiment, plan=new, opened=experiment.opened | now)
-    for failure in replay_failures(experiment, folder, records):
+    prepared = replace(prepared, plan=new, opened=prepared.opened | now)
+    for failure in replay_failures(prepared, folder, records):
         raise RunError(failure.reason)
     amendment = Amendment(
         at=datetime.now(UTC),
@@ -46,21 +46,21 @@ def amend_plan(folder: Folder, experiment: Experiment, reason: str) -> Registrat
         calls=sum(record.usage.calls for record in records),
     )
     Seals(folder).seal_plan()
-    gone = [name for name in (*files.hashes, *registration.opened) if name not in experiment.opened]
-    return freeze(folder, experiment, prior, registration, amendment, gone)
+    gone = [name for name in (*files.hashes, *registration.opened) if name not in prepared.opened]
+    return freeze(folder, prepared, prior, registration, amendment, gone)
 
 
-def crash_being_fixed(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> str | None:
+def crash_being_fixed(folder: Folder, prepared: PreparedStudy, records: Sequence[SessionRecord]) -> str | None:
     """An exception that ended a session in the last run, if only the subject's code has changed since.
 
     Such a fix needs no reason of the user's, so `run` amends the plan by itself.
     """
     registration = read_registration(folder)
-    old, plan = registration.plan, experiment.plan
+    old, plan = registration.plan, prepared.plan
     if plan.model_copy(update={"files": old.files}).fingerprint != old.fingerprint:
         return None
     changed = [name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)]
-    changed += files_read(registration, records, experiment).changed()
+    changed += files_read(registration, records, prepared).changed()
     if not changed or not all(name.endswith(".py") for name in changed):
         return None
     return next((record.crash for record in records if record.crash), None)

@@ -39,7 +39,7 @@ class Threads:
         self._worker = worker
 
     def play(self, chains: list[list[Link]], listener: Listener) -> None:
-        parallel = Parallel(n_jobs=min(self._worker.experiment.runner.concurrency, len(chains)), backend="threading")
+        parallel = Parallel(n_jobs=min(self._worker.prepared.runner.concurrency, len(chains)), backend="threading")
         parallel(delayed(self._worker.play_chain)(chain, listener) for chain in chains)
 
     def stop(self) -> None:
@@ -74,11 +74,11 @@ class _Remote:
 @contextmanager
 def backend_for(worker: Worker) -> Iterator[Backend]:
     """Only threads play on `worker` itself. Other processes each make one like it."""
-    runner = worker.experiment.runner
+    runner = worker.prepared.runner
     if runner.backend == "threads":
         yield Threads(worker)
         return
-    with posted(worker.experiment, worker.folder) as job:
+    with posted(worker.prepared, worker.folder) as job:
         if runner.backend == "processes":
             # With n_jobs=1, joblib would play in this process.
             in_processes = partial(Parallel, max(2, runner.concurrency), "loky", initializer=behave_as_child)

@@ -10,7 +10,7 @@ from goalgraph._util.hashes import digest
 from goalgraph.models.calls import Request
 from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.results.flawed_replies import flaws_in
 from goalgraph.runner.worker import links_of, spec_in_study
 from goalgraph.runtime.journal import read_journal, reply_from_json
@@ -20,11 +20,11 @@ from goalgraph.store.calls import flaw_of
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord
 
-_MOST_FLAWED, _MOST_SOUND = 60, 20  # sessions
+_MAX_FLAWED, _MAX_SOUND = 60, 20  # sessions
 _REAL_REPLIES, _SCRIPTED_REPLIES = 4, 2
 
 
-def outcomes_without_judge(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> list[str]:
+def outcomes_without_judge(prepared: PreparedStudy, folder: Folder, records: Sequence[SessionRecord]) -> list[str]:
     """Those that differ between sessions, and that no other reply moves. None are sought while no judge has failed.
 
     If another reply changes what the subject asks next, the judge steers it, and may have a part in every outcome.
@@ -33,15 +33,15 @@ def outcomes_without_judge(experiment: Experiment, folder: Folder, records: Sequ
     failed = {each.assignment for each in judged if any(role != "actor" for role, _ in flaws_in(each))}
     if not failed:
         return []
-    probed = [each for each in judged if each.assignment in failed][:_MOST_FLAWED]
-    probed += [each for each in judged if each.assignment not in failed][:_MOST_SOUND]
+    probed = [each for each in judged if each.assignment in failed][:_MAX_FLAWED]
+    probed += [each for each in judged if each.assignment not in failed][:_MAX_SOUND]
     outcomes = {each.assignment: each.outcomes or {} for each in probed}
     names = {name for own in outcomes.values() for name in own}
     cleared = {name for name in names if len({digest(own.get(name)) for own in outcomes.values()}) > 1}
     journals = {each: read_journal(folder.journal(each.session_id)) for each in outcomes}
     sound = _sound_replies([entry for entries in journals.values() for entry in entries])
-    for link in links_of(experiment, folder, probed):
-        spec = replace(spec_in_study(experiment, link), columns_read=frozenset(), check_outcomes=None)
+    for link in links_of(prepared, folder, probed):
+        spec = replace(spec_in_study(prepared, link), columns_read=frozenset(), check_outcomes=None)
         for entries in _with_other_replies(journals[link[0]], sound):
             other = play(spec, entries).outcomes
             if other is None:

@@ -9,7 +9,7 @@ from goalgraph.models.prices import price_of
 from goalgraph.models.settings import models_of
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import judge_replies
 from goalgraph.results.tripwires import check_arms, check_declared
@@ -45,11 +45,11 @@ class Outlook:
     faults: list[str]
 
 
-def look_ahead(experiment: Experiment) -> Outlook:
-    plan = experiment.plan
+def look_ahead(prepared: PreparedStudy) -> Outlook:
+    plan = prepared.plan
     units = plan.units_per_arm()
     power = assess_power(plan.design(), units)
-    rehearsal = rehearse(experiment)
+    rehearsal = rehearse(prepared)
     warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
     warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]
     if rehearsal.refused:
@@ -63,18 +63,18 @@ def look_ahead(experiment: Experiment) -> Outlook:
         warnings += _silent_tripwires(plan, rehearsal)
     return Outlook(
         power=power,
-        ceiling={} if rehearsal.failure else spending_ceiling(experiment, rehearsal),
-        calls_are_bounded=declaration_of(experiment.subject).most_calls is not None,
+        ceiling={} if rehearsal.failure else spending_ceiling(prepared, rehearsal),
+        calls_are_bounded=declaration_of(prepared.subject).most_calls is not None,
         reaches_out=rehearsal.refused is not None,
         warnings=warnings,
-        faults=find_faults(experiment, rehearsal),
+        faults=find_faults(prepared, rehearsal),
     )
 
 
-def find_faults(experiment: Experiment, rehearsal: Rehearsal) -> list[str]:
+def find_faults(prepared: PreparedStudy, rehearsal: Rehearsal) -> list[str]:
     """What would make the run fail, whatever the replies."""
-    faults = [] if rehearsal.refused else list(dict.fromkeys(_faults(experiment.plan, rehearsal)))
-    return list(filter(None, [*faults, copies_fault(experiment)]))
+    faults = [] if rehearsal.refused else list(dict.fromkeys(_faults(prepared.plan, rehearsal)))
+    return list(filter(None, [*faults, copies_fault(prepared)]))
 
 
 def _confounds(plan: Plan) -> Iterator[str]:
@@ -159,18 +159,18 @@ def _spending(outlook: Outlook) -> str:
     return f"{heading}\n{table}\nThis takes every reply to fill its max_tokens. A pilot shows what is usual."
 
 
-def spending_ceiling(experiment: Experiment, rehearsal: Rehearsal) -> dict[str, Usage]:
+def spending_ceiling(prepared: PreparedStudy, rehearsal: Rehearsal) -> dict[str, Usage]:
     """For each stage and arm, if every reply is as long as it may be and every later prompt that can carries it."""
-    sessions = Counter(assignment.arm for assignment in experiment.plan.assignments())
-    return {owner: _ceiling(experiment, rehearsal, owner, count) for owner, count in sessions.items()}
+    sessions = Counter(assignment.arm for assignment in prepared.plan.assignments())
+    return {owner: _ceiling(prepared, rehearsal, owner, count) for owner, count in sessions.items()}
 
 
-def _ceiling(experiment: Experiment, rehearsal: Rehearsal, owner: str, sessions: int) -> Usage:
+def _ceiling(prepared: PreparedStudy, rehearsal: Rehearsal, owner: str, sessions: int) -> Usage:
     played = [rehearsal.calls[each.assignment.session_id] for each in rehearsal.records if each.assignment.arm == owner]
     longest = max((call["reply"]["input_tokens"] for calls in played for call in calls), default=0)
-    calls = _most_calls(experiment, owner, Counter(call["asked"]["role"] for call in max(played, key=len)))
-    prompt = _PROMPT_MARGIN * longest + _carried(experiment, owner, calls)
-    models, total = models_of(experiment.settings[owner]), Usage()
+    calls = _most_calls(prepared, owner, Counter(call["asked"]["role"] for call in max(played, key=len)))
+    prompt = _PROMPT_MARGIN * longest + _carried(prepared, owner, calls)
+    models, total = models_of(prepared.settings[owner]), Usage()
     for role, in_a_session in calls.items():
         count, price = sessions * in_a_session, price_of(models[role])
         tokens_in, tokens_out = count * prompt, count * models[role].max_tokens
@@ -179,9 +179,9 @@ def _ceiling(experiment: Experiment, rehearsal: Rehearsal, owner: str, sessions:
     return total
 
 
-def _most_calls(experiment: Experiment, owner: str, rehearsed: Counter[str]) -> Counter[str]:
+def _most_calls(prepared: PreparedStudy, owner: str, rehearsed: Counter[str]) -> Counter[str]:
     """In one session, by the role whose model answers."""
-    declaration, settings = declaration_of(experiment.subject), experiment.settings[owner]
+    declaration, settings = declaration_of(prepared.subject), prepared.settings[owner]
     if declaration.most_calls is None:
         return rehearsed
     models, calls = models_of(settings), Counter[str]()
@@ -190,11 +190,11 @@ def _most_calls(experiment: Experiment, owner: str, rehearsed: Counter[str]) -> 
     return calls
 
 
-def _carried(experiment: Experiment, owner: str, calls: Counter[str]) -> int:
+def _carried(prepared: PreparedStudy, owner: str, calls: Counter[str]) -> int:
     """The tokens of earlier replies in a prompt, on average over a session."""
     if calls.total() <= 1:
         return 0
-    declaration, settings = declaration_of(experiment.subject), experiment.settings[owner]
+    declaration, settings = declaration_of(prepared.subject), prepared.settings[owner]
     lengths = {role: model.max_tokens for role, model in models_of(settings).items() if calls[role]}
     half_of_all = sum(calls[role] * length for role, length in lengths.items() if role not in _OFF_STAGE) // 2
     if declaration.most_carried is None:

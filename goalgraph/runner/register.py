@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
-from goalgraph.plan.prepare import Experiment, as_registered
+from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.results.preregistration import left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.store.folder import Folder
@@ -18,15 +18,15 @@ from goalgraph_analysis.report.wording import counted
 SOURCE = "source_sha256"
 
 
-def fitted_to(folder: Folder, experiment: Experiment) -> Experiment:
-    """The experiment as this folder has frozen it, or would. Its notes say what that costs."""
+def fitted_to(folder: Folder, prepared: PreparedStudy) -> PreparedStudy:
+    """The study as this folder has frozen it, or would. Its notes say what that costs."""
     if folder.registration.exists():
-        return as_registered(experiment, read_registration(folder).plan)
-    if experiment.plan.kind != "registered":
-        return experiment
+        return as_registered(prepared, read_registration(folder).plan)
+    if prepared.plan.kind != "registered":
+        return prepared
     posted = left_out_on_page(folder)
-    left_out = piloted_items(folder, experiment.plan) if posted is None else posted
-    plan = experiment.plan.model_copy(update={"left_out": left_out})
+    left_out = piloted_items(folder, prepared.plan) if posted is None else posted
+    plan = prepared.plan.model_copy(update={"left_out": left_out})
     prior = prior_of(folder, plan, datetime.now(UTC))
     notes = [f"Left out, since a pilot has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
     if tried := list(dict.fromkeys(each.registration for each in prior.tries if each.counts)):
@@ -36,32 +36,32 @@ def fitted_to(folder: Folder, experiment: Experiment) -> Experiment:
         )
     if prior.pilots:
         notes.append(f"The items were piloted in {', '.join(prior.pilots)}, so the verdicts will be exploratory.")
-    return replace(experiment, plan=plan, notes=[*experiment.notes, *notes])
+    return replace(prepared, plan=plan, notes=[*prepared.notes, *notes])
 
 
-def refuse_renamed(folder: Folder, experiment: Experiment) -> None:
-    if other := same_plan_elsewhere(folder, experiment.plan):
-        anew = f"add --name {folder.name}" if experiment.plan.kind == "registered" else "give it another seed"
+def refuse_renamed(folder: Folder, prepared: PreparedStudy) -> None:
+    if other := same_plan_elsewhere(folder, prepared.plan):
+        anew = f"add --name {folder.name}" if prepared.plan.kind == "registered" else "give it another seed"
         raise BadInputError(
             f"This very plan has data already, as the study '{other.study}' ({other.name}). If its file was renamed, "
             f"name it {other.study}.py again to carry on. To play and pay for it all again, {anew}."
         )
 
 
-def register_plan(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> Registration:
+def register_plan(folder: Folder, prepared: PreparedStudy, records: Sequence[SessionRecord]) -> Registration:
     """Freeze the plan here. If a plan is frozen already, this must be it."""
     if not folder.registration.exists():
-        return freeze(folder, experiment, prior_of(folder, experiment.plan, datetime.now(UTC)))
+        return freeze(folder, prepared, prior_of(folder, prepared.plan, datetime.now(UTC)))
     registration = read_registration(folder)
-    files = files_read(registration, records, experiment)
-    refuse_changed_plan(folder, experiment, files.changed())
+    files = files_read(registration, records, prepared)
+    refuse_changed_plan(folder, prepared, files.changed())
     Seals(folder).seal_plan()
-    if registration.source_sha256 and experiment.source_sha256 != (noted(folder, SOURCE) or registration.source_sha256):
-        note(folder, SOURCE, experiment.source_sha256)  # edited, but to the same plan
-    if registration.plan.item_hashes is None and experiment.plan.has_equal_items():
-        note(folder, ITEMS, experiment.plan.model_dump(include={"items_sha256", "item_hashes", "fixed_items"}))
+    if registration.source_sha256 and prepared.source_sha256 != (noted(folder, SOURCE) or registration.source_sha256):
+        note(folder, SOURCE, prepared.source_sha256)  # edited, but to the same plan
+    if registration.plan.item_hashes is None and prepared.plan.has_equal_items():
+        note(folder, ITEMS, prepared.plan.model_dump(include={"items_sha256", "item_hashes", "fixed_items"}))
     return read_registration(folder)
 
 
-def files_read(registration: Registration, records: Sequence[SessionRecord], experiment: Experiment) -> OpenedFiles:
-    return OpenedFiles(experiment.source, inputs_of(records, registration.opened))
+def files_read(registration: Registration, records: Sequence[SessionRecord], prepared: PreparedStudy) -> OpenedFiles:
+    return OpenedFiles(prepared.source, inputs_of(records, registration.opened))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from goalgraph.models.settings import models_of
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.results.copies import copy_keys
 from goalgraph.runner.backends import Threads
 from goalgraph.runner.scheduler import play_sessions
@@ -20,8 +20,8 @@ from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord, read_records, summarise
 
-_MOST_REPLICATES = 50
-_MOST_LINKS = 2  # enough of a chain for one session to inherit from another
+_MAX_REPLICATES = 50
+_MAX_LINKS = 2  # enough of a chain for one session to inherit from another
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,21 @@ class Rehearsal:
     refused: str | None
 
 
-def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
-    plan = experiment.plan
-    items = plan.item_count and min(plan.item_count, _MOST_LINKS if plan.chain else 1)
+def rehearse(prepared: PreparedStudy, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
+    plan = prepared.plan
+    items = plan.item_count and min(plan.item_count, _MAX_LINKS if plan.chain else 1)
     # Without hypotheses and tripwires nothing stops the block, so their faults can be told from the subject's.
     untested: Json = {"kind": "pilot", "hypotheses": [], "tripwires": [], "left_out": [], "item_hashes": None}
     block = plan.model_copy(update=untested | {"replicates": replicates, "item_count": items})
     settings = {
         owner: own | {role: own[role] | _stand_in(plan, owner, role) for role in models_of(own)}
-        for owner, own in experiment.settings.items()
+        for owner, own in prepared.settings.items()
     }
     # The largest items, so that the ceiling on spending is taken from the longest prompts.
-    largest = experiment.items and sorted(experiment.items, key=lambda item: -len(json.dumps(item)))
+    largest = prepared.items and sorted(prepared.items, key=lambda item: -len(json.dumps(item)))
     # One at a time, since the quarantine is lifted for the whole process while we work.
-    runner = experiment.runner.model_copy(update={"concurrency": 1})
-    scripted = replace(experiment, plan=block, settings=settings, items=largest, runner=runner)
+    runner = prepared.runner.model_copy(update={"concurrency": 1})
+    scripted = replace(prepared, plan=block, settings=settings, items=largest, runner=runner)
     quarantine = Quarantine(runs_steps=runs_steps)
     with TemporaryDirectory() as store, closing(runner.new_gateway()) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
@@ -71,16 +71,16 @@ def rehearse(experiment: Experiment, replicates: int = 1, *, runs_steps: bool = 
     return Rehearsal(records, calls, failure, quarantine.refused)
 
 
-def copies_fault(experiment: Experiment) -> str | None:
+def copies_fault(prepared: PreparedStudy) -> str | None:
     """Why the replicates would all be copies of one, if the settings and a rehearsal of them show that."""
-    plan = experiment.plan
+    plan = prepared.plan
     greedy = [
         arm for arm in plan.arms if plan.is_greedy(arm, "actor") and any(arm in each.arms for each in plan.tests())
     ]
     if not greedy or plan.replicates == 1 or plan.unit == "item":
         return None
-    for count in dict.fromkeys([2, min(plan.replicates, _MOST_REPLICATES)]):
-        records = rehearse(experiment, count, runs_steps=False).records
+    for count in dict.fromkeys([2, min(plan.replicates, _MAX_REPLICATES)]):
+        records = rehearse(prepared, count, runs_steps=False).records
         keys = copy_keys(plan, records)
         by_arm = {arm: {keys.get(each.assignment) for each in records if each.assignment.arm == arm} for arm in greedy}
         greedy = [arm for arm, own in by_arm.items() if len(own) == 1 and None not in own]

@@ -24,7 +24,7 @@ from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import Experiment, load_subject
+from goalgraph.plan.prepare import PreparedStudy, load_subject
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.runner.caps import budget_of
 from goalgraph.runner.worker import Listener, Worker, open_models
@@ -40,7 +40,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Orders(BaseModel):
-    """An experiment without its subject, which each worker loads for itself. It holds no key."""
+    """A prepared study without its subject, which each worker loads for itself. It holds no key."""
 
     plan: Plan
     settings: dict[str, Json]
@@ -51,8 +51,8 @@ class Orders(BaseModel):
     working_folder: Path
     package_sha256: dict[str, str]
 
-    def experiment(self, subject: Subject, store: Path) -> Experiment:
-        return Experiment(
+    def prepared(self, subject: Subject, store: Path) -> PreparedStudy:
+        return PreparedStudy(
             self.plan, subject, self.settings, self.items, store, self.runner, self.source, opened=self.opened
         )
 
@@ -89,15 +89,15 @@ class Job:
 
 
 @contextmanager
-def posted(experiment: Experiment, folder: Folder) -> Iterator[Job]:
+def posted(prepared: PreparedStudy, folder: Folder) -> Iterator[Job]:
     job = Job(folder, secrets.token_hex(8))
     orders = Orders(
-        plan=experiment.plan,
-        settings=experiment.settings,
-        items=experiment.items,
-        runner=experiment.runner,
-        source=experiment.source,
-        opened=experiment.opened,
+        plan=prepared.plan,
+        settings=prepared.settings,
+        items=prepared.items,
+        runner=prepared.runner,
+        source=prepared.source,
+        opened=prepared.opened,
         working_folder=Path.cwd(),
         package_sha256=package_hashes(),
     )
@@ -148,9 +148,9 @@ class Loader:
         self._require_same_code(orders)
         stop_calls_home()
         self._move_in(orders)
-        experiment = orders.experiment(load_subject(orders.plan, orders.source), job.folder.store)
-        gateway = _open_gateway(experiment, job)
-        return Worker(experiment, job.folder, gateway, partial(_claim, job, gateway))
+        prepared = orders.prepared(load_subject(orders.plan, orders.source), job.folder.store)
+        gateway = _open_gateway(prepared, job)
+        return Worker(prepared, job.folder, gateway, partial(_claim, job, gateway))
 
     def _require_same_code(self, orders: Orders) -> None:
         self._own_code = self._own_code or package_hashes()  # the files may change under a worker that lives on
@@ -167,14 +167,14 @@ class Loader:
         self._users_folders = {orders.working_folder, *([orders.source.parent] if orders.source else [])}
 
 
-def _open_gateway(experiment: Experiment, job: Job) -> Gateway:
-    gateway = experiment.runner.new_gateway()
-    gateway.budget = budget_of(experiment.runner, job.folder.workers)
+def _open_gateway(prepared: PreparedStudy, job: Job) -> Gateway:
+    gateway = prepared.runner.new_gateway()
+    gateway.budget = budget_of(prepared.runner, job.folder.workers)
     gateway.responded.folder = job.folder.workers
-    if experiment.runner.address is None:  # this process shares the run's terminal, and the run hears only of endings
+    if prepared.runner.address is None:  # this process shares the run's terminal, and the run hears only of endings
         gateway.on_note = lambda note: print("\n" * sys.stderr.isatty() + printable(note), file=sys.stderr, flush=True)
     try:
-        open_models(experiment, gateway, lambda note: None)
+        open_models(prepared, gateway, lambda note: None)
     except BaseException:
         gateway.close()
         raise

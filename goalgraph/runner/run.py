@@ -1,4 +1,4 @@
-"""The main job, from a prepared experiment to its report."""
+"""`goalgraph run`: from a prepared study to its report."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.clients import check_model_name
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.results.description import describe_run
 from goalgraph.results.mlflow_writer import following
 from goalgraph.results.preregistration import refuse_conflict_with_page
@@ -48,81 +48,81 @@ class Run:
     tracking_uri: str | None = None
 
 
-def run_experiment(experiment: Experiment, name: str | None = None) -> Run:
+def run_study(prepared: PreparedStudy, name: str | None = None) -> Run:
     """Register the plan if it is new, play what is left of it, and report."""
-    folder = folder_to_run(experiment.store, experiment.plan, name)
-    is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
+    folder = folder_to_run(prepared.store, prepared.plan, name)
+    is_new, prepared = not folder.registration.exists(), fitted_to(folder, prepared)
     if is_new:
-        _refuse_waste(folder, experiment, is_named=name is not None)
-        _tell(describe_run(experiment, folder))
-    experiment = _within_file_limit(experiment)
-    runner = experiment.runner
+        _refuse_waste(folder, prepared, is_named=name is not None)
+        _tell(describe_run(prepared, folder))
+    prepared = _within_file_limit(prepared)
+    runner = prepared.runner
     with ExitStack() as stack:
         gateway = stack.enter_context(closing(runner.new_gateway()))
         if is_new:
-            _get_ready(experiment, gateway)  # first, so that a mistyped model is not frozen into a plan
+            _get_ready(prepared, gateway)  # first, so that a mistyped model is not frozen into a plan
         stack.enter_context(locked(folder))
         try:
             with workers_folder(folder):
-                experiment, records = _registered(folder, experiment)
+                prepared, records = _registered(folder, prepared)
                 if not is_new:
-                    _tell(describe_run(experiment, folder))
+                    _tell(describe_run(prepared, folder))
                 if runner.mlflow:
                     stack.enter_context(following(folder, runner.tracking_uri))
-                stop_reason = _play_what_is_due(Worker(experiment, folder, gateway), records, is_ready=is_new)
+                stop_reason = _play_what_is_due(Worker(prepared, folder, gateway), records, is_ready=is_new)
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
-        report = _seal_and_report(folder, experiment.plan, records, stop_reason)
+        report = _seal_and_report(folder, prepared.plan, records, stop_reason)
     return Run(folder, report, stop_reason, runner.mlflow, runner.tracking_uri)
 
 
-def _registered(folder: Folder, experiment: Experiment) -> tuple[Experiment, list[SessionRecord]]:
+def _registered(folder: Folder, prepared: PreparedStudy) -> tuple[PreparedStudy, list[SessionRecord]]:
     """The study as it is frozen, and its records. A journal that was damaged before any report goes on from there."""
     records = read_records(folder, read_registration(folder).plan) if folder.registration.exists() else []
-    if records and (crash := crash_being_fixed(folder, experiment, records)):
-        amend_plan(folder, experiment, f"The subject had failed with {crash}")
-    registration = register_plan(folder, experiment, records)
+    if records and (crash := crash_being_fixed(folder, prepared, records)):
+        amend_plan(folder, prepared, f"The subject had failed with {crash}")
+    registration = register_plan(folder, prepared, records)
     records = records or read_records(folder, registration.plan)
     for record in records:
         if record.damaged_line and record.attempts < math.inf:
             salvage(folder.journal(record.assignment.session_id))
     update_records(folder, registration.plan, records)
-    return replace(experiment, plan=registration.plan, opened=inputs_of(records, registration.opened)), records
+    return replace(prepared, plan=registration.plan, opened=inputs_of(records, registration.opened)), records
 
 
-def _refuse_waste(folder: Folder, experiment: Experiment, *, is_named: bool) -> None:
-    refuse_conflict_with_page(folder, experiment.plan.fingerprint)
+def _refuse_waste(folder: Folder, prepared: PreparedStudy, *, is_named: bool) -> None:
+    refuse_conflict_with_page(folder, prepared.plan.fingerprint)
     if not is_named:
-        refuse_renamed(folder, experiment)
-    if fault := copies_fault(experiment):
+        refuse_renamed(folder, prepared)
+    if fault := copies_fault(prepared):
         raise BadInputError(f"Nothing was spent, since {fault}")
 
 
-def _within_file_limit(experiment: Experiment) -> Experiment:
-    runner = experiment.runner
-    servers = len({(model.provider, model.api_base) for model in experiment.models()})
+def _within_file_limit(prepared: PreparedStudy) -> PreparedStudy:
+    runner = prepared.runner
+    servers = len({(model.provider, model.api_base) for model in prepared.models()})
     if (
         runner.backend != "threads"
         or (most := concurrency_within_limit(runner.concurrency, servers)) == runner.concurrency
     ):
-        return experiment
+        return prepared
     _tell(f"Playing {most} sessions at once, not {runner.concurrency}, to keep within this shell's ulimit -n.")
-    return replace(experiment, runner=runner.model_copy(update={"concurrency": most}))
+    return replace(prepared, runner=runner.model_copy(update={"concurrency": most}))
 
 
-def _dead_arm(experiment: Experiment, folder: Folder, records: list[SessionRecord]) -> str | None:
+def _dead_arm(prepared: PreparedStudy, folder: Folder, records: list[SessionRecord]) -> str | None:
     """First it notes which outcomes a failing judge had no part in, since that takes the subject's code."""
-    update_records(folder, experiment.plan, records)
-    unjudged = frozenset(outcomes_without_judge(experiment, folder, records) if experiment.plan.hypotheses else ())
+    update_records(folder, prepared.plan, records)
+    unjudged = frozenset(outcomes_without_judge(prepared, folder, records) if prepared.plan.hypotheses else ())
     note(folder, UNJUDGED, sorted(unjudged) or None)
     for record in records:
         record.unjudged = unjudged
-    return dead_arm_stop(experiment.plan, records)
+    return dead_arm_stop(prepared.plan, records)
 
 
 def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready: bool) -> str | None:
-    experiment, folder, plan = worker.experiment, worker.folder, worker.experiment.plan
-    if reason := _dead_arm(experiment, folder, records):
+    prepared, folder, plan = worker.prepared, worker.folder, worker.prepared.plan
+    if reason := _dead_arm(prepared, folder, records):
         return reason
     due = sum(record.is_due(plan) for record in records)
     if not due:
@@ -130,40 +130,40 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
         if lost := sum(record.lost and not record.damaged_line for record in records):
             _tell(
                 f"Lost for good: {counted(lost, 'session')}. To try again, "
-                f"raise Study(attempts=...) and run: {amend_command(folder, experiment)}\n"
+                f"raise Study(attempts=...) and run: {amend_command(folder, prepared)}\n"
             )
         return None
     calls = sum(record.usage.calls for record in records)
     if any(record.started for record in records):
         _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
-    for failure in replay_failures(experiment, folder, records):
+    for failure in replay_failures(prepared, folder, records):
         raise RunError(failure.reason)
-    refuse_lost_address(folder, read_registration(folder), experiment)
+    refuse_lost_address(folder, read_registration(folder), prepared)
     if not is_ready:
-        _get_ready(experiment, worker.gateway)
-    prices = capped_prices(experiment.runner, experiment.settings.values())
-    worker.gateway.budget = budget = budget_of(experiment.runner, folder.workers)
+        _get_ready(prepared, worker.gateway)
+    prices = capped_prices(prepared.runner, prepared.settings.values())
+    worker.gateway.budget = budget = budget_of(prepared.runner, folder.workers)
     budget.start_from(spent_so_far([record.usage for record in records], prices))
     with backend_for(worker) as backend:
-        log_run(folder, experiment, records)
-        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, experiment, folder, records))
-    dead = _dead_arm(experiment, folder, records)
+        log_run(folder, prepared, records)
+        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, prepared, folder, records))
+    dead = _dead_arm(prepared, folder, records)
     return with_projection(reason, records, plan) if reason else dead
 
 
-def _get_ready(experiment: Experiment, gateway: Gateway) -> None:
+def _get_ready(prepared: PreparedStudy, gateway: Gateway) -> None:
     """Refuse whatever would keep the run from playing. Only threads use this process's models."""
-    runner = experiment.runner
+    runner = prepared.runner
     if runner.backend == "dask" and find_spec("distributed") is None:
         raise BadInputError('runner.backend=dask needs Dask. In a clone of GoalGraph, run: pip install ".[dask]"')
-    capped_prices(runner, experiment.settings.values())
+    capped_prices(runner, prepared.settings.values())
     if runner.backend == "threads":
-        open_models(experiment, gateway, _tell)
+        open_models(prepared, gateway, _tell)
     elif runner.address is None:
         with closing(runner.new_gateway()) as trial:  # so that a model is downloaded once, not by each worker
-            open_models(experiment, trial, _tell)
+            open_models(prepared, trial, _tell)
     else:  # the keys and the GPUs may be on the workers alone
-        for model in experiment.models():
+        for model in prepared.models():
             check_model_name(model)
 
 

@@ -24,7 +24,7 @@ _LOSSES_IN_A_ROW = 5
 _DEATHS_IN_A_ROW = 3
 # If all of so many first blocks crash or are refused, the fault is not an item's.
 _TRIAL_BLOCKS = 3
-_MOST_NOTES, _MOST_ERRORS = 100, 10
+_MAX_NOTES, _MAX_ERRORS = 100, 10
 
 
 def play_sessions(
@@ -36,12 +36,12 @@ def play_sessions(
     that the blocks have doubled.
     """
     with closing(Progress(plan, records)) as progress:
-        runner = _Runner(plan, records, backend, progress, dead_arm)
-        with stopping_on_signals(runner.interrupt):
+        scheduler = _Scheduler(plan, records, backend, progress, dead_arm)
+        with stopping_on_signals(scheduler.interrupt):
             for phase in linked_phases(folder, plan.phases()):
-                if not runner.play_phase(phase):
+                if not scheduler.play_phase(phase):
                     break
-    return "\n".join(filter(None, [runner.stop_reason, _crashes_in_words(list(runner.crashes.values()))])) or None
+    return "\n".join(filter(None, [scheduler.stop_reason, _crashes_in_words(list(scheduler.crashes.values()))])) or None
 
 
 def _crashes_in_words(crashes: Sequence[Ending]) -> str:
@@ -50,16 +50,14 @@ def _crashes_in_words(crashes: Sequence[Ending]) -> str:
     for ending in crashes:
         by_error.setdefault(ending.summary, []).append(ending)
     commonest = sorted(by_error.values(), key=len, reverse=True)
-    parts = [
-        f"\n{counted(len(each), 'session')} ended like this. {each[0].reason}" for each in commonest[:_MOST_ERRORS]
-    ]
-    if rest := commonest[_MOST_ERRORS:]:
+    parts = [f"\n{counted(len(each), 'session')} ended like this. {each[0].reason}" for each in commonest[:_MAX_ERRORS]]
+    if rest := commonest[_MAX_ERRORS:]:
         parts.append(f"\n{counted(sum(map(len, rest)), 'session')} had other errors, which their transcripts show.")
     heading = f"{CRASHED} {counted(len(crashes), 'session')}."
     return "\n".join([heading, *parts, "\nMend the code: no reply will be paid for again."]) if crashes else ""
 
 
-class _Runner:
+class _Scheduler:
     def __init__(
         self,
         plan: Plan,
@@ -123,7 +121,7 @@ class _Runner:
         self._progress.add_turn(session_id)
 
     def tell(self, note: str) -> None:
-        if note not in self._told and len(self._told) < _MOST_NOTES:
+        if note not in self._told and len(self._told) < _MAX_NOTES:
             self._told.add(note)
             self._progress.say(note)
 

@@ -169,14 +169,14 @@ def _replay_faults(
     """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
     try:
-        experiment = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
+        prepared = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)
-    if changes := [f"{change} differs from the registration" for change in plan_changes(plan, experiment.plan)]:
+    if changes := [f"{change} differs from the registration" for change in plan_changes(plan, prepared.plan)]:
         is_own = registration.version == __version__ or any(change.startswith("the ") for change in changes)
         return (changes, []) if is_own else ([], changes)
-    return [], [_in_brief(each) for each in replay_failures(replace(experiment, plan=plan), folder, records)]
+    return [], [_in_brief(each) for each in replay_failures(replace(prepared, plan=plan), folder, records)]
 
 
 def _in_brief(failure: Ending) -> str:

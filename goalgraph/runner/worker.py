@@ -10,7 +10,7 @@ from goalgraph.errors import RunError
 from goalgraph.models.clients import Tell
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.checks import check_outcomes
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.runtime.guards import Quarantine, Watchdog
 from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
 from goalgraph.runtime.opened_files import OpenedFiles
@@ -25,9 +25,9 @@ class Listener(Watcher, Protocol):
     def end_attempt(self, ending: Ending) -> None: ...
 
 
-def open_models(experiment: Experiment, gateway: Gateway, tell: Tell) -> None:
+def open_models(prepared: PreparedStudy, gateway: Gateway, tell: Tell) -> None:
     # Models on this machine last: a missing key should not wait for a download.
-    for model in sorted(experiment.models(), key=lambda model: model.provider in ("local", "gguf")):
+    for model in sorted(prepared.models(), key=lambda model: model.provider in ("local", "gguf")):
         gateway.open(model, tell)
 
 
@@ -35,7 +35,7 @@ def open_models(experiment: Experiment, gateway: Gateway, tell: Tell) -> None:
 class Worker:
     """`claim` holds a session, by its id, for this worker alone."""
 
-    experiment: Experiment
+    prepared: PreparedStudy
     folder: Folder
     gateway: Gateway
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext
@@ -43,15 +43,15 @@ class Worker:
     _opened: OpenedFiles = field(init=False)
 
     def __post_init__(self) -> None:
-        experiment = self.experiment
-        self._opened = OpenedFiles(experiment.source, experiment.opened, experiment.store)
+        prepared = self.prepared
+        self._opened = OpenedFiles(prepared.source, prepared.opened, prepared.store)
 
     def play_chain(self, chain: list[Link], listener: Listener) -> None:
         """What follows a session that will be tried again waits for it."""
         for link in chain:
             ending = self._play(link, listener)
             listener.end_attempt(ending)
-            if ending.state != "finished" and ending.attempts < self.experiment.plan.attempts:
+            if ending.state != "finished" and ending.attempts < self.prepared.plan.attempts:
                 return
 
     def _play(self, link: Link, listener: Listener) -> Ending:
@@ -69,7 +69,7 @@ class Worker:
             self.gateway.release(assignment.session_id)
 
     def _attempt(self, link: Link, listener: Listener) -> Ending:
-        assignment, plan = link[0], self.experiment.plan
+        assignment, plan = link[0], self.prepared.plan
         path = self.folder.journal(assignment.session_id)
         entries = read_journal(path)
         record = summarise(assignment, entries)
@@ -77,16 +77,16 @@ class Worker:
             return Ending(assignment, "finished")
         if not record.is_due(plan):
             return Ending(assignment, "lost", record.losses[-1], attempts=record.attempts)
-        watchdog = Watchdog(assignment.session_id, self.experiment.runner.timeout, listener.tell)
+        watchdog = Watchdog(assignment.session_id, self.prepared.runner.timeout, listener.tell)
         with closing(JournalWriter(path, entries)) as journal:
             live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
-            ending = play(spec_in_study(self.experiment, link), entries, live)
+            ending = play(spec_in_study(self.prepared, link), entries, live)
         used = plan.attempts if ending.state == "refused" else record.attempts + (ending.state in ("lost", "rejected"))
         return replace(ending, attempts=used, outcomes=None, error=None)  # it may be sent to another process
 
     def _see_file(self, journal: JournalWriter, path: str, writes: bool) -> None:
         for name, sha256 in self._opened.see(path, writes).items():
-            if name.endswith(".py") and name in self.experiment.plan.files:
+            if name.endswith(".py") and name in self.prepared.plan.files:
                 continue
             if sha256 not in (None, self._opened.hashes.get(name, sha256)):
                 raise RunError(
@@ -96,12 +96,12 @@ class Worker:
             journal.write("file", name=name, sha256=sha256)
 
 
-def spec_in_study(experiment: Experiment, link: Link) -> SessionSpec:
+def spec_in_study(prepared: PreparedStudy, link: Link) -> SessionSpec:
     assignment, inheritance = link
-    plan, items, index = experiment.plan, experiment.items, assignment.item_index
+    plan, items, index = prepared.plan, prepared.items, assignment.item_index
     return SessionSpec(
-        subject=experiment.subject,
-        settings=experiment.settings[assignment.arm],
+        subject=prepared.subject,
+        settings=prepared.settings[assignment.arm],
         assignment=assignment,
         item=None if items is None or index is None else items[index],
         inherit=inheritance.artifact,
@@ -111,19 +111,19 @@ def spec_in_study(experiment: Experiment, link: Link) -> SessionSpec:
     )
 
 
-def replay_failures(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[Ending]:
+def replay_failures(prepared: PreparedStudy, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[Ending]:
     """Replay every journal with no model. Changed code shows here, before a run spends anything.
 
     A session that had crashed may crash again: that is no change.
     """
     crashed = {record.assignment for record in records if record.crash}
-    for link in links_of(experiment, folder, [each for each in records if each.started and not each.damaged_line]):
-        ending = play(spec_in_study(experiment, link), read_journal(folder.journal(link[0].session_id)))
+    for link in links_of(prepared, folder, [each for each in records if each.started and not each.damaged_line]):
+        ending = play(spec_in_study(prepared, link), read_journal(folder.journal(link[0].session_id)))
         if ending.state in ("diverged", "failed") or (ending.state == "crashed" and link[0] not in crashed):
             yield ending
 
 
-def links_of(experiment: Experiment, folder: Folder, records: Sequence[SessionRecord]) -> list[Link]:
+def links_of(prepared: PreparedStudy, folder: Folder, records: Sequence[SessionRecord]) -> list[Link]:
     wanted = {record.assignment for record in records}
-    phases = linked_phases(folder, experiment.plan.phases())
+    phases = linked_phases(folder, prepared.plan.phases())
     return [link for phase in phases for chain in phase for link in chain if link[0] in wanted]

@@ -94,23 +94,23 @@ class Live:
 
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
     """Run the subject to its end, and return its outcomes. Raises Halt, or whatever the subject raises."""
-    trunk = Strand(Replay(entries, spec.columns_read), live, spec.assignment.seed)
+    trunk = Branch(Replay(entries, spec.columns_read), live, spec.assignment.seed)
     session = JournalledSession(spec, trunk, _Reading())
     return live.watchdog.watch(session.finish) if live and live.watchdog else session.finish()
 
 
 class JournalledSession:
-    def __init__(self, spec: SessionSpec, strand: Strand, reading: _Reading) -> None:
+    def __init__(self, spec: SessionSpec, branch: Branch, reading: _Reading) -> None:
         settings = plain(spec.settings)  # copies, so that no session can change another's
         block_seed = spec.assignment.block_seed
-        self._block_seed = derive_seed(block_seed, "branch", strand.branch) if strand.branch else block_seed
+        self._block_seed = derive_seed(block_seed, "branch", branch.path) if branch.path else block_seed
         self.config = Config(settings, reading.settings)
         self.replicate = spec.assignment.replicate
         self.item = plain(spec.item)
-        self.rng = Random(strand.seed)
+        self.rng = Random(branch.seed)
         self.block_rng = Random(self._block_seed)
         self._spec = spec
-        self._strand = strand
+        self._branch = branch
         self._reading = reading
         self._models = models_of(settings)
         self._turns = 0
@@ -127,13 +127,13 @@ class JournalledSession:
 
     def finish(self) -> Json:
         returned = self._run(self._spec.subject)
-        with self._strand.operation():
+        with self._branch.operation():
             outcomes = arguments.plain_columns({} if returned is None else returned, vars(self._spec.assignment))
-            self._strand.replay.check_end(outcomes)
+            self._branch.replay.check_end(outcomes)
             if self._spec.check_outcomes is not None:
                 self._spec.check_outcomes(outcomes, self._turn_columns)
-            if not self._strand.replay.has_ended:
-                self._strand.write("end", outcomes=outcomes, **self._reading.as_json())
+            if not self._branch.replay.has_ended:
+                self._branch.write("end", outcomes=outcomes, **self._reading.as_json())
         return outcomes
 
     def ask(
@@ -144,12 +144,12 @@ class JournalledSession:
         schema: Mapping[str, Any] | None = None,
         tools: Sequence[Mapping[str, Any]] | None = None,
     ) -> Reply:
-        with self._strand.unscorable():
+        with self._branch.unscorable():
             if role not in self._models:
                 raise ValueError(f"there is no model block '{role}' in the settings. {hint(role, self._models)}")
             asked = arguments.plain_call(role, messages, schema, tools)
             model, session_id = self._models[role], self._spec.assignment.session_id
-            entry = self._strand.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
+            entry = self._branch.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
             reply = reply_from_json(entry["reply"])
             self._turn_replies.append((role, reply))
             return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
@@ -162,7 +162,7 @@ class JournalledSession:
             return {"matches": [asdict(each) for each in live.gateway.embedder.nearest(text, candidates, k)]}
 
         asked = {"text": text, "candidates": digest(list(candidates)), "k": k}
-        return [Match(**each) for each in self._strand.input("nearest", asked, search)["matches"]]
+        return [Match(**each) for each in self._branch.input("nearest", asked, search)["matches"]]
 
     def rank(self, texts: Sequence[str], candidates: Sequence[str], k: int = 1) -> list[list[tuple[int, float]]]:
         if not texts or not candidates:
@@ -173,7 +173,7 @@ class JournalledSession:
 
         joined = "\0".join(candidates).encode(errors="surrogatepass")  # JSON would take longer than the search
         asked = {"texts": list(texts), "candidates": hashlib.sha256(joined).hexdigest(), "k": k}
-        return [list(map(tuple, ranked)) for ranked in self._strand.input("nearest", asked, search)["ranks"]]
+        return [list(map(tuple, ranked)) for ranked in self._branch.input("nearest", asked, search)["ranks"]]
 
     def step(self, name: str, function: Callable[[], T]) -> T:
         if not isinstance(name, str) or not callable(function):
@@ -185,7 +185,7 @@ class JournalledSession:
             if live.quarantine is not None:
                 live.quarantine.admit_step(name)
             try:
-                with self._own_randomness(name), self._strand.subjects_code(name):
+                with self._own_randomness(name), self._branch.subjects_code(name):
                     result = function()
             except Exception as error:
                 if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
@@ -195,7 +195,7 @@ class JournalledSession:
             return {"result": plain(result, infinite=True)}
 
         # Replay skips the function, so the journal must remember what it read.
-        entry = self._strand.input("step", {"name": name}, lambda live: run(live) | self._reading.as_json())
+        entry = self._branch.input("step", {"name": name}, lambda live: run(live) | self._reading.as_json())
         self._reading.settings.update(entry["read"])
         if entry["read_arm"]:
             self._reading.arm = True
@@ -207,19 +207,19 @@ class JournalledSession:
         self, branches: Mapping[str, Callable[[Session], T]], *, at_once: int | None = None
     ) -> dict[str, T]:
         arguments.check_branches(branches, at_once)
-        with self._strand.operation():
+        with self._branch.operation():
             sessions = [
-                JournalledSession(self._spec, each, self._reading) for each in self._strand.branches([*branches])
+                JournalledSession(self._spec, each, self._reading) for each in self._branch.branches([*branches])
             ]
             plays = [partial(each._run, play) for each, play in zip(sessions, branches.values(), strict=True)]
-            live = self._strand.live
+            live = self._branch.live
             futures = _play_all(plays, at_once or len(plays), may_be_left=bool(live and live.watchdog))
         errors = [error for each in futures if (error := each.exception()) is not None]
         if halts := [each for each in errors if isinstance(each, Halt)]:
-            self._strand.halt = next(
+            self._branch.halt = next(
                 (each for each in halts if isinstance(each.cause, DivergedError | RunError)), halts[0]
             )
-            raise self._strand.halt
+            raise self._branch.halt
         self._turn_replies += [reply for each in sessions for reply in each._turn_replies]
         if errors:
             raise errors[0]
@@ -228,7 +228,7 @@ class JournalledSession:
         return {name: future.result() for name, future in zip(branches, futures, strict=True)}
 
     def record(self, /, **row: Any) -> None:
-        known = vars(self._spec.assignment) | ({} if self._strand.branch else {"turn": self._turns + 1})
+        known = vars(self._spec.assignment) | ({} if self._branch.path else {"turn": self._turns + 1})
         self._add_row(arguments.plain_columns(row, known), self._turn_replies)
         self._turn_replies = []
 
@@ -236,43 +236,43 @@ class JournalledSession:
         self._add_attachment(name, arguments.attachment_content(name, data))
 
     def inherit(self, name: str, *, stage: str | None = None) -> bytes | None:
-        with self._strand.unscorable(ValueError):
+        with self._branch.unscorable(ValueError):
             return self._spec.inherit(name, stage)
 
     def _run(self, play: Callable[[Session], T]) -> T:
-        live = self._strand.live
-        with live.quarantine.imposed() if live and live.quarantine else nullcontext(), self._strand.subjects_code():
+        live = self._branch.live
+        with live.quarantine.imposed() if live and live.quarantine else nullcontext(), self._branch.subjects_code():
             return play(self)
 
     def _add_row(self, own: Json, replies: list[tuple[str, Reply]]) -> None:
-        strand = self._strand
-        with strand.operation():
-            if strand.branch:
+        branch = self._branch
+        with branch.operation():
+            if branch.path:
                 self._held.append(lambda parent: parent._add_row(own, replies))
                 return
             usage = sum((Usage.of(reply) for _, reply in replies), Usage())
             measured = usage.columns() | answering_columns(replies)
             whole = {"turn": self._turns + 1, **beside_measured(own, measured, self._spec.columns_read)}
-            if not strand.replay.has_row(whole):
-                strand.write("row", row=whole)
-                if strand.live is not None and strand.live.watcher is not None:
-                    strand.live.watcher.add_turn(self._spec.assignment.session_id)
+            if not branch.replay.has_row(whole):
+                branch.write("row", row=whole)
+                if branch.live is not None and branch.live.watcher is not None:
+                    branch.live.watcher.add_turn(self._spec.assignment.session_id)
             self._turns += 1
             self._turn_columns.update(whole)
 
     def _add_attachment(self, name: str, content: Json) -> None:
-        strand = self._strand
-        with strand.operation():
-            if strand.branch:
+        branch = self._branch
+        with branch.operation():
+            if branch.path:
                 self._held.append(lambda parent: parent._add_attachment(name, content))
-            elif strand.replay.attachments.get(name) != content and not strand.replay.has_ended:
-                strand.write("attachment", name=name, content=content)
-                strand.replay.attachments[name] = content
+            elif branch.replay.attachments.get(name) != content and not branch.replay.has_ended:
+                branch.write("attachment", name=name, content=content)
+                branch.replay.attachments[name] = content
 
     @contextmanager
     def _own_randomness(self, name: str) -> Iterator[None]:
         """Replay skips a step, so what it draws must not move the streams that the subject draws from."""
-        streams = ((self.rng, self._strand.seed), (self.block_rng, self._block_seed))
+        streams = ((self.rng, self._branch.seed), (self.block_rng, self._block_seed))
         states = [stream.getstate() for stream, _ in streams]
         for stream, seed in streams:
             stream.seed(derive_seed(seed, "step", name, self._steps[name]))
@@ -283,31 +283,31 @@ class JournalledSession:
                 stream.setstate(state)
 
 
-class Strand:
+class Branch:
     """Without `live` it only replays, and halts with StoppedError where its journal ends."""
 
-    def __init__(self, replay: Replay, live: Live | None, seed: int, branch: str = "") -> None:
+    def __init__(self, replay: Replay, live: Live | None, seed: int, path: str = "") -> None:
         self.replay = replay
         self.live = live
         self.seed = seed
-        self.branch = branch
+        self.path = path
         self.halt: Halt | None = None
         self._inputs = 0
         self._branchings = 0
         self._last_step_failed = False
         self._busy = Lock()
 
-    def branches(self, names: list[str]) -> list[Strand]:
+    def branches(self, names: list[str]) -> list[Branch]:
         """Named by how many branchings came before, so that a name may be used again in a loop."""
         self._branchings += 1
         own = [f"{self._branchings}:{name.replace('%', '%25').replace('/', '%2F')}" for name in names]
-        paths = [f"{self.branch}/{each}" if self.branch else each for each in own]
-        return [Strand(self.replay, self.live, derive_seed(self.seed, "branch", path), path) for path in paths]
+        paths = [f"{self.path}/{each}" if self.path else each for each in own]
+        return [Branch(self.replay, self.live, derive_seed(self.seed, "branch", path), path) for path in paths]
 
     def input(self, kind: str, asked: Json, obtain: Callable[[Live], Json]) -> Json:
         """The next thing learnt from outside: from the journal if it is there, else obtained and journalled."""
         with self.operation():
-            entry = self.replay.input(self.branch, self._inputs, kind, asked)
+            entry = self.replay.input(self.path, self._inputs, kind, asked)
             if entry is None:
                 if self._last_step_failed:  # or a run that stops here would take it for the session's end
                     self.write("caught", **self._place())
@@ -393,11 +393,11 @@ class Strand:
 
     def start_clock(self, step: str | None = None) -> None:
         if self.live is not None and self.live.watchdog is not None:
-            self.live.watchdog.start(self.branch, step)
+            self.live.watchdog.start(self.path, step)
 
     def pause_clock(self) -> None:
         if self.live is not None and self.live.watchdog is not None:
-            self.live.watchdog.pause(self.branch)
+            self.live.watchdog.pause(self.path)
 
     def _see_file(self, path: str, writes: bool) -> None:
         assert self.live is not None and self.live.on_file is not None
@@ -420,7 +420,7 @@ class Strand:
             raise RunError(redact(f"GoalGraph could not serve a session: {type(error).__name__}: {error}")) from None
 
     def _place(self) -> Json:
-        return {"branch": self.branch, "ordinal": self._inputs} if self.branch else {"ordinal": self._inputs}
+        return {"branch": self.path, "ordinal": self._inputs} if self.path else {"ordinal": self._inputs}
 
 
 @dataclass

@@ -7,7 +7,7 @@ from itertools import pairwise
 from goalgraph.errors import BadInputError
 from goalgraph.models.keys import is_providers_host, own_server
 from goalgraph.models.settings import CONNECTION_SETTINGS, OWN_PROVIDERS, models_of
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.runtime.journal import JournalWriter
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
@@ -16,14 +16,14 @@ from goalgraph.store.registration import Registration, package_hashes
 from goalgraph.store.seals import Seals, read_log
 
 
-def log_run(folder: Folder, experiment: Experiment, records: Sequence[SessionRecord]) -> None:
+def log_run(folder: Folder, prepared: PreparedStudy, records: Sequence[SessionRecord]) -> None:
     connections = {
         arm: {
             f"{role}.{name}": getattr(model, name)
             for role, model in models_of(settings).items()
             for name in sorted(CONNECTION_SETTINGS)
         }
-        for arm, settings in experiment.settings.items()
+        for arm, settings in prepared.settings.items()
     }
     found_added = Seals(folder, marks_of(records)).added_outside_a_run()
     with closing(JournalWriter(folder.runs)) as log:
@@ -31,15 +31,15 @@ def log_run(folder: Folder, experiment: Experiment, records: Sequence[SessionRec
             calls_so_far=sum(record.usage.calls for record in records),
             found_added=found_added,
             package_sha256=package_hashes(),
-            runner=experiment.runner.model_dump(),
+            runner=prepared.runner.model_dump(),
             connections=connections,
         )
 
 
-def refuse_lost_address(folder: Folder, registration: Registration, experiment: Experiment) -> None:
+def refuse_lost_address(folder: Folder, registration: Registration, prepared: PreparedStudy) -> None:
     """An address is no part of the plan. Without this, forgetting it would send the prompts to the provider itself."""
     runs = read_log(folder.runs)
-    for owner, settings in experiment.settings.items():
+    for owner, settings in prepared.settings.items():
         known = runs[-1]["connections"].get(owner, {}) if runs else registration.overrides
         for role, model in models_of(settings).items():
             old = known.get(key := f"{role}.api_base")

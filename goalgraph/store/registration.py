@@ -14,7 +14,7 @@ from goalgraph._util.files import newer_format, write_whole
 from goalgraph._util.hashes import package_sha256
 from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.plan.plan import Plan, plan_changes
-from goalgraph.plan.prepare import Experiment
+from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.store.folder import Folder, check_name, folders_of, studies_in
 from goalgraph.store.seals import Seals, noted
 from goalgraph.version import __version__
@@ -92,7 +92,7 @@ def package_hashes() -> dict[str, str]:
 
 def freeze(
     folder: Folder,
-    experiment: Experiment,
+    prepared: PreparedStudy,
     prior: Prior | None,
     amended: Registration | None = None,
     amendment: Amendment | None = None,
@@ -104,13 +104,13 @@ def freeze(
         format=REGISTRATION_FORMAT,
         version=__version__,
         registered_at=amended.registered_at if amended else datetime.now(UTC),
-        fingerprint=experiment.plan.fingerprint,
-        plan=experiment.plan,
-        overrides=experiment.overrides,
+        fingerprint=prepared.plan.fingerprint,
+        plan=prepared.plan,
+        overrides=prepared.overrides,
         package_sha256=package_hashes(),
         amendments=amendments,
-        source_sha256=experiment.source_sha256,
-        opened=dict.fromkeys(gone) | experiment.opened,
+        source_sha256=prepared.source_sha256,
+        opened=dict.fromkeys(gone) | prepared.opened,
         prior=prior,
     )
     path = folder.amendment(len(amendments)) if amendments else folder.registration
@@ -202,9 +202,9 @@ def _all_readable(store: Path, study: str, *, pilot: bool = False) -> dict[Folde
     return found
 
 
-def refuse_changed_plan(folder: Folder, experiment: Experiment, changed_files: Sequence[str]) -> None:
+def refuse_changed_plan(folder: Folder, prepared: PreparedStudy, changed_files: Sequence[str]) -> None:
     """`changed_files` are those outside the plan that the subject has read, and that now differ."""
-    registration, plan = read_registration(folder), experiment.plan
+    registration, plan = read_registration(folder), prepared.plan
     if registration.fingerprint == plan.fingerprint and not changed_files:
         return
     others = registrations_of(folder.store, folder.study)
@@ -212,8 +212,8 @@ def refuse_changed_plan(folder: Folder, experiment: Experiment, changed_files: S
     way_on = (
         f"This plan is registered under another name: add --name {same[0]}."
         if same and not changed_files
-        else f"{other_overrides(registration, experiment) or 'Undo the change.'} Or take one of two ways on:\n"
-        f"  {amend_command(folder, experiment)}  which the report lists as a deviation\n"
+        else f"{other_overrides(registration, prepared) or 'Undo the change.'} Or take one of two ways on:\n"
+        f"  {amend_command(folder, prepared)}  which the report lists as a deviation\n"
         "  add --name NEW_NAME  to register a new plan, whose report names this one"
     )
     changes = "".join(f"  {line}\n" for line in plan_changes(registration.plan, plan, changed_files))
@@ -222,16 +222,16 @@ def refuse_changed_plan(folder: Folder, experiment: Experiment, changed_files: S
     )
 
 
-def other_overrides(registration: Registration, experiment: Experiment) -> str:
+def other_overrides(registration: Registration, prepared: PreparedStudy) -> str:
     """The commonest change of plan is an override that was not typed again."""
-    if registration.overrides == experiment.overrides:
+    if registration.overrides == prepared.overrides:
         return ""
     given = shlex.join(f"{key}={text}" for key, text in registration.overrides.items())
     return f"It was registered with {given or 'no overrides'}: give the same again."
 
 
-def amend_command(folder: Folder, experiment: Experiment) -> str:
+def amend_command(folder: Folder, prepared: PreparedStudy) -> str:
     """Whole, so that pasting it cannot amend another registration, or undo an override."""
     store = {} if folder.store == Path("mlruns").resolve() else {"store": folder.store}
-    overrides = [f"{key}={text}" for key, text in (experiment.overrides | store).items()]
+    overrides = [f"{key}={text}" for key, text in (prepared.overrides | store).items()]
     return shlex.join(["goalgraph", "amend", folder.study, "--name", folder.name, *overrides]) + " --reason '...'"

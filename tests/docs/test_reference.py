@@ -13,15 +13,15 @@ from goalgraph.agent.records.outcomes import OUTCOMES
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
 from goalgraph.models.settings import ModelSettings
-from goalgraph.plan.checks import MOST_SESSIONS
+from goalgraph.plan.checks import MAX_SESSIONS
 from goalgraph.plan.settings import RunnerSettings
-from goalgraph.plan.sweep import MOST_CELLS
+from goalgraph.plan.sweep import MAX_CELLS
 from goalgraph.web import guard
 from goalgraph.web.api.chats import Said
 from goalgraph.web.chats.storage import records
 from goalgraph.workflow.document import reading as document
 from goalgraph.workflow.mermaid import parsing, scanning
-from goalgraph.workflow.running.folder.files import MOST_FILES
+from goalgraph.workflow.running.folder.files import MAX_FILES
 from goalgraph_analysis import conditions
 from goalgraph_analysis.tabular import reader, sessions
 from support.lab import REPO
@@ -55,16 +55,16 @@ def test_the_stated_limits_are_the_sources():
     rows = re.findall(r"^\| (.+) \| (\d.*) \|$", page("limits.md").partition("## Input limits")[2], re.MULTILINE)
     stated = {name: re.findall(r"\d+", text.replace(",", "").replace(" MB", "000000")) for name, text in rows}
     assert {name: list(map(int, numbers)) for name, numbers in stated.items()} == {
-        "A plan": [MOST_SESSIONS],
-        "A sweep": [MOST_CELLS],
+        "A plan": [MAX_SESSIONS],
+        "A sweep": [MAX_CELLS],
         "A tripwire's condition": [conditions._LONGEST],
         "A text table for `analyze`": [reader.MAX_BYTES, reader.MAX_ROWS, reader.MAX_CELLS, sessions.MAX_ARMS],
         "A workbook for `analyze`": [reader.MAX_UNPACKED_BYTES, reader.MAX_SHEET_CELLS],
         "A GraphML file": [graphml.MAX_BYTES, xml_text.MAX_ELEMENTS, xml_text._MAX_DEPTH],
         "A workflow document": [document.MAX_BYTES, document.MAX_DEPTH, *document.CAPS.values()],
         "Its loops' members, groups' members and stops": [document.MAX_LISTED],
-        "A Mermaid flowchart": [scanning.MAX_CHARACTERS, parsing._MOST_WRITTEN],
-        "A workflow's folder": [MOST_FILES],
+        "A Mermaid flowchart": [scanning.MAX_CHARACTERS, parsing._MAX_WRITTEN],
+        "A workflow's folder": [MAX_FILES],
         "A request to the web app": [guard.MAX_BODY_BYTES, guard.MAX_UPLOAD_BYTES],
         "A chat": [records.MAX_AGENTS, records.MAX_TEXT_CHARS],
         "A chat's text": [longest(Said), longest(records.Name)],

@@ -98,14 +98,14 @@ def test_every_kind_of_hypothesis_is_frozen_tested_and_logged(lab):
         )
     """)
     assert lab.command("plan", "trial").status == 0
-    result = lab.run("runner.mlflow=on")
+    result = lab.run()
     assert [each["verdict"] for each in result.json["hypotheses"]] == [
         "supported",
         "supported",
         "equivalent",
         "supported",
     ]
-    assert "MLflow is behind" not in result.err
+    assert lab.command("mlflow").status == 0
     assert lab.command("report", "trial", "--json").json == result.json
     assert all("equivalent" in (lab.folder() / f"report.{kind}").read_text().lower() for kind in ("html", "md", "tex"))
 

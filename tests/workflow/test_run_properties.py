@@ -9,7 +9,7 @@ from random import Random
 from goalgraph.errors import BadInputError
 from goalgraph.models.gateway import Gateway
 from goalgraph.runtime.play import play_alone
-from goalgraph.session import Planning
+from goalgraph.session import ArmContext
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.comparing import most_calls
 from goalgraph.workflow.running.engine import run_workflow
@@ -111,7 +111,7 @@ def test_no_runnable_document_exceeds_its_stops_or_its_stated_most_calls(tmp_pat
             path.write_text(json.dumps(flow))
             try:
                 given = WorkflowSettings(workflow=str(path), max_steps=5000, calls_per_dispatch=1)
-                settings = preflight.complete(given, Planning([], [], []))
+                settings = preflight.complete(given, ArmContext([], [], []))
             except BadInputError:
                 continue
             journal = tmp_path / f"{seed}.jsonl"

@@ -15,8 +15,8 @@ from goalgraph_analysis.stats import skew, superiority
 
 STUDIES = 2_000
 _FLIPS = 4_096
-_MOST_ENUMERATED = 400
-_MOST_SIMULATED = 50
+_MAX_ENUMERATED = 400
+_MAX_SIMULATED = 50
 _SIMULATED = f"{STUDIES:,} simulated studies"
 _APPROXIMATE = "a large-sample formula"
 
@@ -48,7 +48,7 @@ class _Draws:
 
 def fisher_curve(n: int, alpha: float, rates: Rates) -> Curve:
     """By the difference in rates, which `rates` turns into the two rates."""
-    if n > _MOST_ENUMERATED:
+    if n > _MAX_ENUMERATED:
         return Curve(lambda effect: _large_rates_power(n, alpha, *rates(effect)), _APPROXIMATE)
     counts, totals = np.arange(n + 1), np.arange(2 * n + 1)[:, None]
     ways = stats.binom.pmf(counts, n, 0.5)
@@ -89,7 +89,7 @@ def mcnemar_curve(n: int, alpha: float, rates: Rates) -> Curve:
 
 def ranks_curve(n: int, alpha: float, seed: int, paired: bool) -> Curve:
     """By the shift between two normal arms, in standard deviations, with a block's two values independent."""
-    if n > _MOST_SIMULATED:
+    if n > _MAX_SIMULATED:
         return Curve(lambda shift: _large_ranks_power(n, alpha, shift), _APPROXIMATE)
     if 2 / (2**n if paired else comb(2 * n, n)) > alpha:
         return _NEVER
@@ -144,7 +144,7 @@ def _flips(n: int, most: int, rng: np.random.Generator) -> NDArray[np.float32]:
 
 def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
     """By the mean of normal differences. It and the `room` for an extreme value are in their standard deviations."""
-    if n > _MOST_SIMULATED:
+    if n > _MAX_SIMULATED:
         return _t_curve(1, n, alpha, seed, room, 1 / sqrt(2))
     if 2 / 2**n > alpha:
         return _NEVER

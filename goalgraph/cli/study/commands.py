@@ -12,7 +12,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.clients import check_model_name
 from goalgraph.plan.compose import parse_overrides, store_path
 from goalgraph.plan.conf import Conf, literal, resolve
-from goalgraph.plan.prepare import Experiment, prepare
+from goalgraph.plan.prepare import PreparedStudy, prepare
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, check
 from goalgraph.plan.sweep import plan_sweep
 from goalgraph.results.description import describe_run
@@ -22,7 +22,7 @@ from goalgraph.results.tables import write_csv
 from goalgraph.results.transcript import transcript_of
 from goalgraph.runner.amend import amend_plan
 from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
-from goalgraph.runner.run import Run, run_experiment
+from goalgraph.runner.run import Run, run_study
 from goalgraph.store.folder import Folder, folders_of, locked, studies_in
 from goalgraph.store.lookup import find_folder
 from goalgraph.store.records import inputs_of, read_records
@@ -30,57 +30,57 @@ from goalgraph.store.registration import folder_to_run, folders_to_read, read_hi
 from goalgraph.study import load_study
 from goalgraph_analysis.report.wording import printable
 
-_MOST_FAULTS = 20
+_MAX_FAULTS = 20
 
 
 def run(arguments: Namespace) -> int:
     with redirect_stdout(sys.stderr):  # a study's own prints must not land in the JSON
-        finished = run_experiment(_prepare(arguments), arguments.name)
+        finished = run_study(_prepare(arguments), arguments.name)
     return show_run(finished, as_json=arguments.json)
 
 
 def sweep(arguments: Namespace) -> int:
     file, overrides = plan_sweep(arguments.overrides)
     with redirect_stdout(sys.stderr):
-        finished = run_experiment(prepare(file, overrides, "sweep"))
+        finished = run_study(prepare(file, overrides, "sweep"))
     return show_run(finished, as_json=arguments.json)
 
 
 def plan(arguments: Namespace) -> int:
     from goalgraph.runner.preview import format_outlook, look_ahead
 
-    experiment = _prepare_without_running(arguments)
-    experiment = fitted_to(folder_to_run(experiment.store, experiment.plan, arguments.name), experiment)
-    print(describe_run(experiment, None), flush=True)
+    prepared = _prepare_without_running(arguments)
+    prepared = fitted_to(folder_to_run(prepared.store, prepared.plan, arguments.name), prepared)
+    print(describe_run(prepared, None), flush=True)
     with redirect_stdout(sys.stderr):
-        outlook = look_ahead(experiment)
+        outlook = look_ahead(prepared)
     print(format_outlook(outlook))
     return 2 if outlook.faults else 0
 
 
 def register(arguments: Namespace) -> int:
-    experiment = _prepare_without_running(arguments)
-    folder = folder_to_run(experiment.store, experiment.plan, arguments.name)
-    is_new, experiment = not folder.registration.exists(), fitted_to(folder, experiment)
-    refuse_conflict_with_page(folder, (experiment.plan if is_new else read_history(folder)[0]).fingerprint)
+    prepared = _prepare_without_running(arguments)
+    folder = folder_to_run(prepared.store, prepared.plan, arguments.name)
+    is_new, prepared = not folder.registration.exists(), fitted_to(folder, prepared)
+    refuse_conflict_with_page(folder, (prepared.plan if is_new else read_history(folder)[0]).fingerprint)
     if is_new:
         if arguments.name is None:
-            refuse_renamed(folder, experiment)
-        experiment = _rehearsed(experiment)
-        for note in experiment.notes:
+            refuse_renamed(folder, prepared)
+        prepared = _rehearsed(prepared)
+        for note in prepared.notes:
             print(printable(note), file=sys.stderr)
     with locked(folder):
-        register_plan(folder, experiment, [] if is_new else read_records(folder, read_registration(folder).plan))
+        register_plan(folder, prepared, [] if is_new else read_records(folder, read_registration(folder).plan))
         return _publish(folder, replace_page=False)
 
 
 def amend(arguments: Namespace) -> int:
-    experiment = _prepare_without_running(arguments)
-    found = folders_to_read(experiment.store, experiment.plan.study, arguments.name, pilot=False)
-    folder = min(found, key=lambda each: read_registration(each).plan.simulated != experiment.plan.simulated)
+    prepared = _prepare_without_running(arguments)
+    found = folders_to_read(prepared.store, prepared.plan.study, arguments.name, pilot=False)
+    folder = min(found, key=lambda each: read_registration(each).plan.simulated != prepared.plan.simulated)
     refuse_conflict_with_page(folder, read_history(folder)[0].fingerprint)
     with locked(folder):
-        amended = amend_plan(folder, experiment, arguments.reason)
+        amended = amend_plan(folder, prepared, arguments.reason)
         print("Amended:", *map(printable, amended.amendments[-1].changes), sep="\n  ")
         if folder.report.exists():
             from goalgraph.results.report import write_report
@@ -107,8 +107,8 @@ def verify(arguments: Namespace) -> int:
     with redirect_stdout(sys.stderr):
         findings = list(check_store(folder, arguments.study))
     for finding in findings:
-        lines = list(finding.faults[:_MOST_FAULTS])
-        if rest := finding.faults[_MOST_FAULTS:]:
+        lines = list(finding.faults[:_MAX_FAULTS])
+        if rest := finding.faults[_MAX_FAULTS:]:
             lines.append(f"and {len(rest)} more")
         print(*map(printable, [f"{finding.name}: {'FAILED' if lines else finding.summary}", *lines]), sep="\n  ")
     return int(not all(finding.passed for finding in findings))
@@ -154,17 +154,17 @@ def mlflow(arguments: Namespace) -> int:
     return int(any(failures))
 
 
-def _prepare(arguments: Namespace) -> Experiment:
+def _prepare(arguments: Namespace) -> PreparedStudy:
     with redirect_stdout(sys.stderr):
         file = load_study(arguments.study)
         return prepare(file, parse_overrides(arguments.overrides), "pilot" if arguments.pilot else "registered")
 
 
-def _prepare_without_running(arguments: Namespace) -> Experiment:
-    experiment = _prepare(arguments)
-    for model in experiment.models():
+def _prepare_without_running(arguments: Namespace) -> PreparedStudy:
+    prepared = _prepare(arguments)
+    for model in prepared.models():
         check_model_name(model)
-    return experiment
+    return prepared
 
 
 def _find(arguments: Namespace, *, may_run: bool = True) -> Folder:
@@ -178,17 +178,17 @@ def _identity(folder: Folder) -> str:
     return printable(f"{folder.study} ({folder.name}, plan {plan.fingerprint[:12]}{', simulated' * plan.simulated})")
 
 
-def _rehearsed(experiment: Experiment) -> Experiment:
+def _rehearsed(prepared: PreparedStudy) -> PreparedStudy:
     """With the files that the subject was seen to read."""
     from goalgraph.runner.preview import find_faults
     from goalgraph.runner.rehearsal import rehearse
 
     with redirect_stdout(sys.stderr):
-        rehearsal = rehearse(experiment)
-        faults = find_faults(experiment, rehearsal)
+        rehearsal = rehearse(prepared)
+        faults = find_faults(prepared, rehearsal)
     if faults:
         raise BadInputError("\n  ".join(["Nothing was registered, since a scripted rehearsal found faults:", *faults]))
-    return replace(experiment, opened=experiment.opened | inputs_of(rehearsal.records, {}))
+    return replace(prepared, opened=prepared.opened | inputs_of(rehearsal.records, {}))
 
 
 def _publish(folder: Folder, *, replace_page: bool) -> int:

@@ -7,7 +7,7 @@ from goalgraph.workflow.document.reading import CAPS
 from goalgraph.workflow.mermaid.chart import Chart, Link, Shape, Subgraph
 from goalgraph.workflow.mermaid.scanning import Scanner
 
-_MOST_WRITTEN = 50_000
+_MAX_WRITTEN = 50_000
 # Before Python 3.11.5, (?:...)*+ keeps part of a failed repeat, so such groups are written (?>(?:...)*).
 _NAME = r"\w++(?>(?:[-./]\w++)*)"
 _QUOTED = r'"(?P<quoted>[^"]*+)"[ \t]*+'
@@ -181,7 +181,7 @@ class _Parser:
             self._limit(len(self.chart.links), CAPS["edges"], "edges")
         self.returns = []
         self.written += len(sources) * len(targets)
-        self._limit(self.written, _MOST_WRITTEN, "links, counting repeats")
+        self._limit(self.written, _MAX_WRITTEN, "links, counting repeats")
 
     def _limit(self, count: int, cap: int, what: str, spare: int = 0) -> None:
         if count > cap + spare:

@@ -12,8 +12,8 @@ from goalgraph.workflow.document.topology import Topology, continuations
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.rules.finding import Findings
 
-_MOST_UNITS = 24_000
-_MOST_HINTS = 100  # looking for a near match is slow
+_MAX_UNITS = 24_000
+_MAX_HINTS = 100  # looking for a near match is slow
 
 
 def unreachable_nodes(graph: Topology) -> Findings:
@@ -42,7 +42,7 @@ def _reached(graph: Topology) -> set[str]:
 def unknown_keys(graph: Topology) -> Findings:
     found = _unknown(graph.document.json, shape_of(Document), "", graph.document.id)
     for index, (pointer, key, known, holder) in enumerate(found):
-        advice = f". {hint(key, known)}" if index < _MOST_HINTS else ""
+        advice = f". {hint(key, known)}" if index < _MAX_HINTS else ""
         yield f"{pointer}: unknown key, which is kept and not read{advice}", [holder]
 
 
@@ -64,6 +64,6 @@ def _unknown(value: Any, shape: Shape, pointer: str, holder: str) -> Iterator[tu
 
 def too_large(graph: Topology) -> Findings:
     size = len(utf16(canonical_text(graph.document, layout=False))) // 2
-    if size > _MOST_UNITS:
-        message = f"without its layout the document has {size:,} characters, over {_MOST_UNITS:,}"
+    if size > _MAX_UNITS:
+        message = f"without its layout the document has {size:,} characters, over {_MAX_UNITS:,}"
         yield f"{message}; shorten its briefs, or split it", [graph.document.id]

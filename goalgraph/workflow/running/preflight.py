@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.session import Planning
+from goalgraph.session import ArmContext
 from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.issues import DocumentError, printable
 from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop
@@ -26,10 +26,10 @@ from goalgraph.workflow.running.steps.checks import unrunnable
 # What only a package for a coding harness needs, or only a reader.
 _NOT_NEEDED = ("E_NO_TARGET", "E_NO_GOAL", "E_PERSON_STEP_NOT_COMPILED")
 _WORTH_A_WARNING = ("W_UNKNOWN_KEY", "W_UNREACHABLE_NODE")
-_MOST_FAULTS = 10
+_MAX_FAULTS = 10
 
 
-def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings:
+def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     """The settings with the document in them, in its canonical form."""
     document = read_document(Path(settings.workflow).expanduser())
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
@@ -44,8 +44,8 @@ def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings
 
 def refuse(name: str, faults: Sequence[str]) -> None:
     if faults:
-        more = [f"and {len(faults) - _MOST_FAULTS:,} more"] if len(faults) > _MOST_FAULTS else []
-        raise BadInputError("\n  ".join(map(printable, [f"{name} cannot be run:", *faults[:_MOST_FAULTS], *more])))
+        more = [f"and {len(faults) - _MAX_FAULTS:,} more"] if len(faults) > _MAX_FAULTS else []
+        raise BadInputError("\n  ".join(map(printable, [f"{name} cannot be run:", *faults[:_MAX_FAULTS], *more])))
 
 
 def require_commands_allowed(settings: WorkflowSettings, switch: str) -> None:

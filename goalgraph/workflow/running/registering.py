@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from goalgraph.errors import hint
-from goalgraph.session import Planning
+from goalgraph.session import ArmContext
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.running import preflight
 from goalgraph.workflow.running.flow.brakes import brakes_itself
 from goalgraph.workflow.running.flow.routes import Routes
-from goalgraph.workflow.running.folder.files import LARGEST_FILE, MOST_FILES, clashes, is_plain_path, storable
+from goalgraph.workflow.running.folder.files import LARGEST_FILE, MAX_FILES, clashes, is_plain_path, storable
 from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.running.steps.people import CONTINUE, RegisteredAnswers, questions_in
 
 _FOLDERS = ("files", "hidden_files")
 
 
-def complete(settings: WorkflowSettings, planning: Planning) -> WorkflowSettings:
+def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     path, settings = settings.workflow, preflight.complete(settings, planning)
     faults = list(_unanswered(settings))
     faults += [f"item {index} {fault}" for index, item in enumerate(planning.items) for fault in _item_faults(item)]
@@ -53,8 +53,8 @@ def _item_faults(item: Any) -> Iterator[str]:
         return
     for name in _FOLDERS:
         files = item.get(name, {})
-        if not isinstance(files, dict) or len(files) > MOST_FILES:
-            yield f"must map at most {MOST_FILES:,} paths to their text in '{name}'."
+        if not isinstance(files, dict) or len(files) > MAX_FILES:
+            yield f"must map at most {MAX_FILES:,} paths to their text in '{name}'."
             continue
         seen: dict[str, str] = {}
         for path, text in files.items():

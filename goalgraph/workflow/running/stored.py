@@ -9,7 +9,7 @@ from pathlib import Path
 from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.session import Json
-from goalgraph.workflow.running.folder.files import MOST_FILES, visible_paths
+from goalgraph.workflow.running.folder.files import MAX_FILES, visible_paths
 
 RUN_FORMAT = 1
 _NEVER_COPIED = shutil.ignore_patterns(".env", ".env.*", ".venv", "__pycache__")
@@ -71,8 +71,8 @@ class RunFolder:
         if not source.is_dir() or source.is_relative_to(self.path):
             raise BadInputError(f"--from must name a folder other than the run's own, and {source} is not one.")
         paths = (path for path in visible_paths(source) if not (source / path).is_relative_to(self._store))
-        if next(islice(paths, MOST_FILES, None), None):
-            raise BadInputError(f"{source} has more than {MOST_FILES:,} files. Name a smaller folder in --from.")
+        if next(islice(paths, MAX_FILES, None), None):
+            raise BadInputError(f"{source} has more than {MAX_FILES:,} files. Name a smaller folder in --from.")
 
         def left_out(folder: str, names: list[str]) -> set[str]:
             ours = {name for name in names if Path(folder, name) in (self._store, self.path.parents[1])}

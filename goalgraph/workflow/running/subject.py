@@ -24,7 +24,14 @@ from goalgraph.workflow.running.steps.people import RegisteredAnswers
     columns=[field.name for field in fields(DispatchRow)],
 )
 def play_workflow(session: Session) -> Json:
-    """Run the document that the setting `workflow` names, on the files of the session's item."""
+    """Run the document that the setting `workflow` names, on the files of the session's item.
+
+    Args:
+        session: Its item has the `files`, by path. With no item, there are none.
+
+    Returns:
+        The outcomes that docs/workflow-studies.md lists.
+    """
     settings: WorkflowSettings = declaration_of(play_workflow).read(as_dict(session.config))
     item = session.item or {"files": {}}
     place, notes = Scratch(item["files"]), Notes(f"{settings.read_document().id}-r{session.replicate}")

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 from goalgraph.workflow.document.walks import flow_order
 from goalgraph.workflow.views.geometry import PADDING, Box, Drawing, Item, Point, card_size, label_size, panel_width
-from goalgraph.workflow.views.rows import MOST_ABREAST, TRUNK, Cell, line_up, ranks, spread, straighten, tie
+from goalgraph.workflow.views.rows import MAX_ABREAST, TRUNK, Cell, line_up, ranks, spread, straighten, tie
 from goalgraph.workflow.views.scene import Arrow, Card, Frame, lineage
 from goalgraph.workflow.views.text import size_of
 
 _GAP, _LANE = 22, 11
-_MOST_CELLS = 10_000  # in one frame; past that, the longest arrows cut straight across
+_MAX_CELLS = 10_000  # in one frame; past that, the longest arrows cut straight across
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class _Layout:
     def _chains(self) -> dict[_Link, list[Cell]]:
         """The cells that each link passes between its ends."""
         degree = Counter((end, side) for link in self.links for side, end in enumerate(link.ends) if end)
-        chains, spare = {}, _MOST_CELLS
+        chains, spare = {}, _MAX_CELLS
         lanes: dict[tuple[object, int], Cell] = {}
         for link in sorted(self.links, key=lambda link: (link.arrow.look != "onward", len(self._between(link)))):
             arrow, passed = link.arrow, self._between(link)
@@ -99,7 +99,7 @@ class _Layout:
             # Plain arrows that fan out from one card, or in to one, share a trunk.
             plain = arrow.look == "onward" and not arrow.shared and arrow not in self.drawing.upward
             side = int(into > out)
-            trunk = (link.ends[side], side) if plain and max(out, into) > MOST_ABREAST else None
+            trunk = (link.ends[side], side) if plain and max(out, into) > MAX_ABREAST else None
             spare -= len(passed)
             own, labelled = passed[-1 if low else 0], arrow.lines and link.upper and link.lower
             width, height = label_size(arrow) if labelled else (0, 0)

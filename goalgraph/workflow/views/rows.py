@@ -10,7 +10,7 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
-MOST_ABREAST = 4
+MAX_ABREAST = 4
 TRUNK = 10_000  # the weight of a cell that many arrows share
 _SWEEPS = 6
 
@@ -46,7 +46,7 @@ def ranks(order: Sequence[T], links: Iterable[tuple[T, T]]) -> dict[T, int]:
     filled: Counter[int] = Counter()
     for item in order:
         rank[item] = max((rank[upper] + 1 for upper in before[item]), default=0)
-        while filled[rank[item]] >= MOST_ABREAST:
+        while filled[rank[item]] >= MAX_ABREAST:
             rank[item] += 1
         filled[rank[item]] += 1
     return rank

@@ -10,7 +10,7 @@ from goalgraph.agent.tasks.scored import World
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import ROLES, ModelSettings
 from goalgraph.plan.settings import check
-from goalgraph.session import Json, Planning
+from goalgraph.session import ArmContext, Json
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.settings.fields import named_choices, offered_settings, run_type
@@ -56,7 +56,7 @@ class Resolver:
         self._check_names(given)
         blanks = {name: AgentSettings.model_fields[name].default for name in _unused_in(given.task)}
         settings = given.model_copy(update=blanks)
-        return complete(settings, Planning(ROLES, (), ())).model_copy(update={"agents": {}, "scene": settings.scene})
+        return complete(settings, ArmContext(ROLES, (), ())).model_copy(update={"agents": {}, "scene": settings.scene})
 
     def casting(self, setup: ChatSetup, agent: Agent) -> Casting:
         settings = self.game_settings(setup.run_settings)
@@ -104,7 +104,7 @@ def starter_setup(resolver: Resolver) -> ChatSetup:
     """The agents of a study's chat, under the settings that the app started with."""
     game = resolver.game_settings({})
     own = resolver.defaults.model_dump(include={"agents", "scene"})
-    talk = complete(check(AgentSettings, own | {"task": CHAT}), Planning(ROLES, (), ()))
+    talk = complete(check(AgentSettings, own | {"task": CHAT}), ArmContext(ROLES, (), ()))
     agents = [
         check(Agent, each.model_dump() | {"agent_id": new_id(), "agent_name": name})
         for name, each in talk.agents.items()

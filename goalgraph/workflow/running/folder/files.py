@@ -13,9 +13,9 @@ from goalgraph._util.files import write_whole
 # Each file's text by its path. None is there but closed to agents: a link, a binary or large file, an empty `folder/`.
 Files = Mapping[str, str | None]
 
-MOST_FILES = 5_000
+MAX_FILES = 5_000
 LARGEST_FILE = 200_000
-_MOST_TEXT = 20_000_000
+_MAX_TEXT = 20_000_000
 _LONGEST_PATH = 200
 _UNSEEN = ("__pycache__", "node_modules")
 _NAME = re.compile(r"[\w+@(\[][\w .+@()\[\]-]*(?<![ .])")
@@ -62,12 +62,12 @@ def storable(text: str) -> str:
 
 def scan(root: Path) -> Files:
     files: dict[str, str | None] = {}
-    room = _MOST_TEXT
+    room = _MAX_TEXT
     for path in visible_paths(root):
         text = _text_of(root / path) if room > 0 else None
         files[path] = text
         room -= len(text or "")
-        if len(files) == MOST_FILES:
+        if len(files) == MAX_FILES:
             break
     return dict(sorted(files.items()))
 

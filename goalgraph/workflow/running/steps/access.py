@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.running.folder.files import LARGEST_FILE, MOST_FILES, Files, clashes, is_plain_path
+from goalgraph.workflow.running.folder.files import LARGEST_FILE, MAX_FILES, Files, clashes, is_plain_path
 
 CAPABILITIES = ("read-files", "edit-files", "write-outputs", "run-tests", "run-commands")
 _LOOKS_LIKE_A_PATH = re.compile(r"\S+(\.[A-Za-z]\w*|/)")
@@ -73,6 +73,6 @@ class Access:
             return f"owned by {owner}"
         if files.get(path) is None and clashes(path, files):
             return "a link, a folder or another file is in the way"
-        if len(text.encode()) > LARGEST_FILE or (path not in files and len(files) >= MOST_FILES):
+        if len(text.encode()) > LARGEST_FILE or (path not in files and len(files) >= MAX_FILES):
             return "past the limits of a run's folder"
         return None

@@ -9,7 +9,7 @@ from goalgraph.workflow.running.steps.access import Access
 from goalgraph.workflow.running.steps.evidence import Exhibit, files_in, find, is_a_file_name
 from goalgraph.workflow.running.steps.work import Job
 
-_MOST_NAMES_LISTED = 200
+_MAX_NAMES_LISTED = 200
 _ROOM_AFTER_REPAIR = 4
 
 
@@ -55,8 +55,8 @@ def first_message(node: AgentNode, briefing: Briefing, how_to_reply: str) -> str
     """The task comes last, where a small model heeds it best."""
     parts = list(map(render, briefing.shown))
     if names := briefing.on_request:
-        more = f", and {len(names) - _MOST_NAMES_LISTED} more" * (len(names) > _MOST_NAMES_LISTED)
-        parts.append(f"Files not shown: {', '.join(names[:_MOST_NAMES_LISTED])}{more}")
+        more = f", and {len(names) - _MAX_NAMES_LISTED} more" * (len(names) > _MAX_NAMES_LISTED)
+        parts.append(f"Files not shown: {', '.join(names[:_MAX_NAMES_LISTED])}{more}")
     if briefing.missing:
         parts.append(f"Not available: {'; '.join(briefing.missing)}")
     parts.append(node.brief)

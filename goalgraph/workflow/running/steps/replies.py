@@ -12,7 +12,7 @@ from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS
 
 _PROSE = (".md", ".txt", ".rst")
 _FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1", re.DOTALL | re.MULTILINE)
-_MOST_REQUESTS = 8
+_MAX_REQUESTS = 8
 _TEXT = {"type": "string"}
 
 
@@ -123,7 +123,7 @@ class Form:
 
     def _requests(self) -> Iterator[tuple[str, Json, str]]:
         def some(item: Json) -> Json:
-            return {"type": "array", "items": item, "maxItems": _MOST_REQUESTS}
+            return {"type": "array", "items": item, "maxItems": _MAX_REQUESTS}
 
         then = "You will see the outcome and reply again. Leave it empty when you have finished"
         if self.may_read:
