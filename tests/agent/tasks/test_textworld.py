@@ -102,6 +102,17 @@ def test_sessions_that_miss_the_cache_compile_once_and_all_play_alike(tmp_path, 
     assert (walk(start("Mine", description), metadata["walkthrough"]), len(builds)) == (games[0], 2)
 
 
+def test_a_cached_game_is_not_served_once_its_maker_has_changed(tmp_path, monkeypatch):
+    story = library.generated("hunt_easy", SEED)
+    maker = tmp_path / "maker.py"
+    maker.write_bytes(library._MAKER.read_bytes())
+    monkeypatch.setattr(library, "_MAKER", maker)
+    assert library.generated("hunt_easy", SEED) == story
+    maker.write_text("raise SystemExit('The new maker ran.')")
+    with pytest.raises(ValueError, match="The new maker ran"):
+        library.generated("hunt_easy", SEED)
+
+
 def test_a_seed_gives_the_same_game_in_another_cache(tmp_path, monkeypatch):
     first = library.generated("hunt_easy", SEED).with_suffix(".json").read_text()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
