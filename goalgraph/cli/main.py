@@ -1,6 +1,7 @@
 """Parses the command line. It imports nothing heavy, so that --help answers at once."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -23,6 +24,7 @@ _STATUSES = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(20_000)  # imports and records make objects far faster than garbage
     arguments = _parse(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

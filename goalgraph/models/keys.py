@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from types import MappingProxyType
 from urllib.parse import urlsplit
 
@@ -30,6 +31,7 @@ _HOSTS = MappingProxyType(
         "vertex": r"([\w-]+-)?aiplatform\.googleapis\.com",
     }
 )
+_LOG_IN = 'python -c "from litellm.llms.chatgpt.authenticator import Authenticator; Authenticator().get_access_token()"'
 
 
 def address_of(model: Connection) -> str | None:
@@ -104,3 +106,24 @@ def how_to_send_a_key(role: str, *, is_fallback: bool) -> str:
         "No key was sent, since a provider's key goes only to that provider. "
         f"To send one, name its variable: export MY_KEY=..., and give {where}."
     )
+
+
+def refuse_parameter(settings: ModelSettings, name: str) -> BadInputError:
+    value = getattr(settings, name)
+    return BadInputError(
+        f"{settings.model} does not take {name}={value}. Set its {name} to null to leave it to the provider."
+    )
+
+
+def check_subscription(settings: ModelSettings) -> str:
+    """Refuse what ChatGPT's subscription would drop, and return what a study must know of it."""
+    for name in ("temperature", "top_p", "seed"):
+        if getattr(settings, name) is not None:
+            raise refuse_parameter(settings, name)
+    if settings.api_base:
+        raise BadInputError(f"litellm takes the address of {settings.model} from CHATGPT_API_BASE, not from api_base.")
+    # Without this file, litellm would start a login of its own in the middle of a run.
+    folder = Path(os.environ.get("CHATGPT_TOKEN_DIR", "~/.config/litellm/chatgpt")).expanduser()
+    if not settings.api_key_env and not (folder / os.environ.get("CHATGPT_AUTH_FILE", "auth.json")).is_file():
+        raise BadInputError(f"{settings.model} needs a ChatGPT login. Log in once with: {_LOG_IN}")
+    return f"{settings.model} takes no temperature or seed, and litellm puts Codex's system prompt before yours."

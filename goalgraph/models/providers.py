@@ -2,13 +2,11 @@
 
 import copy
 import logging
-import os
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from threading import Thread
 from types import MappingProxyType
 from typing import Any
@@ -19,7 +17,14 @@ from litellm.llms.custom_httpx.http_handler import HTTPHandler
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.connections import NO_KEY, LeasingClient, key_to_pass
-from goalgraph.models.keys import address_of, key_for, missing_key, redirections
+from goalgraph.models.keys import (
+    address_of,
+    check_subscription,
+    key_for,
+    missing_key,
+    redirections,
+    refuse_parameter,
+)
 from goalgraph.models.prices import price_of
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.models.wire import http_error, read_completion, request_body
@@ -41,7 +46,6 @@ _OWN_NAMES = MappingProxyType(
         "openrouter": _AS_VLLM,
     }
 )
-_LOG_IN = 'python -c "from litellm.llms.chatgpt.authenticator import Authenticator; Authenticator().get_access_token()"'
 
 
 class LitellmClient:
@@ -181,13 +185,6 @@ def _was_caused_by(error: BaseException | None, class_name: str) -> bool:
     return False
 
 
-def refuse_parameter(settings: ModelSettings, name: str) -> BadInputError:
-    value = getattr(settings, name)
-    return BadInputError(
-        f"{settings.model} does not take {name}={value}. Set its {name} to null to leave it to the provider."
-    )
-
-
 def extra_parameters(settings: ModelSettings) -> Json:
     """`top_k` and `repetition_penalty` as litellm must be given them. Raises BadInputError where they would be lost."""
     if settings.provider == "openai" and settings.api_base:
@@ -198,17 +195,3 @@ def extra_parameters(settings: ModelSettings) -> Json:
     for name in sorted(given.keys() - names.keys()):
         raise refuse_parameter(settings, name)
     return {names[name]: value for name, value in given.items()}
-
-
-def check_subscription(settings: ModelSettings) -> str:
-    """Refuse what ChatGPT's subscription would drop, and return what a study must know of it."""
-    for name in ("temperature", "top_p", "seed"):
-        if getattr(settings, name) is not None:
-            raise refuse_parameter(settings, name)
-    if settings.api_base:
-        raise BadInputError(f"litellm takes the address of {settings.model} from CHATGPT_API_BASE, not from api_base.")
-    # Without this file, litellm would start a login of its own in the middle of a run.
-    folder = Path(os.environ.get("CHATGPT_TOKEN_DIR", "~/.config/litellm/chatgpt")).expanduser()
-    if not settings.api_key_env and not (folder / os.environ.get("CHATGPT_AUTH_FILE", "auth.json")).is_file():
-        raise BadInputError(f"{settings.model} needs a ChatGPT login. Log in once with: {_LOG_IN}")
-    return f"{settings.model} takes no temperature or seed, and litellm puts Codex's system prompt before yours."

@@ -18,7 +18,6 @@ from goalgraph.session import Declaration, Json, plain
 from goalgraph.study import Study
 
 STUDY_FIELDS = ("replicates", "seed")
-_SPELLINGS = {"persistance": "persistence"}
 _KEY = re.compile(r"\w[\w.-]*")
 _TRUE, _FALSE = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
@@ -79,7 +78,7 @@ class Composer:
                     layers.append(literal(str(key), plain(value)))
                 except TypeError as error:
                     raise BadInputError(f"The setting '{key}': {error}.") from None
-        return overlay(*({canonical(name): value for name, value in each.items()} for each in layers))
+        return overlay(*layers)
 
     def _is_pick(self, group: str, settings: Mapping[str, Any]) -> bool:
         if group not in settings or isinstance(settings[group], Mapping):
@@ -168,15 +167,11 @@ def _refuse_lone_settings(arms: Mapping[str, Json]) -> None:
                 )
 
 
-def canonical(name: str) -> str:
-    return _SPELLINGS.get(name, name)
-
-
 def parse_overrides(words: Sequence[str]) -> dict[str, str]:
     overrides: dict[str, str] = {}
     for word in words:
         key, equals, value = word.partition("=")
-        key = canonical(key.lstrip("+"))  # Hydra's users are used to typing the plus
+        key = key.lstrip("+")  # Hydra's users are used to typing the plus
         if not equals or not _KEY.fullmatch(key):
             raise BadInputError(f"'{word.partition('=')[0]}' is not an override. Write KEY=VALUE, with no spaces.")
         if overrides.setdefault(key, value) != value:

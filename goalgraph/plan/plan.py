@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import combinations, islice
+from itertools import combinations
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -155,8 +155,10 @@ class Plan(BaseModel):
     def block_count(self) -> int:
         return self.replicates * (1 if self.chain else len(self.played_items()) or 1)
 
-    def first_blocks(self, count: int) -> list[Assignment]:
-        return [each for chain in islice(self._arm_chains(), count * len(self.arms)) for each in chain]
+    def first_blocks(self, count: int) -> slice:
+        """Where they are among the assignments, or among their records."""
+        staged = sum(stage.sessions for stage in self.stages.values())
+        return slice(staged, staged + count * len(self.arms) * (len(self.played_items()) if self.chain else 1))
 
     def settings_of(self, arm_or_stage: str) -> Json:
         return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings

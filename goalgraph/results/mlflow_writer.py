@@ -68,7 +68,7 @@ def _start(folder: Folder, server: str | None) -> subprocess.Popen[bytes]:
     """In a session of its own, since Ctrl-C is for the run to handle; and holding no pipe that a caller waits on."""
     quiet = subprocess.DEVNULL
     return subprocess.Popen(
-        _command(folder, server), stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        _command(folder, server), stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
     )
 
 

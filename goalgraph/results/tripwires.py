@@ -104,9 +104,8 @@ def dead_arm_stop(plan: Plan, records: Sequence[SessionRecord]) -> str | None:
 
     A sweep goes on, since its other cells are of use without the dead ones.
     """
-    due = {record.assignment for record in records if record.is_due(plan)}
-    waiting = due.difference(record.assignment for record in records if record.crash)
-    if not waiting or not waiting.isdisjoint(plan.first_blocks(plan.dead_after)) or plan.kind == "sweep":
+    is_waiting = [record.is_due(plan) and not record.crash for record in records]
+    if not any(is_waiting) or any(is_waiting[plan.first_blocks(plan.dead_after)]) or plan.kind == "sweep":
         return None
     reasons = [
         f"arm {each.arm}, {each.name}: expected {each.expects}" + f" ({each.note})" * bool(each.note)

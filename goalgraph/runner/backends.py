@@ -1,18 +1,16 @@
-"""The three places where joblib plays chains of sessions: threads, processes, and a Dask cluster."""
+"""The three places where chains of sessions are played: threads, and through joblib, processes and a Dask cluster."""
 
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, as_completed
 from contextlib import contextmanager
 from functools import partial
 from itertools import takewhile
 from typing import Any, Protocol
 
-from joblib import Parallel, delayed
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-
 from goalgraph.runner.remote import Job, behave_as_child, play_for, posted
 from goalgraph.runner.worker import Listener, Worker
+from goalgraph.runtime.guards import in_thread
 from goalgraph.store.inheritance import Link
 
 _OF_OUR_OWN = 64  # libraries, locks and logs
@@ -39,8 +37,18 @@ class Threads:
         self._worker = worker
 
     def play(self, chains: list[list[Link]], listener: Listener) -> None:
-        parallel = Parallel(n_jobs=min(self._worker.prepared.runner.concurrency, len(chains)), backend="threading")
-        parallel(delayed(self._worker.play_chain)(chain, listener) for chain in chains)
+        waiting = iter(chains)
+
+        def play_until_none_is_left() -> None:
+            for chain in takewhile(lambda _: not self._worker.gateway.stopping.is_set(), waiting):
+                self._worker.play_chain(chain, listener)
+
+        threads = min(self._worker.prepared.runner.concurrency, len(chains))
+        if threads == 1:  # in this thread, where a subject may use signals
+            play_until_none_is_left()
+        else:
+            for thread in as_completed([in_thread(play_until_none_is_left, daemon=True) for _ in range(threads)]):
+                thread.result()
 
     def stop(self) -> None:
         self._worker.gateway.stopping.set()
@@ -56,6 +64,8 @@ class _Remote:
         self._death = death
 
     def play(self, chains: list[list[Link]], listener: Listener) -> None:
+        from joblib import delayed
+
         # Handing out no more than `concurrency` at once is what holds a larger cluster to it.
         parallel = self._parallel(pre_dispatch=self._concurrency, batch_size=1, return_as="generator_unordered")
         wanted = takewhile(lambda _: self._job.path.exists(), chains)
@@ -80,6 +90,9 @@ def backend_for(worker: Worker) -> Iterator[Backend]:
         return
     with posted(worker.prepared, worker.folder) as job:
         if runner.backend == "processes":
+            from joblib import Parallel  # which would delay the first call of a run in threads
+            from joblib.externals.loky.process_executor import TerminatedWorkerError
+
             # With n_jobs=1, joblib would play in this process.
             in_processes = partial(Parallel, max(2, runner.concurrency), "loky", initializer=behave_as_child)
             yield _Remote(job, runner.concurrency, in_processes, TerminatedWorkerError)

@@ -17,6 +17,7 @@ from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.results.description import describe_run
 from goalgraph.results.mlflow_writer import following
 from goalgraph.results.preregistration import refuse_conflict_with_page
+from goalgraph.results.report_process import ReportWriter
 from goalgraph.results.tripwires import dead_arm_stop
 from goalgraph.runner.amend import amend_plan, crash_being_fixed
 from goalgraph.runner.backends import backend_for, concurrency_within_limit
@@ -67,12 +68,13 @@ def run_study(prepared: PreparedStudy, name: str | None = None) -> Run:
                 prepared, records = _registered(folder, prepared)
                 if not is_new:
                     _tell(describe_run(prepared, folder))
+                writer = stack.enter_context(closing(ReportWriter(len(records))))
                 if runner.mlflow:
                     stack.enter_context(following(folder, runner.tracking_uri))
                 stop_reason = _play_what_is_due(Worker(prepared, folder, gateway), records, is_ready=is_new)
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
-        report = _seal_and_report(folder, prepared.plan, records, stop_reason)
+        report = _seal_and_report(writer, folder, prepared.plan, records, stop_reason)
     return Run(folder, report, stop_reason, runner.mlflow, runner.tracking_uri)
 
 
@@ -167,14 +169,14 @@ def _get_ready(prepared: PreparedStudy, gateway: Gateway) -> None:
             check_model_name(model)
 
 
-def _seal_and_report(folder: Folder, plan: Plan, records: list[SessionRecord], stop_reason: str | None) -> Report:
-    from goalgraph.results.report import write_report  # pandas and scipy would delay the first call
-
+def _seal_and_report(
+    writer: ReportWriter, folder: Folder, plan: Plan, records: list[SessionRecord], stop_reason: str | None
+) -> Report:
     try:
         update_records(folder, plan, records)  # a cluster's last workers have only now left
         if (seals := Seals(folder, marks_of(records))).has_unsealed_run:
             seals.seal()
-        return write_report(folder, records)
+        return writer.write(folder, records)
     except (OSError, RunError) as error:
         why = stop_reason or f"Cannot write the report: {error}."
         raise RunError(f"{why}\nThe same command carries on from here.") from None

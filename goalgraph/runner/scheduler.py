@@ -69,16 +69,17 @@ class _Scheduler:
         self.stop_reason: str | None = None
         self.crashes: dict[Assignment, Ending] = {}
         self._plan = plan
+        self._records = records
         self._backend = backend
         self._progress = progress
         self._dead_arm = dead_arm
         self._lock, self._checking = threading.Lock(), threading.Lock()
         self._due = {record.assignment for record in records if record.is_due(plan)}
         self._blocks_checked = plan.dead_after
-        self._before_check = self._due.intersection(plan.first_blocks(plan.dead_after))
+        self._before_check = self._due.intersection(self._first_blocks(plan.dead_after))
         self._has_finished_one = any(record.finished and record.assignment.arm in plan.arms for record in records)
-        self._on_trial = self._due.intersection(plan.first_blocks(_TRIAL_BLOCKS))
-        self._first = plan.first_blocks(1)[0]
+        self._on_trial = self._due.intersection(self._first_blocks(_TRIAL_BLOCKS))
+        self._first = self._first_blocks(1)[0]
         self._rejected: set[Assignment] = set()
         self._told: set[str] = set()
         self._losses_in_a_row = self._deaths_in_a_row = 0
@@ -138,6 +139,9 @@ class _Scheduler:
                     if reason := self._dead_arm():
                         self.stop(reason)
 
+    def _first_blocks(self, count: int) -> list[Assignment]:
+        return [record.assignment for record in self._records[self._plan.first_blocks(count)]]
+
     def _chains_to_play(self, phase: list[list[Link]]) -> list[list[Link]]:
         going = (chain for chain in phase if not any(link[0] in self.crashes for link in chain))
         chains = [due for chain in going if (due := [link for link in chain if link[0] in self._due])]
@@ -155,7 +159,7 @@ class _Scheduler:
     def _find_next_check(self) -> None:
         while self._due and not self._before_check and self._blocks_checked < self._plan.block_count():
             self._blocks_checked *= 2
-            self._before_check = self._due.intersection(self._plan.first_blocks(self._blocks_checked))
+            self._before_check = self._due.intersection(self._first_blocks(self._blocks_checked))
 
     def _count(self, ending: Ending) -> None:
         assignment = ending.assignment

@@ -55,8 +55,8 @@ def test_an_override_takes_the_type_of_what_it_replaces(lab):
 
 
 def test_the_other_spelling_of_persistence(lab):
-    lab.study('study = Study(base={"max_turns": 1, "persistance": 2}, arms={"a": {"aim_system": "off"}})')
-    lab.run("persistance=5")
+    lab.study('study = Study(base={"max_turns": 1, "persistence": 2}, arms={"a": {"aim_system": "off"}})')
+    lab.run("persistence=5")
     assert [(row["persistence"], row["aim_system"]) for row in lab.export()] == [("5", "False")]
 
 

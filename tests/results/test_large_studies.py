@@ -1,11 +1,16 @@
 """What keeps a large study small and quick, apart from its timings, which are in benchmarks/scale.py."""
 
+import json
 import pathlib
+import time
 import tracemalloc
 from collections import Counter
 
+import psutil
+
 from goalgraph.results import report
-from support.lab import ASKS_THREE_TIMES
+from support.lab import ASKS_THREE_TIMES, wait_until
+from support.server import seeded_reply
 
 MANY = """
 def play(session):
@@ -66,3 +71,16 @@ def test_large_pictures_and_rows_weigh_on_neither_the_page_nor_the_memory(lab):
         assert tracemalloc.get_traced_memory()[1] < 40e6  # the rows alone have 50 MB
     finally:
         tracemalloc.stop()
+
+
+def test_the_report_that_another_process_writes_is_the_one_that_this_would(lab, server):
+    server.respond = lambda body: time.sleep(0.5) or seeded_reply(body)
+    lab.study(ASKS_THREE_TIMES)
+    with lab.spawn("run", "trial", "--json", *server.overrides) as run:
+        wait_until(
+            lambda: any("report_process" in " ".join(each.cmdline()) for each in psutil.Process(run.pid).children())
+        )
+        printed = run.communicate()[0]
+    page = (lab.folder() / "report.html").read_bytes()
+    assert (run.returncode, json.loads(printed)) == (0, lab.command("report", "trial", "--json").json)
+    assert (lab.folder() / "report.html").read_bytes() == page

@@ -1,4 +1,4 @@
-"""The object that `--json` prints. Programs depend on it: add keys, never change them."""
+"""The object that `--json` prints. Programs depend on its keys."""
 
 from dataclasses import asdict
 from math import inf, isfinite

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.models.keys import missing_key, own_server
-from goalgraph.models.providers import check_subscription
+from goalgraph.models.keys import check_subscription, missing_key, own_server
 from goalgraph.models.settings import OWN_PROVIDERS, ROLES, Connection, ModelSettings, fallback_blocks
 from goalgraph.plan.settings import check
 from goalgraph.session import Json

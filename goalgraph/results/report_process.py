@@ -1,0 +1,79 @@
+"""Writes a run's report in a process that loads pandas, scipy and matplotlib while the sessions wait for their models.
+
+They take two seconds, and a thread could not import them safely beside a subject that imports them too.
+"""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Timer
+
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord
+from goalgraph_analysis.report.content import Report
+
+# A shorter run has no wait to hide the loading in. For a longer or larger one, it is not worth the memory.
+_SHORTEST_RUN, _LONGEST_RUN, _MAX_SESSIONS = 1.0, 120.0, 2_000
+
+
+class ReportWriter:
+    """It writes in this process if the other is not there, or fails, so that any error is raised here."""
+
+    def __init__(self, sessions: int) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._timers = [Timer(_SHORTEST_RUN, self._start), Timer(_LONGEST_RUN, self._kill)]
+        if sessions <= _MAX_SESSIONS and "goalgraph.results.report" not in sys.modules:
+            for timer in self._timers:
+                timer.start()
+
+    def write(self, folder: Folder, records: Sequence[SessionRecord]) -> Report:
+        self._stop_timers()
+        if self._process is not None:
+            answer, _ = self._process.communicate(pickle.dumps((folder, records)))
+            if self._process.returncode == 0:
+                report: Report = pickle.loads(answer)
+                return report
+        from goalgraph.results.report import write_report
+
+        return write_report(folder, records)
+
+    def close(self) -> None:
+        self._stop_timers()
+        self._kill()
+
+    def _start(self) -> None:
+        command = [sys.executable, "-P", "-m", "goalgraph.results.report_process"]
+        with suppress(OSError):
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+
+    def _kill(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with process:
+                process.kill()
+
+    def _stop_timers(self) -> None:
+        for timer in (timer for timer in self._timers if timer.is_alive()):
+            timer.cancel()
+            timer.join()
+
+
+if __name__ == "__main__":
+    gc.disable()
+    from goalgraph.results.report import write_report
+    from goalgraph_analysis.report.plots import outcome_plot
+
+    outcome_plot("the first plot loads the fonts", {"arm": range(400)}, "session")
+    pickle.dump(write_report(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    sys.stdout.flush()
+    os._exit(0)  # unloading those libraries takes time that the run would wait for
