@@ -138,10 +138,10 @@ def test_links_to_transcripts_are_always_relative():
     assert links == ["transcripts/a%20b.html", "javascript%3Ax", "host/%22x"]
 
 
-def test_ten_thousand_sessions_make_a_small_page_that_links_to_each():
+def test_ten_thousand_sessions_make_a_small_page_that_links_to_the_first():
     large = report(EVERY_TEST[:3], size=2_500)
     page = render_page(replace(large, transcripts={row[0]: f"t/{row[0]}.html" for row in large.sessions.rows}))
-    assert (page.count("<a href"), len(page) < 2_000_000) == (10_000, True)
+    assert (page.count("<a href"), len(page) < 2_000_000) == (1_000, True)
 
 
 def test_a_design_is_an_inert_image_and_a_text_that_cannot_leave_its_place():

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goalgraph.cli.main import main
+from goalgraph.runtime.journal import read_journal
 
 REPO = Path(__file__).parents[2]
 HEADER = '"""Does it help?\n\nA plan in prose.\n"""\nfrom goalgraph import *\n'
@@ -104,8 +105,8 @@ class Lab:
         return {entry["seed"] % 2**31 for entry in entries if entry["kind"] == "call"}
 
     def journal(self, session_id, kind=None, study="trial"):
-        lines = (self.folder(study) / "sessions" / f"{session_id}.jsonl").read_text().splitlines()
-        return [entry for entry in map(json.loads, lines) if kind in (None, entry["kind"])]
+        entries = read_journal(self.folder(study) / "sessions" / f"{session_id}.jsonl")
+        return [entry for entry in entries if kind in (None, entry["kind"])]
 
 
 def wait_until(condition, seconds=90):
