@@ -115,15 +115,14 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     turns = [
         {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
         for record in records
-        for row in record.rows
+        for row in (record.rows if design.tripwires else ())
     ]
-    rows = _session_rows(plan, records)
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
         replace(design, ranges={"cost": (0, inf)} | _ranges(plan, records)),
-        frame_of(rows),
+        frame_of(_session_rows(plan, records)),
         frame_of(turns),
         outcomes=[name for name in outcomes if name != "tokens_estimated"],
         ended=ended,
@@ -139,7 +138,7 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
 def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:
     """Equal items go by the index of the first of them."""
     units, copies = plan.item_units(), copy_keys(plan, records)
-    rows: list[Json] = [record.as_analysed() | {"copy_key": copies.get(record.assignment)} for record in records]
+    rows: Iterator[Json] = (record.as_analysed() | {"copy_key": copies.get(record.assignment)} for record in records)
     return [row if row["item_index"] is None else row | {"item_index": units[row["item_index"]]} for row in rows]
 
 

@@ -174,8 +174,7 @@ def _seal_and_report(
 ) -> Report:
     try:
         update_records(folder, plan, records)  # a cluster's last workers have only now left
-        if (seals := Seals(folder, marks_of(records))).has_unsealed_run:
-            seals.seal()
+        Seals(folder, marks_of(records)).seal_run()
         return writer.write(folder, records)
     except (OSError, RunError) as error:
         why = stop_reason or f"Cannot write the report: {error}."

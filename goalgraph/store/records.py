@@ -6,6 +6,7 @@ A command reads each journal once, and keeps none of its text, so a record is al
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, partial
+from sys import intern
 from typing import Any
 
 from goalgraph.plan.plan import Plan
@@ -62,7 +63,7 @@ class SessionRecord:
     fell_back: frozenset[tuple[str, str, str]] = frozenset()
     calls: list[Call] = field(default_factory=list)
     files: dict[str, str | None] = field(default_factory=dict)
-    read: list[str] = field(default_factory=list)
+    read: tuple[str, ...] = ()
     read_arm: bool = False
     tested: Set[str] = frozenset()
     unjudged: Set[str] = frozenset()
@@ -134,7 +135,7 @@ def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
             record.lost, record.attempts = True, entry.get("attempts", record.attempts + 1)
             record.losses.append(entry["reason"])
         case "end":
-            record.outcomes, record.read, record.read_arm = entry["outcomes"], entry["read"], entry["read_arm"]
+            record.outcomes, record.read, record.read_arm = entry["outcomes"], (*entry["read"],), entry["read_arm"]
 
 
 def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
@@ -173,8 +174,10 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord]) -> 
         record = summarise(old.assignment, parse_lines(data, path))
         record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
         record.rows = [{name: row[name] for name in watched if name in row} for row in record.rows]
-        record.columns = shared.setdefault(record.columns, record.columns)
-        record.answered_by = shared.setdefault(record.answered_by, record.answered_by)
+        record.outcomes = record.outcomes and {intern(name): value for name, value in record.outcomes.items()}
+        record.columns, record.read, record.answered_by = (
+            shared.setdefault(each, each) for each in (record.columns, record.read, record.answered_by)
+        )
         if record.damaged_line and seals().is_broken(journal_name(session_id)):
             record.lost, record.attempts = True, float("inf")
             record.losses.append(

@@ -28,10 +28,14 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
-    """`changes` are what was edited, added or removed outside a run. `damage` is what can no longer be read."""
+    """`changes` are what was edited, added or removed outside a run. `damage` is what can no longer be read.
+
+    `digest` is one hash of the plan and all the data, to publish.
+    """
 
     changes: list[str]
     damage: list[str]
+    digest: str
 
 
 class Seals:
@@ -53,22 +57,18 @@ class Seals:
                     self._marks.setdefault(name, []).append(Mark(*mark))
 
     @property
-    def digest(self) -> str:
-        """One hash of the plan and all the data, to publish."""
-        return digest(self._entries)
-
-    @property
     def has_unsealed_run(self) -> bool:
         """Whether a run has started and not sealed its journals: it is running, or was killed."""
         runs = self._folder.runs
         return runs.exists() and self._now(runs.name).size > self._sealed(runs.name).size
 
-    def seal(self, names: Iterable[str] | None = None) -> None:
-        """Hash those files, or else every authoritative one, where it has changed since it was last sealed."""
+    def seal_run(self) -> None:
+        if self.has_unsealed_run:
+            self.seal([self._folder.registration.name, *self._amendments(), self._folder.runs.name, *self._journals()])
+
+    def seal(self, names: Iterable[str]) -> None:
+        """Hash those files, where they have changed since they were last sealed."""
         folder, changed = self._folder, {}
-        if names is None:
-            names = [folder.registration.name, *self._amendments(), *[folder.runs.name] * folder.runs.exists()]
-            names += self._journals()
         for name in names:
             # A damaged journal keeps its old seal, so that a copy can restore it.
             mark, is_sealed_journal = self._now(name), name in self._marks and name.startswith(_SESSIONS)
@@ -104,7 +104,11 @@ class Seals:
                 changes += [] if damage[-1] else [f"{name} was edited or replaced"]
         found = (fault for run in read_log(folder.runs) for fault in run.get("found_added", ()))
         changes += [fault for fault in found if not _NO_CHANGE.fullmatch(fault)]
-        return Audit(list(dict.fromkeys([*changes, *self.added_outside_a_run()])), list(filter(None, damage)))
+        return Audit(
+            list(dict.fromkeys([*changes, *self.added_outside_a_run()])),
+            list(filter(None, damage)),
+            digest(self._entries),
+        )
 
     def added_outside_a_run(self) -> list[str]:
         """Each journal, or end of one, that no seal covers. After a killed run, these cannot be told from its own."""
