@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from goalgraph.models.hub import load_cached_first
+from goalgraph.models.embeddings import load_cached_first
 from goalgraph.models.local.int8 import quantize_linears
 from goalgraph.runtime.journal import read_journal
 from goalgraph.session import Json

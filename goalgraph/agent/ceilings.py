@@ -8,8 +8,7 @@ from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.facts.replies import MAX_REPLACEABLE
 from goalgraph.agent.memory.registry import find_memory
 from goalgraph.agent.preflight import sample_task
-from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
-from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.settings import MEMORY_ROLE, PERSONA_ROLE, AgentSettings
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading
 

@@ -10,8 +10,7 @@ from goalgraph.agent.conversation import SCENE, last_lines
 from goalgraph.agent.player import Player
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.records.state import GameState
-from goalgraph.agent.roles import PERSONA_ROLE, own_or_actor
-from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.settings import PERSONA_ROLE, AgentSettings, own_or_actor
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading
 from goalgraph.agent.tasks.task import KEEPER, PLAYER, Answer, Line, Play, Task

@@ -10,8 +10,7 @@ from types import MappingProxyType
 from goalgraph._util.hashes import code_hashes, digest
 from goalgraph.agent.aims.donor import check_donor
 from goalgraph.agent.memory.registry import find_memory
-from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
-from goalgraph.agent.settings import AgentSettings, ChatAgent
+from goalgraph.agent.settings import MEMORY_ROLE, PERSONA_ROLE, AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import Reading, Scored, World
 from goalgraph.agent.tasks.task import Task, rules_of

@@ -8,9 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from goalgraph.agent.tasks.scored import SetupWithTargets
 from goalgraph.agent.tasks.task import Setup
+from goalgraph.session import Session
 
 # A name is also part of an artifact's file name.
 AgentName = Annotated[str, StringConstraints(pattern=r"^\w([\w -]{0,38}\w)?$")]
+MEMORY_ROLE, PERSONA_ROLE = "memory", "patient"
 
 
 class ChatAgent(BaseModel):
@@ -108,3 +110,8 @@ class AgentSettings(BaseModel):
                     "abandoned before its minimum run; raise patience or lower persistence"
                 )
         return self
+
+
+def own_or_actor(session: Session, role: str) -> str:
+    """The model block that plays `role`."""
+    return role if role in session.config else "actor"

@@ -1,11 +1,10 @@
-"""Similarity of meaning, by sentence embeddings."""
+"""Similarity of meaning, by sentence embeddings; and loading a model from the hub once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from goalgraph.errors import RunError
-from goalgraph.models.hub import load_cached_first
 from goalgraph.session import Match
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -13,6 +12,7 @@ _MAX_CACHED = 100_000  # about 150 MB
 _DECIMALS = 5  # rounded, so that the last bits of a float do not decide between equals
 _SLACK = 1e-4  # more than single precision and that rounding can move a score
 _ROWS_AT_ONCE = 500
+T = TypeVar("T")
 
 
 class Embedder:
@@ -104,3 +104,15 @@ def _load() -> Any:
         return load_cached_first(SentenceTransformer, EMBEDDING_MODEL, device="cpu")
     except OSError as error:
         raise RunError(f"Cannot load {EMBEDDING_MODEL}; its first use needs huggingface.co. {error}") from None
+
+
+def load_cached_first(load: Callable[..., T], name: str, **options: object) -> T:
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    try:
+        logging.disable_progress_bar()
+        return load(name, local_files_only=True, **options)
+    except (OSError, ValueError):
+        logging.enable_progress_bar()  # a download is long enough to want one
+        return load(name, **options)

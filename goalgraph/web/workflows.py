@@ -6,9 +6,9 @@ from fastapi.responses import Response
 from goalgraph.errors import hint
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import PageRoute, embedded, render
+from goalgraph.workflow.document.files import MAX_BYTES, parse_document
 from goalgraph.workflow.document.issues import DocumentError
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.reading import MAX_BYTES, parse_document
 from goalgraph.workflow.rules.validation import validate
 from goalgraph.workflow.templates.library import shipped_templates
 from goalgraph.workflow.views.outline import outline

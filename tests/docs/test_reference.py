@@ -19,8 +19,8 @@ from goalgraph.plan.sweep import MAX_CELLS
 from goalgraph.web import guard
 from goalgraph.web.api.chats import Said
 from goalgraph.web.chats.storage import records
-from goalgraph.workflow.document import reading as document
-from goalgraph.workflow.mermaid import parsing, scanning
+from goalgraph.workflow.document import files as document
+from goalgraph.workflow.mermaid import parser
 from goalgraph.workflow.running.folder.files import MAX_FILES
 from goalgraph_analysis import conditions
 from goalgraph_analysis.tabular import reader, sessions
@@ -63,7 +63,7 @@ def test_the_stated_limits_are_the_sources():
         "A GraphML file": [graphml.MAX_BYTES, xml_text.MAX_ELEMENTS, xml_text._MAX_DEPTH],
         "A workflow document": [document.MAX_BYTES, document.MAX_DEPTH, *document.CAPS.values()],
         "Its loops' members, groups' members and stops": [document.MAX_LISTED],
-        "A Mermaid flowchart": [scanning.MAX_CHARACTERS, parsing._MAX_WRITTEN],
+        "A Mermaid flowchart": [parser.MAX_CHARACTERS, parser._MAX_WRITTEN],
         "A workflow's folder": [MAX_FILES],
         "A request to the web app": [guard.MAX_BODY_BYTES, guard.MAX_UPLOAD_BYTES],
         "A chat": [records.MAX_AGENTS, records.MAX_TEXT_CHARS],

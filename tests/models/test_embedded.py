@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.hub import load_cached_first
+from goalgraph.models.embeddings import load_cached_first
 from goalgraph.models.local import engine as engine_module
 from goalgraph.models.local.engine import Engine
 from goalgraph.models.local.int8 import quantize_linears

@@ -81,8 +81,9 @@ def test_a_line_that_has_gone_is_damage_and_not_another_prompt(tmp_path):
         for call in random_calls(Random(0)):
             journal.write("call", **call)
     lines = path.read_bytes().splitlines(keepends=True)
-    path.write_bytes(b"".join(lines[:5] + lines[6:]))
-    assert read_lines(path).index(None) == 5
+    for gone in range(len(lines) - 1):
+        path.write_bytes(b"".join(lines[:gone] + lines[gone + 1 :]))
+        assert read_lines(path).index(None) == gone
 
 
 def test_entries_and_fields_that_are_not_known_are_passed_over(lab):

@@ -3,7 +3,7 @@
 import json
 import random
 
-from goalgraph.workflow.document.reading import from_json
+from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.rules.validation import validate_text
 
 DONE = {"id": "done", "kind": "stop", "name": "Done"}

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.reading import from_json, parse_document
+from goalgraph.workflow.document.files import from_json, parse_document
 from support.documents import ABOUT, CAP, agent, graph, loop, policy, random_document, random_json
 
 

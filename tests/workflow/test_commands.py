@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.reading import from_json, read_document
+from goalgraph.workflow.document.files import from_json, read_document
 from support.documents import DONE, agent, edge, graph
 
 UNTIDY = graph(DONE | {"name": "Fini, déjà"}, edges=[edge("done", "ghost")])

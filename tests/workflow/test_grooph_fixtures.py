@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.reading import read_document
+from goalgraph.workflow.document.files import read_document
 from goalgraph.workflow.rules.validation import validate_text
 
 FOLDER = Path(__file__).parents[3] / "shared" / "data" / "grooph"

@@ -8,11 +8,11 @@ import pytest
 
 from goalgraph.errors import BadInputError
 from goalgraph.workflow.document.canonical import canonical_text
+from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.document.nodes import Verdict, is_critic, is_person, is_writer
-from goalgraph.workflow.document.reading import from_json
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.mermaid.exporting import to_mermaid
-from goalgraph.workflow.mermaid.importing import from_mermaid
+from goalgraph.workflow.mermaid.exporter import to_mermaid
+from goalgraph.workflow.mermaid.importer import from_mermaid
 from goalgraph.workflow.rules.validation import validate
 from support.documents import (
     AWKWARD,

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_json, canonical_text
+from goalgraph.workflow.document.files import parse_document
 from goalgraph.workflow.document.issues import DocumentError
-from goalgraph.workflow.document.reading import parse_document
-from goalgraph.workflow.mermaid.exporting import to_mermaid
+from goalgraph.workflow.mermaid.exporter import to_mermaid
 from goalgraph.workflow.rules.validation import validate, validate_text
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture

@@ -3,7 +3,7 @@
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.reading import from_json
+from goalgraph.workflow.document.files import from_json
 from support.documents import (
     ABOUT,
     BAR_PASSED,

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from goalgraph.workflow.document.canonical import canonical_json
-from goalgraph.workflow.templates.filling import instantiate
-from goalgraph.workflow.templates.library import shipped_templates
+from goalgraph.workflow.templates.library import instantiate, shipped_templates
 from support.crew import DONE, Crew, agent, budget, cap, check, critic, document, edge, gate, loop, reviewed, writes
 from support.lab import REPO, wait_until
 from support.server import Raw, seeded_reply

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from goalgraph.workflow.document.reading import from_json
+from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.rules.validation import validate
 from support.crew import DONE, Crew, agent, budget, cap, check, critic, document, edge, loop, reviewed
 

@@ -7,11 +7,9 @@ import pytest
 
 from goalgraph.errors import BadInputError
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.reading import from_json
+from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.rules.validation import validate
-from goalgraph.workflow.templates.filling import instantiate
-from goalgraph.workflow.templates.library import find_template, shipped_templates
-from goalgraph.workflow.templates.placing import place
+from goalgraph.workflow.templates.library import find_template, instantiate, place, shipped_templates
 from goalgraph.workflow.templates.slots import fill, unfilled_slots
 from support.crew import writes
 from support.documents import ABOUT, CAP, DONE, agent, edge, graph, group, loop, policy

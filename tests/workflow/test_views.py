@@ -3,7 +3,7 @@
 from itertools import combinations
 from xml.etree import ElementTree
 
-from goalgraph.workflow.document.reading import from_json
+from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.views.layout import lay_out
 from goalgraph.workflow.views.outline import outline

@@ -13,8 +13,7 @@ from goalgraph.agent.memory.built_in import BuiltInMemory, Tally
 from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.agent.records.state import ObserverState
-from goalgraph.agent.roles import MEMORY_ROLE, own_or_actor
-from goalgraph.agent.settings import AgentSettings
+from goalgraph.agent.settings import MEMORY_ROLE, AgentSettings, own_or_actor
 from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Reading
 from goalgraph.agent.tasks.task import KEEPER, Line
 from goalgraph.errors import BadInputError

@@ -10,17 +10,14 @@ from pathlib import Path
 
 from goalgraph.errors import BadInputError
 from goalgraph.workflow.document.canonical import canonical_text
+from goalgraph.workflow.document.files import MAX_BYTES, read_bytes, read_document, save
 from goalgraph.workflow.document.issues import Issue, printable
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.reading import MAX_BYTES, read_bytes, read_document
-from goalgraph.workflow.document.saving import save
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.mermaid.exporting import to_mermaid
-from goalgraph.workflow.mermaid.importing import from_mermaid
+from goalgraph.workflow.mermaid.exporter import to_mermaid
+from goalgraph.workflow.mermaid.importer import from_mermaid
 from goalgraph.workflow.rules.validation import validate, validate_text
-from goalgraph.workflow.templates.filling import instantiate, template_block
-from goalgraph.workflow.templates.library import find_template, shipped_templates
-from goalgraph.workflow.templates.placing import place
+from goalgraph.workflow.templates.library import find_template, instantiate, place, shipped_templates, template_block
 from goalgraph.workflow.templates.slots import unfilled_slots
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import cached_file
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.hub import load_cached_first
+from goalgraph.models.embeddings import load_cached_first
 from goalgraph.models.local.int8 import quantize_linears
 from goalgraph.models.local.packed import Chunk, PrefixCache, read_chunks, use_packed_attention
 

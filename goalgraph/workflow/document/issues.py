@@ -1,7 +1,7 @@
 """What is wrong with a document, in grooph's terms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,8 @@ from goalgraph.errors import BadInputError
 # Controls, line separators, overrides of the writing direction, lone surrogates and what XML forbids.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _SHOWN = 20
+Findings = Iterator[tuple[str, Sequence[str]]]  # a message, and the ids of the objects involved
+_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,10 @@ def schema_issue(pointer: str, message: str, holder: str | None = None) -> Issue
 def printable(text: str) -> str:
     """The text on one line, with an escape in place of whatever a terminal would obey or XML would refuse."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Some names for a message. The issue's `at` has them all."""
+    every = list(names)
+    more = f" and {len(every) - _NAMED:,} more" if len(every) > _NAMED else ""
+    return ", ".join(f'"{name}"' for name in every[:_NAMED]) + more

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from goalgraph.workflow.document.issues import Findings, quoted
 from goalgraph.workflow.document.leaves import is_blank
 from goalgraph.workflow.document.nodes import (
     AgentNode,
@@ -15,7 +16,6 @@ from goalgraph.workflow.document.nodes import (
 )
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
-from goalgraph.workflow.rules.finding import Findings, quoted
 
 
 def critic_not_isolated(graph: Topology) -> Findings:

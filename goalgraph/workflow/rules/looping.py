@@ -2,10 +2,10 @@
 
 import re
 
+from goalgraph.workflow.document.issues import Findings, quoted
 from goalgraph.workflow.document.leaves import SPACE, is_blank
 from goalgraph.workflow.document.loops import Loop, MaxIterationsStop
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.rules.finding import Findings, quoted
 
 _SHORT_LOOP = 5
 

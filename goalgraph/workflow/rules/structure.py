@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterator
 
+from goalgraph.workflow.document.issues import Findings, quoted
 from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.nodes import AgentNode, is_person
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
-from goalgraph.workflow.rules.finding import Findings, quoted
 
 
 def duplicate_ids(graph: Topology) -> Findings:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Literal
 
-from goalgraph.workflow.document.issues import DocumentError, Issue
+from goalgraph.workflow.document.files import parse_document
+from goalgraph.workflow.document.issues import DocumentError, Findings, Issue
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.reading import parse_document
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.rules import agents, completeness, looping, structure, whole
-from goalgraph.workflow.rules.finding import Findings
+from goalgraph.workflow.rules import agents, looping, structure, whole
 
 # E_SCHEMA comes first, from the reader, and stands in place of all these.
 _RULES: tuple[tuple[str, Literal["always", "loops", "complete"], Callable[[Topology], Findings]], ...] = (
@@ -21,11 +20,11 @@ _RULES: tuple[tuple[str, Literal["always", "loops", "complete"], Callable[[Topol
     ("E_CYCLE_NO_STOP", "loops", looping.cycles_without_stop),
     ("E_JUDGMENT_LOOP_NO_BAR", "loops", looping.judgment_without_bar),
     ("E_STOP_NOT_INSPECTABLE", "loops", looping.stop_not_inspectable),
-    ("E_NO_TARGET", "complete", completeness.no_target),
-    ("E_NO_GOAL", "complete", completeness.no_goal),
-    ("E_IS_TEMPLATE", "complete", completeness.is_template),
-    ("E_UNFILLED_SLOT", "complete", completeness.unfilled),
-    ("E_PERSON_STEP_NOT_COMPILED", "complete", completeness.persons_steps),
+    ("E_NO_TARGET", "complete", whole.no_target),
+    ("E_NO_GOAL", "complete", whole.no_goal),
+    ("E_IS_TEMPLATE", "complete", whole.is_template),
+    ("E_UNFILLED_SLOT", "complete", whole.unfilled),
+    ("E_PERSON_STEP_NOT_COMPILED", "complete", whole.persons_steps),
     ("E_CRITIC_NOT_ISOLATED", "always", agents.critic_not_isolated),
     ("E_OWNERSHIP_CONFLICT", "always", agents.ownership_conflict),
     ("E_IRREVERSIBLE_NO_GATE", "always", agents.irreversible_without_gate),

@@ -1,4 +1,4 @@
-"""Rules about the document as a whole: what can be reached, what is not understood, and its size."""
+"""Rules about the document as a whole: what it reaches, what is not understood, its size, and what it lacks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,11 +6,14 @@ from typing import Any
 
 from goalgraph.errors import hint
 from goalgraph.workflow.document.canonical import canonical_text, utf16
+from goalgraph.workflow.document.issues import Findings, quoted
+from goalgraph.workflow.document.leaves import is_blank
 from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.nodes import is_person
 from goalgraph.workflow.document.schema import Shape, fields_of, model_of, pointer_to, shape_of
 from goalgraph.workflow.document.topology import Topology, continuations
 from goalgraph.workflow.document.walks import reach
-from goalgraph.workflow.rules.finding import Findings
+from goalgraph.workflow.templates.slots import unfilled_slots
 
 _MAX_UNITS = 24_000
 _MAX_HINTS = 100  # looking for a near match is slow
@@ -67,3 +70,32 @@ def too_large(graph: Topology) -> Findings:
     if size > _MAX_UNITS:
         message = f"without its layout the document has {size:,} characters, over {_MAX_UNITS:,}"
         yield f"{message}; shorten its briefs, or split it", [graph.document.id]
+
+
+def no_target(graph: Topology) -> Findings:
+    target = graph.document.target
+    if target is None or target.harness not in ("claude-code", "codex"):
+        yield 'no known harness is named; set target.harness to "claude-code" or "codex"', [graph.document.id]
+
+
+def no_goal(graph: Topology) -> Findings:
+    if is_blank(graph.document.goal):
+        yield "there is no goal; say in goal what the work is for", [graph.document.id]
+
+
+def is_template(graph: Topology) -> Findings:
+    if template := graph.document.template:
+        command = "new" if template.kind == "graph" else "place"
+        yield f"this is a template; fill it in with `goalgraph workflow {command}`", [graph.document.id]
+
+
+def unfilled(graph: Topology) -> Findings:
+    if not graph.document.template:
+        for key, holders in unfilled_slots(graph.document).items():
+            yield f"the slot {{{{{key}}}}} was never filled; write its value in its place", holders
+
+
+def persons_steps(graph: Topology) -> Findings:
+    steps = [node.id for node in graph.document.nodes if is_person(node)]
+    if steps and not graph.document.template:
+        yield f"a harness cannot take a person's step: {quoted(steps)}; use an agent or a human gate", steps

@@ -8,11 +8,11 @@ from pathlib import Path
 from goalgraph.errors import BadInputError, hint
 from goalgraph.session import ArmContext
 from goalgraph.workflow.document.canonical import canonical_json
+from goalgraph.workflow.document.files import read_document
 from goalgraph.workflow.document.issues import DocumentError, printable
 from goalgraph.workflow.document.loops import DiminishingReturnsStop, HumanStop
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import CheckNode, Edge, is_critic, is_person, is_played_by_model
-from goalgraph.workflow.document.reading import read_document
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import cycles_in
 from goalgraph.workflow.rules.validation import validate

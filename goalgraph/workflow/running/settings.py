@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from goalgraph.workflow.document.files import parse_document
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import AgentNode
-from goalgraph.workflow.document.reading import parse_document
 
 TIERS = ("frontier", "strong", "fast")
 OUR_HARNESS = "goalgraph"

@@ -7,10 +7,10 @@ from typing import Any
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.workflow.document.canonical import canonical_json
+from goalgraph.workflow.document.files import MAX_BYTES, from_json
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.leaves import SLOT_KEY, SPACE
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.reading import MAX_BYTES, from_json
 
 PARTS = ("nodes", "edges", "loops", "policies", "groups")
 _NEVER_FILLED = ("template", "notes", "layout")

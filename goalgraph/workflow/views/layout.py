@@ -6,16 +6,42 @@ passes, one of which holds its label, so that it runs through no card and its la
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from goalgraph.workflow.document.walks import flow_order
-from goalgraph.workflow.views.geometry import PADDING, Box, Drawing, Item, Point, card_size, label_size, panel_width
 from goalgraph.workflow.views.rows import MAX_ABREAST, TRUNK, Cell, line_up, ranks, spread, straighten, tie
 from goalgraph.workflow.views.scene import Arrow, Card, Frame, lineage
 from goalgraph.workflow.views.text import size_of
 
 _GAP, _LANE = 22, 11
 _MAX_CELLS = 10_000  # in one frame; past that, the longest arrows cut straight across
+Point = tuple[float, float]
+Item = Card | Frame
+PADDING = 12
+
+
+@dataclass(frozen=True)
+class Box:
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass
+class Drawing:
+    """Measured from the frame's top left corner. A route runs downwards, against its arrow if that is `upward`."""
+
+    width: float = 0
+    height: float = 0
+    boxes: dict[Item | Arrow, Box] = field(default_factory=dict)  # an arrow's box is its label's
+    routes: dict[Arrow, list[Point]] = field(default_factory=dict)
+    upward: set[Arrow] = field(default_factory=set)
+
+    def absorb(self, inner: "Drawing", at: Box) -> None:
+        self.boxes |= {key: Box(box.x + at.x, box.y + at.y, box.width, box.height) for key, box in inner.boxes.items()}
+        self.routes |= {arrow: [(x + at.x, y + at.y) for x, y in route] for arrow, route in inner.routes.items()}
+        self.upward |= inner.upward
 
 
 @dataclass(frozen=True)
@@ -209,3 +235,18 @@ def _contents(item: Item) -> list[Item]:
 
 def _centred(cell: Cell, width: float, height: float) -> Box:
     return Box(cell.x - width / 2, cell.top + (cell.height - height) / 2, width, height)
+
+
+def card_size(card: Card) -> Point:
+    width, height = size_of(card.lines)
+    return (width + 16, height + 4) if card.look == "start" else (max(width + 40, 130), height + 16)
+
+
+def label_size(arrow: Arrow) -> Point:
+    width, height = size_of(arrow.lines)
+    return width + 10, max(height + 6, 14)
+
+
+def panel_width(frame: Frame) -> float:
+    """A frame's text stands to the right of its contents, where no arrow runs."""
+    return size_of(frame.lines)[0] + 2 * PADDING if frame.lines else 0

@@ -8,8 +8,7 @@ from itertools import pairwise
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.views.geometry import PADDING, Box, Drawing, Point, panel_width
-from goalgraph.workflow.views.layout import lay_out
+from goalgraph.workflow.views.layout import PADDING, Box, Drawing, Point, lay_out, panel_width
 from goalgraph.workflow.views.scene import Arrow, Card, Frame, scene_of
 from goalgraph.workflow.views.text import INK, RED, SOFT, Line, Style, draw_text, size_of, wrapped
 

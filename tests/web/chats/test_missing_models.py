@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from goalgraph.agent.roles import MEMORY_ROLE
+from goalgraph.agent.settings import MEMORY_ROLE
 from goalgraph.errors import BadInputError
 from goalgraph.web.api.models import try_model
 from goalgraph.web.chats.agents import add_agent, change_agent, new_chat, save_preset

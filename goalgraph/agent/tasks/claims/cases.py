@@ -6,10 +6,7 @@ Each is a move that a player could make, so no holdout turns on a difference tha
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from goalgraph.agent.tasks.claims.lexicon import COLOURS, NUMBER_WORDS, TIME_WORDS
-
 LISTENER = "Tamsin"
-
 _WORDS = """
     abbey about accent adopt aerial aloha almost anchor area arena audio banana beefy begin billow biopsy bookkeeper
     bureau cabbage canoe chilly chimp civic coffee comic crypt dazzled deity dirty eagle echo effort eerie empty
@@ -17,7 +14,6 @@ _WORDS = """
     knot lamp lemon level llama loyal meadow mosquito museum myth nation nylon oasis oboe ocean orchard ox pizza
     plump potato puppy queue quiz radar rhythm river sausage scissors sky spoon street strength syrup tattoo thought
     toast tulip umbrella unusual up vacuum violin walrus window wolf yacht yearly yoyo zebra zoo""".split()  # noqa: SIM905
-
 _OPENERS = """
     The The The A Any Each Every Our My Your That This Their Then Its One Another Only Uncle's Some Somebody's
     Anybody's""".split()  # noqa: SIM905
@@ -103,3 +99,29 @@ def _fragment(rng: Random) -> str:
 
 def _maybe(rng: Random, chance: float, options: Sequence[str]) -> str:
     return rng.choice(options) if rng.random() < chance else ""
+
+
+def _listed(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+COLOURS = _listed(
+    """amber beige black blue bronze brown charcoal copper cream crimson gold golden gray green grey indigo
+    ivory lavender lilac maroon navy ochre olive orange pink purple red scarlet silver teal turquoise violet
+    white yellow"""
+)
+
+
+# May is left out, since it is far more often a verb.
+TIME_WORDS = _listed(
+    """monday tuesday wednesday thursday friday saturday sunday january february march april june july august
+    september october november december spring summer autumn winter afternoon daily dawn dusk earlier evening
+    hour later midnight minute month monthly morning night noon recently second soon today tomorrow week
+    weekend weekly year yesterday"""
+)
+
+
+NUMBER_WORDS = _listed("one two three four five six seven eight nine ten eleven twelve")
+
+
+FIRST_PERSON = _listed("i i'd i'll i'm i've me mine my myself we we'd we'll we're we've us our ours ourselves")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from goalgraph.agent.tasks.claims import cases, lexicon
+from goalgraph.agent.tasks.claims import cases
 from goalgraph.agent.tasks.claims.evaluator import Facts
 from goalgraph.agent.tasks.language.sentences import plain, words
 
@@ -57,10 +57,10 @@ def _text_facts(move: str) -> Facts:
         "shortest": min(lengths, default=0),
         "is_question": text.endswith("?"),
         "has_digit": has_digit,
-        "has_number": has_digit or not lexicon.NUMBER_WORDS.isdisjoint(found),
-        "has_colour": not lexicon.COLOURS.isdisjoint(found),
-        "has_time": not lexicon.TIME_WORDS.isdisjoint(found),
-        "has_first_person": not lexicon.FIRST_PERSON.isdisjoint(found),
+        "has_number": has_digit or not cases.NUMBER_WORDS.isdisjoint(found),
+        "has_colour": not cases.COLOURS.isdisjoint(found),
+        "has_time": not cases.TIME_WORDS.isdisjoint(found),
+        "has_first_person": not cases.FIRST_PERSON.isdisjoint(found),
         "repeats_word": len(set(found)) < len(found),
         "alliterates": any(left[0] == right[0] for left, right in pairwise(found)),
         "lengths_differ": len(set(lengths)) == len(lengths),

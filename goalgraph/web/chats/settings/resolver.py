@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from goalgraph.agent.preflight import complete
-from goalgraph.agent.roles import MEMORY_ROLE, PERSONA_ROLE
-from goalgraph.agent.settings import AgentSettings, ChatAgent
+from goalgraph.agent.settings import MEMORY_ROLE, PERSONA_ROLE, AgentSettings, ChatAgent
 from goalgraph.agent.tasks.registry import CHAT, find_task
 from goalgraph.agent.tasks.scored import World
 from goalgraph.errors import BadInputError, hint

@@ -1,9 +1,11 @@
-"""Reads a document, and refuses what is too large or out of shape."""
+"""Reads a document, refusing what is too large or out of shape, and saves one."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, NoReturn
 
+from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError
 from goalgraph.workflow.document.building import Builder
 from goalgraph.workflow.document.issues import DocumentError, printable, schema_issue
@@ -93,3 +95,20 @@ def _no_constant(word: str) -> NoReturn:
 
 def _refuse(name: str, pointer: str, message: str) -> NoReturn:
     raise DocumentError([schema_issue(pointer, message)], name) from None
+
+
+def save(path: Path, content: bytes) -> bool:
+    """Whether the file had to change. A link stays a link, and the file keeps its permissions."""
+    target = Path(os.path.realpath(path))
+    if target.exists():
+        if not target.is_file():
+            raise BadInputError(f"{path} is not an ordinary file. Name a file to write.")
+        if target.stat().st_size == len(content) and target.read_bytes() == content:
+            return False
+        if not os.access(target, os.W_OK):
+            raise BadInputError(f"{path} is read-only, and is left as it is.")
+    try:
+        write_whole(target, content, durable=True)
+    except OSError as error:
+        raise BadInputError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
+    return True

@@ -1,12 +1,17 @@
-"""Reads Mermaid's flowchart syntax, in one pass with no recursion."""
+"""Reads Mermaid's flowchart syntax into a chart, in one pass with no recursion."""
 
 import re
+from dataclasses import dataclass, field
 from itertools import product
+from typing import NoReturn
 
-from goalgraph.workflow.document.reading import CAPS
-from goalgraph.workflow.mermaid.chart import Chart, Link, Shape, Subgraph
-from goalgraph.workflow.mermaid.scanning import Scanner
+from goalgraph.errors import BadInputError
+from goalgraph.workflow.document.files import CAPS
+from goalgraph.workflow.document.issues import printable
 
+MAX_CHARACTERS = 1_000_000
+_FENCE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+mermaid\b.*\n", re.MULTILINE | re.IGNORECASE)
+_SPACES = re.compile(r"[^\S\n]*")
 _MAX_WRITTEN = 50_000
 # Before Python 3.11.5, (?:...)*+ keeps part of a failed repeat, so such groups are written (?>(?:...)*).
 _NAME = r"\w++(?>(?:[-./]\w++)*)"
@@ -49,6 +54,89 @@ _LINE = r"(?P<line>-{2,}+[>xo]|-{3,}+|={2,}+[>xo]|={3,}+|-?(?<!\.)\.++-[>xo]?|~{
 _LINK = re.compile(rf"(?P<tail>[<xo]?){_LINE}")
 _LINK_WITH_TEXT = re.compile(rf'(?P<tail>[<xo]?)(?:--|==|-\.)[ \t]*+(?:{_QUOTED}|(?P<bare>[^"\n]+?)){_LINE}')
 _RETURNS = re.compile(r"the next edge returns loop (.+)")
+
+
+@dataclass
+class Shape:
+    opening: str = "["  # a trapezoid is "[/\\", since it opens as a parallelogram does
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    target: str
+    label: str
+    dotted: bool
+    crossed: bool
+
+
+@dataclass(eq=False)
+class Subgraph:
+    id: str
+    label: str
+    drawn: bool = True  # agentflow's `global` block only keeps its nodes out of the others
+    nodes: list[str] = field(default_factory=list)  # directly inside
+    children: list["Subgraph"] = field(default_factory=list)
+    all_nodes: list[str] = field(default_factory=list)  # at any depth
+
+
+@dataclass
+class Chart:
+    title: str | None = None
+    nodes: dict[str, Shape] = field(default_factory=dict)
+    links: dict[Link, list[str]] = field(default_factory=dict)  # each with the loops that a comment says it returns
+    subgraphs: list[Subgraph] = field(default_factory=list)  # as they end, so inner ones come first
+    comments: list[str] = field(default_factory=list)
+    guesses: dict[str, None] = field(default_factory=dict)
+
+    def guess(self, text: str) -> None:
+        self.guesses[text] = None
+
+
+class Scanner:
+    def __init__(self, content: bytes | str) -> None:
+        self.text, self.at = _text_of(content), 0
+        if fence := _FENCE.search(self.text):
+            closing = re.compile(rf"^[ \t]*+{fence[1]}", re.MULTILINE).search(self.text, fence.end())
+            self.text, self.at = self.text[: closing.start() if closing else None], fence.end()
+
+    @property
+    def ended(self) -> bool:
+        return self.at >= len(self.text)
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Moves past the pattern, if it is next but for spaces."""
+        spaces = _SPACES.match(self.text, self.at)
+        self.at = spaces.end() if spaces else self.at
+        found = pattern.match(self.text, self.at)
+        self.at = found.end() if found else self.at
+        return found
+
+    def need(self, pattern: re.Pattern[str], expected: str) -> re.Match[str]:
+        found = self.take(pattern)
+        if found is None:
+            rest = self.text[self.at : self.at + 30].partition("\n")[0]
+            self.fail(f"expected {expected}, found {repr(rest) if rest else 'the end of the line'}")
+        return found
+
+    def fail(self, problem: str) -> NoReturn:
+        line = self.text.count("\n", 0, self.at) + 1
+        raise BadInputError(printable(f"Cannot import the flowchart. Line {line}: {problem}."))
+
+
+def _text_of(content: bytes | str) -> str:
+    too_long = BadInputError(f"The text has more than {MAX_CHARACTERS:,} characters, which is the limit.")
+    if len(content) > 4 * MAX_CHARACTERS + 4:
+        raise too_long
+    try:
+        text = content if isinstance(content, str) else content.decode("utf-8")
+    except UnicodeDecodeError as error:
+        raise BadInputError(f"Byte {error.start} of the flowchart is not UTF-8 text. Save it as UTF-8.") from None
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if len(text) > MAX_CHARACTERS:
+        raise too_long
+    return text
 
 
 def parse_chart(content: bytes | str) -> Chart:
