@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.copies import copy_keys
-from goalgraph.results.tables import Rows, Tables
+from goalgraph.results.tables import Tables
 from goalgraph.store.folder import Folder
-from goalgraph.store.records import marks_of, read_records
+from goalgraph.store.records import SessionRecord, marks_of, read_records
 from goalgraph.store.registration import read_history
 from goalgraph.store.seals import Seals
 from goalgraph_analysis.report.wording import printable
@@ -15,11 +15,10 @@ from goalgraph_analysis.results import Analysis
 
 @dataclass(frozen=True)
 class Export:
-    """`warning` says why the rows are not yet, or not, a result."""
+    """`tables` makes the rows of `records`. `warning` says why they are not yet, or not, a result."""
 
-    sessions: Rows
-    turns: Rows
-    has_turns: bool
+    tables: Tables
+    records: list[SessionRecord]
     warning: str | None
 
 
@@ -39,12 +38,7 @@ def read_export(folder: Folder) -> Export:
         warnings.append(f"Tripped{' so far' * bool(due)}: {named}. Comparisons with such an arm are not results.")
     elif due:
         warnings.append(f"{name} is unfinished: {due} of {len(records)} sessions are still to play.")
-    return Export(
-        sessions=tables.sessions(records),
-        turns=tables.turns(folder, records),
-        has_turns=any(record.rows for record in records),
-        warning=printable(" ".join(warnings)) or None,
-    )
+    return Export(tables, records, printable(" ".join(warnings)) or None)
 
 
 def _tripped(analysis: Analysis) -> dict[str, str]:

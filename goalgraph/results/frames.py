@@ -51,7 +51,8 @@ def load(
     if export.warning:
         warnings.warn(export.warning, stacklevel=2)
     sessions, turns = (
-        frame_of(list(each.rows)).reindex(columns=each.columns) for each in (export.sessions, export.turns)
+        frame_of(list(each.rows)).reindex(columns=each.columns)
+        for each in (export.tables.sessions(export.records), export.tables.turns(folder, export.records))
     )
     return Results(sessions, turns, folder.name)
 

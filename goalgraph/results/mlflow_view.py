@@ -4,41 +4,37 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from goalgraph._util.hashes import digest
 from goalgraph._util.values import in_brief, show
 from goalgraph.plan.settings import shared_settings
-from goalgraph.results.tables import Tables, write_csv
+from goalgraph.results.export import read_export
+from goalgraph.results.tables import Rows, Tables, write_csv
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, before_damage, last_kind, read_lines, strict_json
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
-from goalgraph.store.records import SessionRecord, entries_of, summarise, update_records
+from goalgraph.store.records import SessionRecord, update_records
 from goalgraph.store.registration import read_registration
 
 MAX_CHILD_RUNS = 500  # each costs MLflow some 40 ms and four files
 _SESSIONS_A_PART = 1_000
 _REGISTRATION, _SYNCED, _LAYOUT = "goalgraph.registration", "goalgraph.copied", "goalgraph.layout"
-_SESSION, _ARM = "goalgraph.session_id", "goalgraph.arm"
+_SESSION, _ARM, _NOTE = "goalgraph.session_id", "goalgraph.arm", "mlflow.note.content"
 _LONGEST_PARAM = 6000
 # MLflow splits a larger batch, and sends the tags with its first part.
 _MAX_METRICS_WITH_TAGS, _MAX_PARAMS_WITH_TAGS = 800, 100
 TURN_TABLE = "turns.json"
 _LARGEST = sys.float_info.max  # which is what MLflow stores for infinity
-
-
-class _Part(NamedTuple):
-    number: int
-    assignments: list[Assignment]
 
 
 class View:
@@ -54,10 +50,9 @@ class View:
         self._registration = read_registration(folder)
         self._plan = self._registration.plan
         self._frozen = self._registration.registered_at.timestamp()
-        self._assignments = self._plan.assignments()
-        self._tables = Tables(self._plan)
-        self._is_large = len(self._assignments) > MAX_CHILD_RUNS
-        self._parts_left = _parts_of(self._assignments) if self._is_large else {}
+        assignments = self._plan.assignments()
+        self._is_large = len(assignments) > MAX_CHILD_RUNS
+        self._playing = [] if self._is_large else assignments
         self._client = MlflowClient(tracking_uri, tracking_uri)
         self._experiment_id = self._open_experiment()
         self._tags = {
@@ -65,30 +60,44 @@ class View:
             "fingerprint": self._registration.fingerprint,
             _LAYOUT: "2",
             "simulated": show(self._plan.simulated),
-            "exploratory": show(self._plan.kind != "registered"),
         }
+        self._users_tags: dict[str | None, Json] = {}
         runs = {_child_name(run): run for run in self._current_runs()}
         self._runs = {name: run.info for name, run in runs.items()}
-        self._synced = {name: size for run in runs.values() for name, size in self._bytes_copied(run)}
-        self._seen: dict[str, int] = {}
+        self._synced = {name: stamp for run in runs.values() for name, stamp in self._stamps_of(run)}
         self._parent_id = self._open_parent()
 
-    def sync_sessions(self, *, ended_only: bool) -> None:
-        for arm, parts in self._parts_left.items():
-            while parts and (not ended_only or all(map(self._has_ended, reversed(parts[0].assignments)))):
-                self._sync_part(arm, parts.pop(0))
-        for assignment in () if self._is_large else self._assignments:
-            session_id = assignment.session_id
-            path, size = self._folder.journal(session_id), self._size_of(assignment)
-            if size in (0, self._synced.get(session_id)) or (ended_only and size == self._seen.get(session_id)):
-                continue
-            self._seen[session_id] = size
-            if (not ended_only or last_kind(path) in ("end", "lost")) and (entries := before_damage(read_lines(path))):
-                self._sync_session(assignment, entries, size)
-            elif session_id not in self._runs and (entries := before_damage(read_lines(path))):
+    def sync_live(self) -> None:
+        """Copy each session that has ended since the last pass. A large study waits until its run has."""
+        tables = Tables(self._plan)
+        for assignment in [each for each in self._playing if self._folder.journal(each.session_id).exists()]:
+            path = self._folder.journal(assignment.session_id)
+            if assignment.session_id in self._synced:
+                self._playing.remove(assignment)
+            elif last_kind(path) == "end":
+                records = [SessionRecord(assignment, tested=self._plan.columns_read())]
+                update_records(self._folder, self._plan, records)
+                self._sync_session(records[0], tables)
+            elif assignment.session_id not in self._runs and (entries := before_damage(read_lines(path))):
                 self._open_session(assignment, entries)  # so that the UI shows it running
 
-    def sync_results(self) -> None:
+    def sync_all(self) -> None:
+        """The rows are the export's, with what the tripwires found, so they cannot pass for more than they are."""
+        export = read_export(self._folder)
+        if read_registration(self._folder).fingerprint != self._registration.fingerprint:
+            return  # it was amended meanwhile, and the next writer starts anew
+        if self._is_large:
+            for arm in (*self._plan.stages, *self._plan.arms):
+                own = [record for record in export.records if record.assignment.arm == arm]
+                for number, first in enumerate(range(0, len(own), _SESSIONS_A_PART), 1):
+                    self._sync_part(arm, number, own[first : first + _SESSIONS_A_PART], export.tables)
+        else:
+            for record in (record for record in export.records if record.started):
+                self._sync_session(record, export.tables)
+        self._log(self._parent_id, tags={"exploratory": show(export.tables.exploratory)})
+        self._sync_results()
+
+    def _sync_results(self) -> None:
         if not self._folder.results.exists():
             self._client.set_terminated(self._parent_id, "KILLED")
             return
@@ -104,19 +113,11 @@ class View:
             self._client.log_artifact(self._parent_id, str(path))
         states = {"complete": "FINISHED", "invalid": "FAILED", "incomplete": "KILLED"}
         self._client.set_terminated(self._parent_id, states[results["status"]])
-        for arm in self._parts_left.keys() & self._runs.keys():
+        for arm in self._runs.keys() & self._plan.arms.keys() if self._is_large else ():
             means = {f"mean.{name}": by_arm.get(arm) for name, by_arm in results["means"].items()}
             metrics = [] if results["status"] == "incomplete" else metrics_of(means, self._frozen)
             self._log(self._runs[arm].run_id, metrics=metrics)
             self._client.set_terminated(self._runs[arm].run_id, states[results["status"]])
-
-    def _size_of(self, assignment: Assignment) -> int:
-        path = self._folder.journal(assignment.session_id)
-        return path.stat().st_size if path.exists() else 0
-
-    def _has_ended(self, assignment: Assignment) -> bool:
-        path = self._folder.journal(assignment.session_id)
-        return path.exists() and last_kind(path) == "end"
 
     def _open_experiment(self) -> str:
         name = self._plan.study
@@ -138,9 +139,19 @@ class View:
                 seen.add(_child_name(run))
                 yield run
             else:
-                self._client.delete_run(run.info.run_id)
+                self._retire(run)
 
-    def _bytes_copied(self, run: Any) -> Iterator[tuple[str, int]]:
+    def _retire(self, run: Any) -> None:
+        """What a user has noted on it goes to the run that replaces it. A parent's note is its plan's own prose."""
+        name, tags = _child_name(run), run.data.tags
+        keeps_note = name is not None or tags["fingerprint"] == self._registration.fingerprint
+        ours = re.compile(r"goalgraph\.|mlflow\.|H\d+\.|(fingerprint|simulated|exploratory|status)$")
+        self._users_tags[name] = {
+            key: tags[key] for key in tags if not ours.match(key) or (key == _NOTE and keeps_note)
+        }
+        self._client.delete_run(run.info.run_id)
+
+    def _stamps_of(self, run: Any) -> Iterator[tuple[str, str]]:
         """Of its session or of each of its parts, while the artifacts are still there.
 
         A session's copy is whole when its status is the one that its tag foretold.
@@ -148,10 +159,10 @@ class View:
         tags = run.data.tags
         if self._is_local and not self._artifacts_of(run.info).list_artifacts():
             return
-        size, _, state = tags.get(_SYNCED, "0").partition(" ")
+        stamp, _, state = tags.get(_SYNCED, "").partition(" ")
         if _SESSION in tags and state == run.info.status:
-            yield tags[_SESSION], int(size)
-        yield from ((f"{tags[_ARM]} {name}", int(tags[name])) for name in tags if name.startswith(f"{_SYNCED}."))
+            yield tags[_SESSION], stamp
+        yield from ((f"{tags[_ARM]} {name}", tags[name]) for name in tags if name.startswith(f"{_SYNCED}."))
 
     def _artifacts_of(self, info: Any) -> Any:
         return get_artifact_repository(info.artifact_uri, self._uri)
@@ -166,7 +177,7 @@ class View:
 
     def _open_parent(self) -> str:
         plan = self._plan
-        tags = {"mlflow.note.content": plan.preregistration[:5000]}
+        tags = {_NOTE: plan.preregistration[:5000]}
         run_id = self._open_run(None, self._folder.name, self._frozen, tags).run_id
         params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
         self._log(run_id, params=shared_settings(plan.arms) | params)
@@ -176,7 +187,8 @@ class View:
     def _open_run(self, session_id: str | None, name: str, started: float, tags: Mapping[str, str]) -> Any:
         if session_id not in self._runs:
             label = f"{name} (simulated)" if self._plan.simulated else name
-            run = self._client.create_run(self._experiment_id, milliseconds(started), self._tags | dict(tags), label)
+            tags = {**self._tags, **tags, **self._users_tags.get(session_id, {})}
+            run = self._client.create_run(self._experiment_id, milliseconds(started), tags, label)
             self._runs[session_id] = run.info
         return self._runs[session_id]
 
@@ -189,53 +201,59 @@ class View:
         }
         return self._open_run(assignment.session_id, assignment.session_id, entries[0]["time"], tags)
 
-    def _sync_session(self, assignment: Assignment, entries: list[Json], size: int) -> None:
-        record = replace(summarise(assignment, entries), tested=self._plan.columns_read())
+    def _sync_session(self, record: SessionRecord, tables: Tables) -> None:
+        assignment, stamp = record.assignment, _stamp([record], tables)
+        if stamp == self._synced.get(assignment.session_id):
+            return
+        if record.damaged_line and assignment.session_id in self._runs:  # MLflow cannot take its outcomes back
+            self._retire(self._client.get_run(self._runs.pop(assignment.session_id).run_id))
+        lines = read_lines(self._folder.journal(assignment.session_id))
+        entries = before_damage(lines) or [{"kind": "start", "time": self._frozen}]
         run = self._open_session(assignment, entries)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
         params = self._plan.settings_of(assignment.arm) | {
             name: value for name, value in place.items() if value is not None
         }
-        self._log_artifacts(run, record, entries)
+        self._log_artifacts(run, tables.turns(self._folder, [record]), lines)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
         metrics = session_metrics(record, entries)
         if len(metrics) > _MAX_METRICS_WITH_TAGS or len(params) > _MAX_PARAMS_WITH_TAGS:
             self._log(run.run_id, params=params, metrics=metrics)
             params, metrics = {}, []
         # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
-        self._log(run.run_id, params=params, metrics=metrics, tags={_SYNCED: f"{size} {state}"})
+        tags = {"exploratory": show(tables.exploratory), _SYNCED: f"{stamp} {state}"}
+        self._log(run.run_id, params=params, metrics=metrics, tags=tags)
         self._client.set_terminated(run.run_id, state, milliseconds(entries[-1]["time"]))
-        self._synced[assignment.session_id] = size
+        self._synced[assignment.session_id] = stamp
 
-    def _log_artifacts(self, run: Any, record: SessionRecord, entries: list[Json]) -> None:
-        columns, rows = self._tables.turns(self._folder, [record])
+    def _log_artifacts(self, run: Any, turns: Rows, lines: list[Json | None]) -> None:
+        columns, rows = turns
         # The layout of MLflow's log_table, which would append to the table on a second copy.
         table = {"columns": columns, "data": [[row.get(name) for name in columns] for row in rows]}
         with TemporaryDirectory() as scratch:
-            for name, data in ({TURN_TABLE: strict_json(table).encode()} | _files_of(entries)).items():
+            for name, data in ({TURN_TABLE: strict_json(table).encode()} | _files_of(lines)).items():
                 Path(scratch, name).write_bytes(data)
             self._artifacts_of(run).log_artifacts(scratch)
 
-    def _sync_part(self, arm: str, part: _Part) -> None:
-        tag, size = f"{_SYNCED}.{part.number}", sum(map(self._size_of, part.assignments))
-        if size in (0, self._synced.get(f"{arm} {tag}")):
+    def _sync_part(self, arm: str, number: int, records: list[SessionRecord], tables: Tables) -> None:
+        tag, stamp = f"{_SYNCED}.{number}", _stamp(records, tables)
+        started = [record.assignment.session_id for record in records if record.started]
+        if not started or stamp == self._synced.get(f"{arm} {tag}"):
             return
         run = self._open_run(arm, arm, self._frozen, {_ARM: arm, "mlflow.parentRunId": self._parent_id})
-        records = [SessionRecord(each, tested=self._plan.columns_read()) for each in part.assignments]
-        update_records(self._folder, self._plan, records)
-        tables = {"sessions": self._tables.sessions(records), "turns": self._tables.turns(self._folder, records)}
         with TemporaryDirectory() as scratch:
-            for name, table in tables.items():
-                with Path(scratch, f"{name}-{part.number:04}.csv").open(
-                    "w", encoding="utf-8", errors="backslashreplace", newline=""
-                ) as file:
+            for name, table in (("sessions", tables.sessions(records)), ("turns", tables.turns(self._folder, records))):
+                path = Path(scratch, f"{name}-{number:04}.csv")
+                with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
                     write_csv(table, file)
-            with ZipFile(Path(scratch, f"files-{part.number:04}.zip"), "w", ZIP_DEFLATED) as archive:
-                for record in (record for record in records if record.started):
-                    for name, data in _files_of(entries_of(self._folder, record)).items():
-                        archive.writestr(f"{record.assignment.session_id}/{name}", data)
+            with ZipFile(Path(scratch, f"files-{number:04}.zip"), "w", ZIP_DEFLATED) as archive:
+                for session_id in started:
+                    for name, data in _files_of(read_lines(self._folder.journal(session_id))).items():
+                        archive.writestr(f"{session_id}/{name}", data)
             self._artifacts_of(run).log_artifacts(scratch)
-        self._log(run.run_id, params=self._plan.settings_of(arm) | {"arm": arm}, tags={tag: str(size)})
+        tags = {"exploratory": show(tables.exploratory), tag: stamp}
+        self._log(run.run_id, params=self._plan.settings_of(arm) | {"arm": arm}, tags=tags)
+        self._client.set_terminated(run.run_id)
 
     def _log(
         self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
@@ -255,20 +273,15 @@ def _child_name(run: Any) -> str | None:
     return name
 
 
-def _parts_of(assignments: list[Assignment]) -> dict[str, list[_Part]]:
-    parts: dict[str, list[_Part]] = {}
-    for assignment in assignments:
-        own = parts.setdefault(assignment.arm, [])
-        if not own or len(own[-1].assignments) == _SESSIONS_A_PART:
-            own.append(_Part(len(own) + 1, []))
-        own[-1].assignments.append(assignment)
-    return parts
+def _stamp(records: list[SessionRecord], tables: Tables) -> str:
+    """It changes with their journals, and with what their rows say of them."""
+    return digest([(record.mark, tables.identity(record)) for record in records])[:16]
 
 
-def _files_of(entries: list[Json]) -> dict[str, bytes]:
+def _files_of(lines: list[Json | None]) -> dict[str, bytes]:
     """A session's transcript, and whatever its subject attached."""
-    files = {"transcript.txt": format_transcript(entries).encode(errors="backslashreplace")}
-    for name, content in artifacts_in(entries).items():
+    files = {"transcript.txt": format_transcript(lines).encode(errors="backslashreplace")}
+    for name, content in artifacts_in(before_damage(lines)).items():
         files[f"attached-{name}" if name.lower() in (TURN_TABLE, *files) else name] = content
     return files
 

@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from urllib.parse import quote
 
@@ -82,6 +83,7 @@ def _work(folder: Folder, server: str) -> int:
 
     Thread(target=wait_for_end, daemon=True).start()
     was_following = not run_ended.wait(0.1)
+    _leave_if_gone(folder)
     try:
         with FileLock(folder.path / "mlflow.lock"):  # an earlier run's writer may still be at work
             _follow(folder, server, run_ended)
@@ -97,23 +99,34 @@ def _work(folder: Folder, server: str) -> int:
 
 def _follow(folder: Folder, server: str, run_ended: Event) -> None:
     _prepare_process()
-    # Runs of different studies may share a store, and SQLite wants one writer at a time.
-    lock = FileLock(folder.store / "mlflow.lock")
     if not server:
-        with lock:
+        with _turn_to_write(folder):
             _prepare_database(folder.store)
     from goalgraph.results.mlflow_view import View
 
     if not server:
         _skip_disk_flushes()
-    with lock:
+        with _turn_to_write(folder):
+            _create_database(folder.store)
+    with _turn_to_write(folder):
         view = View(folder, server or tracking_uri(folder.store))
     while not run_ended.wait(_SECONDS_BETWEEN_PASSES):
-        with lock:
-            view.sync_sessions(ended_only=True)
-    with lock:
-        view.sync_sessions(ended_only=False)
-        view.sync_results()
+        with _turn_to_write(folder):
+            view.sync_live()
+    with _turn_to_write(folder):
+        view.sync_all()
+
+
+def _turn_to_write(folder: Folder) -> FileLock:
+    """Runs of different studies may share a store, and SQLite wants one writer at a time."""
+    _leave_if_gone(folder)
+    return FileLock(folder.store / "mlflow.lock")
+
+
+def _leave_if_gone(folder: Folder) -> None:
+    """A store that was moved or deleted after its run must not be made again."""
+    if not folder.registration.exists():
+        os._exit(1)
 
 
 def _prepare_process() -> None:
@@ -128,7 +141,8 @@ def _prepare_process() -> None:
 
 def _prepare_database(store: Path) -> None:
     """Refuse one that is locked, for which MLflow would wait minutes. Point a moved or copied one at its new place."""
-    path = store / "mlflow.db"
+    if not (path := store / "mlflow.db").exists():
+        return
     try:
         with closing(sqlite3.connect(path, timeout=3)) as database, database:
             database.execute("BEGIN IMMEDIATE")
@@ -138,6 +152,16 @@ def _prepare_database(store: Path) -> None:
     except sqlite3.DatabaseError as error:
         advice = "Close whatever holds it, or delete it: it is rebuilt from the journals."
         raise RuntimeError(f"{path}: {error}. {advice}") from None
+
+
+def _create_database(store: Path) -> None:
+    """Aside, since MLflow cannot finish a schema that a kill or a copy has caught half made."""
+    from mlflow import MlflowClient
+
+    if not (store / "mlflow.db").exists():
+        with TemporaryDirectory() as scratch:
+            MlflowClient(tracking_uri(Path(scratch)), tracking_uri(Path(scratch))).search_experiments()
+            write_whole(store / "mlflow.db", Path(scratch, "mlflow.db").read_bytes())
 
 
 def _relocate(database: sqlite3.Connection, study: str, here: str) -> None:

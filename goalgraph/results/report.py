@@ -15,7 +15,7 @@ from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, size_in_words
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.transcript import format_transcript
-from goalgraph.runtime.journal import artifacts_in, read_bytes
+from goalgraph.runtime.journal import artifacts_in, read_bytes, read_lines
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder, folders_of
 from goalgraph.store.logs import deviations
@@ -69,7 +69,7 @@ def _write_transcripts(folder: Folder, report: Report, records: Sequence[Session
         name = report.transcripts[record.assignment.session_id]
         path, source = folder.path / name, f"\n== from the journal with SHA-256 {record.mark and record.mark.sha256}\n"
         if not read_bytes(path).endswith(source.encode()) or lines_sha256(path) != recorded.get(name):
-            write_whole(path, format_transcript(entries_of(folder, record)) + source)
+            write_whole(path, format_transcript(read_lines(folder.journal(record.assignment.session_id))) + source)
         hashes[name] = lines_sha256(path)
     return hashes
 

@@ -41,7 +41,7 @@ class Tables:
         exploratory: bool = False,
     ) -> None:
         self._plan = plan
-        self._exploratory = exploratory or plan.kind != "registered"
+        self.exploratory = exploratory or plan.kind != "registered"
         self._tripped = tripped or {}
         self._copies = copies or {}
         self._unit, self._item_units = plan.design().unit, plan.item_units()
@@ -90,11 +90,11 @@ class Tables:
 
         def label(record: SessionRecord, row: Json) -> Json:
             own = {f"own.{name}" if name in _FINDINGS else name: value for name, value in row.items()}
-            return self._identity(record) | settings[record.assignment.arm] | own
+            return self.identity(record) | settings[record.assignment.arm] | own
 
         return _Labeller(column_names(label(each, dict.fromkeys(names)) for (_, names), each in shapes.items()), label)
 
-    def _identity(self, record: SessionRecord) -> Json:
+    def identity(self, record: SessionRecord) -> Json:
         assignment = record.assignment
         index = assignment.item_index
         units = {"chain": f"r{assignment.replicate}", "item": f"i{index if index is None else self._item_units[index]}"}
@@ -108,7 +108,7 @@ class Tables:
             "run_label": assignment.arm,
             "fingerprint": self._fingerprint,
             "simulated": self._simulated[assignment.arm],
-            "exploratory": self._exploratory,
+            "exploratory": self.exploratory,
             "tripped": self._tripped.get(assignment.arm),
         }
 

@@ -1,11 +1,12 @@
 """A session's journal as text to read: every prompt, reply and step, in order."""
 
+from collections.abc import Sequence
 from textwrap import indent
 
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import text_of
-from goalgraph.runtime.journal import before_damage, common_length, read_lines
+from goalgraph.runtime.journal import common_length, read_lines
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 
@@ -14,13 +15,16 @@ def transcript_of(folder: Folder, session_id: str) -> str:
     if session_id not in (begun := folder.session_ids()):
         example = f" Give one as the export's session_id has it, such as {min(begun)}." if begun else ""
         raise BadInputError(f"No session '{session_id}' has begun.{example}")
-    return format_transcript(before_damage(read_lines(folder.journal(session_id))))
+    return format_transcript(read_lines(folder.journal(session_id)))
 
 
-def format_transcript(entries: list[Json]) -> str:
+def format_transcript(lines: Sequence[Json | None]) -> str:
     parts = []
     last_prompts: dict[str, list[Json]] = {}
-    for entry in entries:
+    for number, entry in enumerate(lines, 1):
+        if entry is None:
+            parts.append(f"== line {number} of the journal is damaged, so the rest of the session is not shown")
+            break
         match entry["kind"]:
             case "call":
                 role = entry["asked"]["role"]

@@ -114,23 +114,53 @@ def test_a_large_study_goes_in_bulk_and_a_copied_store_keeps_to_itself(lab):
     graphs = ASKS_THREE_TIMES.replace(
         "    return", '    session.attach("graph.txt", str(session.replicate))\n    return'
     )
+    graphs = graphs.replace(
+        "    hypotheses", '    tripwires=[Tripwire("length < 0", arm="b")], dead_after=2000,\n    hypotheses'
+    )
     lab.study(graphs.replace("range(3)", "range(2)").replace("replicates=2", "replicates=1001"))
     lab.run("runner.max_calls=100", expect=1)
     caught_up(lab)
     old, store = lab.path / "mlruns", lab.path / "a copy"
     shutil.copytree(old, store)
     before = {path: path.read_bytes() for path in old.glob("artifacts/**/*.*")}
-    means = lab.run("store=a copy").json["means"]
+    means = lab.run("store=a copy", expect=3).json["means"]
     client = MlflowClient(shlex.split(caught_up(lab, "store=a copy").out.splitlines()[-1])[-1])
     assert {path: path.read_bytes() for path in old.glob("artifacts/**/*.*")} == before
     runs = {run.data.params.get("arm"): run for run in client.search_runs(["1"])}
-    assert ({run.info.status for run in runs.values()}, count(store, "runs")) == ({"FINISHED"}, 3)
+    assert ({run.info.status for run in runs.values()}, count(store, "runs")) == ({"FAILED"}, 3)
     assert runs["b"].data.metrics["mean.length"] == means["length"]["b"]
     folder = Path(client.download_artifacts(runs["b"].info.run_id, ""))
     rows = [row for path in sorted(folder.glob("turns-*.csv")) for row in csv.DictReader(path.read_text().splitlines())]
     assert rows == [row for row in lab.export("--turns", "store=a copy") if row["arm"] == "b"]
+    assert {row["tripped"] for row in rows} == {"length < 0"}
     with ZipFile(folder / "files-0002.zip") as files:
         assert files.read("b-r1000/graph.txt") == b"1000"
+
+
+def test_a_session_that_is_damaged_later_loses_its_outcomes_and_keeps_its_note(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run()
+    client = MlflowClient(
+        shlex.split(caught_up(lab).out.splitlines()[-1])[-1].replace("mlruns", str(lab.path / "mlruns"))
+    )
+    which = "tags.`goalgraph.session_id` = 'a-r0'"
+    client.set_tag(client.search_runs(["1"], which)[0].info.run_id, "mlflow.note.content", "Odd.")
+    path = lab.folder() / "sessions" / "a-r0.jsonl"
+    path.write_bytes(path.read_bytes().replace(b'{"kind":"row"', b'#"kind":"row"', 1))
+    assert "line 3 of the journal is damaged" in lab.command("export", "trial", "--transcript", "a-r0").out
+    caught_up(lab)
+    [run] = client.search_runs(["1"], which)
+    assert (run.info.status, run.data.metrics, run.data.tags["mlflow.note.content"]) == ("FAILED", {}, "Odd.")
+
+
+def test_a_store_that_is_moved_away_at_once_is_not_made_again(lab):
+    lab.study(ASKS_THREE_TIMES)
+    lab.run("runner.mlflow=on")
+    writers = [each for each in psutil.Process().children() if str(lab.path / "mlruns") in each.cmdline()]
+    wait_until((lab.path / "mlruns" / "mlflow.lock").exists)
+    (lab.path / "mlruns").rename("moved")
+    wait_until(lambda: not writers[0].is_running())
+    assert not (lab.path / "mlruns").exists()
 
 
 def test_two_runs_share_a_new_store_and_a_database_deleted_midway_is_rebuilt(lab, server):

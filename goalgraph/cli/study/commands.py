@@ -124,11 +124,12 @@ def export(arguments: Namespace) -> int:
     if arguments.transcript is not None:
         print(transcript_of(folder, arguments.transcript), end="")
         return 0
-    tables = read_export(folder)
-    write_csv(tables.turns if arguments.turns else tables.sessions, sys.stdout)
-    if tables.warning:
-        print(f"goalgraph: {tables.warning}", file=sys.stderr)
-    if arguments.turns and not tables.has_turns:
+    found = read_export(folder)
+    tables, records = found.tables, found.records
+    write_csv(tables.turns(folder, records) if arguments.turns else tables.sessions(records), sys.stdout)
+    if found.warning:
+        print(f"goalgraph: {found.warning}", file=sys.stderr)
+    if arguments.turns and not any(record.rows for record in records):
         print("No turn has been recorded. A subject writes one with session.record(...).", file=sys.stderr)
     return 0
 
