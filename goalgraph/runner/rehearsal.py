@@ -61,7 +61,7 @@ def rehearse(prepared: PreparedStudy, replicates: int = 1, *, runs_steps: bool =
         open_models(scripted, gateway, lambda note: None)
         backend = Threads(Worker(scripted, folder, gateway, quarantine=quarantine))
         with redirect_stderr(io.StringIO()):
-            failure = play_sessions(block, folder, read_records(folder, block), backend, lambda: None)
+            failure = play_sessions(block, folder, read_records(folder, block), backend, lambda ended: None)
         records = [summarise(each, read_journal(folder.journal(each.session_id))) for each in block.assignments()]
         ids = [record.assignment.session_id for record in records]
         calls = {

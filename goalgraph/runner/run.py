@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Set
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -112,9 +113,11 @@ def _within_file_limit(prepared: PreparedStudy) -> PreparedStudy:
     return replace(prepared, runner=runner.model_copy(update={"concurrency": most}))
 
 
-def _dead_arm(prepared: PreparedStudy, folder: Folder, records: list[SessionRecord]) -> str | None:
+def _dead_arm(
+    prepared: PreparedStudy, folder: Folder, records: list[SessionRecord], ended: Set[str] | None = None
+) -> str | None:
     """First it notes which outcomes a failing judge had no part in, since that takes the subject's code."""
-    update_records(folder, prepared.plan, records)
+    update_records(folder, prepared.plan, records, ended)
     unjudged = frozenset(outcomes_without_judge(prepared, folder, records) if prepared.plan.hypotheses else ())
     note(folder, UNJUDGED, sorted(unjudged) or None)
     for record in records:

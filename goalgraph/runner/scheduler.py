@@ -26,14 +26,16 @@ _DEATHS_IN_A_ROW = 3
 _TRIAL_BLOCKS = 3
 _MAX_NOTES, _MAX_ERRORS = 100, 10
 
+DeadArm = Callable[[set[str]], str | None]
+
 
 def play_sessions(
-    plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend, dead_arm: Callable[[], str | None]
+    plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend, dead_arm: DeadArm
 ) -> str | None:
     """Play each session that is due. Returns why the run stopped early or left some unfinished, if it did.
 
     `dead_arm` says why the rest should not be spent. It is asked after the plan's `dead_after` blocks, and each time
-    that the blocks have doubled.
+    that the blocks have doubled, with the ids of the sessions that have ended since.
     """
     with closing(Progress(plan, records)) as progress:
         scheduler = _Scheduler(plan, records, backend, progress, dead_arm)
@@ -64,7 +66,7 @@ class _Scheduler:
         records: Sequence[SessionRecord],
         backend: Backend,
         progress: Progress,
-        dead_arm: Callable[[], str | None],
+        dead_arm: DeadArm,
     ) -> None:
         self.stop_reason: str | None = None
         self.crashes: dict[Assignment, Ending] = {}
@@ -81,6 +83,7 @@ class _Scheduler:
         self._on_trial = self._due.intersection(self._first_blocks(_TRIAL_BLOCKS))
         self._first = self._first_blocks(1)[0]
         self._rejected: set[Assignment] = set()
+        self._ended: set[str] = set()
         self._told: set[str] = set()
         self._losses_in_a_row = self._deaths_in_a_row = 0
         self._has_got_on = False
@@ -132,11 +135,14 @@ class _Scheduler:
         elif ending.state != "stopped":
             with self._lock:
                 self._count(ending)
+                self._ended.add(ending.assignment.session_id)
                 is_time_to_check = self._has_reached_check(ending.assignment)
             # The other sessions are not held back for this.
             if is_time_to_check:
                 with self._checking:
-                    if reason := self._dead_arm():
+                    with self._lock:
+                        ended, self._ended = self._ended, set()
+                    if reason := self._dead_arm(ended):
                         self.stop(reason)
 
     def _first_blocks(self, count: int) -> list[Assignment]:

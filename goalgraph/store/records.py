@@ -160,12 +160,13 @@ def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
     return records
 
 
-def update_records(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:
-    """Read, in place, each journal that had not ended. One that is damaged after a report of it is lost.
+def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], only: Set[str] | None = None) -> None:
+    """Read, in place, each journal that had not ended, or `only` those of some sessions.
 
-    Playing that again would redraw what was seen.
+    One that is damaged after a report of it is lost, since playing it again would redraw what was seen.
     """
-    begun, watched, seals = set(folder.session_ids()), plan.columns_watched(), cache(partial(Seals, folder))
+    begun = set(folder.session_ids()) if only is None else only
+    watched, seals = plan.columns_watched(), cache(partial(Seals, folder))
     shared: dict[Any, Any] = {}  # what most sessions have alike is kept once
     for index, old in enumerate(records):
         if old.finished or (session_id := old.assignment.session_id) not in begun:
