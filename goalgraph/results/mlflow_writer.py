@@ -22,6 +22,7 @@ from goalgraph._util.environment import redact, stop_calls_home
 from goalgraph._util.files import write_whole
 from goalgraph.store.folder import Folder, studies_in
 
+_SECONDS_BEFORE_START = 8  # loading MLflow takes a core from a short run, which has no use for a live view
 _SECONDS_BETWEEN_PASSES = 0.5
 _SECONDS_BEFORE_RESTART = 30
 
@@ -82,7 +83,7 @@ def _work(folder: Folder, server: str) -> int:
         run_ended.set()
 
     Thread(target=wait_for_end, daemon=True).start()
-    was_following = not run_ended.wait(0.1)
+    was_following = not run_ended.wait(_SECONDS_BEFORE_START)
     _leave_if_gone(folder)
     try:
         with FileLock(folder.path / "mlflow.lock"):  # an earlier run's writer may still be at work

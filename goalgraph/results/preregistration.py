@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
 from goalgraph.plan.settings import shared_settings
@@ -19,6 +17,8 @@ _LEFT_OUT = re.compile(rb"are left out, by their index from 0: ([\d, ]+)")
 
 
 def render_record(folder: Folder) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # which would delay the first call
+
     history = read_history(folder)
     registration = history[-1]
     plan = registration.plan

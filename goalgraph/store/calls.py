@@ -1,11 +1,11 @@
 """What the tripwires need to know of each call, without keeping its text."""
 
 from collections import Counter
+from hashlib import blake2b
 from itertools import zip_longest
 from sys import intern
 from typing import Literal, NamedTuple
 
-from goalgraph._util.hashes import digest
 from goalgraph.models.calls import text_of
 from goalgraph.runtime.journal import common_length
 from goalgraph.session import Json, Reply
@@ -86,14 +86,16 @@ class CallReader:
         text = text_of(message)
         is_plain = message.keys() == {"role", "content"} and isinstance(message["content"], str)
         has_reasoning = "</think>" in text or not _REASONING.isdisjoint(message)
-        self._messages[id(message)] = read = _Message(_hash(message), text, len(text.split()), is_plain, has_reasoning)
+        self._messages[id(message)] = read = _Message(
+            _hash(sorted(message.items())), text, len(text.split()), is_plain, has_reasoning
+        )
         return read
 
     def _masked(self, prompt: list[_Message], last: Json) -> str:
         """Without each message that was a reply, nor the latest reply where the `last` message quotes it."""
         masked = [self._replies.get(each.text, each.hash) for each in prompt]
         if prompt[-1].text not in self._replies and isinstance(last.get("content"), str):
-            masked[-1] = _hash(last | {"content": last["content"].split(self._last_reply)})
+            masked[-1] = _hash(sorted((last | {"content": last["content"].split(self._last_reply)}).items()))
         return "".join(masked)
 
     def _size(self, role: str, form: str, prompt: list[_Message], tokens: int) -> PromptSize:
@@ -105,7 +107,8 @@ class CallReader:
 
 
 def _hash(value: object) -> str:
-    return digest(value)[:16]
+    """Of a JSON value. `repr` is quicker than JSON, and as steady."""
+    return blake2b(repr(value).encode(), digest_size=8).hexdigest()
 
 
 def _least_growth(old: list[_Message], new: list[_Message]) -> float | None:
@@ -116,6 +119,8 @@ def _least_growth(old: list[_Message], new: list[_Message]) -> float | None:
     # Chat templates drop the reasoning of earlier turns, and rightly. Images and tool calls have tokens but no words.
     if len(new) < len(old) or any(each.has_reasoning for each in new) or not all(each.is_plain for each in gone):
         return None
+    if not gone:
+        return sum(each.words for each in added) / 2 - 2
     before, after = (Counter(word for each in own for word in each.text.split()) for own in (gone, added))
     spaces = sum(len(each.text) - len(" ".join(each.text.split())) for each in gone)
     taken_out = sum((len(word.encode(errors="replace")) + 1) * count for word, count in (before - after).items())
