@@ -9,6 +9,6 @@ subject:
   _target_: goalgraph.agent.subject.play
 
 actor:
-  temperature: 0.7
+  temperature: auto  # 0.7 for a model on this machine, and else the provider's own
 
 store: mlruns

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import PurePath
 from random import Random
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -43,11 +44,19 @@ class Reply:
         reasoning: What the model thought first, where it showed that.
         data: With `schema=`, the parsed answer; None when it does not fit the schema.
         tool_calls: With `tools=`, the tools that the model wants run.
-        finish_reason: `stop`, `length` (cut off), `tool_calls`, or the provider's own word.
+        finish_reason: `stop`, `tool_calls`, `length` (cut off), `content_filter`, `refusal`, or the provider's own word.
+        refusal: The words in which the model or its provider declined, if any.
+        logprobs: With `logprobs` on, each token's `token`, `logprob` and `top_logprobs`.
         model: The model that answered, as its server names it.
+        host: Who served it, where the provider is a router.
+        system_fingerprint: The provider's mark of the configuration that served it.
         fallback: The fall-back that answered, as the settings name it; empty when the planned model did.
+        input_tokens: All of the prompt, of which `cached_tokens` were read from the provider's cache and
+            `cache_write_tokens` written to it.
+        output_tokens: All that was generated, of which `reasoning_tokens` were thinking.
         tokens_estimated: The server gave no counts, so they are characters divided by four.
         cost: US dollars, or None when the price is unknown.
+        carried: What the provider needs back in later prompts, such as signed thinking. `message` includes it.
     """
 
     text: str
@@ -61,19 +70,28 @@ class Reply:
     tokens_estimated: bool = False
     cost: float | None = None
     fallback: str = ""
+    refusal: str = ""
+    logprobs: list[Json] | None = None
+    host: str = ""
+    system_fingerprint: str = ""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    carried: Json | None = None
 
     @property
     def message(self) -> Json:
         """This reply as an assistant message, to append to the conversation."""
-        message: Json = {"role": "assistant", "content": self.text}
+        message: Json = {"role": "assistant", "content": self.text, **(plain(self.carried) or {})}
         if self.tool_calls:
             message["tool_calls"] = [
                 {
                     "id": call.id,
                     "type": "function",
                     "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})},
+                    **carried,
                 }
-                for call in self.tool_calls
+                for call, carried in zip(self.tool_calls, message.get("tool_calls") or repeat({}), strict=False)
             ]
         return message
 
@@ -172,6 +190,7 @@ class Session(Protocol):
         *,
         schema: Mapping[str, Any] | None = None,
         tools: Sequence[Mapping[str, Any]] | None = None,
+        **parameters: Any,
     ) -> Reply:
         """Call a model.
 
@@ -180,6 +199,7 @@ class Session(Protocol):
             messages: The conversation, in OpenAI's chat format.
             schema: A JSON Schema for the answer; see `Reply.data`.
             tools: Tools on offer, in OpenAI's format; see `Reply.tool_calls`.
+            **parameters: For this call alone, in place of the role's: `reasoning_effort="low"`, `stop=["\\n"]`.
 
         Returns:
             The model's reply, from the journal if it has been paid for already.

@@ -1,7 +1,6 @@
 # The original GoalGraph's order of providers. One that has no key or login here is passed over.
 actor:
   model: chatgpt/gpt-5.4
-  temperature: null
   strict_provider: false
   fallbacks:
     - openai/gpt-4o

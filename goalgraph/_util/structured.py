@@ -1,6 +1,7 @@
 """Reading JSON out of a model's reply."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
@@ -30,6 +31,16 @@ def find_json(text: str) -> Any:
         except (ValueError, RecursionError):
             continue
     return None
+
+
+def closes_its_first_bracket(text: str) -> bool:
+    """Whether the first object or array in `text` is whole JSON."""
+    start = re.search(r"[{\[]", text)
+    try:
+        json.JSONDecoder(strict=False).raw_decode(text, start.start() if start else 0)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def check_schema(schema: Mapping[str, Any]) -> None:

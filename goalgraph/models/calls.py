@@ -10,7 +10,10 @@ from goalgraph.session import Json, Reply
 
 @dataclass(frozen=True)
 class Request:
-    """One model call. `session_id` and `role` tell the embedded engine whose prompt prefix to reuse."""
+    """One model call. `session_id` and `role` tell the embedded engine whose prompt prefix to reuse.
+
+    `parameters` are this call's own. By the time that a client gets the request, they are in its `settings`.
+    """
 
     settings: ModelSettings
     messages: list[Json]
@@ -19,6 +22,7 @@ class Request:
     tools: list[Json] | None = None
     session_id: str = ""
     role: str = ""
+    parameters: Json | None = None
 
 
 class Fault(Enum):

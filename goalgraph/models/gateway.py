@@ -162,7 +162,7 @@ class RetryingClient:
     def attempt(self, request: Request, stopping: Event) -> Reply:
         """One try. A failure's reason is fit to be shown and journalled."""
         try:
-            return self._priced(self._call(replace(request, settings=self.settings), stopping))
+            return self._priced(self._call(self._as_own(request), stopping))
         except CallError as error:
             reason = " ".join(redact(f"{self.settings.model}: {error}", key_for(self.settings)).split())
             reason = reason[:_LONGEST_REASON]
@@ -178,10 +178,14 @@ class RetryingClient:
         Only a server's error or a time-out can be the request's own doing. A short call may slip under a rate limit.
         """
         if error.fault is Fault.PASSING and not self.service.has_served_since(since):
-            brief = self.settings.model_copy(update={"max_tokens": min(self.settings.max_tokens, _PROBE_TOKENS)})
+            brief = self.settings.model_copy(update={"max_tokens": _PROBE_TOKENS, "thinking_budget": None})
             with suppress(CallError):
                 self._call(Request(brief, [{"role": "user", "content": "Say OK."}], seed=0), stopping)
         return self.service.has_served_since(since)
+
+    def _as_own(self, request: Request) -> Request:
+        settings = self.settings.with_parameters(request.parameters)
+        return request if settings is request.settings else replace(request, settings=settings)
 
     def _pause(self, failures: int, error: CallError, tell: Tell) -> float:
         """2, 4, 8, 16 s, or what the server asked for."""
@@ -287,7 +291,7 @@ def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
     if not prices:
         return 0.0
     sent = len(json.dumps([request.messages, request.schema, request.tools])) // _CHARACTERS_PER_TOKEN
-    return max(price.of(sent, request.settings.max_tokens) for price in prices)
+    return max(price.of(sent, request.settings.max_tokens or 1024) for price in prices)
 
 
 def _pause(error: CallError) -> float:

@@ -13,7 +13,7 @@ from goalgraph._util.values import flatten, overlay
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import is_model_block
 from goalgraph.plan.conf import GROUPS, Conf, literal, resolve
-from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, check, check_arm, refuse_unknown
+from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, automatic_settings, check, check_arm, refuse_unknown
 from goalgraph.session import Declaration, Json, plain
 from goalgraph.study import Study
 
@@ -24,11 +24,12 @@ _TRUE, _FALSE = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 @dataclass(frozen=True)
 class Composition:
-    """`settings` has the stages, then the arms."""
+    """`settings` has the stages, then the arms. `automatic` has the parameters that each of their roles left `auto`."""
 
     settings: dict[str, Json]
     store: Path
     runner: RunnerSettings
+    automatic: dict[str, dict[str, list[str]]]
 
 
 class Composer:
@@ -51,20 +52,22 @@ class Composer:
         first = next(iter(resolved.values()))
         runner = check(RunnerSettings, first["runner"], "runner.")
         stages: dict[str, Json] = {}
+        automatic = {}
         for name, stage in study.stages.items():
             # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
             layer = self._layer(stage.settings)
             _refuse_clash(name, layer, {})
-            stages[name] = self._check(
-                name, resolve(shared, _unkeyed(shared, given), layer), layer, list(stages), (), stage.sessions
-            )
+            own = resolve(shared, _unkeyed(shared, given), layer)
+            stages[name] = self._check(name, own, layer, list(stages), (), stage.sessions)
             stages[name]["actor"] = _block_of(stage.played_by, stages[name], name)
+            automatic[name] = (by_role := automatic_settings(own)) | {"actor": by_role[stage.played_by]}
         items = study.items or ()
         checked = {
             name: self._check(name, resolved[name], arms[name], list(stages), items, study.replicates) for name in arms
         }
         _refuse_lone_settings(checked)
-        return Composition(stages | checked, store_path(first["store"]), runner)
+        automatic |= {name: automatic_settings(resolved[name]) for name in arms}
+        return Composition(stages | checked, store_path(first["store"]), runner, automatic)
 
     def _layer(self, settings: Mapping[str, Any]) -> Json:
         """The files that `settings` picks from conf/, with its other values laid over them."""
@@ -91,6 +94,13 @@ class Composer:
         if key in GROUPS and (key != "task" or key in current):
             return text
         if head in ("runner", "strict_provider") or is_model_block(head, current.get(head)):
+            field = key.partition(".")[2]
+            if (
+                field.startswith("extra_body")
+                or field == "extra_headers"
+                or (field == "stop" and text[:1] in ("[", '"'))
+            ):
+                return read_value(key, text, None)
             return None if text == "null" else text  # their classes read text
         flat = flatten(current)
         if key not in flat and key not in current:
@@ -122,7 +132,7 @@ def _unkeyed(settings: Json, given: Json) -> Json:
         for name, address in own.items()
         if name.endswith(".api_base") and flat.get(name) and _host_of(flat[name]) != _host_of(address)
     ]
-    return overlay({role: {"api_key_env": None} for role in moved}, given)
+    return overlay({role: {"api_key_env": None, "extra_headers": None} for role in moved}, given)
 
 
 def _host_of(address: Any) -> str | None:

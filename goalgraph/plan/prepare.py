@@ -1,7 +1,8 @@
 """Turns a study file and its overrides into all that a run needs, refusing whatever cannot work."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from math import ceil
@@ -11,7 +12,7 @@ from typing import Any, Literal
 
 from goalgraph._util.hashes import PACKAGE, code_hashes, digest, file_sha256
 from goalgraph.errors import BadInputError
-from goalgraph.models.settings import ModelSettings, models_of
+from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
@@ -34,6 +35,7 @@ class PreparedStudy:
         source: The study file, where that holds the subject.
         source_sha256: The hash of the whole of the study file, and of the modules beside it that it imports.
         opened: The hash of each other file that the subject's code is known to read.
+        automatic: For each stage and arm, the parameters that each role left `auto`.
     """
 
     plan: Plan
@@ -47,6 +49,7 @@ class PreparedStudy:
     notes: list[str] = field(default_factory=list)
     source_sha256: dict[str, str] = field(default_factory=dict)
     opened: dict[str, str] = field(default_factory=dict)
+    automatic: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def models(self) -> list[ModelSettings]:
         """Each model block of any stage or arm, once."""
@@ -81,6 +84,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
         notes=list(_notes(file, plan)),
         source_sha256=code_hashes([file.path], whole=True) if file.path else {},
         opened={name: each for name, each in file.opened.items() if study.subject and name not in plan.files},
+        automatic=composition.automatic,
     )
 
 
@@ -99,11 +103,13 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
 
     A setting that the subject has gained since the plan was frozen is no change, while it has its default.
     """
+    owners = {owner: frozen.settings_of(owner) for owner in (*frozen.arms, *frozen.stages)}
+    prepared = with_own_defaults(prepared, lambda owner, name, value: owners.get(owner, {}).get(name) == value)
     declared = declaration_of(prepared.subject).settings
     defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
 
     def as_frozen(owner: str, settings: Json) -> Json:
-        known = frozen.settings_of(owner) if owner in (*frozen.arms, *frozen.stages) else settings
+        known = owners.get(owner, settings)
         return {
             name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
         }
@@ -116,6 +122,19 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
     }
     left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
     return replace(prepared, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
+
+
+def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, float], bool]) -> PreparedStudy:
+    """The first release froze the defaults of a model on this machine for every model, and such a plan keeps them.
+
+    `was_frozen` takes a stage or arm, a dotted name and that default.
+    """
+    settings, plan = deepcopy(prepared.settings), prepared.plan.model_copy(deep=True)
+    for owner, by_role in prepared.automatic.items():
+        for role, name in ((role, name) for role, names in by_role.items() for name in names):
+            if was_frozen(owner, f"{role}.{name}", OWN_DEFAULTS[name]):
+                settings[owner][role][name] = plan.settings_of(owner)[f"{role}.{name}"] = OWN_DEFAULTS[name]
+    return replace(prepared, settings=settings, plan=plan)
 
 
 def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:

@@ -14,12 +14,21 @@ from goalgraph._util.values import flatten
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.budget import Caps
 from goalgraph.models.gateway import Gateway
-from goalgraph.models.settings import CONNECTION_SETTINGS, ROLES, ModelSettings, is_model_block
+from goalgraph.models.settings import (
+    CONNECTION_SETTINGS,
+    PARAMETERS,
+    ROLES,
+    ModelSettings,
+    is_model_block,
+    left_automatic,
+)
 from goalgraph.session import ArmContext, Declaration, Json
 
 M = TypeVar("M", bound=BaseModel)
 RUN_SETTINGS = ("store", "runner")
 _OF_A_MODEL = ("temperature", "top_p", "max_tokens", "api_base", "repetition_penalty", "use_gpu", "fallbacks")
+# A subject may well have one of these of its own, so they are refused only where they are unknown.
+_MAY_BE_A_MODELS = tuple(name for name in PARAMETERS if name not in _OF_A_MODEL)
 
 
 class RunnerSettings(BaseModel):
@@ -94,12 +103,21 @@ def check_arm(
     return own | {role: model.model_dump(mode="json") for role, model in models.items()}
 
 
+def automatic_settings(settings: Json) -> dict[str, list[str]]:
+    """By role, the parameters that an arm's unchecked settings leave to depend on the provider."""
+    blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
+    blocks["judge"] = _judge_of(blocks["actor"], blocks.get("judge", {}))
+    return {role: left_automatic(block) for role, block in blocks.items()}
+
+
 def _judge_of(actor: Json, judge: Json) -> Json:
     if judge.get("model"):
         return judge  # it inherits nothing, or it would be sent to the actor's server
     block = actor | judge | {"model": actor.get("model")}
     if str(block.get("api_base")).split("/")[:3] != str(actor.get("api_base")).split("/")[:3]:
-        block["api_key_env"] = judge.get("api_key_env")  # the actor's key is for the actor's server
+        block |= {name: judge.get(name) for name in ("api_key_env", "extra_headers")}  # they are for the actor's server
+    if {"reasoning_effort", "thinking_budget"} & judge.keys():  # either takes the other's place
+        block |= {name: judge.get(name) for name in ("reasoning_effort", "thinking_budget")}
     return block
 
 
@@ -108,8 +126,7 @@ def refuse_unknown(names: Iterable[str], own_names: Iterable[str]) -> None:
     known = set(own_names)
     for name in names:
         if name not in known:
-            # A subject may well have a top_k of its own, so that name is refused only where it is unknown.
-            _refuse_misplaced([name], also=["top_k"])
+            _refuse_misplaced([name], also=_MAY_BE_A_MODELS)
             valid = [*known, *ROLES, *RUN_SETTINGS, "model", "replicates", "seed"]
             raise BadInputError(f"There is no setting '{name}'. {hint(name, valid)}")
 
@@ -159,6 +176,8 @@ def _explain(error: ErrorDetails, kind: type[BaseModel], prefix: str) -> str:
     if error["type"] == "literal_error":
         choices = [each.strip("' ") for each in error["ctx"]["expected"].replace(" or ", ",").split(",")]
         return f"{name} cannot be '{error['input']}'. {hint(str(error['input']), choices)}"
+    if "extra_" in field:  # whose value may be a key
+        return f"{name}: {error['msg']}."
     return f"{name} cannot be {error['input']!r}. {error['msg']}."
 
 
@@ -176,6 +195,8 @@ def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
             return True
         if field in CONNECTION_SETTINGS:
             return field == "api_base" and name in differing
+        if "." in field:  # a null in extra_body is sent
+            return True
         return value is not None and (field, value) not in (("strict_provider", True), ("fallbacks", []))
 
     return {

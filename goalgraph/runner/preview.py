@@ -173,7 +173,7 @@ def _ceiling(prepared: PreparedStudy, rehearsal: Rehearsal, owner: str, sessions
     models, total = models_of(prepared.settings[owner]), Usage()
     for role, in_a_session in calls.items():
         count, price = sessions * in_a_session, price_of(models[role])
-        tokens_in, tokens_out = count * prompt, count * models[role].max_tokens
+        tokens_in, tokens_out = count * prompt, count * (models[role].max_tokens or 1024)
         cost = price.of(tokens_in, tokens_out) if price else 0.0
         total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
     return total
@@ -195,7 +195,7 @@ def _carried(prepared: PreparedStudy, owner: str, calls: Counter[str]) -> int:
     if calls.total() <= 1:
         return 0
     declaration, settings = declaration_of(prepared.subject), prepared.settings[owner]
-    lengths = {role: model.max_tokens for role, model in models_of(settings).items() if calls[role]}
+    lengths = {role: model.max_tokens or 1024 for role, model in models_of(settings).items() if calls[role]}
     half_of_all = sum(calls[role] * length for role, length in lengths.items() if role not in _OFF_STAGE) // 2
     if declaration.most_carried is None:
         return half_of_all

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
-from goalgraph.plan.prepare import PreparedStudy, as_registered
-from goalgraph.results.preregistration import left_out_on_page
+from goalgraph.plan.prepare import PreparedStudy, as_registered, with_own_defaults
+from goalgraph.results.preregistration import conflict_with_page, left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import piloted_items, prior_of, same_plan_elsewhere
@@ -27,6 +27,10 @@ def fitted_to(folder: Folder, prepared: PreparedStudy) -> PreparedStudy:
     posted = left_out_on_page(folder)
     left_out = piloted_items(folder, prepared.plan) if posted is None else posted
     plan = prepared.plan.model_copy(update={"left_out": left_out})
+    if conflict_with_page(folder, plan.fingerprint):
+        kept = with_own_defaults(replace(prepared, plan=plan), lambda owner, name, value: True)
+        if not conflict_with_page(folder, kept.plan.fingerprint):
+            prepared, plan = kept, kept.plan
     prior = prior_of(folder, plan, datetime.now(UTC))
     notes = [f"Left out, since a pilot has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
     if tried := list(dict.fromkeys(each.registration for each in prior.tries if each.counts)):

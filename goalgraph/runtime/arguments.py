@@ -5,8 +5,12 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import ValidationError
+
 from goalgraph._util.structured import check_schema
 from goalgraph._util.values import show
+from goalgraph.errors import hint
+from goalgraph.models.settings import PARAMETERS, TOOL_MODES, ModelSettings
 from goalgraph.session import Config, Json, plain
 
 # A subject may not record a different value under these names.
@@ -17,7 +21,7 @@ RESERVED_COLUMNS = frozenset(
 )
 
 
-def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
+def plain_call(role: str, messages: Any, schema: Any, tools: Any, parameters: Json) -> Json:
     """A model call as it is journalled."""
     is_list = isinstance(messages, list | tuple) and len(messages) > 0
     if not is_list or not all(isinstance(each, (dict, Mapping)) and "role" in each for each in messages):
@@ -27,7 +31,24 @@ def plain_call(role: str, messages: Any, schema: Any, tools: Any) -> Json:
     if schema is not None:
         check_schema(plain(schema))
     offered = [_plain_tool(tool) for tool in tools] if tools else None
-    return {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
+    asked = {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
+    return asked | {"parameters": plain(parameters)} if parameters else asked
+
+
+def check_parameters(model: ModelSettings, asked: Json) -> None:
+    for name in (parameters := asked.get("parameters") or {}).keys() - PARAMETERS:
+        raise TypeError(f"ask takes no '{name}'. {hint(name, PARAMETERS)}")
+    try:
+        choice = model.with_parameters(parameters).tool_choice
+    except ValidationError as error:  # whose own message would quote the value, and that may be a key
+        fault = error.errors()[0]
+        raise ValueError(f"ask was given a wrong {next(iter(fault['loc']), 'parameter')}: {fault['msg']}") from None
+    if choice not in (None, *TOOL_MODES) and (asked["tools"] or "tool_choice" in parameters):
+        offered = [tool["function"]["name"] for tool in asked["tools"] or ()]
+        if choice not in offered:
+            raise ValueError(
+                f"tool_choice is '{choice}', which is not on offer. {hint(choice, [*offered, *TOOL_MODES])}"
+            )
 
 
 def _plain_tool(tool: Any) -> Json:

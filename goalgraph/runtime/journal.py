@@ -23,6 +23,11 @@ from goalgraph.version import __version__
 JOURNAL_FORMAT = 2
 _WRITTEN_ONCE = ("schema", "tools")
 _REPLY_FIELDS = frozenset(Reply.__dataclass_fields__)
+# The others are written only when they have a value.
+_ALWAYS_WRITTEN = frozenset(
+    {"text", "reasoning", "finish_reason", "model", "input_tokens", "output_tokens"}
+    | {"tokens_estimated", "cost", "fallback"}
+)
 _FIRST_TAIL = 2**12
 _STRING_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
 # What an entry of each kind must have, so that a line which is still JSON after its damage is known too.
@@ -154,7 +159,8 @@ def _has_prompt(entry: Json) -> bool:
 
 
 def _as_message(call: Json) -> Json:
-    return {"role": "assistant", "content": call["reply"]["text"]}
+    reply = call["reply"]
+    return reply_from_json(reply).message if "carried" in reply else {"role": "assistant", "content": reply["text"]}
 
 
 def _key_of(message: Json) -> Hashable:
@@ -270,9 +276,9 @@ def _last_whole_line(path: Path) -> bytes:
 
 def reply_to_json(reply: Reply) -> Json:
     """`data` is left out: it is parsed from the text again."""
-    fields = vars(reply) | {"tool_calls": [asdict(call) for call in reply.tool_calls]}
-    del fields["data"]
-    return fields
+    fields = {name: value for name, value in vars(reply).items() if name in _ALWAYS_WRITTEN or value}
+    fields.pop("data", None)
+    return fields | {"tool_calls": [asdict(call) for call in reply.tool_calls]}
 
 
 def reply_from_json(fields: Json) -> Reply:

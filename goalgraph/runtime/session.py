@@ -17,7 +17,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed, digest
-from goalgraph._util.structured import parse_against
+from goalgraph._util.structured import closes_its_first_bracket, parse_against
 from goalgraph.errors import RunError, hint
 from goalgraph.models.calls import CallError, Request, StoppedError
 from goalgraph.models.gateway import Gateway
@@ -143,16 +143,20 @@ class JournalledSession:
         *,
         schema: Mapping[str, Any] | None = None,
         tools: Sequence[Mapping[str, Any]] | None = None,
+        **parameters: Any,
     ) -> Reply:
         with self._branch.unscorable():
             if role not in self._models:
                 raise ValueError(f"there is no model block '{role}' in the settings. {hint(role, self._models)}")
-            asked = arguments.plain_call(role, messages, schema, tools)
+            asked = arguments.plain_call(role, messages, schema, tools, parameters)
             model, session_id = self._models[role], self._spec.assignment.session_id
+            arguments.check_parameters(model, asked)
             entry = self._branch.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
             reply = reply_from_json(entry["reply"])
             self._turn_replies.append((role, reply))
-            return reply if schema is None else replace(reply, data=parse_against(reply.text, asked["schema"]))
+            if schema is None or entry.get("fits") is False:
+                return reply
+            return replace(reply, data=parse_against(reply.text, asked["schema"]))
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
         if not candidates:
@@ -340,7 +344,7 @@ class Branch:
                 if reply.fallback and failures:
                     live.watcher.tell(f"Fell back to {reply.fallback} after {failures[0]}")
             structured = request.schema is not None and not reply.tool_calls
-            fits = {"fits": parse_against(reply.text, asked["schema"]) is not None} if structured else {}
+            fits = {"fits": _fits(reply, asked["schema"])} if structured else {}
             return {"seed": request.seed, "reply": reply_to_json(reply), **fits}
 
         return self.input("call", asked, obtain)
@@ -432,6 +436,12 @@ class _Reading:
 
     def as_json(self) -> Json:
         return {"read": sorted(self.settings), "read_arm": self.arm}
+
+
+def _fits(reply: Reply, schema: Json) -> bool:
+    """What is left whole inside JSON that was cut off is not the answer, even if it has the answer's shape."""
+    is_whole = reply.finish_reason == "stop" or closes_its_first_bracket(reply.text)
+    return is_whole and parse_against(reply.text, schema) is not None
 
 
 def _play_all(plays: Sequence[Callable[[], T]], at_once: int, *, may_be_left: bool) -> list[Future[T]]:

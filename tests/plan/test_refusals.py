@@ -108,7 +108,14 @@ def test_a_missing_key(lab, server):
 
 def test_a_parameter_that_the_provider_lacks(lab, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-real-key")
-    result = lab.command("run", "demo", "actor.model=openai/o3", f"actor.api_base={server.url}", "actor.client=litellm")
+    result = lab.command(
+        "run",
+        "demo",
+        "actor.model=openai/o3",
+        "actor.temperature=0.7",
+        f"actor.api_base={server.url}",
+        "actor.client=litellm",
+    )
     assert_refused(lab, server, result, "does not take temperature")
 
 

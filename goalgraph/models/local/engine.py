@@ -87,7 +87,7 @@ class Engine:
             cache=cache,
             matcher=None if schema is None else json_matcher(self._vocabulary, schema),
             end_tokens=self._loaded.end_tokens,
-            most_tokens=min(request.settings.max_tokens, room),
+            most_tokens=min(request.settings.max_tokens or room, room),
         )
         if not generation.finish_reason.done():
             self._arrivals.put(generation)
