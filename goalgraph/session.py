@@ -6,7 +6,6 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import PurePath
 from random import Random
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
@@ -44,7 +43,7 @@ class Reply:
         reasoning: What the model thought first, where it showed that.
         data: With `schema=`, the parsed answer; None when it does not fit the schema.
         tool_calls: With `tools=`, the tools that the model wants run.
-        finish_reason: `stop`, `tool_calls`, `length` (cut off), `content_filter`, `refusal`, or the provider's own word.
+        finish_reason: `stop`, `tool_calls`, `length` (cut off), `content_filter`, `refusal`, or a provider's own word.
         refusal: The words in which the model or its provider declined, if any.
         logprobs: With `logprobs` on, each token's `token`, `logprob` and `top_logprobs`.
         model: The model that answered, as its server names it.
@@ -84,6 +83,7 @@ class Reply:
         """This reply as an assistant message, to append to the conversation."""
         message: Json = {"role": "assistant", "content": self.text, **(plain(self.carried) or {})}
         if self.tool_calls:
+            of_calls: list[Json] = message.get("tool_calls") or [{}] * len(self.tool_calls)
             message["tool_calls"] = [
                 {
                     "id": call.id,
@@ -91,7 +91,7 @@ class Reply:
                     "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})},
                     **carried,
                 }
-                for call, carried in zip(self.tool_calls, message.get("tool_calls") or repeat({}), strict=False)
+                for call, carried in zip(self.tool_calls, of_calls, strict=True)
             ]
         return message
 

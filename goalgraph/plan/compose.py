@@ -95,11 +95,8 @@ class Composer:
             return text
         if head in ("runner", "strict_provider") or is_model_block(head, current.get(head)):
             field = key.partition(".")[2]
-            if (
-                field.startswith("extra_body")
-                or field == "extra_headers"
-                or (field == "stop" and text[:1] in ("[", '"'))
-            ):
+            is_quoted = field == "stop" and text.startswith(("[", '"'))
+            if is_quoted or field == "extra_headers" or field.startswith("extra_body"):
                 return read_value(key, text, None)
             return None if text == "null" else text  # their classes read text
         flat = flatten(current)
