@@ -6,7 +6,7 @@ import pytest
 
 from goalgraph._util.environment import stop_calls_home
 from goalgraph.models import embeddings
-from goalgraph.plan.conf import Conf
+from goalgraph.plan import conf
 from support.lab import Lab
 from support.server import ModelServer
 
@@ -17,17 +17,17 @@ stop_calls_home()
 @pytest.fixture(scope="session", autouse=True)
 def _load_things_once():
     """A command does each of these once, and the suite runs a thousand commands. Both stay the real thing."""
-    compose, composed = Conf._compose, {}
+    compose, composed = conf._read, {}
 
-    def compose_once_for_each_content(self, folders, primary, choices, file):
+    def compose_once_for_each_content(folders, group, name, file):
         files = [[(path.relative_to(each), path.read_bytes()) for path in each.rglob("*.yaml")] for each in folders]
-        key = repr((files, primary, choices))
+        key = repr((files, group, name))
         if key not in composed:
-            composed[key] = compose(self, folders, primary, choices, file)
+            composed[key] = compose(folders, group, name, file)
         return deepcopy(composed[key])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Conf, "_compose", compose_once_for_each_content)
+        patch.setattr(conf, "_read", compose_once_for_each_content)
         patch.setattr(embeddings, "_load", cache(embeddings._load))
         yield
 

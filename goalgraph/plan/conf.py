@@ -1,14 +1,11 @@
-"""Reads `conf/` through Hydra's Compose API."""
+"""Reads `conf/` as Hydra does. Hydra takes a third of a second to start, so only files that need it go through it."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from hydra import compose, initialize_config_dir
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -20,6 +17,9 @@ from goalgraph.session import Json, plain
 GROUPS = ("model", "task", "runner", "arm")
 # Anything but a plain ${some.setting} could call a resolver.
 _RESOLVER = re.compile(r"(?<!\\)(\\\\)*\$\{(?![\w.]+\})")
+_HYDRA_HEADER = re.compile(r"^\s*#\s*@", re.MULTILINE)
+# How a defaults list names each group, for its settings to land where ours do.
+_PICKS = {group if group == "runner" else f"{group}@_global_": group for group in GROUPS}
 
 
 class Conf:
@@ -33,7 +33,7 @@ class Conf:
         """Our config.yaml, with the user's laid over it."""
         return overlay(
             *(
-                self._compose(self._folders[index:], "config", [], folder / "config.yaml")
+                _read(self._folders[index:], None, "config", folder / "config.yaml")
                 for index, folder in reversed(list(enumerate(self._folders)))
                 if (folder / "config.yaml").is_file()
             )
@@ -50,28 +50,72 @@ class Conf:
                 advice = f"To name a model directly, write actor.model={name}."
             raise BadInputError(f"There is no {group} '{name}' in conf/{group}/. {advice}")
         if (group, name) not in self._options:
-            package = group if group == "runner" else "_global_"
-            choice = [f"+{group}@{package}={_quote(name)}"]
-            file = Path("conf", group, f"{name}.yaml")
-            self._options[group, name] = self._compose(self._folders, None, choice, file)
+            self._options[group, name] = _read(self._folders, group, name, Path("conf", group, f"{name}.yaml"))
         return self._options[group, name]
 
-    def _compose(self, folders: Sequence[Path], primary: str | None, choices: list[str], file: Path) -> Json:
-        others = ",".join(_quote(f"file://{folder}") for folder in folders[1:])
-        try:
-            with initialize_config_dir(str(folders[0]), version_base="1.3"):
-                composed = compose(primary, [f"hydra.searchpath=[{others}]", *choices])
-            layer = plain(OmegaConf.to_container(composed, resolve=False))
-        except UnicodeError:
-            raise BadInputError(f"Cannot read {file}. Save it as UTF-8.") from None
-        except (HydraException, OmegaConfBaseException, YAMLError, OSError, TypeError, ValueError) as error:
-            cause = str(error.__cause__ or error).partition("\n\n")[0]
-            raise BadInputError(f"Cannot read {file}: {cause}") from None
-        for name, value in flatten(layer).items():
-            if any(map(_RESOLVER.search, _texts(value))):
-                raise _resolver_refused(f"'{name}' in {file}")
-        # `actor.model: x` is as good as the nested form.
-        return overlay(*(nest(name, value) for name, value in layer.items()))
+
+def _read(folders: Sequence[Path], group: str | None, name: str, file: Path) -> Json:
+    """The layer in a preset or, with no group, in the first folder's config.yaml. Errors call it `file`."""
+    try:
+        composed = _compose_simply(folders, group, name)
+        if composed is None:
+            composed = _compose_with_hydra(folders, group, name)
+        layer = plain(OmegaConf.to_container(composed, resolve=False))
+    except UnicodeError:
+        raise BadInputError(f"Cannot read {file}. Save it as UTF-8.") from None
+    except (OmegaConfBaseException, YAMLError, OSError, TypeError, ValueError) as error:
+        cause = str(error.__cause__ or error).partition("\n\n")[0]
+        raise BadInputError(f"Cannot read {file}: {cause}") from None
+    for key, value in flatten(layer).items():
+        if any(map(_RESOLVER.search, _texts(value))):
+            raise _resolver_refused(f"'{key}' in {file}")
+    # `actor.model: x` is as good as the nested form.
+    return overlay(*(nest(key, value) for key, value in layer.items()))
+
+
+def _compose_simply(folders: Sequence[Path], group: str | None, name: str) -> DictConfig | None:
+    """None unless the file holds only settings, or is a config.yaml that lays its own over presets that do."""
+    paths = (folder / (group or "") / f"{name}.yaml" for folder in folders)
+    path = next(filter(Path.is_file, paths), None)
+    if path is None or _HYDRA_HEADER.search(path.read_text(encoding="utf-8")):
+        return None
+    own = OmegaConf.load(path)
+    if not isinstance(own, DictConfig) or "hydra" in own.keys():  # noqa: SIM118 - `in` would resolve the value
+        return None
+    match OmegaConf.to_container(own):
+        case {"defaults": [*picks, "_self_"]} if group is None:
+            del own["defaults"]
+            presets = [_preset(folders, pick) for pick in picks]
+            groups = {next(iter(pick)) for pick, preset in zip(picks, presets, strict=True) if preset is not None}
+            return cast(DictConfig, OmegaConf.merge(*presets, own)) if len(groups) == len(picks) else None
+        case {"defaults": _}:
+            return None
+    return OmegaConf.create({group: own}) if group == "runner" else own
+
+
+def _preset(folders: Sequence[Path], pick: Any) -> DictConfig | None:
+    match list(pick.items()) if isinstance(pick, dict) else None:
+        case [(key, str(name))] if key in _PICKS:
+            return _compose_simply(folders, _PICKS[key], name)
+    return None
+
+
+def _compose_with_hydra(folders: Sequence[Path], group: str | None, name: str) -> DictConfig:
+    from hydra import compose, initialize_config_dir
+    from hydra.core.override_parser.types import Quote, QuotedString
+    from hydra.errors import HydraException
+
+    def quote(text: str) -> str:
+        return QuotedString(text, Quote.single).with_quotes()
+
+    words = [f"hydra.searchpath=[{','.join(quote(f'file://{folder}') for folder in folders[1:])}]"]
+    if group:
+        words.append(f"+{group}@{group if group == 'runner' else '_global_'}={quote(name)}")
+    try:
+        with initialize_config_dir(str(folders[0]), version_base="1.3"):
+            return compose(None if group else name, words)
+    except HydraException as error:
+        raise ValueError(str(error.__cause__ or error)) from None
 
 
 def literal(name: str, value: Any) -> Json:
@@ -111,7 +155,3 @@ def _escape(value: Any) -> Any:
     if isinstance(value, str):
         return re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + r"\${", value)
     return value
-
-
-def _quote(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()

@@ -14,7 +14,6 @@ from goalgraph.plan.compose import parse_overrides, store_path
 from goalgraph.plan.conf import Conf, literal, resolve
 from goalgraph.plan.prepare import PreparedStudy, prepare
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, check
-from goalgraph.plan.sweep import plan_sweep
 from goalgraph.results.description import describe_run
 from goalgraph.results.mlflow_writer import catch_up
 from goalgraph.results.preregistration import posted_page, refuse_conflict_with_page, render_record
@@ -40,6 +39,8 @@ def run(arguments: Namespace) -> int:
 
 
 def sweep(arguments: Namespace) -> int:
+    from goalgraph.plan.sweep import plan_sweep
+
     file, overrides = plan_sweep(arguments.overrides)
     with redirect_stdout(sys.stderr):
         finished = run_study(prepare(file, overrides, "sweep"))
