@@ -1,7 +1,9 @@
 """The registration as a page to commit or post. It travels where the store does not, so it binds too."""
 
 import re
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
@@ -12,25 +14,33 @@ from goalgraph.store.registration import read_history, registrations_of
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.wording import printable
 
+if TYPE_CHECKING:
+    from jinja2 import Template
+
 _FINGERPRINT = re.compile(rb"fingerprint\s+`([0-9a-f]{64})`")
 _LEFT_OUT = re.compile(rb"are left out, by their index from 0: ([\d, ]+)")
 
 
-def render_record(folder: Folder) -> str:
+@cache
+def _template() -> "Template":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # which would delay the first call
 
-    history = read_history(folder)
-    registration = history[-1]
-    plan = registration.plan
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     environment.filters["code"] = _code
+    return environment.get_template("preregistration.md.jinja")
+
+
+def render_record(folder: Folder) -> str:
+    history = read_history(folder)
+    registration = history[-1]
+    plan = registration.plan
     earlier = {
         other.name: each
         for other, each in registrations_of(folder.store, folder.study).items()
         if each.registered_at < registration.registered_at
     }
-    return environment.get_template("preregistration.md.jinja").render(
+    return _template().render(
         first=history[0],
         registration=registration,
         name=folder.name,

@@ -1,6 +1,6 @@
-"""Writes a run's report in a process that loads pandas, scipy and matplotlib while the sessions wait for their models.
+"""Writes a run's report in a process that loads pandas and scipy while the sessions wait for their models.
 
-They take two seconds, and a thread could not import them safely beside a subject that imports them too.
+They take a second, and a thread could not import them safely beside a subject that imports them too.
 """
 
 import gc
@@ -71,9 +71,7 @@ class ReportWriter:
 if __name__ == "__main__":
     gc.disable()
     from goalgraph.results.report import write_report
-    from goalgraph_analysis.report.plots import outcome_plot
 
-    outcome_plot("the first plot loads the fonts", {"arm": range(400)}, "session")
     pickle.dump(write_report(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
     sys.stdout.flush()
     os._exit(0)  # unloading those libraries takes time that the run would wait for

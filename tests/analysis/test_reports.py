@@ -253,9 +253,9 @@ def test_no_value_breaks_a_report(values, averaged, shared):
     assert all(0 <= each.p_adjusted <= 1 for each in shown.analysis.hypotheses if each.comparison)
     for render in (format_summary, render_markdown, render_latex):
         assert not re.search(r"\bnan\b|\d{20}", render(shown))
-    if len(values) == 5:  # plots are slow, so only the stated examples are drawn
-        drawn = replace(shown.analysis, hypotheses=shown.analysis.hypotheses[:2])
-        assert render_page(replace(shown, analysis=drawn)).count("<img") == 2
+    plots = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]*)"', render_page(shown))
+    assert len(plots) == 4
+    assert not any(re.search(rb"nan|inf|\d{20}", b64decode(plot)) for plot in plots)
 
 
 @in_every_format

@@ -1,10 +1,11 @@
 """The report as one HTML file, which loads nothing and runs no script."""
 
 from base64 import b64encode
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from goalgraph_analysis.report import plots, tables, wording
 from goalgraph_analysis.report.content import Report, Table
@@ -14,7 +15,8 @@ _MAX_ROWS = 1_000
 _MAX_ARMS_PLOTTED = 24
 
 
-def render_page(report: Report) -> str:
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -22,11 +24,15 @@ def render_page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return environment.get_template("page.html")
+
+
+def render_page(report: Report) -> str:
     analysis = report.analysis
     # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
     drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MAX_ARMS_PLOTTED
     outcomes = tables.leading_outcomes(analysis) if drawn else []
-    return environment.get_template("page.html").render(
+    return _template().render(
         report=report,
         analysis=analysis,
         wording=wording,

@@ -1,100 +1,115 @@
-"""The report's plots, as SVG."""
+"""The report's plots, written as SVG. A plotting library would take longer than all the rest of a short run."""
 
-import io
 import textwrap
-import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
+from goalgraph_analysis.report.panel import (
+    BOUNDS,
+    FAINT,
+    INK,
+    LINE_HEIGHT,
+    POINT,
+    SOFT,
+    WIDTH,
+    Panel,
+    band,
+    cloud,
+    dots,
+    line,
+    svg,
+    text,
+    text_width,
+)
 from goalgraph_analysis.report.wording import effect_name, printable
 from goalgraph_analysis.results import Comparison, HypothesisResult
 
-_POINT, _INK, _SOFT, _FAINT, _BOUNDS = "#3b6fb6", "#1c2430", "#5b6573", "#9aa3af", "#b26a00"
-_WIDTH = 4.2  # inches: legible on a phone, and half of a wide page
-_MAX_VECTOR_POINTS = 300
-_LARGEST = 1e150  # an axis cannot be laid out around values near the largest float
-STYLE = {
-    "font.size": 9,
-    "text.parse_math": False,  # a dollar sign in an arm's name is a dollar sign
-    "svg.fonttype": "none",
-    "svg.hashsalt": "report",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
-    "axes.edgecolor": _FAINT,
-    "ytick.left": False,
-}
+_TOP, _ROW, _EFFECT, _AXIS = 4, 35, 46, 24  # heights, in points
+_MAX_LARGE_DOTS = 300
+_SMALLEST, _LARGEST = 1e-150, 1e150  # an axis cannot be laid out near the limits of a float
 
 
 def hypothesis_plot(result: HypothesisResult, unit: str, dead: Collection[str] = ()) -> str:
     """Every unit's value in each arm, above the effect and its interval."""
     samples = {arm: sample.values for arm, sample in result.samples.items()}
-    heights = [0.45 * len(samples), *([0.6] if result.comparison else [])]
-    with mpl.rc_context(STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(_WIDTH, sum(heights) + 0.55 * len(heights)), layout="constrained")
-        axes = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-        draw_points(axes[0], result.hypothesis.metric, samples, unit, result.higher.rate, dead)
-        if result.comparison:
-            _draw_effect(axes[1], result, result.comparison)
-        return _as_svg(figure)
+    beside = ["worst cases" if _worst_cases(result) else "effect"]
+    panel = _panel_for(samples, result.higher.rate, dead, beside)
+    key = _caption(f"each {unit}'s {result.hypothesis.metric}; the bar is the mean")
+    elements, end = [*_points(panel, samples, result.higher.rate, dead, key)], _end(panel, key)
+    if result.comparison:
+        centre, reach = result.comparison.no_effect, _reach(result, result.comparison)
+        panel = Panel(panel.left, end + _TOP, end + _TOP + _EFFECT, centre - reach, centre + reach)
+        key = _caption(effect_name(result) + " (the margin is shaded)" * bool(_margin(result)))
+        elements += [*_effect(panel, result, result.comparison), panel.axis(panel.round_ticks([1, 2.5, 5]), key)]
+    return svg(_end(panel, key), elements)
 
 
 def outcome_plot(
     metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool = False, dead: Collection[str] = ()
 ) -> str:
     """Every unit's value in every arm."""
-    with mpl.rc_context(STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(_WIDTH, 0.6 + 0.42 * len(samples)), layout="constrained")
-        draw_points(figure.subplots(), metric, samples, unit, rate, dead)
-        return _as_svg(figure)
+    panel, key = _panel_for(samples, rate, dead), _caption(f"each {unit}'s {metric}; the bar is the mean")
+    return svg(_end(panel, key), _points(panel, samples, rate, dead, key))
 
 
-def draw_points(
-    axes: Axes, metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool, dead: Collection[str] = ()
-) -> None:
-    # As an image, thousands of points weigh no more than a few.
-    many = sum(map(len, samples.values())) > _MAX_VECTOR_POINTS
-    size, opacity = (2, 0.35) if many else (4.5, 0.6)
-    for row, every in enumerate(samples.values()):
-        _draw_beyond(axes, row, every)
+def _panel_for(
+    samples: Mapping[str, Sequence[float]], rate: bool, dead: Collection[str], beside: Sequence[str] = ()
+) -> Panel:
+    """With room on its left for the arms' names, and for those `beside` another panel."""
+    names = [*beside, *(each for arm in samples for each in _label(arm, dead))]
+    left = min(10 + max(map(text_width, names), default=0), 0.75 * WIDTH)
+    values = [value for every in samples.values() for value in every if abs(value) <= _LARGEST]
+    low, high = min(values, default=0), max(values, default=0)
+    size = max(abs(low), abs(high))
+    pad = 0.05 * (high - low if high - low > max(1e-12 * size, _SMALLEST) else size if size > _SMALLEST else 1)
+    low, high = (-0.2, 1.2) if rate else (low - pad, high + pad)
+    return Panel(left, _TOP, _TOP + _ROW * len(samples), low, high)
+
+
+def _label(arm: str, dead: Collection[str]) -> list[str]:
+    lines = textwrap.wrap(printable(arm), 30, max_lines=3, placeholder="…") or [""]
+    return [*lines[:-1], lines[-1] + " (DEAD)" * (arm in dead)]
+
+
+def _caption(words: str) -> list[str]:
+    return textwrap.wrap(printable(words), 56)
+
+
+def _end(panel: Panel, caption: Sequence[str]) -> float:
+    return panel.bottom + _AXIS + LINE_HEIGHT * len(caption)
+
+
+def _points(
+    panel: Panel, samples: Mapping[str, Sequence[float]], rate: bool, dead: Collection[str], caption: Sequence[str]
+) -> Iterator[str]:
+    many = sum(map(len, samples.values())) > _MAX_LARGE_DOTS
+    for row, (arm, every) in enumerate(samples.items()):
+        middle = panel.top + _ROW * (row + 0.5)
+        yield panel.label(middle, _label(arm, dead))
+        yield from _beyond(panel, middle - 0.25 * _ROW, every)
         if values := [value for value in every if abs(value) <= _LARGEST]:
-            x, y = _stack(values) if rate else (np.sort(values), _spread(values))
-            axes.plot(x, row + y, "o", color=_POINT, alpha=opacity, ms=size, mew=0, rasterized=many)
+            x, y = _stack(values) if rate else (np.sort(values), spread(values))
+            places = zip(map(panel.x, x.tolist()), (middle + _ROW * y).tolist(), strict=True)
+            yield cloud(places) if many else dots(places, POINT, 4.5, 0.6)
         if values and len(values) == len(every):
-            axes.vlines(
-                float(np.mean(values)), row - 0.4, row + 0.4, color=_INK, linewidth=1.2, zorder=3 if many else 1
-            )
-    labels = [
-        textwrap.fill(printable(arm), 30, max_lines=3, placeholder="…") + " (DEAD)" * (arm in dead) for arm in samples
-    ]
-    axes.set_yticks(range(len(samples)), labels)
-    axes.set_ylim(len(samples) - 0.5, -0.5)
-    key = f"each {unit}'s {printable(metric)}; the bar is the mean"
-    axes.set_xlabel(textwrap.fill(key, 56), loc="right", color=_SOFT)
-    whole = all(float(value).is_integer() for values in samples.values() for value in values)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
-    if rate:
-        axes.set_xticks([0, 1], ["no", "yes"])
-        axes.set_xlim(-0.2, 1.2)
+            mean = panel.x(float(np.mean(values)))
+            yield line(mean, middle - 0.4 * _ROW, mean, middle + 0.4 * _ROW, INK, 1.2)
+    whole = all(value % 1 == 0 for values in samples.values() for value in values if abs(value) <= _LARGEST)
+    yield panel.axis({0: "no", 1: "yes"} if rate else panel.round_ticks([1, 2, 5], whole), caption)
 
 
-def _draw_beyond(axes: Axes, row: int, values: Sequence[float]) -> None:
+def _beyond(panel: Panel, y: float, values: Sequence[float]) -> Iterator[str]:
     """Values that no axis can hold are counted at its ends."""
-    for edge, sign, text in ((0, -1, "← {} off the scale"), (1, 1, "{} off the scale →")):
-        if count := sum(sign * value > _LARGEST for value in values):
-            side = "right" if edge else "left"
-            place = axes.get_yaxis_transform()
-            axes.text(edge, row - 0.45, text.format(count), transform=place, color=_BOUNDS, ha=side, va="top")
+    if count := sum(value < -_LARGEST for value in values):
+        yield text(panel.left, y, [f"← {count} off the scale"], BOUNDS)
+    if count := sum(value > _LARGEST for value in values):
+        yield text(panel.x(panel.high), y, [f"{count} off the scale →"], BOUNDS, "end")
 
 
-def _spread(values: Sequence[float]) -> np.ndarray:
+def spread(values: Sequence[float]) -> np.ndarray:
     """Offsets for the sorted values that fan close ones out, so that each can be seen."""
     if len(values) > 100:
         return np.random.default_rng(0).uniform(-0.35, 0.35, len(values))
@@ -113,34 +128,36 @@ def _stack(values: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(values) + across, -down
 
 
-def _draw_effect(axes: Axes, result: HypothesisResult, comparison: Comparison) -> None:
-    hypothesis, centre = result.hypothesis, comparison.no_effect
-    margin = hypothesis.within if isinstance(hypothesis, Equivalence) else 0.0
-    bounds = result.bounds.effect if result.bounds and result.bounds.missing else None
-    shown = [comparison.effect, *(comparison.ci if comparison.ci.bounded else ()), *(bounds or ()), centre + margin]
-    reach = 1.15 * min(max(abs(value - centre) for value in shown), _LARGEST) or 1.0
-    if hypothesis.binary or isinstance(hypothesis, MannWhitney):
-        reach = 1.03 * (1 - centre)
-    axes.axvline(centre, color=_FAINT, linestyle="--", linewidth=1)
-    axes.hlines(0, *np.clip(comparison.ci, centre - reach, centre + reach), color=_INK, linewidth=2)
-    axes.plot(np.clip(comparison.effect, -_LARGEST, _LARGEST), 0, "o", color=_INK)
-    axes.set(xlim=(centre - reach, centre + reach), ylim=(-1, 1.2))
-    axes.set_yticks([0, -0.6] if bounds else [0], ["effect", "worst cases"] if bounds else ["effect"])
-    axes.set_xlabel(effect_name(result) + " (the margin is shaded)" * bool(margin), loc="right", color=_SOFT)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2.5, 5, 10]))
-    if bounds:
-        axes.plot(np.clip(bounds, -_LARGEST, _LARGEST), [-0.6, -0.6], "|-", color=_BOUNDS, ms=5)
-    if margin:
-        axes.axvspan(-margin, margin, color=_POINT, alpha=0.12, linewidth=0)
+def _margin(result: HypothesisResult) -> float:
+    return result.hypothesis.within if isinstance(result.hypothesis, Equivalence) else 0.0
+
+
+def _worst_cases(result: HypothesisResult) -> Sequence[float]:
+    return result.bounds.effect if result.bounds and result.bounds.missing else ()
+
+
+def _reach(result: HypothesisResult, comparison: Comparison) -> float:
+    """How far the effect's axis runs on each side of no effect."""
+    centre = comparison.no_effect
+    if result.hypothesis.binary or isinstance(result.hypothesis, MannWhitney):
+        return 1.03 * (1 - centre)
+    interval = comparison.ci if comparison.ci.bounded else ()
+    shown = [comparison.effect, *interval, *_worst_cases(result), centre + _margin(result)]
+    farthest = min(max(abs(value - centre) for value in shown), _LARGEST)
+    return 1.15 * farthest if farthest > _SMALLEST else 1.0
+
+
+def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison) -> Iterator[str]:
+    centre, y = panel.x(comparison.no_effect), panel.top + 0.55 * _EFFECT
+    if margin := _margin(result):
+        yield band(panel.x(-margin), panel.x(margin), panel.top, panel.bottom)
     else:
-        axes.text(0, 1, "← opposite", transform=axes.transAxes, color=_SOFT, va="top")
-        axes.text(1, 1, "as predicted →", transform=axes.transAxes, color=_SOFT, va="top", ha="right")
-
-
-def _as_svg(figure: Figure) -> str:
-    buffer = io.StringIO()
-    with warnings.catch_warnings():
-        # The browser draws the text, in its own fonts.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None})
-    return buffer.getvalue()
+        yield text(panel.left, panel.top + 8, ["← opposite"], SOFT)
+        yield text(panel.x(panel.high), panel.top + 8, ["as predicted →"], SOFT, "end")
+    yield line(centre, panel.top, centre, panel.bottom, FAINT, 1, dashed=True)
+    yield line(panel.x(comparison.ci.low), y, panel.x(comparison.ci.high), y, INK, 2)
+    yield dots([(panel.x(comparison.effect), y)], INK, 6) + panel.label(y, ["effect"])
+    if ends := [panel.x(each) for each in _worst_cases(result)]:
+        y += 0.28 * _EFFECT
+        yield line(ends[0], y, ends[1], y, BOUNDS, 1.5) + panel.label(y, ["worst cases"])
+        yield from (line(x, y - 2.5, x, y + 2.5, BOUNDS, 1) for x in ends)

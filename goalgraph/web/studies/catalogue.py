@@ -95,11 +95,11 @@ def find_study(store: Path, study: str, name: str) -> StoredStudy:
 class Reports:
     def __init__(self) -> None:
         self._kept: dict[Folder, tuple[int, Report, list[str]]] = {}
-        self._lock = Lock()  # matplotlib's style is shared by all threads
+        self._lock = Lock()
 
     def with_plots(self, folder: Folder) -> tuple[Report, list[str]]:
         """There is a plot for each hypothesis."""
-        # pandas and matplotlib would slow the server's start.
+        # pandas and scipy would slow the server's start.
         from goalgraph.results.report import build_report
         from goalgraph_analysis.report import plots
 
@@ -121,8 +121,7 @@ class Reports:
         from goalgraph_analysis.report.page import render_page
 
         report, _ = self.with_plots(folder)
-        with self._lock:
-            return render_page(report)
+        return render_page(report)
 
 
 def _stamp(folder: Folder) -> int:

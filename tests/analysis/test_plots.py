@@ -1,0 +1,64 @@
+"""A plot puts each value where its axis says, whatever the values and the names."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from goalgraph_analysis import SignFlip
+from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.report.plots import hypothesis_plot, outcome_plot
+
+
+def elements(plot, tag):
+    return ElementTree.fromstring(plot).findall(f".//{{*}}{tag}")
+
+
+def read_off(plot, places, below=0):
+    """The values at those places, by the first two numbers on the axis that is `below` that height."""
+    texts = [(each.text.replace("\N{MINUS SIGN}", "-").replace(",", ""), each) for each in elements(plot, "text")]
+    ticks = [
+        (float(each.get("x")), float(name))
+        for name, each in texts
+        if each.get("text-anchor") == "middle" and float(each.get("y")) > below
+    ]
+    (x0, first), (x1, second) = ticks[:2]
+    return [first + (x - x0) / (x1 - x0) * (second - first) for x in places]
+
+
+@pytest.mark.parametrize("values", [[0, 3, 40], [-0.25, 0.001, 0.3], [1e9, 1e9 + 1, 1e9 + 9], [2e-30, 5e-30, 9e-30]])
+def test_each_dot_lies_at_its_value(values):
+    plot = outcome_plot("score", {"a": values[:2], "b": values[2:]}, "session")
+    places = [float(each.get("cx")) for each in elements(plot, "circle")]
+    assert read_off(plot, places) == pytest.approx(values, rel=0, abs=(values[-1] - values[0]) / 100)
+
+
+def test_the_effect_and_its_interval_lie_at_their_values():
+    sessions = pd.DataFrame(
+        {"session_id": f"{arm}{n}", "arm": arm, "replicate": n, "finished": True, "lost": False, "score": n * gain}
+        for arm, gain in (("a", 2), ("b", 1))
+        for n in range(12)
+    )
+    design = Design(("a", "b"), (SignFlip("score", higher="a", lower="b"),))
+    [result] = analyse(design, sessions, pd.DataFrame(), outcomes=[], ended=True).hypotheses
+    plot = hypothesis_plot(result, "session")
+    effect = elements(plot, "circle")[-1]
+    [interval] = [each.get("d") for each in elements(plot, "path") if each.get("stroke-width") == "2"]
+    places = [effect.get("cx"), *(end.split()[0] for end in interval[1:].split("L"))]
+    shown = read_off(plot, map(float, places), below=float(effect.get("cy")))
+    assert shown == pytest.approx([5.5, *result.comparison.ci], abs=0.05)
+
+
+def test_names_stay_text_and_dead_arms_and_values_off_the_scale_are_marked():
+    plot = outcome_plot("<b>&\x00", {"</text>\ud800": [1, np.inf], "off": [-1e308, 1]}, "session", dead={"off"})
+    assert {each.text for each in elements(plot, "text")} == {
+        *("</text>\\ud800", "off (DEAD)", "1 off the scale →", "← 1 off the scale", "1"),
+        "each session's <b>&\\x00; the bar is the mean",
+    }
+
+
+def test_a_plot_of_many_sessions_stays_small():
+    values = np.random.default_rng(0).uniform(size=50_000).tolist()
+    assert len(outcome_plot("score", {"a": values}, "session")) < 30_000
