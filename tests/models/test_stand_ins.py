@@ -148,6 +148,10 @@ def strict(schema):
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema, "strict": True}}}
 
 
+def cohere_schema(schema):
+    return {"response_format": {"type": "json_object", "json_schema": schema}}
+
+
 def claude_schema(**city):
     return {"output_config": {"format": {"type": "json_schema", "schema": CITY | {"properties": {"city": city}}}}}
 
@@ -177,8 +181,20 @@ REFUSALS = [
     ("anthropic/claude-opus-5-5", FORCED, "not supported", {"tools": CLAUDE_TOOLS}),
     ("anthropic/claude-haiku-4-5", FORCED | BUDGET, "forces tool use", FORCED),
     ("anthropic/claude-haiku-4-5", {"temperature": 0.5, "top_p": 0.5}, "cannot both", {"top_p": 0.5}),
+    ("gemini/gemini-3.5-flash", {"seed": 1}, "Unknown name", {"temperature": 0}),
+    ("deepseek/deepseek-v4-pro", strict(CITY), "unavailable", {"temperature": 0}),
+    ("mistral/mistral-small-latest", {"seed": 1}, "extra_forbidden", {"random_seed": 1}),
+    ("xai/grok-4.7", {"stop": ["."]}, "does not support parameter stop", {"seed": 1}),
+    ("groq/openai/gpt-oss-120b", {"top_k": 1}, "unsupported", {"seed": 1}),
+    (
+        "openrouter/openai/gpt-oss-120b",
+        {"provider": {"only": ["azure"]}},
+        "No endpoints",
+        {"provider": {"only": ["novita"]}},
+    ),
+    ("cohere/command-a-03-2025", cohere_schema(CITY), "anchors", cohere_schema(CITY | {"properties": {}})),
 ]
-ROUTES = {"azure": "/openai/v1/chat/completions", "anthropic": "/v1/messages"}
+ROUTES = {"cohere": "", "azure": "/openai/v1/chat/completions", "anthropic": "/v1/messages"}
 
 
 @pytest.mark.parametrize(("model", "refused", "words", "accepted"), REFUSALS)
@@ -193,3 +209,53 @@ def test_refusals(model, refused, words, accepted):
         assert post(stand_in, path, body | accepted).status_code == 200
         assert HTTP.post(stand_in.url + path, json=body | accepted).is_client_error  # no key
         assert len(stand_in.bills) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "needed"),
+    [
+        ("gemini/gemini-3.5-flash", "thought_signature"),
+        ("deepseek/deepseek-v4-pro", "reasoning_content"),
+        ("openrouter/openai/gpt-oss-120b", "reasoning_details"),
+        ("mistral/mistral-small-latest", "length of 9"),
+    ],
+)
+def test_a_variant_needs_its_own_tool_turn_back(model, needed):
+    provider, name = model.split("/", 1)
+    with StandIn(provider) as stand_in:
+
+        def ask(*turns):
+            results = [
+                {"role": "tool", "tool_call_id": each["tool_calls"][0]["id"], "content": "Rain"} for each in turns
+            ]
+            body = {"model": name, "messages": [*HELLO, *turns, *results], "reasoning_effort": "high", **TOOLS}
+            return post(stand_in, "/chat/completions", body)
+
+        turn = ask().json()["choices"][0]["message"]
+        assert ask(turn).json()["choices"][0]["finish_reason"] == "stop"
+        bare = {"id": "call_1", "type": "function", "function": turn["tool_calls"][0]["function"]}
+        assert needed in ask({"role": "assistant", "tool_calls": [bare]}).text
+
+
+def test_openrouter_changes_host_unless_pinned():
+    with StandIn("openrouter") as stand_in:
+
+        def hosts(**provider):
+            body = {"model": "openai/gpt-oss-120b", "messages": HELLO, "seed": 1, "provider": provider}
+            return {post(stand_in, "/chat/completions", body).json()["provider"] for _ in range(8)}
+
+        assert hosts(order=["together"], allow_fallbacks=False) == {"Together"}
+        assert hosts(quantizations=["fp8"], require_parameters=True) == {"DeepInfra"}
+        assert not stand_in.ignored
+        assert len(hosts()) > 1
+        assert "seed" in stand_in.ignored
+        listed = HTTP.get(f"{stand_in.url}/models/openai/gpt-oss-120b/endpoints").json()["data"]["endpoints"]
+        assert listed[-1]["tag"] == "together/bf16"
+
+
+def test_ollama_drops_old_messages_unless_told_not_to():
+    body = {"model": "qwen3", "messages": [{"role": "user", "content": "word " * 4000}, *HELLO], "stream": False}
+    with StandIn("ollama") as stand_in:
+        assert post(stand_in, "/api/chat", body).json()["prompt_eval_count"] == 6
+        assert post(stand_in, "/api/chat", body | {"truncate": False}).status_code == 400
+        assert post(stand_in, "/api/chat", body | {"options": {"num_ctx": 8192}}).json()["prompt_eval_count"] > 5000

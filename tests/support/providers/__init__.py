@@ -3,11 +3,11 @@
 The rules come from the providers' SDKs and docs and from litellm, never from the code that they check.
 """
 
-from support.providers import anthropic, openai
+from support.providers import anthropic, openai, others, variants
 from support.providers.answers import Answer
 from support.providers.service import Service
 
-PROVIDERS = {**openai.PROVIDERS, **anthropic.PROVIDERS}
+PROVIDERS = {**openai.PROVIDERS, **anthropic.PROVIDERS, **variants.PROVIDERS, **others.PROVIDERS}
 
 __all__ = ["PROVIDERS", "Answer", "StandIn"]
 

@@ -45,6 +45,7 @@ class Answer:
     calls: list = field(default_factory=list)  # (name, arguments as a dict or as raw text)
     thinking: int | None = None  # tokens; by default, as the request's effort says
     finish: str | None = None  # "length", "content_filter", "refusal", or a word of the provider's own
+    empty_ids: bool = False  # as some servers of the chat format give their calls
 
     @property
     def tokens(self):

@@ -7,11 +7,10 @@ from support.providers.rules import RefusedError, check_ranges, misfit, refuse_i
 
 REQUEST = "openai.types.chat.completion_create_params.CompletionCreateParamsNonStreaming"
 REPLY = "openai.types.chat.ChatCompletion"
-_KINDS = {401: "invalid_request_error", 429: "rate_limit_error", 500: "server_error"}
 
 
 def error(refusal):
-    kind = _KINDS.get(refusal.status, "invalid_request_error")
+    kind = "server_error" if refusal.status == 500 else "invalid_request_error"
     return {"error": {"message": refusal.message, "type": kind, "param": refusal.param, "code": refusal.code}}
 
 
@@ -122,6 +121,8 @@ def write(body, prompt, answer, model):
             {"id": f"call_{prompt.call_id(n)}", "type": "function", "function": {"name": name, "arguments": as_text(a)}}
             for n, (name, a) in enumerate(answer.calls)
         ]
+    for call in message.get("tool_calls", ()) if answer.empty_ids else ():
+        call["id"] = ""
     # A call to a tool that the request named ends with "stop".
     stopped = answer.finish in ("refusal", "stop_sequence") or (answer.calls and prompt.choice in prompt.tools)
     choice = {"index": 0, "message": message, "finish_reason": "stop" if stopped else answer.finish, "logprobs": None}

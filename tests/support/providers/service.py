@@ -40,7 +40,8 @@ class Call:
             json.dumps(body, ensure_ascii=False, allow_nan=False).encode()  # no NaN, no lone surrogate
         except ValueError as error:
             raise RefusedError(f"The request body is not valid JSON: {error}") from None
-        refuse_if(self.headers.get_content_type() != "application/json", "The Content-Type must be application/json.")
+        kind = self.headers.get("Content-Type", "application/json")
+        refuse_if(not kind.startswith("application/json"), f"Unsupported content type: '{kind}'.")
         return body
 
 
@@ -190,7 +191,7 @@ class Service:
         url = urlsplit(target)
         call = Call(headers, dict(parse_qsl(url.query)), data)
         self.traffic.append(f"{method} {url.path}")
-        path = url.path.removeprefix(self.provider.base) if url.path.startswith(self.provider.base) else ""
+        path = url.path.removeprefix(self.provider.base) if url.path.startswith(self.provider.base) else None
         if method == "POST" and path in self.provider.models:
             body = call.body
             with self.lock:
@@ -201,7 +202,8 @@ class Service:
             return self._reply(path, body)
         for pattern, route in self.provider.routes.items():
             if match := re.fullmatch(pattern, f"{method} {path}"):
-                self.provider.check_headers(self, headers)
+                if not path.startswith("/models/"):  # OpenRouter's are public
+                    self.provider.check_headers(self, headers)
                 reply = route(self, call, *match.groups())
                 return reply if isinstance(reply, Raw) else Raw(200, reply)
         raise RefusedError(f"Invalid URL ({method} {url.path})", status=404)
