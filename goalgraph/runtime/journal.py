@@ -8,7 +8,7 @@ import os
 import re
 import time
 from base64 import b64decode
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import takewhile
 from pathlib import Path
@@ -17,6 +17,7 @@ from types import MappingProxyType
 
 from goalgraph._util.files import newer_format, write_whole
 from goalgraph.errors import RunError
+from goalgraph.runtime import message_files
 from goalgraph.session import Json, Reply, ToolCall
 from goalgraph.version import __version__
 
@@ -60,6 +61,7 @@ class JournalWriter:
         self._path = path
         self._failure: OSError | None = None
         self._packer = _Packer()
+        self._kept: set[str] = set()
         for entry in earlier:
             self._packer.pack(entry)
         self._file = path.open("a+b", buffering=0)
@@ -84,6 +86,16 @@ class JournalWriter:
                 self._failure = error
             if self._failure is not None:
                 raise unwritable(self._path, self._failure)
+
+    def keep(self, files: Mapping[str, str]) -> None:
+        """Store the data that a prompt names, before any entry with that prompt is written."""
+        if new := {name: text for name, text in files.items() if name not in self._kept}:
+            folder = message_files.folder_beside(self._path)
+            try:
+                message_files.store(folder, new)
+            except OSError as error:
+                raise unwritable(folder, error) from None
+            self._kept.update(new)
 
     def close(self) -> None:
         try:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from goalgraph._util.environment import redact
 from goalgraph.runtime.journal import attachments_in
+from goalgraph.runtime.message_files import by_hash
 from goalgraph.session import Json, plain
 
 _INPUTS = ("call", "step", "nearest")
@@ -47,7 +48,11 @@ class Replay:
         which = f"{entry['kind']} number {ordinal + 1}" + (f" in the branch {branch}" if branch else "")
         if entry["kind"] != kind:
             raise DivergedError(f"its {which} is now a {kind}", self._version)
-        if changed := [name for name in entry["asked"] | asked if entry["asked"].get(name) != asked.get(name)]:
+        was = entry["asked"]
+        if was == asked:
+            return entry
+        was = by_hash(was) if "messages" in was else was  # earlier journals have their files inline
+        if changed := [name for name in was | asked if was.get(name) != asked.get(name)]:
             raise DivergedError(f"its {which} now has other {changed[0]}", self._version)
         return entry
 

@@ -25,6 +25,7 @@ from goalgraph.models.settings import models_of
 from goalgraph.runtime import arguments
 from goalgraph.runtime.guards import Halt, Quarantine, Watchdog, in_thread
 from goalgraph.runtime.journal import JournalWriter, reply_from_json, reply_to_json
+from goalgraph.runtime.message_files import FileHasher
 from goalgraph.runtime.opened_files import Listener, listening
 from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
@@ -299,6 +300,7 @@ class Branch:
         self._inputs = 0
         self._branchings = 0
         self._last_step_failed = False
+        self._hasher = FileHasher()
         self._busy = Lock()
 
     def branches(self, names: list[str]) -> list[Branch]:
@@ -331,12 +333,15 @@ class Branch:
         """`request_with` takes the call's sampling seed."""
 
         failures: list[str] = []
+        asked, files = self._hasher.set_aside(asked)
 
         def on_failure(reason: str) -> None:
             failures.append(reason)
             self.write("failure", **self._place(), reason=reason)
 
         def obtain(live: Live) -> Json:
+            if files:  # first, so that a full disk wastes no reply
+                live.journal.keep(files)
             request = request_with(derive_seed(self.seed, "call", self._inputs))
             reply = live.gateway.complete(request, on_failure, live.watcher.tell if live.watcher else lambda note: None)
             if live.watcher is not None:
