@@ -5,6 +5,7 @@ from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.results.frames import load
+from goalgraph.runtime.message_parts import file_part, image_part
 from goalgraph.session import Reply, Session, ToolCall, Trace, declare
 from goalgraph.study import Stage, Study
 from goalgraph.version import __version__
@@ -40,5 +41,7 @@ __all__ = [
     "__version__",
     "check_task",
     "declare",
+    "file_part",
+    "image_part",
     "load",
 ]

@@ -20,6 +20,7 @@ from goalgraph.runtime.play import Ending
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.logs import amendments_in_words
+from goalgraph.store.message_files import file_faults
 from goalgraph.store.records import SessionRecord, inputs_of, marks_of, read_records
 from goalgraph.store.registration import Registration, package_hashes, read_history
 from goalgraph.store.seals import Seals, noted
@@ -79,6 +80,7 @@ def _hashes(folder: Folder, records: Sequence[SessionRecord]) -> Finding:
         path = folder.path / name
         if not path.is_file() or (lines_sha256(path) != sha256 and file_sha256(path) != sha256):
             faults.append(f"{name} was {'edited' if path.is_file() else 'removed'}")
+    faults += file_faults(folder)
     return Finding("hashes", "the plan, the journals and the reports are as they were written", faults)
 
 

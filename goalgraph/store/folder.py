@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from goalgraph.errors import BadInputError
+from goalgraph.runtime.message_files import folder_beside
 
 _JOURNAL_NAME = re.compile(r"([\w-]+-r\d+(-i\d+)?)\.jsonl")
 
@@ -63,6 +64,11 @@ class Folder:
     @property
     def sessions(self) -> Path:
         return self.path / "sessions"
+
+    @property
+    def files(self) -> Path:
+        """The images and files in its prompts."""
+        return folder_beside(self.journal("any"))
 
     @property
     def workers(self) -> Path:

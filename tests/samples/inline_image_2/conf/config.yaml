@@ -1,0 +1,4 @@
+actor:
+  model: scripted/random
+runner:
+  mlflow: false
