@@ -36,7 +36,7 @@ _RELATIONS = ("is in", "is on", "unlocks", "is under", "belongs with")
 
 
 def main() -> int:
-    with TemporaryDirectory() as folder, closing(Gateway(timeout=60, retries=0, concurrency=1)) as gateway:
+    with TemporaryDirectory() as folder, closing(Gateway(timeout=60, retries=0)) as gateway:
         for name, value in play_alone(retrieve, _SCRIPTED, Path(folder, "retrieval.jsonl"), gateway).items():
             print(f"{name}: {value:.1f}", flush=True)
         within = [

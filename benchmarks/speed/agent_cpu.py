@@ -24,7 +24,7 @@ def milliseconds_a_turn(arm: str, gateway: Gateway) -> float:
 
 
 def main() -> None:
-    with closing(Gateway(timeout=60, retries=0, concurrency=1)) as gateway:
+    with closing(Gateway(timeout=60, retries=0)) as gateway:
         for arm in ("off", "full"):
             milliseconds_a_turn(arm, gateway)  # the same sessions, which fills the cache
             figures = sorted(milliseconds_a_turn(arm, gateway) for _ in range(3))

@@ -2,7 +2,7 @@
 
 import secrets
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -74,12 +74,15 @@ class Budget:
         """Whether a call that can cost `most` is counted. Under the default cap alone, one with no price is not."""
         return most > 0 or self.caps != Caps()
 
-    def reserve(self, most: float, stopping: Event) -> None:
+    def reserve(self, reckon: Callable[[], float], most: float, stopping: Event) -> float:
+        """Hold `most` for a call, and return what was held. After a wait, `reckon` may know better."""
         with self._changed:
             while not self._take_place(most):
                 if stopping.is_set():
                     raise StoppedError
                 self._changed.wait(_SECONDS_BETWEEN_LOOKS)
+                most = reckon()
+        return most
 
     def settle(self, most: float, reply: Reply | None) -> None:
         """None gives back the place of a call that got no reply."""

@@ -1,4 +1,4 @@
-"""Picks, checks and keeps the client of each model. Each is imported when needed: litellm and torch take seconds."""
+"""Picks, checks and keeps the client of each model. litellm and torch take seconds, so they wait until needed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 
 from goalgraph._util.environment import stop_calls_home
 from goalgraph.models.calls import Client
-from goalgraph.models.keys import key_for
+from goalgraph.models.catalogue import listing_of
+from goalgraph.models.direct import DirectClient
+from goalgraph.models.keys import is_at_home, redirections
+from goalgraph.models.providers import PROVIDERS, is_called_directly, route_to
 from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
 
@@ -17,12 +20,12 @@ if TYPE_CHECKING:
     from goalgraph.models.local.gguf import LlamaServer
 
 Tell = Callable[[str], None]
+USUAL_TIMEOUT, _TIMEOUT_TO_THINK = 600.0, 3600.0
 
 
 class Clients:
-    def __init__(self, timeout: float, concurrency: int) -> None:
+    def __init__(self, timeout: float | None) -> None:
         self._timeout = timeout
-        self._concurrency = concurrency
         self._loading = Lock()
         self._engines: dict[tuple[str, bool, bool | None], Engine] = {}
         self._servers: dict[tuple[str, bool | None], LlamaServer] = {}
@@ -35,16 +38,18 @@ class Clients:
             return self._engine(settings, tell)
         if settings.provider == "gguf":
             return self._server(settings, tell)
-        if settings.provider == "openai" and settings.api_base and settings.client == "auto":
-            from goalgraph.models.direct import DirectClient
+        for variable in redirections(settings)[:1]:
+            tell(
+                f"{variable} is set, so {settings.model} is called there, with its provider's key. "
+                "Only an address in api_base goes on record."
+            )
+        if note := note_of_retirement(settings):
+            tell(note)
+        if is_called_directly(settings):
+            return DirectClient(settings, route_to(settings), self._timeout_of(settings), tell)
+        from goalgraph.models.litellm_client import LitellmClient
 
-            return DirectClient(settings.api_base, key_for(settings), self._timeout, self._concurrency)
-        from goalgraph.models.providers import LitellmClient
-
-        client = LitellmClient(settings, self._timeout)
-        for caution in client.cautions:
-            tell(caution)
-        return client
+        return LitellmClient(settings, self._timeout_of(settings), tell)
 
     def release(self, session_id: str) -> None:
         for engine in list(self._engines.values()):
@@ -55,6 +60,11 @@ class Clients:
             engine.close()
         for server in self._servers.values():
             server.close()
+
+    def _timeout_of(self, settings: ModelSettings) -> float:
+        """A call that is given up on is paid for all the same."""
+        may_think = is_at_home(settings) and listing_of(settings.model).get("supports_reasoning")
+        return self._timeout or (_TIMEOUT_TO_THINK if may_think else USUAL_TIMEOUT)
 
     def _engine(self, settings: ModelSettings, tell: Tell) -> Engine:
         key = (settings.name, settings.quantize, settings.use_gpu)
@@ -73,8 +83,17 @@ class Clients:
         with self._loading:
             if key not in self._servers:
                 tell(f"Starting llama.cpp's server for {settings.name}.")
-                self._servers[key] = LlamaServer(settings, self._timeout, self._concurrency)
+                self._servers[key] = LlamaServer(settings, self._timeout or USUAL_TIMEOUT)
             return self._servers[key]
+
+
+def note_of_retirement(settings: ModelSettings) -> str | None:
+    """A study whose model goes cannot be finished or repeated."""
+    listing = listing_of(settings.model) if is_at_home(settings) else {}
+    if day := listing.get("deprecation_date"):
+        successor = f" Its successor is {listing['successor_model']}." if "successor_model" in listing else ""
+        return f"By litellm's list, the last day of {settings.model} is {day}.{successor}"
+    return None
 
 
 def check_model_name(settings: ModelSettings) -> None:
@@ -82,8 +101,8 @@ def check_model_name(settings: ModelSettings) -> None:
     for each in settings.line_up():
         if each.provider == "scripted":
             ScriptedClient(each)
-        elif each.provider not in ("local", "gguf", "openai"):
+        elif each.provider not in ("local", "gguf", *PROVIDERS):
             stop_calls_home()
-            from goalgraph.models.providers import check_provider
+            from goalgraph.models.litellm_client import check_provider
 
             check_provider(each)

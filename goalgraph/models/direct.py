@@ -1,83 +1,139 @@
-"""A pooled HTTP client for OpenAI-compatible servers. It costs a small part of litellm's CPU per call."""
+"""Our own client, for the providers whose format we speak. It takes a small part of litellm's CPU, and no import."""
 
 import json
-import time
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
 
-import urllib3
-from urllib3.exceptions import HTTPError, NewConnectionError, SSLError
-
+from goalgraph._util.values import overlay
+from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.wire import http_error, read_completion, request_body
-from goalgraph.session import Reply
+from goalgraph.models.faults import http_error, reading
+from goalgraph.models.formats import chat, messages, responses
+from goalgraph.models.http import Connections, Response
+from goalgraph.models.keys import extra_headers, is_at_home
+from goalgraph.models.parameters import check_model, refuse_parameter
+from goalgraph.models.providers import Provider, Route
+from goalgraph.models.settings import ModelSettings
+from goalgraph.session import Json, Reply
 
-_BYTES_AT_ONCE = 2**16
+_NAMES_THE_SEED = re.compile(r"HTTP 4(00|22):.*\bseed\b", re.DOTALL)
+_NAMES_THE_LIMIT = re.compile(r"HTTP 400:.*\bmax_completion_tokens\b", re.DOTALL)
+
+
+class Format(Protocol):
+    PATH: str
+
+    def fields_of(self, settings: ModelSettings, provider: Provider, *, with_tools: bool) -> Json: ...
+
+    def body_of(self, request: Request, provider: Provider) -> Json: ...
+
+    def read_reply(self, answer: Json, request: Request, /) -> Reply: ...
+
+
+class Outgoing(NamedTuple):
+    """A request as it is sent."""
+
+    format: Format
+    body: Json
+    headers: Mapping[str, str]
+
+    def read(self, answer: Any, request: Request) -> Reply:
+        """Raises CallError unless it is a reply."""
+        with reading(answer):
+            return self.format.read_reply(answer, request)
 
 
 class DirectClient:
-    def __init__(self, api_base: str, key: str | None, timeout: float, connections: int) -> None:
-        self._url = f"{api_base}/chat/completions"
-        self._timeout = timeout
-        self._keyless = key is None
-        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-        manager = _pool_for(self._url, connections)
-        # Past the manager, which would look the pool up and parse the address again for each call.
-        through_proxy = isinstance(manager, urllib3.ProxyManager)
-        self._pool = manager if through_proxy else manager.connection_from_url(self._url)
-        self._target = self._url if through_proxy else urllib3.util.parse_url(self._url).request_uri
+    """Creating one checks the model's parameters, without a call."""
+
+    def __init__(
+        self, settings: ModelSettings, route: Route, timeout: float, tell: Callable[[str], None] = lambda note: None
+    ) -> None:
+        self.route = route
+        self._settings = settings
+        self._tell = tell
+        self._connections = Connections(route.address, timeout)
+        self._usual = {False: self._start(settings, with_tools=False)}
+        # A host that lacks a seed would be passed over by a router, or refuse the call.
+        self._sends_seed = settings.send_seed and "seed" in route.provider.names and route.provider.name != "openrouter"
+        self._renames_limit = False
+        if (
+            settings.send_seed
+            and settings.seed is None
+            and not (self._sends_seed and self._usual[False].format is chat)
+        ):
+            self._tell_of_no_seed()
 
     def complete(self, request: Request) -> Reply:
-        settings = request.settings
-        body = json.dumps({"model": settings.name, **request_body(request), **settings.extra_parameters()}).encode()
+        outgoing = self.outgoing(request)
         try:
-            response, data = self._post(body)
-        except (NewConnectionError, SSLError) as error:
-            cause = error.__cause__ or error
-            raise CallError(f"cannot connect to {self._url}: {cause}", Fault.UNREACHABLE) from None
-        except HTTPError as error:
-            raise CallError(f"no answer from {self._url}: {error}", Fault.PASSING) from None
-        text = data.decode("utf-8-sig", errors="replace")
-        if response.status == 404:
-            text = f"from {self._url} (an api_base often ends in /v1): {text}"
-        if response.status != 200:
-            raise http_error(response.status, text, response.headers.get("Retry-After"), keyless=self._keyless)
+            return self._ask(outgoing, request)
+        except CallError as error:
+            # Behind an address of the user's, only a refusal shows that our own choice was wrong.
+            body = dict(outgoing.body)
+            if "seed" in body and request.settings.seed is None and _NAMES_THE_SEED.match(str(error)):
+                del body["seed"]
+                reply = self._ask(outgoing._replace(body=body), request)
+                if self._sends_seed:
+                    self._sends_seed = False
+                    self._tell_of_no_seed()
+                return reply
+            if "max_tokens" in body and outgoing.format is chat and _NAMES_THE_LIMIT.match(str(error)):
+                self._renames_limit = True
+                return self.complete(request)
+            raise
+
+    def outgoing(self, request: Request) -> Outgoing:
+        """Raises CallError for a parameter or a message that cannot be sent."""
+        settings, with_tools, provider = request.settings, bool(request.tools), self.route.provider
         try:
-            completion = json.loads(text)
-        except ValueError:
-            raise CallError(f"the answer is not JSON: {text}", Fault.PASSING) from None
-        return read_completion(completion, request)
+            if settings is not self._settings and settings != self._settings:
+                start = self._start(settings, with_tools=with_tools)
+            elif with_tools in self._usual:
+                start = self._usual[with_tools]
+            else:
+                start = self._usual[with_tools] = self._start(settings, with_tools=with_tools)
+            body = overlay(start.body, start.format.body_of(request, provider))
+        except BadInputError as error:
+            raise CallError(str(error).removeprefix(f"{settings.model} "), Fault.FATAL) from None
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise CallError(f"a message is not in OpenAI's chat format: {error!r}", Fault.FATAL) from None
+        if self._sends_seed and start.format is chat:
+            body.setdefault(provider.names["seed"][0], request.seed % 2**31)  # some servers take only 32 bits
+        if self._renames_limit and "max_tokens" in body:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        return Outgoing(start.format, body, start.headers)
 
-    def _post(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
-        """urllib3 times each read alone, so a server that trickles spaces would hold a call for ever."""
-        deadline = time.monotonic() + self._timeout
-        response = self._pool.urlopen(
-            "POST",
-            self._target,
-            body=body,
-            headers=self._headers,
-            timeout=self._timeout,
-            retries=False,
-            redirect=False,
-            preload_content=False,
-        )
-        parts = []
-        while part := response.read1(_BYTES_AT_ONCE, decode_content=True):
-            parts.append(part)
-            if time.monotonic() > deadline:
-                response.close()
-                response.release_conn()
-                raise HTTPError(f"it was not complete after {self._timeout:g} s")
-        response.release_conn()
-        return response, b"".join(parts)
+    def send(self, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
+        """POST `body` to a path under the provider's address, or with none GET. Raises CallError unless it succeeds."""
+        response = self._connections.send(path, headers, body)
+        if response.status == 200:
+            return response
+        text = response.text
+        if response.status == 404 and self._settings.api_base:
+            text = f"from {self.route.address}{path} (an api_base often ends in /v1): {text}"
+        raise http_error(response.status, text, response.headers, keyless=self.route.key is None)
 
+    def _ask(self, outgoing: Outgoing, request: Request) -> Reply:
+        response = self.send(outgoing.format.PATH, outgoing.headers, json.dumps(outgoing.body).encode())
+        return outgoing.read(response.json(), request)
 
-def _pool_for(url: str, connections: int) -> urllib3.PoolManager:
-    """urllib3 does not read the proxy variables by itself, as other HTTP clients do."""
-    parts = urlsplit(url)
-    proxy = getproxies().get(parts.scheme)
-    on_this_machine = parts.hostname in ("localhost", "127.0.0.1", "::1")
-    if not proxy or on_this_machine or proxy_bypass(parts.netloc):
-        return urllib3.PoolManager(maxsize=connections)
-    auth = urllib3.util.parse_url(proxy).auth
-    return urllib3.ProxyManager(proxy, maxsize=connections, proxy_headers=urllib3.make_headers(proxy_basic_auth=auth))
+    def _start(self, settings: ModelSettings, *, with_tools: bool) -> Outgoing:
+        """All that does not depend on the messages."""
+        provider = self.route.provider
+        if settings.provider != "gguf" and (is_at_home(settings) or settings.provider != "openai"):
+            check_model(settings)  # what another's server makes of OpenAI's names is its own affair
+        wire: Format = responses if responses.is_needed(settings, provider, with_tools=with_tools) else chat
+        if provider.name == "anthropic":
+            if settings.api:
+                raise refuse_parameter(settings, "api")
+            wire = messages
+        fields = wire.fields_of(settings, provider, with_tools=with_tools)
+        body = overlay({"model": settings.name}, fields, settings.extra_body or {})
+        own = extra_headers(settings)
+        replaced = {name.lower() for name in own}
+        return Outgoing(wire, body, {k: v for k, v in self.route.headers.items() if k.lower() not in replaced} | own)
+
+    def _tell_of_no_seed(self) -> None:
+        self._tell(f"{self._settings.model} takes no seed, so only the journal can reproduce its replies.")

@@ -10,15 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
 from threading import Event
+from types import MappingProxyType
 
 from goalgraph._util.environment import redact, stop_calls_home
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
-from goalgraph.models.calls import CallError, Client, Fault, KeylessError, Request, StoppedError
+from goalgraph.models.calls import CallError, Client, Fault, KeylessError, Request, StoppedError, text_of
 from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
-from goalgraph.models.keys import how_to_send_a_key, key_for
-from goalgraph.models.prices import price_of, stated_price
+from goalgraph.models.keys import how_to_send_a_key, secrets_of
+from goalgraph.models.prices import longest_reply, price_of, stated_price
 from goalgraph.models.settings import ModelSettings
 from goalgraph.models.traffic import (
     LONGEST_OUTAGE_MINUTES,
@@ -32,6 +33,8 @@ from goalgraph.models.traffic import (
 from goalgraph.session import Reply
 
 _CHARACTERS_PER_TOKEN = 3  # few, so as to err on the dear side
+_TOKENS_A_MESSAGE, _TOKENS_A_PART = 10, 2000
+_LEAST_HELD, _TIMES_THE_LONGEST = 1024, 4
 _SECONDS_BETWEEN_TRIES = 10.0
 _SHORTEST_PAUSE = 1.0
 USUAL_RETRIES = 4
@@ -40,7 +43,8 @@ _LONGEST_WAIT = 300.0
 _LONGEST_SILENT_WAIT = 30.0
 _LONGEST_REASON = 500
 _SECONDS_OUT_OF_FAVOUR = 60
-_PROBE_TOKENS = 16  # the fewest that OpenAI takes
+# The fewest tokens that OpenAI takes.
+_BRIEF = MappingProxyType({"max_tokens": 16, "thinking_budget": None, "reasoning_effort": None})
 
 
 class Gateway:
@@ -50,7 +54,7 @@ class Gateway:
     If `on_note` is set, it hears of that wait in place of each call's `tell`.
     """
 
-    def __init__(self, *, timeout: float, retries: int | None, concurrency: int) -> None:
+    def __init__(self, *, timeout: float | None, retries: int | None) -> None:
         stop_calls_home()
         self.embedder = Embedder()
         self.stopping = Event()
@@ -58,7 +62,7 @@ class Gateway:
         self.responded = Addresses()
         self.on_note: Tell | None = None
         self._retries = retries
-        self._clients = Clients(timeout, concurrency)
+        self._clients = Clients(timeout)
         self._line_ups: dict[ModelSettings, list[RetryingClient]] = {}
         self._traffic: dict[tuple[str, str | None], Traffic] = {}
 
@@ -97,10 +101,10 @@ class Gateway:
             StoppedError: `stopping` is set.
         """
         call = Call(request, self._line_ups[request.settings], self.stopping, on_failure, self.on_note or tell)
-        most = _most_cost(request, call.clients)
+        most = _most_cost(request, call.clients) if self.budget else 0.0
         if self.budget is None or not self.budget.covers(most):
             return call.complete()
-        self.budget.reserve(most, self.stopping)
+        most = self.budget.reserve(lambda: _most_cost(request, call.clients), most, self.stopping)
         reply = None
         try:
             return (reply := call.complete())
@@ -130,6 +134,16 @@ class RetryingClient:
         self._looks_for_outages = retries is None
         self._price_is_stated = stated_price(settings) is not None
         self._failed_at = -math.inf
+        self._longest_possible = longest_reply(settings)
+        self._longest_so_far: int | None = None
+
+    def reply_tokens(self, request: Request) -> int:
+        """How many to hold money for. With no limit, holding all that a model can write would let few calls run."""
+        if limit := (request.parameters or {}).get("max_tokens", self.settings.max_tokens):
+            return int(limit)
+        if self._longest_so_far is None:
+            return self._longest_possible
+        return min(self._longest_possible, max(_LEAST_HELD, _TIMES_THE_LONGEST * self._longest_so_far))
 
     @property
     def failed_lately(self) -> bool:
@@ -164,7 +178,7 @@ class RetryingClient:
         try:
             return self._priced(self._call(self._as_own(request), stopping))
         except CallError as error:
-            reason = " ".join(redact(f"{self.settings.model}: {error}", key_for(self.settings)).split())
+            reason = " ".join(redact(f"{self.settings.model}: {error}", *secrets_of(self.settings)).split())
             reason = reason[:_LONGEST_REASON]
             if isinstance(error, KeylessError):
                 reason += " " + how_to_send_a_key(
@@ -178,7 +192,7 @@ class RetryingClient:
         Only a server's error or a time-out can be the request's own doing. A short call may slip under a rate limit.
         """
         if error.fault is Fault.PASSING and not self.service.has_served_since(since):
-            brief = self.settings.model_copy(update={"max_tokens": _PROBE_TOKENS, "thinking_budget": None})
+            brief = self.settings.model_copy(update=_BRIEF)
             with suppress(CallError):
                 self._call(Request(brief, [{"role": "user", "content": "Say OK."}], seed=0), stopping)
         return self.service.has_served_since(since)
@@ -205,6 +219,7 @@ class RetryingClient:
             begun = time.monotonic()
             reply = self._client.complete(request)
             answered = True
+            self._longest_so_far = max(self._longest_so_far or 0, reply.output_tokens)
             self.service.serve(begun)
             self._responded.add(self._address)
             return reply
@@ -224,7 +239,7 @@ class RetryingClient:
     def _priced(self, reply: Reply) -> Reply:
         if self.price is None or (reply.cost is not None and not self._price_is_stated):
             return reply
-        return replace(reply, cost=self.price.of(reply.input_tokens, reply.output_tokens))
+        return replace(reply, cost=self.price.of_reply(reply))
 
 
 @dataclass(frozen=True)
@@ -286,12 +301,23 @@ class Call:
 
 
 def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
-    """If the reply fills `max_tokens`. It is 0 for a model that is free or has no price."""
-    prices = [each.price for each in clients if each.price and any(each.price)]
-    if not prices:
+    """It is 0 for a model that is free or has no price."""
+    priced = [(each, each.price) for each in clients if each.price and any(each.price)]
+    if not priced:
         return 0.0
-    sent = len(json.dumps([request.messages, request.schema, request.tools])) // _CHARACTERS_PER_TOKEN
-    return max(price.of(sent, request.settings.max_tokens or 1024) for price in prices)
+    sent = _most_tokens_in(request)
+    return max(price.at(sent).of(sent, each.reply_tokens(request)) for each, price in priced)
+
+
+def _most_tokens_in(request: Request) -> int:
+    """An image or a file has far fewer tokens than its encoding has characters."""
+    texts = (content if type(content := each.get("content")) is str else text_of(each) for each in request.messages)
+    parts = sum(len(each["content"]) for each in request.messages if type(each.get("content")) is list)
+    others = [
+        each for each in (request.schema, request.tools, *(m.get("tool_calls") for m in request.messages)) if each
+    ]
+    characters = sum(map(len, texts)) + (len(json.dumps(others)) if others else 0)
+    return characters // _CHARACTERS_PER_TOKEN + _TOKENS_A_MESSAGE * len(request.messages) + _TOKENS_A_PART * parts
 
 
 def _pause(error: CallError) -> float:

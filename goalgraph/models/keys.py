@@ -7,7 +7,8 @@ from types import MappingProxyType
 from urllib.parse import urlsplit
 
 from goalgraph.errors import BadInputError
-from goalgraph.models.settings import Connection, ModelSettings
+from goalgraph.models.parameters import refuse_parameter
+from goalgraph.models.settings import VARIABLE, Connection, ModelSettings
 
 _AWS = r"([\w-]+\.)?(bedrock[\w-]*|runtime\.sagemaker)\.[\w-]+\.((vpce\.)?amazonaws\.com|api\.aws)"
 # By the first word of the provider's name, so that cohere_chat is cohere.
@@ -15,6 +16,7 @@ _HOSTS = MappingProxyType(
     {
         "anthropic": r"api\.anthropic\.com",
         "bedrock": _AWS,
+        "cerebras": r"api\.cerebras\.ai",
         "cohere": r"api\.cohere\.(com|ai)",
         "deepseek": r"api\.deepseek\.com",
         "gemini": r"generativelanguage\.googleapis\.com",
@@ -29,7 +31,12 @@ _HOSTS = MappingProxyType(
         "sagemaker": _AWS,
         "together": r"api\.together\.(xyz|ai)",
         "vertex": r"([\w-]+-)?aiplatform\.googleapis\.com",
+        "xai": r"([\w-]+\.)?api\.x\.ai",
     }
+)
+# Those that the provider's own SDK reads, where they have another form than the usual two.
+_ADDRESS_VARIABLES = MappingProxyType(
+    {"azure": ("AZURE_OPENAI_ENDPOINT",), "gemini": ("GOOGLE_GEMINI_BASE_URL",), "together_ai": ("TOGETHER_BASE_URL",)}
 )
 _LOG_IN = 'python -c "from litellm.llms.chatgpt.authenticator import Authenticator; Authenticator().get_access_token()"'
 
@@ -54,11 +61,14 @@ def origin(address: str | None) -> tuple[str, str]:
     return parts.scheme, parts.netloc.lower()
 
 
+def address_variables(provider: str) -> list[str]:
+    prefix = provider.removesuffix("_chat").upper()
+    return [*_ADDRESS_VARIABLES.get(provider, ()), f"{prefix}_BASE_URL", f"{prefix}_API_BASE"]
+
+
 def redirections(model: Connection) -> list[str]:
     """The variables that are set to send this provider's calls elsewhere."""
-    prefix = model.provider.removesuffix("_chat").upper()
-    names = [] if model.api_base else [f"{prefix}_BASE_URL", f"{prefix}_API_BASE"]
-    return [name for name in names if os.environ.get(name)]
+    return [] if model.api_base else [name for name in address_variables(model.provider) if os.environ.get(name)]
 
 
 def own_server(model: Connection) -> str | None:
@@ -75,19 +85,29 @@ def may_follow(old: str, new: str | None) -> bool:
 
 
 def key_for(settings: ModelSettings) -> str | None:
-    """The key that we pass ourselves. A provider's usual one goes only to that provider's host."""
-    if settings.api_key_env:
-        key = _key_in(settings.api_key_env)
-        if not key:
-            raise missing_key(settings, [settings.api_key_env])
+    """The key that `api_key_env` names."""
+    return _required(settings, settings.api_key_env) if settings.api_key_env else None
+
+
+def extra_headers(settings: ModelSettings) -> dict[str, str]:
+    """With each $NAME filled in from the environment."""
+    given = settings.extra_headers or {}
+    return {name: VARIABLE.sub(lambda found: _required(settings, found[1]), value) for name, value in given.items()}
+
+
+def secrets_of(settings: ModelSettings) -> list[str]:
+    """What its calls carry from variables that may have any name."""
+    names = VARIABLE.findall(" ".join((settings.extra_headers or {}).values()))
+    return [os.environ.get(name, "").strip() for name in filter(None, [settings.api_key_env, *names])]
+
+
+def _required(settings: ModelSettings, variable: str) -> str:
+    if key := key_in(variable):
         return key
-    if not is_at_home(settings):
-        return None
-    key = _key_in(f"{settings.provider.removesuffix('_chat').upper()}_API_KEY")
-    return key if key and settings.api_base and settings.provider == "openai" else None
+    raise missing_key(settings, [variable])
 
 
-def _key_in(variable: str) -> str:
+def key_in(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise BadInputError(f"{variable} holds a line break or a character that no key has. Set it to the key alone.")
@@ -105,13 +125,6 @@ def how_to_send_a_key(role: str, *, is_fallback: bool) -> str:
     return (
         "No key was sent, since a provider's key goes only to that provider. "
         f"To send one, name its variable: export MY_KEY=..., and give {where}."
-    )
-
-
-def refuse_parameter(settings: ModelSettings, name: str) -> BadInputError:
-    value = getattr(settings, name)
-    return BadInputError(
-        f"{settings.model} does not take {name}={value}. Set its {name} to null to leave it to the provider."
     )
 
 

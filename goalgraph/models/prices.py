@@ -1,20 +1,43 @@
 """What a model's tokens cost."""
 
+import re
 from typing import NamedTuple
 
-from goalgraph._util.environment import stop_calls_home
+from goalgraph.models.catalogue import Listing, listing_of
 from goalgraph.models.keys import is_at_home
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
+from goalgraph.session import Reply
+
+_RATES = (
+    *("input_cost_per_token", "output_cost_per_token"),
+    *("cache_read_input_token_cost", "cache_creation_input_token_cost"),
+)
+_LONG = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+# For a model with no limit that is set or listed.
+_ASSUMED_LONGEST_REPLY = 32_000
 
 
 class Price(NamedTuple):
-    """US dollars a token."""
+    """US dollars a token. A call with more than `long_from` input tokens pays the price `long` for all of them."""
 
     input: float
     output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    long_from: int = 0
+    long: "Price | None" = None
+
+    def at(self, input_tokens: int) -> "Price":
+        """For one call of this size."""
+        return self.long if self.long and input_tokens > self.long_from else self
 
     def of(self, input_tokens: int, output_tokens: int) -> float:
         return input_tokens * self.input + output_tokens * self.output
+
+    def of_reply(self, reply: Reply) -> float:
+        price, read, written = self.at(reply.input_tokens), reply.cached_tokens, reply.cache_write_tokens
+        cached = read * (price.cache_read or price.input) + written * (price.cache_write or price.input)
+        return price.of(reply.input_tokens - read - written, reply.output_tokens) + cached
 
 
 def stated_price(settings: ModelSettings) -> Price | None:
@@ -31,10 +54,21 @@ def price_of(settings: ModelSettings) -> Price | None:
         return Price(0, 0)
     if not is_at_home(settings):
         return None
-    stop_calls_home()
-    import litellm
+    listing, tier = listing_of(settings.model), f"_{(settings.extra_body or {}).get('service_tier')}"
+    price = _listed(listing, "", tier)
+    if long := next(filter(None, map(_LONG.fullmatch, listing)), None):
+        price = price._replace(long_from=1000 * int(long[2]), long=_listed(listing, long[1], tier))
+    return price if price.input or price.output else None
 
-    listed = litellm.model_cost.get(settings.model) or litellm.model_cost.get(settings.name) or {}
-    is_theirs = str(listed.get("litellm_provider")).startswith(settings.provider)
-    price = Price(listed.get("input_cost_per_token") or 0, listed.get("output_cost_per_token") or 0)
-    return price if is_theirs and any(price) else None
+
+def _listed(listing: Listing, size: str, tier: str) -> Price:
+    rates = [listing.get(name + size + tier) or listing.get(name + size) or listing.get(name) for name in _RATES]
+    return Price(rates[0] or 0, rates[1] or 0, rates[2], rates[3])
+
+
+def longest_reply(settings: ModelSettings) -> int:
+    """In tokens, thinking included."""
+    if settings.max_tokens:
+        return settings.max_tokens
+    listed = listing_of(settings.model).get("max_output_tokens") if is_at_home(settings) else None
+    return listed or _ASSUMED_LONGEST_REPLY

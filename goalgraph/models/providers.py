@@ -1,197 +1,216 @@
-"""Named providers (OpenAI, Anthropic, Ollama and the rest), through litellm."""
+"""The providers that we call ourselves: where each is, what it names each parameter, and what it needs sent back."""
 
-import copy
-import logging
-import warnings
-from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import replace
-from functools import partial
-from threading import Thread
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any
+from typing import Literal
 
-import litellm
-from litellm.llms.custom_httpx.http_handler import HTTPHandler
-
-from goalgraph.errors import BadInputError, hint
-from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.connections import NO_KEY, LeasingClient, key_to_pass
+from goalgraph.errors import BadInputError
+from goalgraph.models.catalogue import listing_of
 from goalgraph.models.keys import (
-    address_of,
-    check_subscription,
+    address_variables,
+    is_at_home,
+    is_providers_host,
     key_for,
+    key_in,
     missing_key,
     redirections,
-    refuse_parameter,
 )
-from goalgraph.models.prices import price_of
-from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
-from goalgraph.models.wire import http_error, read_completion, request_body
-from goalgraph.session import Json, Reply
+from goalgraph.models.settings import ModelSettings
 
-_TAKE_A_HANDLER = ("anthropic", "cohere", "cohere_chat", "huggingface")
-# Each provider's own name for the parameters that OpenAI's format lacks.
-_AS_VLLM = MappingProxyType({"top_k": "top_k", "repetition_penalty": "repetition_penalty"})
-_AS_OLLAMA = MappingProxyType({"top_k": "top_k", "repetition_penalty": "repeat_penalty"})
-_OWN_NAMES = MappingProxyType(
-    {
-        "anthropic": {"top_k": "top_k"},
-        "cohere": {"top_k": "k"},
-        "cohere_chat": {"top_k": "k"},
-        "gemini": {"top_k": "top_k"},
-        "hosted_vllm": _AS_VLLM,
-        "ollama": _AS_OLLAMA,
-        "ollama_chat": _AS_OLLAMA,
-        "openrouter": _AS_VLLM,
-    }
+Names = Mapping[str, tuple[str, ...]]
+
+
+def _names(same: str, **others: str) -> Names:
+    """A dotted name is a nested one, and a parameter is sent under each of its names."""
+    given = {name: name for name in same.split()} | others
+    return MappingProxyType({name: tuple(theirs.split()) for name, theirs in given.items()})
+
+
+@dataclass(frozen=True)
+class Provider:
+    """
+    Attributes:
+        name: As litellm has it. `server` is any OpenAI-compatible one that we know nothing of.
+        address: None if it has no host of its own, so that its key can only be meant for the user's address.
+        keys: The variables that may hold its key.
+        names: Its own for each parameter that it takes.
+        takes_back: The fields of its replies that it needs in later prompts. Some refuse any others.
+        schemas: With `strict` it enforces a subset if asked to. With `listed` only some of its models take one.
+    """
+
+    name: str
+    address: str | None
+    keys: tuple[str, ...]
+    names: Names
+    takes_back: tuple[str, ...] = ()
+    schemas: Literal["any", "strict", "listed", "none"] = "any"
+
+
+_BASIC = "temperature top_p max_tokens stop tool_choice reasoning_effort"
+_PENALTIES, _LOGPROBS = "frequency_penalty presence_penalty", "logprobs top_logprobs"
+_ALL = f"{_BASIC} {_PENALTIES} {_LOGPROBS} parallel_tool_calls seed"
+_OF_OPENAI = _names(_ALL, max_tokens="max_completion_tokens")
+_OF_ANY_SERVER = ("reasoning_content", "reasoning", "reasoning_details", "extra_content", "refusal")
+# vLLM and llama.cpp each ignore the other's name for a parameter.
+SERVER = Provider(
+    "server",
+    None,
+    (),
+    _names(
+        f"{_ALL} top_k",
+        repetition_penalty="repetition_penalty repeat_penalty",
+        thinking_budget="thinking_token_budget thinking_budget_tokens",
+    ),
+    _OF_ANY_SERVER,
 )
+_KNOWN = (
+    Provider("openai", "https://api.openai.com/v1", ("OPENAI_API_KEY",), _OF_OPENAI, ("refusal",), "strict"),
+    Provider("azure", None, ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY"), _OF_OPENAI, ("refusal",), "strict"),
+    Provider(
+        "anthropic",
+        "https://api.anthropic.com",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        _names(f"{_BASIC} top_k thinking_budget parallel_tool_calls"),
+    ),
+    Provider(
+        "openrouter",
+        "https://openrouter.ai/api/v1",
+        ("OPENROUTER_API_KEY", "OR_API_KEY"),
+        _names(
+            f"{_ALL} top_k repetition_penalty",
+            reasoning_effort="reasoning.effort",
+            thinking_budget="reasoning.max_tokens",
+        ),
+        ("reasoning", "reasoning_details"),
+        "strict",
+    ),
+    Provider(
+        "gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        _names(_BASIC, thinking_budget="extra_body.google.thinking_config.thinking_budget"),
+        ("extra_content",),
+    ),
+    Provider(
+        "deepseek",
+        "https://api.deepseek.com",
+        ("DEEPSEEK_API_KEY",),
+        _names(f"{_BASIC} {_LOGPROBS}"),
+        ("reasoning_content",),
+        "none",
+    ),
+    Provider(
+        "groq",
+        "https://api.groq.com/openai/v1",
+        ("GROQ_API_KEY",),
+        _names(f"{_BASIC} parallel_tool_calls seed", max_tokens="max_completion_tokens"),
+        ("reasoning",),
+        "listed",
+    ),
+    Provider(
+        "mistral",
+        "https://api.mistral.ai/v1",
+        ("MISTRAL_API_KEY",),
+        _names(f"{_BASIC} {_PENALTIES} parallel_tool_calls", seed="random_seed"),
+        ("thinking_chunks",),
+        "strict",
+    ),
+    Provider(
+        "together_ai",
+        "https://api.together.xyz/v1",
+        ("TOGETHER_API_KEY", "TOGETHERAI_API_KEY", "TOGETHER_AI_API_KEY", "TOGETHER_AI_TOKEN"),
+        _names(f"{_BASIC} {_PENALTIES} seed top_k repetition_penalty"),
+        ("reasoning", "reasoning_content"),
+    ),
+    Provider("xai", "https://api.x.ai/v1", ("XAI_API_KEY",), _OF_OPENAI, ("reasoning_content",)),
+    Provider("cerebras", "https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",), _OF_OPENAI, ("reasoning",)),
+    replace(SERVER, name="hosted_vllm", keys=("HOSTED_VLLM_API_KEY",)),
+)
+PROVIDERS = MappingProxyType({each.name: each for each in _KNOWN})
+_AZURES_HOST = re.compile(r"https://[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com(/|$)")
 
 
-class LitellmClient:
-    """Creating one checks the provider, its key and its parameters, without a call."""
+@dataclass(frozen=True)
+class Route:
+    """How one model is reached. `provider` is whose rules hold there, and `headers` carry the key."""
 
-    def __init__(self, settings: ModelSettings, timeout: float) -> None:
-        litellm.suppress_debug_info = True
-        litellm.disable_hf_tokenizer_download = True
-        # Its log lines can quote a provider's error, key included.
-        logging.getLogger("LiteLLM").disabled = True
-        warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's own types
-        litellm.client_session = litellm.client_session or LeasingClient()  # for providers that use OpenAI's SDK
-        self._http = {"client": HTTPHandler(client=LeasingClient())} if settings.provider in _TAKE_A_HANDLER else {}
-        check_provider(settings)
-        self._key = key_to_pass(settings)
-        self._keyless = self._key == NO_KEY
-        self._timeout = timeout
-        self._extras = extra_parameters(settings)
-        if settings.provider == "chatgpt":
-            self.cautions, self._takes_seed = [check_subscription(settings)], False
-        else:
-            _check_key(settings)
-            _check_parameters(settings)
-            self._takes_seed = _refusal(settings, {"seed": 1}) is None
-            unseeded = f"{settings.model} takes no seed, so only the journal can reproduce its replies."
-            self.cautions = [unseeded] if settings.send_seed and not self._takes_seed else []
-        self.cautions += _redirection(settings)
-        self._price = price_of(settings)
-
-    def complete(self, request: Request) -> Reply:
-        settings = request.settings
-        body = copy.deepcopy(request_body(request))  # litellm edits schemas and messages in place
-        if not self._takes_seed:
-            body.pop("seed", None)
-        call = partial(
-            litellm.completion,
-            model=settings.model,
-            timeout=self._timeout,
-            max_retries=0,  # the gateway is the only retry layer
-            num_retries=0,
-            api_base=settings.api_base,
-            api_key=self._key,
-            **self._http,
-            **body,
-            **copy.deepcopy(self._extras),
-        )
-        response = _within(self._timeout, call, keyless=self._keyless)
-        reply = read_completion(response.model_dump(), request)
-        return replace(reply, cost=self._cost(response, reply))
-
-    def _cost(self, response: Any, reply: Reply) -> float | None:
-        """litellm's own figure knows of cached tokens, but it gives 0 where it lacks a price or a count."""
-        if self._price is None:
-            return None
-        reckoned: float | None = None if reply.tokens_estimated else response._hidden_params.get("response_cost")
-        return reckoned or self._price.of(reply.input_tokens, reply.output_tokens)
+    provider: Provider
+    address: str
+    headers: Mapping[str, str]
+    key: str | None
 
 
-def _within(seconds: float, call: Callable[[], Any], *, keyless: bool) -> Any:
-    """litellm times each read alone, so a server that trickles spaces would hold a call for ever."""
-    answer: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(call())
-        except Exception as error:
-            answer.set_exception(_call_error(error, keyless=keyless))
-
-    Thread(target=run, daemon=True).start()
-    try:
-        return answer.result(seconds)
-    except TimeoutError:
-        raise CallError(f"the answer was not complete after {seconds:g} s", Fault.PASSING) from None
+def is_called_directly(settings: ModelSettings) -> bool:
+    """Otherwise litellm calls it."""
+    if settings.client == "litellm" or settings.provider not in PROVIDERS or settings.name.startswith("responses/"):
+        return False
+    if settings.provider == "gemini":  # only its own format has these
+        return settings.top_k is None and settings.seed is None
+    if settings.provider == "azure":  # litellm knows the ways to sign in without a key
+        has_key = settings.api_key_env or any(map(key_in, PROVIDERS["azure"].keys))
+        return bool(has_key) and "/deployments/" not in (settings.api_base or "")
+    return True
 
 
-def _redirection(settings: ModelSettings) -> list[str]:
-    note = "{} is set, so {} is called there, with its provider's key. Only an address in api_base goes on record."
-    return [note.format(name, settings.model) for name in redirections(settings)]
+def route_to(settings: ModelSettings) -> Route:
+    """Raises BadInputError if its address or its key is missing."""
+    provider = PROVIDERS[settings.provider]
+    address = _address_of(settings, provider)
+    is_its_own = is_at_home(settings) or provider.address is None
+    variable = next(filter(key_in, provider.keys), None) if is_its_own and not settings.api_key_env else None
+    key = key_in(variable) if variable else key_for(settings)
+    if key is None and provider.address and settings.api_base is None:
+        raise missing_key(settings, [provider.keys[0]])
+    headers = {"Content-Type": "application/json", "User-Agent": "goalgraph"}
+    if provider.name == "anthropic":
+        headers["anthropic-version"] = "2023-06-01"
+    if key:
+        own = {"anthropic": "x-api-key", "azure": "api-key"}.get(provider.name)
+        headers |= {own: key} if own and variable != "ANTHROPIC_AUTH_TOKEN" else {"Authorization": f"Bearer {key}"}
+    if is_at_home(settings):
+        headers |= _account_headers(provider)
+    return Route(_speaker_at(address, settings) if provider.name == "openai" else provider, address, headers, key)
 
 
-def check_provider(settings: ModelSettings) -> None:
-    providers = {*OWN_PROVIDERS, *(getattr(each, "value", each) for each in litellm.provider_list)}
-    if settings.provider not in providers:
-        advice = hint(settings.provider, providers)
-        if not advice.startswith("Did"):
-            advice = f"For a model on the Hugging Face hub, write local/{settings.model}."
-        raise BadInputError(f"'{settings.provider}' in {settings.model} is not a provider. {advice}")
+def _address_of(settings: ModelSettings, provider: Provider) -> str:
+    """As the provider's own SDK would complete it."""
+    address = settings.api_base or next(map(os.environ.get, redirections(settings)), None) or provider.address
+    if address is None:
+        variable = address_variables(provider.name)[0]
+        raise BadInputError(f"{settings.model} needs an address. Give its api_base, or: export {variable}=...")
+    address = address.strip().rstrip("/")
+    if not address.startswith(("http://", "https://")):
+        raise BadInputError(f"{redirections(settings)[0]} must be an address such as http://localhost:8000/v1.")
+    if provider.name == "anthropic":
+        return re.sub("(/v1(/messages)?)?$", "/v1", address, count=1)
+    if provider.name == "azure":
+        return re.sub("(/openai)?(/v1)?$", "/openai/v1", address, count=1)
+    if provider.name == "gemini":
+        return re.sub(r"(?<=googleapis\.com)$|/v1beta$", "/v1beta/openai", address, count=1)
+    return address
 
 
-def _check_key(settings: ModelSettings) -> None:
-    if address_of(settings):
-        return  # a server of the user's own may take no key
-    missing = litellm.validate_environment(settings.model, api_key=key_for(settings))["missing_keys"]
-    # Ollama's address is listed as missing although it has a default.
-    missing = [variable for variable in missing if variable != "OLLAMA_API_BASE"]
-    if missing:
-        raise missing_key(settings, missing)
+def _speaker_at(address: str, settings: ModelSettings) -> Provider:
+    """`openai/NAME` is also how people name a model at any other server."""
+    if _AZURES_HOST.match(address):
+        return PROVIDERS["azure"]
+    for provider in _KNOWN:
+        if provider.name != "anthropic" and is_providers_host(provider.name, address):
+            return provider
+    # A proxy for OpenAI. Its older names are also given to local models, for clients that know no others.
+    if re.match(r"gpt-([5-9]|\d\d)|o\d", settings.name) or (not settings.api_base and listing_of(settings.model)):
+        return replace(PROVIDERS["openai"], takes_back=_OF_ANY_SERVER)
+    return SERVER
 
 
-def _check_parameters(settings: ModelSettings) -> None:
-    seed = {} if settings.seed is None else {"seed": settings.seed}
-    for name, value in (settings.parameters() | seed).items():
-        if _refusal(settings, {name: value}):
-            raise refuse_parameter(settings, name)
-
-
-def _refusal(settings: ModelSettings, parameters: Json) -> Exception | None:
-    try:
-        litellm.get_optional_params(model=settings.name, custom_llm_provider=settings.provider, **parameters)
-    except litellm.UnsupportedParamsError as error:
-        refusal: Exception = error
-        return refusal
-    return None
-
-
-def _call_error(error: Exception, *, keyless: bool) -> CallError:
-    # litellm gives these the status 500, though no server was asked.
-    is_not_set_up = _was_caused_by(error, "ModuleNotFoundError") or "Missing credentials" in str(error)
-    if is_not_set_up or isinstance(error, litellm.UnsupportedParamsError):
-        return CallError(str(error), Fault.FATAL)
-    if isinstance(error, litellm.ContextWindowExceededError | litellm.ContentPolicyViolationError):
-        return CallError(f"HTTP {error.status_code}: {error}", Fault.FINAL)
-    if _was_caused_by(error, "ConnectError"):
-        return CallError(f"cannot connect: {error}", Fault.UNREACHABLE)
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return http_error(getattr(error, "status_code", 500), str(error), headers.get("retry-after"), keyless=keyless)
-
-
-def _was_caused_by(error: BaseException | None, class_name: str) -> bool:
-    """By name, because litellm's providers use more than one HTTP library."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        if type(error).__name__ == class_name:
-            return True
-        seen.add(id(error))
-        error = error.__cause__ or error.__context__
-    return False
-
-
-def extra_parameters(settings: ModelSettings) -> Json:
-    """`top_k` and `repetition_penalty` as litellm must be given them. Raises BadInputError where they would be lost."""
-    if settings.provider == "openai" and settings.api_base:
-        extras = settings.extra_parameters()
-        return {"extra_body": extras} if extras else {}
-    given = settings.model_dump(include=set(_AS_VLLM), exclude_none=True)
-    names = _OWN_NAMES.get(settings.provider, {})
-    for name in sorted(given.keys() - names.keys()):
-        raise refuse_parameter(settings, name)
-    return {names[name]: value for name, value in given.items()}
+def _account_headers(provider: Provider) -> dict[str, str]:
+    """Those that its SDK takes from the environment."""
+    lines = os.environ.get(f"{provider.name.upper()}_CUSTOM_HEADERS", "").splitlines()
+    headers = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    if provider.name == "openai":
+        headers["OpenAI-Organization"] = key_in("OPENAI_ORG_ID") or key_in("OPENAI_ORGANIZATION")
+        headers["OpenAI-Project"] = key_in("OPENAI_PROJECT_ID")
+    return {name: value for name, value in headers.items() if name and value}

@@ -7,8 +7,8 @@ from typing import Any
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.calls import Request, text_of
+from goalgraph.models.formats.replies import estimate_tokens
 from goalgraph.models.settings import ModelSettings
-from goalgraph.models.wire import estimate_tokens
 from goalgraph.session import Json, Reply, ToolCall
 
 _SCRIPTS = ("echo", "constant", "random")

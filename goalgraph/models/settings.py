@@ -136,17 +136,6 @@ class ModelSettings(Connection):
         """The parameters that are set."""
         return {name: value for name in PARAMETERS if (value := getattr(self, name)) is not None}
 
-    def parameters(self) -> dict[str, float]:
-        """The sampling parameters that are set and that OpenAI's format has."""
-        given = {"temperature": self.temperature, "top_p": self.top_p, "max_tokens": self.max_tokens}
-        return {name: value for name, value in given.items() if value is not None}
-
-    def extra_parameters(self) -> dict[str, float]:
-        """The others, for a server of the user's own. vLLM and llama.cpp each ignore the other's name for one."""
-        penalty = self.repetition_penalty
-        given = {"top_k": self.top_k, "repetition_penalty": penalty, "repeat_penalty": penalty}
-        return {name: value for name, value in given.items() if value is not None}
-
     def with_parameters(self, parameters: Json | None) -> "ModelSettings":
         """With one call's parameters laid over these. Raises ValueError for a value that will not do."""
         if not parameters:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from goalgraph._util.hashes import PACKAGE, code_hashes, digest, file_sha256
 from goalgraph.errors import BadInputError
+from goalgraph.models.parameters import ignores_temperature
 from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
@@ -133,7 +134,9 @@ def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, f
     for owner, by_role in prepared.automatic.items():
         for role, name in ((role, name) for role, names in by_role.items() for name in names):
             if was_frozen(owner, f"{role}.{name}", OWN_DEFAULTS[name]):
-                settings[owner][role][name] = plan.settings_of(owner)[f"{role}.{name}"] = OWN_DEFAULTS[name]
+                plan.settings_of(owner)[f"{role}.{name}"] = OWN_DEFAULTS[name]
+                if name != "temperature" or not ignores_temperature(ModelSettings(**settings[owner][role])):
+                    settings[owner][role][name] = OWN_DEFAULTS[name]
     return replace(prepared, settings=settings, plan=plan)
 
 

@@ -37,7 +37,7 @@ class RunnerSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     concurrency: int = Field(ge=1, le=1024)
-    timeout: float = Field(gt=0)
+    timeout: float | None = Field(gt=0)
     retries: int | None = Field(ge=0, le=20)
     mlflow: bool
     tracking_uri: str | None = None
@@ -52,7 +52,7 @@ class RunnerSettings(BaseModel):
         return Caps(self.max_calls, self.max_tokens, self.max_cost)
 
     def new_gateway(self) -> Gateway:
-        return Gateway(timeout=self.timeout, retries=self.retries, concurrency=self.concurrency)
+        return Gateway(timeout=self.timeout, retries=self.retries)
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from goalgraph.errors import hint
-from goalgraph.models.prices import price_of
+from goalgraph.models.prices import longest_reply, price_of
 from goalgraph.models.settings import models_of
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.plan import Plan
@@ -156,7 +156,8 @@ def _spending(outlook: Outlook) -> str:
     if not any(each.calls for each in outlook.ceiling.values()) and kind != "at most":
         return heading
     table = format_table(Table([kind, "calls", "tokens in", "tokens out", "cost"], rows))
-    return f"{heading}\n{table}\nThis takes every reply to fill its max_tokens. A pilot shows what is usual."
+    basis = "This takes every reply to fill its max_tokens, or with none set the model's own limit."
+    return f"{heading}\n{table}\n{basis} A pilot shows what is usual."
 
 
 def spending_ceiling(prepared: PreparedStudy, rehearsal: Rehearsal) -> dict[str, Usage]:
@@ -173,8 +174,8 @@ def _ceiling(prepared: PreparedStudy, rehearsal: Rehearsal, owner: str, sessions
     models, total = models_of(prepared.settings[owner]), Usage()
     for role, in_a_session in calls.items():
         count, price = sessions * in_a_session, price_of(models[role])
-        tokens_in, tokens_out = count * prompt, count * (models[role].max_tokens or 1024)
-        cost = price.of(tokens_in, tokens_out) if price else 0.0
+        tokens_in, tokens_out = count * prompt, count * longest_reply(models[role])
+        cost = price.at(prompt).of(tokens_in, tokens_out) if price else 0.0
         total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
     return total
 
@@ -195,7 +196,7 @@ def _carried(prepared: PreparedStudy, owner: str, calls: Counter[str]) -> int:
     if calls.total() <= 1:
         return 0
     declaration, settings = declaration_of(prepared.subject), prepared.settings[owner]
-    lengths = {role: model.max_tokens or 1024 for role, model in models_of(settings).items() if calls[role]}
+    lengths = {role: longest_reply(model) for role, model in models_of(settings).items() if calls[role]}
     half_of_all = sum(calls[role] * length for role, length in lengths.items() if role not in _OFF_STAGE) // 2
     if declaration.most_carried is None:
         return half_of_all

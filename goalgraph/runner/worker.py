@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from goalgraph.errors import RunError
-from goalgraph.models.clients import Tell
+from goalgraph.models.clients import USUAL_TIMEOUT, Tell
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.prepare import PreparedStudy
@@ -77,7 +77,7 @@ class Worker:
             return Ending(assignment, "finished")
         if not record.is_due(plan):
             return Ending(assignment, "lost", record.losses[-1], attempts=record.attempts)
-        watchdog = Watchdog(assignment.session_id, self.prepared.runner.timeout, listener.tell)
+        watchdog = Watchdog(assignment.session_id, self.prepared.runner.timeout or USUAL_TIMEOUT, listener.tell)
         with closing(JournalWriter(path, entries)) as journal:
             live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
             ending = play(spec_in_study(self.prepared, link), entries, live)

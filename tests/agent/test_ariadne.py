@@ -132,7 +132,7 @@ def test_a_game_that_is_saved_and_restored_at_every_turn_asks_just_the_same(lab,
                     )
 
         server.respond, server.requests = respond, []
-        with closing(Gateway(timeout=60, retries=0, concurrency=1)) as gateway:
+        with closing(Gateway(timeout=60, retries=0)) as gateway:
             settings = check_arm(own | blocks, declaration_of(play), (), ())
             play_alone(subject, settings, lab.path / f"{restoring}.jsonl", gateway)
         return [body["messages"] for body in server.requests]

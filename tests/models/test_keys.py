@@ -7,10 +7,10 @@ import pytest
 
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.calls import Request
-from goalgraph.models.connections import NO_KEY, key_to_pass
 from goalgraph.models.gateway import Gateway
-from goalgraph.models.keys import key_for
+from goalgraph.models.litellm_connections import NO_KEY, key_to_pass
 from goalgraph.models.prices import price_of
+from goalgraph.models.providers import route_to
 from goalgraph.models.settings import ModelSettings
 from support.lab import CONVERSES
 from support.server import ModelServer, Raw
@@ -41,7 +41,7 @@ def sent_to(server, **settings):
     server.respond = lambda body: Raw(401, {"error": {"message": "Who are you?"}})
     server.headers.clear()
     model = ModelSettings(**settings)
-    with closing(Gateway(timeout=10, retries=0, concurrency=1)) as gateway, pytest.raises(RunError) as caught:
+    with closing(Gateway(timeout=10, retries=0)) as gateway, pytest.raises(RunError) as caught:
         gateway.open(model)
         gateway.complete(Request(model, [{"role": "user", "content": "Hi"}], seed=1, role="judge"))
     return f"{server.headers[0]} {server.paths[-1]} {server.requests[-1]}", str(caught.value)
@@ -91,7 +91,7 @@ def test_an_address_that_the_environment_gives_beside_the_key_gets_it(server, mo
 def test_the_providers_own_https_host_has_its_key_and_its_price(address, is_its_own):
     """Nothing is called."""
     model = ModelSettings(model="openai/gpt-4o", api_base=address)
-    assert (key_for(model) == "canary-OPENAI_API_KEY") == (price_of(model) is not None) == is_its_own
+    assert (route_to(model).key == "canary-OPENAI_API_KEY") == (price_of(model) is not None) == is_its_own
     assert (key_to_pass(model) == NO_KEY) != is_its_own
 
 

@@ -38,7 +38,7 @@ def test_calls_in_flight_each_have_a_pool_of_their_own_which_later_calls_reuse(s
     server.respond = once_all_have_asked
     settings = ModelSettings(model=model, api_base=server.url, api_key_env="TEST_KEY", client="litellm")
     requests = [Request(settings, [{"role": "user", "content": "Hello"}], seed) for seed in range(AT_ONCE)]
-    with closing(Gateway(timeout=90, retries=0, concurrency=AT_ONCE)) as gateway, ThreadPoolExecutor(AT_ONCE) as pool:
+    with closing(Gateway(timeout=90, retries=0)) as gateway, ThreadPoolExecutor(AT_ONCE) as pool:
         gateway.open(settings)
         for _ in range(2):
             assert [reply.text for reply in pool.map(gateway.complete, requests)] == ["Hi"] * AT_ONCE

@@ -96,10 +96,10 @@ def test_the_chatgpt_subscription_needs_a_login_and_says_what_it_changes(lab, se
     server.respond = lambda body: subscription("Hi")
     lab.study(CONVERSES)
     words = ["actor.model=chatgpt/gpt-5.4", *ONCE]
-    assert "does not take temperature=0.7" in lab.run(*words, expect=2).err
-    assert "needs a ChatGPT login" in lab.run(*words, "actor.temperature=null", expect=2).err
+    assert "does not take temperature=0.7" in lab.run(*words, "actor.temperature=0.7", expect=2).err
+    assert "needs a ChatGPT login" in lab.run(*words, expect=2).err
     log_in(lab, server, monkeypatch)
-    assert "system prompt before yours" in lab.run(*words, "actor.temperature=null").err
+    assert "system prompt before yours" in lab.run(*words).err
     assert answer_and_tokens(lab) == ("chatgpt", "Hi", "11", "7")
     assert lab.export()[0]["cost"] == ""
     assert (server.paths[0], server.headers[0]["Authorization"]) == ("/v1/responses", f"Bearer {KEY}")
@@ -173,7 +173,7 @@ def test_retries_wait_as_the_server_asks_or_else_twice_as_long_each_time(server,
     headers = {"nothing": {}, "seconds": {"Retry-After": "7"}, "date": {"Retry-After": later}}[asked]
     server.respond = lambda body: Raw(503, {"error": {"message": "down"}}, headers)
     settings = ModelSettings(model="openai/x", api_base=server.url, client=client)
-    gateway = Gateway(timeout=10, retries=4, concurrency=1)
+    gateway = Gateway(timeout=10, retries=4)
     gateway.stopping = CountedWaits()
     gateway.open(settings)
     with pytest.raises(CallError):
@@ -229,6 +229,7 @@ def test_fall_backs_apply_only_when_asked_for_and_each_row_names_who_answered(la
         [{"model": "anthropic/claude-sonnet-4-5", "api_base": spare.url, "api_key_env": "SPARE_KEY"}]
     )
     words = [*server.overrides, f"actor.fallbacks={fallbacks}", "runner.retries=0", "replicates=1"]
+    words.append("actor.temperature=0.7")
     assert "strict_provider is on" in lab.run(*words, "store=strict", expect=1).err
     assert not spare.requests
 

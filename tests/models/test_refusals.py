@@ -39,7 +39,7 @@ def refusal(status, message):
 
 def fault_of(server, **settings):
     model = ModelSettings(model="openai/x", api_base=server.url, **settings)
-    with closing(Gateway(timeout=10, retries=1, concurrency=1)) as gateway, pytest.raises(CallError) as caught:
+    with closing(Gateway(timeout=10, retries=1)) as gateway, pytest.raises(CallError) as caught:
         gateway.open(model)
         gateway.complete(Request(model, [{"role": "user", "content": "Hi"}], seed=1))
     return caught.value.fault

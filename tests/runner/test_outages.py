@@ -106,7 +106,7 @@ def test_a_fall_back_answers_after_the_usual_retries(lab, server, clock):
 
 def test_an_address_that_has_answered_any_role_or_process_is_waited_for_when_it_refuses(clock, tmp_path):
     def fault_of(model, retries=0):
-        with closing(gateway.Gateway(timeout=5, retries=retries, concurrency=1)) as worker:
+        with closing(gateway.Gateway(timeout=5, retries=retries)) as worker:
             worker.responded.folder = tmp_path
             worker.open(settings := ModelSettings(model=model, api_base=server.url))
             try:

@@ -104,7 +104,7 @@ def check_stops(flow, notes):
 
 def test_no_runnable_document_exceeds_its_stops_or_its_stated_most_calls(tmp_path):
     fired, seeds = Counter(), count()
-    with closing(Gateway(timeout=5, retries=0, concurrency=4)) as gateway:
+    with closing(Gateway(timeout=5, retries=0)) as gateway:
         while fired.total() < DOCUMENTS:
             seed = next(seeds)
             flow, path = random_document(Random(seed)), tmp_path / "flow.json"

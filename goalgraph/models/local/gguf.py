@@ -7,16 +7,17 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
-
-import urllib3
 
 from goalgraph._util.hashes import file_sha256
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.direct import DirectClient
+from goalgraph.models.http import Connections
+from goalgraph.models.providers import SERVER, Route
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Reply
 
@@ -28,7 +29,7 @@ _SECONDS_TO_LOAD = 600
 
 
 class LlamaServer:
-    def __init__(self, settings: ModelSettings, timeout: float, connections: int) -> None:
+    def __init__(self, settings: ModelSettings, timeout: float) -> None:
         path = _model_file(settings.name)
         program = shutil.which("llama-server")
         if program is None:
@@ -49,11 +50,12 @@ class LlamaServer:
         )
         try:
             self._label = f"{path.name}@{file_sha256(path)[:7]} (llama.cpp)"
-            self._wait_until_loaded(f"http://127.0.0.1:{port}/health", path)
+            self._wait_until_loaded(Connections(f"http://127.0.0.1:{port}", 2), path)
         except BaseException:
             self.close()
             raise
-        self._client = DirectClient(f"http://127.0.0.1:{port}/v1", key, timeout, connections)
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+        self._client = DirectClient(settings, Route(SERVER, f"http://127.0.0.1:{port}/v1", headers, key), timeout)
 
     def complete(self, request: Request) -> Reply:
         if self._process.poll() is not None:
@@ -64,14 +66,12 @@ class LlamaServer:
         self._process.communicate()
         self._log.close()
 
-    def _wait_until_loaded(self, url: str, path: Path) -> None:
+    def _wait_until_loaded(self, server: Connections, path: Path) -> None:
         deadline = time.monotonic() + _SECONDS_TO_LOAD
         while self._process.poll() is None and time.monotonic() < deadline:
-            try:
-                if urllib3.request("GET", url, timeout=2, retries=False).status == 200:
+            with suppress(CallError):  # it is not listening yet
+                if server.send("/health", {}).status == 200:
                     return
-            except urllib3.exceptions.HTTPError:
-                pass  # it is not listening yet
             time.sleep(0.1)
         raise BadInputError(f"llama-server could not load {path}: {self._last_words()}")
 

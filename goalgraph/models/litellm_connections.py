@@ -17,7 +17,10 @@ from goalgraph.models.settings import ModelSettings
 NO_KEY = "none"
 _LITELLMS_STAND_INS = ("fake-api-key", "stub-xinference-key")
 # These have no host of their own, so their key can only be meant for the user's address.
-_SELF_HOSTED: tuple[str, ...] = ("azure", "databricks", "heroku", "snowflake", "watsonx")
+_SELF_HOSTED = (
+    *("azure", "databricks", "heroku", "snowflake", "watsonx"),
+    *("hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "xinference"),
+)
 # These send a login that they fetch for themselves, whatever key they are given.
 _SIGNED_IN = (
     "bedrock",
@@ -98,6 +101,3 @@ class LeasingClient(httpx.Client):
 def _close_all(clients: LifoQueue[httpx.Client]) -> None:
     while not clients.empty():
         clients.get().close()
-
-
-_SELF_HOSTED += ("hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "xinference")

@@ -1,0 +1,102 @@
+"""A reply's JSON Schema, cut down to what a provider can enforce. The reply is still checked against the whole."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from goalgraph.session import Json
+
+_SHAPE = ("type", "enum", "const", "description", "title", "required", "$ref")
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+# Without one of these a schema would have another shape, not only looser limits.
+_UNENFORCEABLE = frozenset({"allOf", "not", "if", "patternProperties", "prefixItems", "dependentSchemas"})
+_NEVER_TOLD = ("properties", "$defs", "definitions", "anyOf", "oneOf", "items", "additionalProperties", "$schema")
+_LOOKS_AROUND = re.compile(r"\(\?<?[=!]|\\[bB1-9]")
+_LARGE_RANGE = re.compile(r"(?<!\\)\{(\d+,)?\d{2,},?\}")
+
+
+class _UnenforceableError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Subset:
+    """`limits` are the keywords that it keeps, and `rewrite` gives a pattern as it can take it, if it can."""
+
+    limits: tuple[str, ...] = ()
+    rewrite: Callable[[str], str | None] = str
+    all_required: bool = False
+
+
+def for_openai(schema: Json) -> Json | None:
+    """What `strict` takes. None if that would change the answers allowed, as it would for an optional property."""
+    subset = _Subset((*_NUMBERS, "minItems", "maxItems"), all_required=True)
+    return _within(subset, schema) if schema.get("type") == "object" else None
+
+
+def for_anthropic(schema: Json) -> Json | None:
+    return _within(_Subset(rewrite=lambda pattern: _LARGE_RANGE.sub("*", pattern)), schema)
+
+
+def for_cohere(schema: Json) -> Json | None:
+    return _within(_Subset(rewrite=_unanchored), schema) if schema.get("type") == "object" else None
+
+
+def in_words(schema: Json) -> str:
+    """For the prompt of a model that cannot be held to it."""
+    return f"Answer with JSON alone, in the form of this JSON Schema: {json.dumps(schema, ensure_ascii=False)}"
+
+
+def _unanchored(pattern: str) -> str | None:
+    inner = re.sub(r"^\^|(?<!\\)\$$", "", pattern)
+    return None if re.search(r"(?<!\\)(\$|(?<!\[)\^)", inner) else inner
+
+
+def _within(subset: _Subset, schema: Json) -> Json | None:
+    try:
+        return _cut(schema, subset)
+    except _UnenforceableError:
+        return None
+
+
+def _cut(node: Any, subset: _Subset) -> Json:
+    """A limit that is cut, or a pattern that is rewritten, is told in the description instead."""
+    if not isinstance(node, dict) or not _can_be_closed(node, all_required=subset.all_required):
+        raise _UnenforceableError
+    kept: Json = {}
+    for name, value in node.items():
+        if name in ("properties", "$defs", "definitions"):
+            kept[name] = {key: _cut(part, subset) for key, part in value.items()}
+        elif name in ("anyOf", "oneOf"):
+            kept["anyOf"] = [_cut(part, subset) for part in value]
+        elif name == "items":
+            kept[name] = _cut(value, subset)
+        elif name in _SHAPE or name in subset.limits or (name == "format" and value in _FORMATS):
+            kept[name] = value
+        elif name == "pattern" and not _LOOKS_AROUND.search(value) and (pattern := subset.rewrite(value)):
+            kept[name] = pattern
+    if "$ref" in kept:  # which may have no keyword beside it
+        return {name: kept[name] for name in ("$ref", "$defs") if name in kept}
+    if told := {
+        name: value for name, value in node.items() if name not in _NEVER_TOLD and kept.get(name, ...) != value
+    }:
+        kept["description"] = f"{kept.get('description', '')} {json.dumps(told, ensure_ascii=False)}".strip()
+    return kept | {"additionalProperties": False} if "properties" in kept else kept
+
+
+def _can_be_closed(node: Json, *, all_required: bool) -> bool:
+    if not _UNENFORCEABLE.isdisjoint(node) or node.keys().isdisjoint(
+        ("type", "enum", "const", "anyOf", "oneOf", "$ref")
+    ):
+        return False
+    kinds = node.get("type", ())
+    if "array" in kinds and "items" not in node:
+        return False
+    if "object" not in kinds:
+        return True
+    names, required = set(node.get("properties", ())), set(node.get("required", ()))
+    is_open = node.get("additionalProperties", not names) is not False or "properties" not in node
+    return not is_open and (required == names if all_required else required <= names)
