@@ -26,7 +26,7 @@ _STATUSES = MappingProxyType({"server_error": 500, "rate_limit_exceeded": 429})
 
 
 def is_needed(settings: ModelSettings, provider: Provider, *, with_tools: bool) -> bool:
-    """Some models, and the greatest effort, have no other. From GPT-5.4 none can both think and call tools in a chat."""
+    """Some models and efforts have no other API. From GPT-5.4, a chat cannot have both thinking and tools."""
     if settings.api or provider.name not in ("openai", "azure"):
         return settings.api == "responses"
     listing = listing_of(settings.model)
