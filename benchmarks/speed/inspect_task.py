@@ -1,4 +1,4 @@
-"""The same load for Inspect AI, tuned for speed: `python inspect_task.py URL SESSIONS TURNS CONCURRENCY`."""
+"""The same load for Inspect AI, tuned for speed: `python inspect_task.py MODEL SESSIONS TURNS CONCURRENCY`."""
 
 import gc
 import sys
@@ -21,12 +21,15 @@ def converse(turns: int) -> Any:
     return solve
 
 
-def main(url: str, sessions: int, turns: int, concurrency: int) -> None:
+def main(model: str, sessions: int, turns: int, concurrency: int) -> None:
     gc.set_threshold(50000, 20, 100)
+    # Its fastest way to each: no stream, and at OpenAI the chat API.
+    options = {"responses_api": False} if model.startswith("openai/") else {}
     samples = [Sample([ChatMessageSystem(content="Be brief.")], target="reply") for _ in range(sessions)]
     [log] = inspect_ai.eval(
         inspect_ai.Task(samples, solver=solver(converse)(turns), scorer=includes()),
-        model=get_model("openai-api/bench/bench", base_url=url, api_key="none"),
+        model=get_model(model, streaming=False, **options),
+        max_tokens=1024,  # or Anthropic's SDK insists on a stream
         max_connections=concurrency,
         max_samples=concurrency,
         display="none",

@@ -1,6 +1,7 @@
-"""An OpenAI-compatible server that costs next to nothing, and times its callers: `python server.py LATENCY [WORDS]`.
+"""A server that costs next to nothing, and times its callers: `python server.py LATENCY [WORDS]`.
 
-It prints its port. When its input closes, it prints what it saw as JSON and ends.
+It speaks OpenAI's chat format and Anthropic's. It prints its port. When its input closes, it prints what it saw as
+JSON and ends.
 """
 
 import asyncio
@@ -8,9 +9,11 @@ import json
 import re
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import cast
+from typing import Any, cast
 
+Json = dict[str, Any]
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
@@ -40,27 +43,30 @@ class Connection(asyncio.Protocol):
         if ended and length and len(body) >= int(length[1]):
             self._received = b""
             self._seen.first_request = self._seen.first_request or time.time()
+            answer = _message if b"/messages" in head else _completion
             if self._latency:
-                asyncio.get_running_loop().call_later(self._latency, self._reply, len(body))
+                asyncio.get_running_loop().call_later(self._latency, self._reply, answer, len(body))
             else:
-                self._reply(len(body))
+                self._reply(answer, len(body))
 
-    def _reply(self, size: int) -> None:
+    def _reply(self, answer: Callable[[str, int], Json], size: int) -> None:
         self._seen.replies += 1
-        message = {"role": "assistant", "content": f"This is reply number {self._seen.replies},{self._text}"}
-        body = json.dumps(
-            {
-                "id": "reply",
-                "object": "chat.completion",
-                "created": 1,
-                "model": "bench",
-                "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-                "usage": {"prompt_tokens": size // 4, "completion_tokens": 12, "total_tokens": size // 4 + 12},
-            }
-        ).encode()
+        body = json.dumps(answer(f"This is reply number {self._seen.replies},{self._text}", size // 4)).encode()
         head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(body)
         self._transport.write(head + body)
         self._seen.last_reply = time.time()
+
+
+def _completion(text: str, tokens: int) -> Json:
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 12, "total_tokens": tokens + 12}
+    head = {"id": "reply", "object": "chat.completion", "created": 1, "model": "bench"}
+    return head | {"choices": [choice], "usage": usage}
+
+
+def _message(text: str, tokens: int) -> Json:
+    head = {"id": "reply", "type": "message", "role": "assistant", "model": "bench", "stop_reason": "end_turn"}
+    return head | {"content": [{"type": "text", "text": text}], "usage": {"input_tokens": tokens, "output_tokens": 12}}
 
 
 async def serve(latency: float, words: int = 0) -> None:
