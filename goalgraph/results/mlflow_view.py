@@ -1,6 +1,7 @@
 """Copies one registration into MLflow. Every write can be repeated without leaving a duplicate."""
 
 import json
+import posixpath
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -58,7 +59,7 @@ class View:
         self._tags = {
             _REGISTRATION: f"{self._registration.registered_at:%Y%m%dT%H%M%S.%f}",
             "fingerprint": self._registration.fingerprint,
-            _LAYOUT: "2",
+            _LAYOUT: "3",
             "simulated": show(self._plan.simulated),
         }
         self._users_tags: dict[str | None, Json] = {}
@@ -307,8 +308,15 @@ def metrics_of(values: Json, time: float, step: int = 0) -> list[Any]:
 
 
 def key_of(name: str) -> str:
-    """MLflow refuses other characters, and names that could be read as paths."""
-    return re.sub(r"[^\w .-]|^\.+", "_", name)[:250] or "_"
+    """MLflow refuses other characters, and names that could be read as other paths.
+
+    A name that has to change ends in a hash of itself, so that no two become one.
+    """
+    is_own_path = posixpath.normpath(name) == name and not name.startswith(("..", "/")) and name != "."
+    if is_own_path and re.fullmatch(r"[\w ./:-]{1,250}", name):
+        return name
+    readable = re.sub(r"[^\w .:-]|^\.+", "_", name)[:241]
+    return f"{readable}-{digest(name)[:8]}"
 
 
 def milliseconds(seconds: float) -> int:

@@ -21,6 +21,8 @@ from support.lab import ASKS_THREE_TIMES, wait_until
 from support.server import free_port, seeded_reply
 
 ACTIVE = "select run_uuid from runs where lifecycle_stage = 'active'"
+ALIKE = ("a/b", "a:b", "a_b", "a@b", "a//b", "../pass@1", "a" * 250 + "1", "a" * 250 + "2")
+ODD = {name: number for number, name in enumerate(ALIKE, 101)} | {"tiny": -(10**400)}
 
 
 def count(store, table):
@@ -75,7 +77,8 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
 
 def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
     store = lab.path / "mlruns"
-    odd_names = ASKS_THREE_TIMES.replace("draw=session.rng.random()", '**{"../pass@1": 1}')
+    odd_names = ASKS_THREE_TIMES.replace("draw=session.rng.random()", f"**{ODD}")
+    odd_names = odd_names.replace('{"length"', '{"huge": 10**400, "length"')
     lab.study(odd_names.replace("    return", "    assert session.replicate == 0\n    return"))
     lab.run("runner=serial", expect=1)
     caught_up(lab)
@@ -85,6 +88,11 @@ def test_mlflow_catches_up_without_duplicates_and_cannot_harm_a_run(lab):
     caught_up(lab)
     whole = [count(store, table) for table in ("runs", "metrics", "params")]
     assert whole[0] == 1 + 4
+    [run] = MlflowClient(f"sqlite:///{store}/mlflow.db").search_runs(["1"], "tags.`goalgraph.session_id` = 'a-r0'")
+    metrics = run.data.metrics
+    assert [metrics[f"turn.{name}"] for name in ("a/b", "a:b", "a_b")] == [101, 102, 103]
+    assert {value for name, value in metrics.items() if name.startswith("turn.")} >= set(range(101, 109))
+    assert (metrics["huge"], metrics["turn.tiny"]) == (sys.float_info.max, -sys.float_info.max)
 
     shutil.rmtree(store / "artifacts")
     caught_up(lab)
