@@ -7,6 +7,7 @@ import shutil
 from contextlib import chdir
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from goalgraph.agent.graph.graphml import from_graphml
@@ -54,6 +55,20 @@ def play(session):
 arms = {{{MARKUP!r}: {{"prompt": {MARKUP!r}}}, "b": {{"prompt": "B"}}}}
 study = Study(subject=play, items=[*range(15)], fixed_items=True, arms=arms)
 """
+SEES = """
+def play(session):
+    active = b'<svg xmlns="http://www.w3.org/2000/svg" onload="console.error(1)"/>'
+    content = [
+        {"type": "text", "text": "What does this show?"},
+        image_part("chart.png"),
+        file_part(active, filename="drawing.svg"),
+        file_part(active + b" ", filename="false.png", media_type="image/png"),
+        {"type": "image_url", "image_url": {"url": session.config.address}},
+    ]
+    session.ask("actor", [{"role": "user", "content": content}], max_tokens=50)
+
+study = Study(subject=play, arms={"a": {}}, base={"address": ""}, replicates=1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +105,30 @@ def copy(runs):
     folder = shutil.copytree(runs.folder(), runs.folder(name="copy"))
     yield folder
     shutil.rmtree(folder)
+
+
+def test_a_prompts_image_is_shown_other_files_are_downloads_and_an_address_is_not_fetched(page, runs, server, request):
+    folder = runs.folder("sees")
+    request.addfinalizer(lambda: shutil.rmtree(folder.parent))
+    with chdir(runs.path):
+        Image.radial_gradient("L").save("chart.png")
+        runs.study(SEES, "sees")
+        runs.run(f"address={server.url}/cat.png", study="sees")
+    page.goto("/studies/sees/main/sessions/a-r0")
+    button(page, "Prompts of turn 1").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("max_tokens=50")
+    expect(dialog).to_contain_text(f"{server.url}/cat.png")
+    expect(dialog.locator("img")).to_have_count(1)
+    assert dialog.locator("img").evaluate(WIDTH) == 256
+    for name in ("drawing.svg", "false.png"):
+        link = dialog.get_by_role("link", name=name)
+        headers = page.request.get(link.get_attribute("href")).headers
+        assert (headers["content-type"], headers["content-disposition"]) == ("application/octet-stream", "attachment")
+        assert downloaded(page, link).path().read_bytes().startswith(b"<svg")
+    next(folder.glob("files/*.png")).write_bytes(b"GIF89a")
+    assert "was edited" in page.request.get(dialog.locator("img").get_attribute("src")).text()
+    assert page.request.get("/studies/sees/main/sessions/a-r0/files/%2E%2E%2Fregistration.json").status == 404
 
 
 def test_from_the_list_to_a_prompt_and_two_arms_side_by_side(page, runs):

@@ -10,6 +10,7 @@ from goalgraph._util.values import show
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results import description
 from goalgraph.results.transcript import format_transcript
+from goalgraph.runtime.message_files import UNKNOWN_TYPE, format_of
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import PageRoute, as_json, embedded, render
 from goalgraph.web.studies import lists
@@ -135,6 +136,15 @@ def graph(session: TheSession, view: str, turn: int) -> Response:
         if each.title == view:
             return as_json(graph_at(session, each, turn))
     raise NotFoundError(f"The session has no '{view}'.")
+
+
+@router.get("/{study}/{name}/sessions/{session_id}/files/{file}")
+def message_file(session: TheSession, file: str) -> Response:
+    """Only a raster image is shown, and its bytes say whether it is one. Anything else might run as a page."""
+    content = session.file(file)
+    if (found := format_of(content)).is_raster:
+        return Response(content, media_type=found.media_type)
+    return Response(content, media_type=UNKNOWN_TYPE, headers={"Content-Disposition": "attachment"})
 
 
 @router.get("/{study}/{name}/sessions/{session_id}/attachments/{attachment}")

@@ -4,16 +4,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from goalgraph._util.values import show
-from goalgraph.models.calls import text_of
+from goalgraph.errors import RunError
+from goalgraph.results.transcript import answer_of, caption_of, details_of, pieces_of
 from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal
+from goalgraph.runtime.message_files import STORED_NAME, data_of, decode, reference_to
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
+from goalgraph.store.message_files import fault_in, parts_in
 from goalgraph.store.records import SessionRecord, summarise
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies.catalogue import StoredStudy
 from goalgraph.web.studies.progress import State, state_of
 
 _AGENT = "goalgraph.agent.subject.play"
+_RASTERS = (".png", ".jpg", ".gif", ".webp")
 
 
 @dataclass
@@ -75,10 +79,21 @@ class StoredSession:
             raise NotFoundError(f"The session has no turn {number}.")
         turn = self.turns[number - 1]
         recalled = (turn.row or {}).get("recalled") if self.is_agent else None
-        return {"calls": [_call(entry) for entry in turn.entries], "recalled": recalled or []}
+        return {"calls": [_call(entry, self.url) for entry in turn.entries], "recalled": recalled or []}
+
+    def file(self, name: str) -> bytes:
+        """One that a prompt held. An earlier journal has it inline."""
+        if STORED_NAME.fullmatch(name) and (path := self.study.folder.files / name).exists():
+            if fault := fault_in(path):
+                raise RunError(f"{fault}, so it is not what the model was sent. Restore it from a copy.")
+            return path.read_bytes()
+        for part in parts_in(self.entries):
+            if isinstance(text := data_of(part), str) and (reference_to(part) or {}).get("stored") == name:
+                return decode(text)
+        raise NotFoundError(f"The store has no file '{name}'.")
 
 
-def _call(entry: Json) -> Json:
+def _call(entry: Json, url: str) -> Json:
     about = {name: entry[name] for name in ("branch", "seconds") if name in entry}
     if entry["kind"] == "failure":
         return about | {"role": "failed attempt", "reply": entry["reason"]}
@@ -88,17 +103,35 @@ def _call(entry: Json) -> Json:
         result = f"raised {error['type']}: {error['message']}" if error else show(entry["result"])
         return about | {"role": f"step {asked['name']}", "reply": result}
     reply = entry["reply"]
-    messages = [{"role": show(each["role"]), "content": _content(each)} for each in asked["messages"]]
+    messages = [_message(each, url) for each in asked["messages"]]
     messages += [{"role": name, "content": show(asked[name])} for name in ("schema", "tools") if asked[name]]
-    answer = [reply["text"], *(f"{call['name']}({show(call['arguments'])})" for call in reply["tool_calls"])]
     return about | {
         "role": asked["role"],
         "model": reply["model"],
+        "details": details_of(entry),
         "messages": messages,
         "reasoning": reply["reasoning"],
-        "reply": "\n".join(filter(None, answer)),
+        "reply": answer_of(reply),
+        "refusal": reply.get("refusal", ""),
     }
 
 
-def _content(message: Json) -> str:
-    return "\n".join(filter(None, [text_of(message), message.get("tool_calls") and show(message["tool_calls"])]))
+def _message(message: Json, url: str) -> Json:
+    """`content` is its text. One with files has `pieces` too: its texts and files, in order."""
+    pieces = [each if isinstance(each, str) else _file(each, url) for each in pieces_of(message)]
+    texts = [each for each in pieces if isinstance(each, str)]
+    shown = {"role": show(message["role"]), "content": "\n".join(texts)}
+    return shown if texts == pieces else shown | {"pieces": pieces}
+
+
+def _file(part: Json, url: str) -> Json | str:
+    """A remote image is only ever text, since loading it would tell its host who is reading."""
+    if (reference := reference_to(part)) is None:
+        return f"[{caption_of(part, None)}]"
+    name, holder = reference["stored"], part[part["type"]]
+    return {
+        "caption": caption_of(part, reference),
+        "url": f"{url}/files/{name}",
+        "is_image": name.endswith(_RASTERS),
+        "filename": show(holder.get("filename", name)) if isinstance(holder, dict) else name,
+    }

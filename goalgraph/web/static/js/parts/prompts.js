@@ -1,6 +1,6 @@
 // A turn's calls exactly as they were sent, with what memory put into them marked.
 import { openDialog } from "./dialogs.js";
-import { counted, factList, h } from "./dom.js";
+import { counted, factList, h, shown } from "./dom.js";
 import { charactersRecalled, columnsOf } from "./turn.js";
 
 function marked(text, passages) {
@@ -9,9 +9,15 @@ function marked(text, passages) {
   return text.split(passage).map((part, index) => [index > 0 && h("mark", null, passage), marked(part, passages)]);
 }
 
-function call({ role, model, branch, seconds, messages = [], reasoning, reply }, recalled, open) {
-  const part = (label, content, kind = "") =>
-    h(`div.message${kind}`, null, h("small", null, label), h("pre", null, content));
+function file({ caption, url, is_image, filename }) {
+  const link = h("a", { href: url, download: filename }, caption);
+  return h("figure", null, is_image && h("img", { src: url, alt: "An image in the prompt", loading: "lazy" }), link);
+}
+
+function call({ role, model, branch, seconds, details = {}, messages = [], reasoning, reply, refusal }, recalled, open) {
+  const row = (label, content, kind = "") => h(`div.message${kind}`, null, h("small", null, label), content);
+  const part = (label, content, kind) => row(label, h("pre", null, content), kind);
+  const piece = (each) => (typeof each === "string" ? h("pre", null, marked(each, recalled)) : file(each));
   const about = [branch, model, seconds !== undefined && `${seconds} s`].filter(Boolean).join(" · ");
   return h(
     "details.call",
@@ -21,11 +27,13 @@ function call({ role, model, branch, seconds, messages = [], reasoning, reply },
       null,
       h("strong", null, role),
       about,
-      h("span.opening.clip", null, messages[0]?.content.slice(0, 160)),
+      h("span.opening.clip", null, shown(messages[0]?.content ?? "").slice(0, 160)),
     ),
-    messages.map((message) => part(message.role, marked(message.content, recalled))),
+    Object.entries(details).map(([name, text]) => part(name, text)),
+    messages.map(({ role, content, pieces = [shown(content)] }) => row(role, h("div", null, pieces.map(piece)))),
     reasoning && part("reasoning", reasoning, ".reply"),
     part(messages.length ? "reply" : "result", reply, ".reply"),
+    refusal && part("refusal", refusal, ".reply"),
   );
 }
 
