@@ -74,4 +74,4 @@ def test_chatgpt_is_ready_only_with_a_login(tmp_path):
         assert not ready()
         (tmp_path / "auth.json").write_text("{}")
         assert ready()
-        assert api.set(provider="chatgpt", model="gpt-5.4")["provider"] == "chatgpt"
+        assert api.set(provider="chatgpt", model="gpt-6-luna")["provider"] == "chatgpt"

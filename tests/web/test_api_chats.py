@@ -149,6 +149,8 @@ def test_looking_makes_no_chat(api):
 
 
 def test_presets_make_a_chat_each_with_its_own_model_window_and_patience(api, served):
+    for path in ("/api/agent_library", "/add_agent"):
+        assert "cannot set extra_body" in api.refusal(path, agent_name="Eve", goal="Win.", extra_body={"a": 1})
     ann = api.post("/api/agent_library", agent_name="Ann", goal="Win.", model="openai/big", context_window=1, top_p=0.5)
     bob = api.post("/api/agent_library", agent_name="Bob", goal="Lose.", persistence=2, patience=None, provider="")
     assert (
@@ -158,7 +160,7 @@ def test_presets_make_a_chat_each_with_its_own_model_window_and_patience(api, se
     assert (chat["chat_name"], chat["chat_mode"]) == ("Ann and Bob", "agent_agent")
     api.play(3)
     *_, planner, actor, judge = served.models.requests
-    assert (actor["model"], actor["top_p"], actor["temperature"], judge["model"]) == ("big", 0.5, 0.7, "x")
+    assert (actor["model"], actor["top_p"], "temperature" in actor, judge["model"]) == ("big", 0.5, False, "x")
     assert "A duel." not in prompt_of(actor)
     assert "A duel." in prompt_of(planner)
     assert [(row["model"], row["persistence"], row["verdict"]) for row in api.rows()[:2]] == [

@@ -144,6 +144,7 @@ def test_the_study_file_passes_plan_and_holds_peoples_text_as_text(api, lab, tas
 def test_the_connection_test_says_what_happened_and_changes_nothing(api, served):
     served.models.respond = lambda body: f"Hello from {body['model']}."
     assert api.post("/test_llm_configuration", model="other")["message"] == "Hello from other."
+    assert not {"temperature", "max_tokens", "max_completion_tokens"} & served.models.requests[-1].keys()
     assert api.get("/get_llm_settings")["settings"]["model"] == "x"
     served.models.respond = lambda body: Raw(503, "Warming up")
     result = api.post("/test_llm_configuration")

@@ -305,6 +305,10 @@ def test_models_for_a_chat_and_for_one_agent(page, models):
         page.keyboard.press("Tab")
     button(own, "Test the connection").click()
     expect(own.locator("[data-kind=good]")).to_be_visible()
+    for effort, stored in (("low", "low"), ("default", None)):
+        with page.expect_response("**/update_llm_settings") as saved:
+            own.get_by_label("Reasoning effort").select_option(label=effort)
+        assert saved.value.json()["settings"]["reasoning_effort"] == stored
     button(page, f"Edit {first}").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_text("Its own model").click()

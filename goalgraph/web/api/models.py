@@ -45,7 +45,8 @@ def try_model(workspace: Workspace, model: ModelSettings) -> Future[ConnectionTe
 
 
 def _try(workspace: Workspace, model: ModelSettings) -> ConnectionTest:
-    alone = model.model_copy(update={"max_tokens": 32, "thinking_budget": None, "strict_provider": True})
+    brief = model.max_tokens and min(model.max_tokens, 32)  # a model that is sent no limit may refuse one
+    alone = model.model_copy(update={"max_tokens": brief, "thinking_budget": None, "strict_provider": True})
     request = Request(alone, [{"role": "user", "content": "Say hello in five words."}], seed=0)
     started, stopping, failures = time.monotonic(), Event(), list[str]()
 

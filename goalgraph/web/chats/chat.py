@@ -10,6 +10,7 @@ from threading import Event, RLock
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.records.state import PlayerState
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.runtime.message_files import folder_beside
 from goalgraph.session import Json
 from goalgraph.web.chats.errors import BusyError, NotFoundError
 from goalgraph.web.chats.settings.resolver import Resolver
@@ -153,6 +154,11 @@ class Chat:
         if not is_id(journal_id):
             raise NotFoundError("That turn has no journal.")
         return self.folder / "journals" / f"{journal_id}.jsonl"
+
+    @property
+    def files(self) -> Path:
+        """The images and files in its prompts, which a memory of the user's own may send."""
+        return folder_beside(self.folder / "journals" / "any.jsonl")
 
     def _keep(self, count: int) -> None:
         dropped = self._file.steps[count:]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from goalgraph.agent.graph.names import aim_key
 from goalgraph.errors import BadInputError
-from goalgraph.models.settings import ModelSettings
+from goalgraph.models.settings import AUTO, OWN_DEFAULTS, ModelSettings
 from goalgraph.plan.conf import literal
 from goalgraph.session import Json, plain
 from goalgraph.web.chats.settings.resolver import as_chat_agent
@@ -66,8 +66,11 @@ def study_text(story: Story) -> str:
         notes.append("The agent's own context window holds for the judge too.")
     if models["judge"] == models["actor"] and resolver.roles["judge"] == resolver.roles["actor"]:
         del models["judge"]  # so that it follows the actor, if the study is run on another model
-    base |= {role: _to_write(model, resolver.roles.get(role, {})) for role, model in models.items()}
-    base["actor"]["temperature"] = models["actor"].temperature  # the shipped conf/ has one of its own
+    for role, model in models.items():  # left out, a temperature or a limit would be up to conf/ and the provider
+        base[role] = _to_write(model, resolver.roles.get(role, {})) | model.model_dump(include=set(OWN_DEFAULTS))
+    chosen = story.setup.actor.parameters() | (agents[0].parameters() if story.has_keeper else {})
+    # So that the study, like the chat, can be moved to a model that refuses them.
+    base["actor"] |= {name: AUTO for name in story.setup.automatic_in("actor") if name not in chosen}
     for name, value in base.items():
         literal(name, value)  # refuses what `goalgraph plan` would
     return _fill(base, notes, solvable=story.has_keeper)
@@ -92,7 +95,7 @@ def _to_write(settings: BaseModel, at_start: Json) -> Json:
     """What is not a default, and what conf/ may have given another default."""
     own = settings.model_dump(exclude_defaults=True)
     if "api_base" in own:
-        own["api_key_env"] = None  # or a key that conf/ names for another server would go to this one
+        own |= dict.fromkeys(("api_key_env", "extra_headers"))  # or a key for conf/'s server would go to this one
     values = settings.model_dump(mode="json")
     return {name: value for name, value in values.items() if name in own or plain(at_start.get(name, value)) != value}
 

@@ -81,6 +81,10 @@ class Workspace:
             journals = [chat.journal(step.turn.journal) for step in story.steps if step.turn]
             for path in filter(Path.exists, [chat.folder / STEPS_FILE, *journals]):
                 shutil.copyfile(path, folder / path.relative_to(chat.folder))
+            if chat.files.is_dir():
+                shutil.copytree(
+                    chat.files, folder / chat.files.relative_to(chat.folder), ignore=shutil.ignore_patterns(".*")
+                )
             setup = story.setup.with_(chat_name=f"{story.setup.chat_name[:110]} (copy)", playing=None)
             write_record(folder / SETUP_FILE, setup)  # last, so that a listed chat is whole
         return self.chat(folder.name)

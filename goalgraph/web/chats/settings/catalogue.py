@@ -12,7 +12,7 @@ from types import MappingProxyType
 
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.keys import check_subscription, missing_key, own_server
-from goalgraph.models.settings import OWN_PROVIDERS, ROLES, Connection, ModelSettings, fallback_blocks
+from goalgraph.models.settings import AUTO, OWN_PROVIDERS, ROLES, Connection, ModelSettings, fallback_blocks
 from goalgraph.plan.settings import check
 from goalgraph.session import Json
 from goalgraph.web.chats.settings.defaults import Defaults
@@ -21,12 +21,12 @@ from goalgraph.web.chats.storage.records import ModelChoice
 # Each has one fixed address. Its label, the variable of its key, and some models to start from.
 _HOSTED = MappingProxyType(
     {
-        "openai": ("OpenAI", "OPENAI_API_KEY", ("gpt-4o-mini", "gpt-4o")),
-        "anthropic": ("Anthropic", "ANTHROPIC_API_KEY", ("claude-haiku-4-5", "claude-sonnet-4-5")),
-        "gemini": ("Google Gemini", "GEMINI_API_KEY", ("gemini-2.5-flash", "gemini-2.5-pro")),
+        "openai": ("OpenAI", "OPENAI_API_KEY", ("gpt-6-luna", "gpt-6.2-sol")),
+        "anthropic": ("Anthropic", "ANTHROPIC_API_KEY", ("claude-haiku-5-5", "claude-sonnet-5-5")),
+        "gemini": ("Google Gemini", "GEMINI_API_KEY", ("gemini-3.5-flash-lite", "gemini-3.8-flash")),
         "cohere": ("Cohere", "COHERE_API_KEY", ("command-a-03-2025", "command-r-plus-08-2024")),
         "mistral": ("Mistral", "MISTRAL_API_KEY", ("mistral-small-latest", "mistral-large-latest")),
-        "groq": ("Groq", "GROQ_API_KEY", ("llama-3.3-70b-versatile",)),
+        "groq": ("Groq", "GROQ_API_KEY", ("qwen/qwen3.8-27b",)),
         "openrouter": ("OpenRouter", "OPENROUTER_API_KEY", ("meta-llama/llama-3.2-3b-instruct",)),
         "huggingface": ("Hugging Face", "HUGGINGFACE_API_KEY", ("mistralai/Mistral-7B-Instruct-v0.3",)),
     }
@@ -34,7 +34,7 @@ _HOSTED = MappingProxyType(
 _LABELS = MappingProxyType(
     {"local": "Embedded", "gguf": "GGUF file", "scripted": "Scripted (simulated)", "chatgpt": "ChatGPT (by login)"}
 )
-_ADDRESS = ("api_base", "api_key_env", "client")
+_ADDRESS = ("api_base", "api_key_env", "client", "extra_headers")
 _HOW_TO_ADD = "To add one, name it when starting the app (goalgraph serve actor.model=...), or in conf/model/."
 # A name goes into a provider's URL, and litellm takes one that looks like an address for an address.
 _PLAIN_NAME = re.compile(r"(\w[\w.-]*/){0,3}\w[\w.:@-]*", re.ASCII)
@@ -55,6 +55,7 @@ class Provider:
 class Catalogue:
     def __init__(self, defaults: Defaults) -> None:
         self._roles = defaults.roles
+        self._automatic = defaults.automatic
         self._blocks = [*defaults.roles.values(), *defaults.other_models]
 
     def providers(self) -> list[Provider]:
@@ -82,12 +83,14 @@ class Catalogue:
             models=list(dict.fromkeys(models)),
         )
 
-    def first_choices(self) -> tuple[ModelChoice, ModelChoice]:
-        """A new chat's actor and judge."""
-        actor, judge = self._roles["actor"], self._roles["judge"]
+    def first_choices(self) -> tuple[ModelChoice, ModelChoice, list[str]]:
+        """A new chat's actor and judge, and their automatic parameters, which nobody has chosen and so are null."""
+        automatic = {role: self._automatic[role] for role in ROLES}
+        actor, judge = (self._roles[role] | dict.fromkeys(automatic[role]) for role in ROLES)
         if all(actor[name] == judge[name] for name in ("model", *_ADDRESS)):
             judge = {name: value for name, value in judge.items() if value != actor[name]}
-        return _as_choice(actor), _as_choice(judge)
+            automatic["judge"] = ["max_tokens"]  # as in a study, should it be given a model of its own
+        return _as_choice(actor), _as_choice(judge), [f"{role}.{name}" for role in ROLES for name in automatic[role]]
 
     def pick(self, provider: str | None, model: str | None, present: str | None) -> Json:
         """The provider and model that are meant, where either may be left out. `present` is the provider so far."""
@@ -102,7 +105,7 @@ class Catalogue:
         self.block(ModelChoice(**chosen), "actor")
         return chosen
 
-    def block(self, choice: ModelChoice, role: str) -> ModelSettings:
+    def block(self, choice: ModelChoice, role: str, automatic: Iterable[str] = ()) -> ModelSettings:
         model = f"{choice.provider}/{choice.model}"
         given = self._named(model, role)
         if given is None:
@@ -116,7 +119,9 @@ class Catalogue:
         fixed = {name: value for name, value in given.items() if name not in ModelChoice.model_fields}
         # A chat's parameters hold for its agents too, whose models may run elsewhere.
         hosted = {} if choice.provider in OWN_PROVIDERS else {"use_gpu": None}
-        return check(ModelSettings, fixed | choice.parameters() | hosted | {"model": model})
+        unset = {"max_tokens": None} | dict.fromkeys(automatic, AUTO)
+        thinking = {"thinking_budget": None} if choice.reasoning_effort else {}  # either takes the other's place
+        return check(ModelSettings, fixed | unset | thinking | choice.parameters() | hosted | {"model": model})
 
     def address(self, model: str, role: str) -> str | None:
         """Of the user's own server, if one serves this model."""

@@ -17,13 +17,17 @@ from goalgraph.study import Study
 
 @dataclass(frozen=True)
 class Defaults:
-    """`roles` has a complete model block for each role, and `other_models` those that conf/model/ names."""
+    """`roles` has a complete model block for each role, and `other_models` those that conf/model/ names.
+
+    `automatic` has the parameters that each role left `auto`.
+    """
 
     store: Path
     runner: RunnerSettings
     settings: AgentSettings
     roles: dict[str, Json]
     other_models: list[Json]
+    automatic: dict[str, list[str]]
 
 
 def read_defaults(overrides: Mapping[str, str]) -> Defaults:
@@ -41,4 +45,5 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
         raise BadInputError("The app takes no donor_graph. Upload the graph there, and load it into an agent.")
     roles = {role: block for role, block in composed.settings["a"].items() if is_model_block(role, block)}
     options = (resolve(root, conf.option("model", name)) for name in sorted(conf.names("model")))
-    return Defaults(composed.store, composed.runner, settings, roles, [option["actor"] for option in options])
+    others = [option["actor"] for option in options]
+    return Defaults(composed.store, composed.runner, settings, roles, others, composed.automatic["a"])

@@ -108,8 +108,13 @@ RUN_GROUPS = MappingProxyType(
 
 PARAMETERS = MappingProxyType(
     {
-        "temperature": Wording("Temperature", "Higher is more varied."),
-        "max_tokens": Wording("Longest reply", "In tokens."),
+        "temperature": Wording(
+            "Temperature", "Higher is more varied. By default 0.7 on this machine, and else the provider's own."
+        ),
+        "max_tokens": Wording(
+            "Longest reply", "In tokens. By default 1,024 on this machine, and else the provider's own."
+        ),
+        "reasoning_effort": Wording("Reasoning effort", "How much a reasoning model thinks before it answers."),
         "top_p": Wording("Top p", "Sample from the likeliest tokens that add up to this share."),
         "top_k": Wording("Top k", "Sample from this many of the likeliest tokens."),
         "repetition_penalty": Wording("Repetition penalty", "Above 1, tokens that were used are less likely."),

@@ -67,11 +67,13 @@ class Resolver:
     def model_of(self, setup: ChatSetup, choice: ModelChoice | None = None) -> ModelSettings:
         """The chat's actor, under whatever `choice` sets."""
         own = choice.model_dump(include=set(ModelChoice.model_fields), exclude_none=True) if choice else {}
-        return self.catalogue.block(setup.actor.model_copy(update=own), "actor")
+        return self.catalogue.block(setup.actor.model_copy(update=own), "actor", setup.automatic_in("actor"))
 
     def judge_of(self, setup: ChatSetup) -> ModelSettings:
         """As in a study, a judge with a model of its own inherits nothing."""
-        return self.catalogue.block(setup.judge, "judge") if setup.judge.model else self.model_of(setup, setup.judge)
+        if not setup.judge.model:
+            return self.model_of(setup, setup.judge)
+        return self.catalogue.block(setup.judge, "judge", setup.automatic_in("judge"))
 
     def _check_names(self, settings: AgentSettings) -> None:
         """A study may name a file or a module in some of these. A request may only pick from a list."""
@@ -108,7 +110,7 @@ def starter_setup(resolver: Resolver) -> ChatSetup:
         check(Agent, each.model_dump() | {"agent_id": new_id(), "agent_name": name})
         for name, each in talk.agents.items()
     ]
-    actor, judge = resolver.catalogue.first_choices()
+    actor, judge, automatic = resolver.catalogue.first_choices()
     return ChatSetup(
         chat_name=" and ".join(talk.agents)[:120],
         chat_mode="agent_agent",
@@ -117,5 +119,6 @@ def starter_setup(resolver: Resolver) -> ChatSetup:
         run_settings=resolver.run_settings({"scene": talk.scene, "keeper_rule": game.keeper_rule}),
         actor=actor,
         judge=judge,
+        automatic=automatic,
         servers=[],
     )

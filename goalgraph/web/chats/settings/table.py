@@ -16,7 +16,16 @@ from goalgraph.web.chats.storage.records import MAX_AGENTS, MAX_TEXT_CHARS, Chat
 C = TypeVar("C", bound=ModelChoice)
 
 _JUDGE = "judge_"
-_FIXED_AT_START = ("api_base", "api_key_env", "client", "fallbacks", "task_data", "task_targets")
+_FIXED_AT_START = (
+    "api_base",
+    "api_key_env",
+    "client",
+    "fallbacks",
+    "extra_headers",
+    "extra_body",
+    "task_data",
+    "task_targets",
+)
 
 
 class Labels(Record):

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from goalgraph.agent.conversation import NOTE, SCENE
 from goalgraph.agent.tasks.task import Play
+from goalgraph.models.settings import Effort
 from goalgraph.session import Json
 from goalgraph.web.chats.storage.changes import Change
 
@@ -46,6 +47,7 @@ class ModelChoice(Record):
     model: ModelWord | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_tokens: int | None = Field(default=None, ge=1, le=1_000_000)
+    reasoning_effort: Effort | None = None
     top_p: float | None = Field(default=None, gt=0, le=1)
     top_k: int | None = Field(default=None, ge=1, le=1_000_000)
     repetition_penalty: float | None = Field(default=None, gt=0, le=10)
@@ -112,7 +114,10 @@ class Spending(Record):
 
 
 class ChatSetup(Record):
-    """All of a chat that undo leaves alone. `seed` draws its keepers' games, and `run` counts Start new run."""
+    """All of a chat that undo leaves alone. `seed` draws its keepers' games, and `run` counts Start new run.
+
+    `automatic` are the parameters that depend on the model's provider for as long as they are null.
+    """
 
     chat_name: Title
     chat_mode: Mode
@@ -122,12 +127,16 @@ class ChatSetup(Record):
     run_settings: Json
     actor: ModelChoice
     judge: ModelChoice
+    automatic: list[str] = ["actor.max_tokens", "judge.max_tokens"]
     run: int = 1
     run_label: str = ""
     playing: Playing | None = None
     fast_graph_run: bool = False
     servers: list[OwnServer] | None = None
     max_cost: float | None = None
+
+    def automatic_in(self, role: str) -> list[str]:
+        return [name.removeprefix(f"{role}.") for name in self.automatic if name.startswith(f"{role}.")]
 
     def with_(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)

@@ -48,6 +48,8 @@ export function withChoices(about, values, { tasks, providers }, unset) {
     return task?.rules.length && choice([{ value: "", label: "the task's first" }, ...named(task.rules)]);
   if (about.name === "task_variant")
     return task?.variants.length && choice([{ value: "", label: "none" }, ...named(task.variants)]);
+  if (about.name.endsWith("reasoning_effort"))
+    return choice([{ value: "", label: unset || "default" }, ...about.choices]);
   if (about.name.endsWith("provider") && !about.name.includes("strict")) {
     const offered = providers.map(({ id, name, ready }) => ({
       value: id,
@@ -103,7 +105,7 @@ export class SettingsForm {
   }
 
   #rebuild(old, about, shape) {
-    const placeholder = { Model: "not set", Judge: "as the agents'" }[about.group];
+    const placeholder = { Model: "default", Judge: "as the agents'" }[about.group];
     const element = Object.assign(field({ placeholder, ...about }, this.settings[about.name]), { shape });
     const hadFocus = old.contains(document.activeElement);
     old.replaceWith(element);
