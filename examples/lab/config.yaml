@@ -3,7 +3,7 @@ actor:
   # Runs on this machine with no key. Its first use downloads 0.7 GB.
   model: local/HuggingFaceTB/SmolLM2-360M-Instruct
   # Or a hosted model, with its key in the environment:
-  #   model: openai/gpt-4o
+  #   model: openai/gpt-6-luna
   # Or a server of your own:
   #   model: openai/NAME
   #   api_base: http://localhost:8000/v1

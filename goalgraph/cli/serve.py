@@ -7,7 +7,7 @@ from goalgraph.cli.parsing import Commands, add_command, add_overrides
 
 
 def add_serve_command(commands: Commands) -> None:
-    summary, example = "start the web app: chats, graphs and studies", "--port 8080 actor.model=openai/gpt-4o-mini"
+    summary, example = "start the web app: chats, graphs and studies", "--port 8080 actor.model=openai/gpt-6-luna"
     parser = add_command(commands, "serve", _serve, summary, example)
     add_overrides(parser, "store=FOLDER, or a setting for new chats")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 picks a free one")

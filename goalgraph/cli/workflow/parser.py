@@ -63,7 +63,7 @@ def _add_run(actions: Commands) -> None:
         statuses="exit status: 0 success; 1 halted, failed or waiting for an answer; 2 bad input, nothing spent",
     )
     parser.add_argument("file", metavar="FILE", help="a .grooph.json document")
-    add_overrides(parser, "a setting, such as strong.model=openai/gpt-4o")
+    add_overrides(parser, "a setting, such as strong.model=openai/gpt-6.2-sol")
     parser.add_argument("--from", dest="source", metavar="FOLDER", help="start the run's folder as a copy of this one")
     parser.add_argument("--name", default="main", help="which run of the document (default: main)")
     parser.add_argument(
