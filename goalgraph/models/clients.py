@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from goalgraph._util.environment import stop_calls_home
 from goalgraph.models.calls import Client
 from goalgraph.models.catalogue import listing_of
-from goalgraph.models.direct import DirectClient
 from goalgraph.models.keys import is_at_home, redirections
 from goalgraph.models.providers import PROVIDERS, is_called_directly, route_to
 from goalgraph.models.scripted import ScriptedClient
@@ -46,6 +45,8 @@ class Clients:
         if note := note_of_retirement(settings):
             tell(note)
         if is_called_directly(settings):
+            from goalgraph.models.direct import DirectClient  # after any rehearsal, which looks for others' pycurl
+
             return DirectClient(settings, route_to(settings), self._timeout_of(settings), tell)
         from goalgraph.models.litellm_client import LitellmClient
 

@@ -138,7 +138,8 @@ class Quarantine:
             _in_force().remove(None)
 
     def admit_step(self, name: str) -> None:
-        if not self._runs_steps or any(client in sys.modules for client in _UNSEEN_CLIENTS):
+        ours = {"pycurl"} if "goalgraph.models.http" in sys.modules else set()
+        if not self._runs_steps or any(client in sys.modules for client in set(_UNSEEN_CLIENTS) - ours):
             raise self._refuse(f"run the step '{name}'")
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
