@@ -62,3 +62,8 @@ def text_of(message: Json) -> str:
     if isinstance(content, list):
         return "".join(part.get("text", "") for part in content if isinstance(part, dict))
     return str(content)
+
+
+def before_stop(text: str, stops: tuple[str, ...] | None) -> str:
+    """The text up to the first of `stops`, for a model on this machine."""
+    return text[: min((text.index(stop) for stop in stops or () if stop in text), default=None)]

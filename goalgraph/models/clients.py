@@ -34,7 +34,10 @@ class Clients:
         if settings.provider == "scripted":
             return ScriptedClient(settings)
         if settings.provider == "local":
-            return self._engine(settings, tell)
+            engine = self._engine(settings, tell)
+            for caution in engine.check(settings):
+                tell(caution)
+            return engine
         if settings.provider == "gguf":
             return self._server(settings, tell)
         for variable in redirections(settings)[:1]:

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
 
 import pytest
@@ -19,6 +20,16 @@ from goalgraph.models.settings import ModelSettings
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SETTINGS = ModelSettings(model=f"local/{NAME}", temperature=1.0, max_tokens=12)
+# It thinks unless told not to. With `opens` off it leaves the opening tag to the model, as SmolLM3's does.
+THINKING = """
+{%- for each in messages %}{{ '<|im_start|>' + each.role + '\\n' + each.content + '<|im_end|>\\n' }}{% endfor %}
+{{- '<|im_start|>assistant\\n' }}
+{%- if enable_thinking is false or '/no_think' in messages[0].content %}{{ '<think>\\n\\n</think>\\n\\n' }}
+{%- elif opens is not false %}{{ '<think>\\n' }}{% endif %}"""
+UNOPENED = {"chat_template_kwargs": {"opens": False}}
+CITY = {"type": "object", "properties": {"city": {"enum": ["Oslo", "Lima"]}}, "required": ["city"]}
+CITY |= {"additionalProperties": False}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": CITY}} for name in ("weather", "time")]
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +42,41 @@ def engine():
 @pytest.fixture(scope="module")
 def tokenizer():
     return load_cached_first(AutoTokenizer.from_pretrained, NAME)
+
+
+def with_template(engine, template):
+    """Another engine on the same weights."""
+    tokenizer = copy(engine._loaded.tokenizer)
+    tokenizer.chat_template = template
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine_module, "load_model", lambda name, **_: replace(engine._loaded, tokenizer=tokenizer))
+        return Engine(NAME, quantize=True)
+
+
+@pytest.fixture(scope="module")
+def thinker(engine):
+    thinker = with_template(engine, THINKING)
+    yield thinker
+    thinker.close()
+
+
+@pytest.fixture
+def wants(monkeypatch, tokenizer):
+    """Put in the weights' place a model that would write a given text, as this one was not trained to think."""
+
+    def script(text):
+        def read(model, chunks):
+            (chunk,) = chunks
+            chunk.cache.tokens.extend(chunk.tokens)
+            so_far = tokenizer.decode(chunk.cache.tokens)
+            written = max(length for length in range(len(text) + 1) if so_far.endswith(text[:length]))
+            logits = torch.zeros(1, len(tokenizer))
+            logits[0, tokenizer.encode(text[written:] + "<|im_end|>")[0]] = 50
+            return logits
+
+        monkeypatch.setattr(engine_module, "read_chunks", read)
+
+    return script
 
 
 @pytest.fixture
@@ -187,3 +233,161 @@ def test_top_k_the_penalty_and_a_fixed_seed_reach_the_sampler(engine):
 def test_a_gpu_that_is_asked_for_and_absent_is_refused():
     with pytest.raises(BadInputError, match="finds no GPU"):
         load_model(NAME, quantize=True, use_gpu=True)
+
+
+def test_a_stop_ends_the_reply_even_inside_a_token(engine, wants):
+    wants("Once upon a time there was")
+    cut = engine.complete(ask("Tell me a story.", "stop", stop=("never said", "on a ti")))
+    assert (cut.text, cut.finish_reason, cut.output_tokens) == ("Once up", "stop", 4)
+
+
+def test_the_penalties_follow_openai_s_formula(engine, monkeypatch, tokenizer):
+    logits = torch.zeros(1, len(tokenizer))
+    logits[0, tokenizer.convert_tokens_to_ids(["a", "b"])] = torch.tensor([20.0, 18.5])
+    monkeypatch.setattr(engine_module, "read_chunks", lambda model, chunks: logits)
+
+    def text(**settings):
+        return engine.complete(ask("a", "penalties", temperature=0, max_tokens=6, **settings)).text
+
+    assert text() == text(presence_penalty=1) == "aaaaaa"
+    assert text(presence_penalty=2) == "abaaaa"
+    assert text(frequency_penalty=1) == "aababa"
+
+
+def test_logprobs_are_the_model_s_own_and_change_no_reply(engine):
+    request = ask("Name a colour.", "logprobs", temperature=0, max_tokens=3, logprobs=True, top_logprobs=2)
+    reply = engine.complete(request)
+    assert "".join(each["token"] for each in reply.logprobs) == reply.text
+    first = reply.logprobs[0]
+    best, second = first["top_logprobs"]
+    assert first == best | {"top_logprobs": [best, second]}
+    assert second["logprob"] < best["logprob"] < 0
+    hot = engine.complete(ask("Name a colour.", "hot", temperature=2, max_tokens=1, logprobs=True, top_logprobs=2))
+    assert hot.logprobs[0]["top_logprobs"] == [best, second]
+
+    plain, scored = (
+        engine.complete(replace(ask("Peru's capital?", f"json{on}", logprobs=on), schema=CITY)) for on in (None, True)
+    )
+    assert "".join(each["token"] for each in scored.logprobs) == scored.text == plain.text
+    assert plain.logprobs is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "wanted", "called"),
+    [
+        ({}, "answer", []),
+        ({"tool_choice": "required"}, "answer", ["any"]),
+        ({"tool_choice": "weather"}, "time", ["weather"]),
+        ({"tool_choice": "none"}, "time", []),
+        ({"parallel_tool_calls": True}, "both", ["time", "weather"]),
+        ({"parallel_tool_calls": False, "tool_choice": "required"}, "both", ["any"]),
+    ],
+)
+def test_tool_choice_holds_whatever_the_model_would_rather_do(engine, wants, settings, wanted, called):
+    calls = [{"tool": name, "arguments": {"city": "Oslo"}} for name in ("time", "weather")]
+    wants(json.dumps({"answer": {"answer": {"city": "Oslo"}}, "time": calls[0], "both": {"calls": calls}}[wanted]))
+    reply = engine.complete(replace(ask("Hi", "choice", max_tokens=80, **settings), tools=TOOLS, schema=CITY))
+    assert reply.finish_reason == ("tool_calls" if called else "stop")
+    assert len({call.id for call in reply.tool_calls}) == len(called)
+    assert called == ["any"] or [call.name for call in reply.tool_calls] == called
+
+
+def test_with_tools_stops_and_logprobs_are_the_answer_s_alone(engine, wants):
+    wants('{"answer": "Yes it is: so"}')
+    reply = engine.complete(replace(ask("Hi", "inner", stop=(":",), logprobs=True), tools=TOOLS))
+    assert reply.text == "Yes it is"
+    assert [each["token"] for each in reply.logprobs] == ["Yes", " it", " is"]
+
+
+def test_the_budget_closes_the_thinking_and_then_the_schema_or_the_tool_holds(thinker):
+    request = ask("What is the capital of Peru?", "budget", temperature=0, thinking_budget=4, max_tokens=40)
+    answer = thinker.complete(replace(request, schema=CITY))
+    assert (answer.reasoning_tokens, list(json.loads(answer.text))) == (4, ["city"])
+    assert answer.reasoning
+    required = request.settings.with_parameters({"tool_choice": "time"})
+    call = thinker.complete(replace(request, settings=required, tools=TOOLS))
+    assert (call.reasoning_tokens, call.tool_calls[0].name) == (4, "time")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "settings", "expected"),
+    [
+        ("Hm. Oh.\n</think>\n\nSo. No", {"stop": (".", "\n")}, ("Hm. Oh.", "So", "stop")),
+        ("<think>So far\n</think>\n\nYes", {"extra_body": UNOPENED}, ("So far", "Yes", "stop")),
+        ("Yes", {"extra_body": UNOPENED}, ("", "Yes", "stop")),
+        ("one two three", {"max_tokens": 2}, ("one two", "", "length")),
+        ("Yes", {"reasoning_effort": "none"}, ("", "Yes", "stop")),
+        ("Yes", {"thinking_budget": 0}, ("", "Yes", "stop")),
+        ("Yes", {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}, ("", "Yes", "stop")),
+        ("So\n</think>\n\nYes", {"reasoning_effort": "medium"}, ("So", "Yes", "stop")),
+    ],
+)
+def test_thinking_is_kept_apart_and_counted(thinker, wants, tokenizer, wanted, settings, expected):
+    wants(wanted)
+    reply = thinker.complete(ask("Hi", "apart", **{"max_tokens": None, "logprobs": True, **settings}))
+    assert (reply.reasoning, reply.text, reply.finish_reason) == expected
+    assert reply.reasoning_tokens == len(tokenizer.encode(reply.reasoning))
+    assert "".join(each["token"] for each in reply.logprobs or ()) == reply.text
+
+
+@pytest.mark.parametrize(
+    ("wanted", "settings", "reasoning"),
+    [
+        ("So far\n</think>Prose", {}, "So far"),
+        ("So far", {}, "So far"),
+        ("<think>\nSo far\n</think>", {"extra_body": UNOPENED}, "So far"),
+        ("<think> one two three", {"extra_body": UNOPENED, "thinking_budget": 2}, "one two"),
+        ('{"city": "Oslo"}', {"extra_body": UNOPENED}, ""),
+        ("<think>\nSo far", {"reasoning_effort": "none"}, ""),
+    ],
+)
+def test_a_model_may_think_before_a_schema_holds(thinker, wants, wanted, settings, reasoning):
+    wants(wanted)
+    reply = thinker.complete(replace(ask("Hi", "before", max_tokens=None, **settings), schema=CITY))
+    assert (reply.reasoning, list(json.loads(reply.text))) == (reasoning, ["city"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({"reasoning_effort": "low"}, "has no thinking"),
+        ({"thinking_budget": 5}, "has no thinking"),
+        ({"extra_body": {"min_p": 0.1}}, "extra_body.min_p is for a server"),
+        ({"extra_headers": {"X-Title": "a"}}, "extra_headers is for a server"),
+        ({"api": "responses"}, "api is for a server"),
+        ({"extra_body": {"chat_template_kwargs": {"enable_thinking": True}}}, "reads no 'enable_thinking'"),
+    ],
+)
+def test_what_would_be_ignored_is_refused_as_a_setting_and_in_a_call(engine, passes, settings, phrase):
+    request = ask("Hi", "refused", **settings)
+    with pytest.raises(BadInputError, match=phrase):
+        engine.check(request.settings)
+    with pytest.raises(CallError, match=phrase) as caught:
+        engine.complete(request)
+    assert (caught.value.fault, passes) == (Fault.FATAL, [])
+    assert engine.check(SETTINGS.with_parameters({"reasoning_effort": "none"})) == []
+
+
+def test_thinking_that_the_engine_could_not_tell_from_the_answer_is_refused(engine):
+    other = with_template(engine, "{{ messages[0].content }}{% if enable_thinking %}[THINK]{% endif %}")
+    with pytest.raises(BadInputError, match="only between <think> tags"):
+        other.check(SETTINGS.with_parameters({"thinking_budget": 5}))
+    assert other.check(SETTINGS.with_parameters({"thinking_budget": 0})) == []
+    other.close()
+
+
+def test_a_prompt_may_switch_thinking_off_unless_a_setting_asks_for_it(thinker, wants):
+    wants("Yes")
+    assert thinker.complete(ask("Hi /no_think", "switch")).text == "Yes"
+    with pytest.raises(CallError, match="overrule the setting"):
+        thinker.complete(ask("Hi /no_think", "switch", reasoning_effort="medium"))
+
+
+def test_an_image_or_a_file_is_refused_not_dropped(engine, wants):
+    wants("Yes")
+    text = {"type": "text", "text": "What is this?"}
+    assert engine.complete(ask([text], "parts")).text == "Yes"
+    for part in ({"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}, {"type": "file"}):
+        with pytest.raises(CallError, match=f"part of type {part['type']}") as caught:
+            engine.complete(ask([text, part], "parts"))
+        assert caught.value.fault is Fault.FATAL

@@ -1,5 +1,6 @@
 """Serves every session's requests from one model, a token at a time, in shared forward passes."""
 
+from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Lock, Thread
 
@@ -7,12 +8,27 @@ from jinja2 import TemplateError
 from llguidance.hf import from_tokenizer
 
 from goalgraph._util.structured import split_reasoning
-from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.local.generation import Generation, json_matcher
+from goalgraph.errors import BadInputError
+from goalgraph.models.calls import CallError, Fault, Request, before_stop
+from goalgraph.models.local.generation import Generation, Marks, json_matcher
 from goalgraph.models.local.loading import load_model
+from goalgraph.models.local.output import Output, Phase
 from goalgraph.models.local.packed import PrefixCache, read_chunks
-from goalgraph.models.local.tools import choice_schema, plain_messages, read_choice
-from goalgraph.session import Reply, ToolCall
+from goalgraph.models.local.template import CLOSING, OPENING, QUESTION, ChatTemplate, last_tag
+from goalgraph.models.local.tools import as_written, choice_schema, plain_messages, read_choice
+from goalgraph.models.settings import ModelSettings
+from goalgraph.session import Json, Reply, ToolCall
+
+_USE_A_SERVER = "Name a gguf/ model, or your own server's as openai/NAME with an api_base."
+
+
+@dataclass(frozen=True)
+class _Prompt:
+    """`thinks` is whether the model is invited to think, and `is_open` whether the prompt has the opening tag."""
+
+    tokens: list[int]
+    thinks: bool
+    is_open: bool
 
 
 class Engine:
@@ -24,36 +40,34 @@ class Engine:
             eos_token=self._loaded.end_tokens,
         )
         self._tokenizer_lock = Lock()  # a Hugging Face tokenizer is not thread-safe
+        self._read_template()
         self._caches: dict[str, dict[str, PrefixCache]] = {}
         self._arrivals: SimpleQueue[Generation | None] = SimpleQueue()
         self._thread = Thread(target=self._serve, name="engine", daemon=True)
         self._thread.start()
 
+    def check(self, settings: ModelSettings) -> list[str]:
+        """Raise BadInputError for a setting that this model would not honour, and return what to tell the user."""
+        try:
+            self._variables(settings)
+            return self._template.cautions(settings)
+        except (BadInputError, TemplateError) as error:
+            raise BadInputError(f"{settings.model}: {error}") from None
+
     def complete(self, request: Request) -> Reply:
-        prompt = self._encode(request)
+        try:
+            prompt = self._encode(request)
+        except BadInputError as error:
+            raise CallError(str(error), Fault.FATAL) from None
+        except TemplateError as error:
+            raise CallError(f"its chat template refuses these messages: {error}", Fault.FATAL) from None
         caches = self._caches.setdefault(request.session_id, {})
         # Taken out while in use, since a session's branches may ask in one role at once.
         cache = caches.pop(request.role, None) or PrefixCache()
         generation = self._start(request, prompt, cache)
         finish_reason = generation.finish_reason.result()
         caches[request.role] = cache
-        with self._tokenizer_lock:
-            content = self._loaded.tokenizer.decode(generation.output, clean_up_tokenization_spaces=False)
-        calls: tuple[ToolCall, ...] = ()
-        if request.tools and finish_reason == "stop":
-            call_id = f"call_{len(request.messages)}"
-            content, calls = read_choice(content, call_id, structured=request.schema is not None)
-        reasoning, text = split_reasoning(content)
-        return Reply(
-            text=text,
-            reasoning=reasoning,
-            tool_calls=calls,
-            finish_reason="tool_calls" if calls else finish_reason,
-            model=self._loaded.label,
-            input_tokens=len(prompt),
-            output_tokens=len(generation.output),
-            cost=0.0,
-        )
+        return self._reply(request, len(prompt.tokens), generation.output, finish_reason)
 
     def release(self, session_id: str) -> None:
         self._caches.pop(session_id, None)
@@ -62,32 +76,92 @@ class Engine:
         self._arrivals.put(None)
         self._thread.join()
 
-    def _encode(self, request: Request) -> list[int]:
-        messages = plain_messages(request.messages, request.tools)
-        try:
-            with self._tokenizer_lock:
-                prompt: list[int] = self._loaded.tokenizer.apply_chat_template(
-                    messages, add_generation_prompt=True, return_dict=False
-                )
-        except TemplateError as error:
-            raise CallError(f"its chat template refuses these messages: {error}", Fault.FATAL) from None
-        return prompt
+    def _read_template(self) -> None:
+        tokenizer = self._loaded.tokenizer
+        self._template = ChatTemplate(tokenizer.get_chat_template(), lambda given: self._render([*QUESTION], given))
+        texts = (OPENING, f"\n{CLOSING}", self._template.gap() if self._template.has_think_tags else "")
+        self._marks = Marks(self._loaded.end_tokens, *(tokenizer.encode(t, add_special_tokens=False) for t in texts))
 
-    def _start(self, request: Request, prompt: list[int], cache: PrefixCache) -> Generation:
-        room = self._loaded.context_length - len(prompt)
+    def _render(self, messages: list[Json], variables: Json) -> str:
+        with self._tokenizer_lock:
+            render = self._loaded.tokenizer.apply_chat_template
+            return str(render(messages, add_generation_prompt=True, tokenize=False, **variables))
+
+    def _variables(self, settings: ModelSettings) -> Json:
+        extras = [f"extra_body.{name}" for name in settings.extra_body or () if name != "chat_template_kwargs"]
+        for name in (*extras, *(each for each in ("extra_headers", "api") if getattr(settings, each))):
+            raise BadInputError(f"{name} is for a server, and the embedded engine is none. Leave it out.")
+        variables = self._template.variables(settings)
+        asks_to_think = settings.reasoning_effort is not None or settings.thinking_budget is not None
+        if asks_to_think and not self._template.has_think_tags and self._template.thinks(variables):
+            raise BadInputError(f"the embedded engine reads thinking only between {OPENING} tags. {_USE_A_SERVER}")
+        return variables
+
+    def _encode(self, request: Request) -> _Prompt:
+        _refuse_all_but_text(request.messages)
+        variables, template = self._variables(request.settings), self._template
+        messages = plain_messages(request.messages, request.tools, parallel=bool(request.settings.parallel_tool_calls))
+        with self._tokenizer_lock:
+            tokens: list[int] = self._loaded.tokenizer.apply_chat_template(
+                messages, add_generation_prompt=True, return_dict=False, **variables
+            )
+        if not template.has_think_tags:
+            return _Prompt(tokens, thinks=False, is_open=False)
+        tag = last_tag(self._render(messages, variables))
+        is_as_set = tag == last_tag(template.prompt(variables))
+        if not is_as_set and variables.keys() & {"enable_thinking", "reasoning_effort"}:
+            raise BadInputError(
+                "these messages overrule the setting of how much to think, as /think or /no_think does. "
+                "Take that out of them, or drop the setting."
+            )
+        return _Prompt(tokens, template.thinks(variables) if is_as_set else tag != CLOSING, is_open=tag == OPENING)
+
+    def _reply(self, request: Request, input_tokens: int, output: Output, finish_reason: str) -> Reply:
+        if output.has_thought:
+            content = output.answer()
+        else:
+            with self._tokenizer_lock:
+                content = self._loaded.tokenizer.decode(output.tokens, clean_up_tokenization_spaces=False)
+        calls: tuple[ToolCall, ...] = ()
+        is_choice, structured = bool(request.tools) and finish_reason == "stop", request.schema is not None
+        if is_choice:
+            content, calls = read_choice(content, f"call_{len(request.messages)}", structured=structured)
+        content = before_stop(content, request.settings.stop)
+        reasoning, text = (output.thought(), content.strip()) if output.has_thought else split_reasoning(content)
+        written = as_written(content, structured=structured) if is_choice else ("", content)
+        return Reply(
+            text=text,
+            reasoning=reasoning,
+            tool_calls=calls,
+            finish_reason="tool_calls" if calls else finish_reason,
+            logprobs=output.logprobs(*written) if request.settings.logprobs and text else None,
+            model=self._loaded.label,
+            input_tokens=input_tokens,
+            output_tokens=len(output.tokens),
+            reasoning_tokens=output.reasoning_tokens(),
+            cost=0.0,
+        )
+
+    def _start(self, request: Request, prompt: _Prompt, cache: PrefixCache) -> Generation:
+        settings, room = request.settings, self._loaded.context_length - len(prompt.tokens)
         if room < 1:
             raise CallError(
-                f"the prompt has {len(prompt)} tokens, and the model reads {self._loaded.context_length}",
+                f"the prompt has {len(prompt.tokens)} tokens, and the model reads {self._loaded.context_length}",
                 Fault.FINAL,
             )
-        schema = choice_schema(request.tools, request.schema) if request.tools else request.schema
+        schema = request.schema
+        if request.tools:
+            parallel = bool(settings.parallel_tool_calls)
+            schema = choice_schema(request.tools, schema, settings.tool_choice, parallel=parallel)
+        phase = Phase.UNDECIDED if prompt.thinks or schema is None else Phase.ANSWERING
         generation = Generation(
             request,
-            prompt,
+            prompt.tokens,
+            Output(self._vocabulary, Phase.THINKING if prompt.is_open else phase, constrained=schema is not None),
             cache=cache,
             matcher=None if schema is None else json_matcher(self._vocabulary, schema),
-            end_tokens=self._loaded.end_tokens,
-            most_tokens=min(request.settings.max_tokens or room, room),
+            marks=self._marks,
+            most_tokens=min(settings.max_tokens or room, room),
         )
         if not generation.finish_reason.done():
             self._arrivals.put(generation)
@@ -118,3 +192,12 @@ class Engine:
                 if not generation.finish_reason.done():
                     failure = CallError(f"the embedded engine failed: {error}", Fault.FATAL)
                     generation.finish_reason.set_exception(failure)
+
+
+def _refuse_all_but_text(messages: list[Json]) -> None:
+    for message in messages:
+        for part in content if isinstance(content := message.get("content"), list) else ():
+            if (kind := part.get("type", "text") if isinstance(part, dict) else type(part).__name__) != "text":
+                raise BadInputError(
+                    f"the embedded engine reads only text, and was sent a part of type {kind}. {_USE_A_SERVER}"
+                )

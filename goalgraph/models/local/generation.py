@@ -1,6 +1,7 @@
 """One request on its way through the engine: what it reads next, and how it picks each token."""
 
 from concurrent.futures import Future
+from dataclasses import dataclass
 from random import Random
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
 
 from goalgraph.models.calls import CallError, Fault, Request
+from goalgraph.models.local.output import Output, Phase
 from goalgraph.models.local.packed import Chunk, PrefixCache
 from goalgraph.session import Json
 
@@ -28,29 +30,44 @@ def json_matcher(vocabulary: LLTokenizer, schema: Json) -> LLMatcher:
     return matcher
 
 
+@dataclass(frozen=True)
+class Marks:
+    """A model's tokens that end a reply, that open and close its thinking, and that then lead to its answer."""
+
+    ends: list[int]
+    opening: list[int]
+    closing: list[int]
+    gap: list[int]
+
+
 class Generation:
-    """`finish_reason` is resolved once `output` is complete."""
+    """`finish_reason` is resolved once `output` is complete. The matcher holds only once any thinking is over."""
 
     def __init__(
         self,
         request: Request,
         prompt: list[int],
+        output: Output,
+        *,
         cache: PrefixCache,
         matcher: LLMatcher | None,
-        end_tokens: list[int],
+        marks: Marks,
         most_tokens: int,
     ) -> None:
-        self.output: list[int] = []
+        self.output = output
         self.finish_reason: Future[str] = Future()
         self._settings = request.settings
         self._rng = Random(request.seed if request.settings.seed is None else request.settings.seed)
         self._prompt = prompt
         self._cache = cache
         self._matcher = matcher
-        self._end_tokens = end_tokens
+        self._marks = marks
         self._most_tokens = most_tokens
+        # With tools the output is JSON around the answer, so a stop is looked for once the answer is taken out.
+        self._stops = () if request.tools else request.settings.stop or ()
         self._unread = prompt[cache.keep_prefix_of(prompt) :]
-        self._write([])
+        self._forced = self._enforce([]) if output.phase is Phase.ANSWERING else self._close_if_spent()
+        self._write_forced()
 
     def next_chunk(self) -> Chunk:
         tokens, self._unread = self._unread[:_LONGEST_CHUNK], self._unread[_LONGEST_CHUNK:]
@@ -60,36 +77,86 @@ class Generation:
         """Take the logits that followed the last chunk."""
         if self._unread:
             return
-        token = self._sample(logits)
-        if token in self._end_tokens:
-            self.finish_reason.set_result("stop")
+        phase = self.output.phase
+        if self._forced:
+            self._write(self._forced.pop(0), logits)
+        elif (token := self._sample(logits)) not in self._marks.ends:
+            self._write(token, logits)
+            self._forced = self._forced_after(token, phase)
+        elif phase is Phase.THINKING and self._matcher is not None:  # it still owes its answer
+            self._forced = self._close()
+            self._write(self._forced.pop(0), logits)
         else:
-            self._write([token])
-
-    def _write(self, tokens: list[int]) -> None:
-        """Add tokens to the output, and after them any that the schema leaves no choice about."""
-        matcher = self._matcher
-        if matcher is not None:
-            matcher.consume_tokens(tokens)
-            forced = matcher.compute_ff_tokens()
-            matcher.consume_tokens(forced)
-            if matcher.is_error():
-                raise CallError(f"constrained decoding failed: {matcher.get_error()}", Fault.REJECTED)
-            tokens = tokens + forced
-        room = self._most_tokens - len(self.output)
-        self.output += tokens[:room]
-        self._unread += tokens[:room]
-        if matcher is not None and matcher.is_stopped() and len(tokens) <= room:
             self.finish_reason.set_result("stop")
-        elif len(tokens) >= room:
-            self.finish_reason.set_result("length")
+            return
+        self._write_forced()
+
+    def _write(self, token: int, logits: Tensor | None = None) -> None:
+        self.output.add(token)
+        self._unread.append(token)
+        if self._settings.logprobs and logits is not None and self.output.phase is not Phase.THINKING:
+            self.output.note_logprobs(logits, self._settings.top_logprobs or 0)
+
+    def _write_forced(self) -> None:
+        """Tokens that leave no choice are read in one pass, unless the probability of each is wanted."""
+        while (reason := self._ending()) is None and self._forced and not self._settings.logprobs:
+            self._write(self._forced.pop(0))
+        if reason is not None:
+            self.finish_reason.set_result(reason)
+
+    def _ending(self) -> str | None:
+        is_whole = self._matcher is not None and self._matcher.is_stopped() and not self._forced
+        if is_whole or self.output.has_reached(self._stops):
+            return "stop"
+        return "length" if len(self.output.tokens) >= self._most_tokens else None
+
+    def _forced_after(self, token: int, phase: Phase) -> list[int]:
+        """What must follow a token that was drawn in `phase`."""
+        if self._matcher is not None and phase is Phase.UNDECIDED and token == self._marks.opening[0]:
+            return self._marks.opening[1:] + (self._close() if self._settings.thinking_budget == 0 else [])
+        if self.output.phase is Phase.THINKING:
+            return self._close_if_spent()
+        if self._matcher is not None and phase is Phase.THINKING:
+            return self._marks.gap + self._enforce([])
+        return self._enforce([token])
+
+    def _close_if_spent(self) -> list[int]:
+        budget = self._settings.thinking_budget
+        is_spent = self.output.phase is Phase.THINKING and budget is not None and self.output.spent_thinking >= budget
+        return self._close() if is_spent else []
+
+    def _close(self) -> list[int]:
+        return self._marks.closing + self._marks.gap + self._enforce([])
+
+    def _enforce(self, tokens: list[int]) -> list[int]:
+        """The tokens after these that the schema leaves no choice about."""
+        matcher = self._matcher
+        if matcher is None:
+            return []
+        matcher.consume_tokens(tokens)
+        forced = matcher.compute_ff_tokens()
+        matcher.consume_tokens(forced)
+        if matcher.is_error():
+            raise CallError(f"constrained decoding failed: {matcher.get_error()}", Fault.REJECTED)
+        return forced
+
+    def _penalised(self, logits: Tensor) -> Tensor:
+        settings, written = self._settings, self.output.tokens
+        if (penalty := settings.repetition_penalty) is not None:
+            logits = RepetitionPenaltyLogitsProcessor(penalty)(torch.tensor([self._prompt + written]), logits[None])[0]
+        if settings.frequency_penalty or settings.presence_penalty:  # as OpenAI's, these leave the prompt out
+            counts = torch.bincount(torch.tensor(written, dtype=torch.long), minlength=len(logits))
+            logits = (
+                logits - counts * (settings.frequency_penalty or 0) - (counts > 0) * (settings.presence_penalty or 0)
+            )
+        return logits
 
     def _sample(self, logits: Tensor) -> int:
-        if (penalty := self._settings.repetition_penalty) is not None:
-            seen = torch.tensor([self._prompt + self.output])
-            logits = RepetitionPenaltyLogitsProcessor(penalty)(seen, logits[None])[0]
-        if self._matcher is not None:
+        logits = self._penalised(logits)
+        if self._matcher is not None and self.output.phase is not Phase.THINKING:
             allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
+            if self.output.phase is Phase.UNDECIDED:
+                allowed[self._marks.opening[0]] = 1
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
         temperature, top_p = self._settings.temperature, self._settings.top_p
         if temperature == 0:
