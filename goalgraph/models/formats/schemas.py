@@ -32,7 +32,7 @@ class _Subset:
 
 
 def for_openai(schema: Json) -> Json | None:
-    """What `strict` takes. None if that would change the answers allowed, as it would for an optional property."""
+    """What `strict` takes. It has no optional property, so None if the model would have to make one up."""
     subset = _Subset((*_NUMBERS, "minItems", "maxItems"), all_required=True)
     return _within(subset, schema) if schema.get("type") == "object" else None
 
@@ -84,7 +84,8 @@ def _cut(node: Any, subset: _Subset) -> Json:
         name: value for name, value in node.items() if name not in _NEVER_TOLD and kept.get(name, ...) != value
     }:
         kept["description"] = f"{kept.get('description', '')} {json.dumps(told, ensure_ascii=False)}".strip()
-    return kept | {"additionalProperties": False} if "properties" in kept else kept
+    required = {"required": list(kept.get("properties", ()))} if subset.all_required else {}
+    return kept | required | {"additionalProperties": False} if "properties" in kept else kept
 
 
 def _can_be_closed(node: Json, *, all_required: bool) -> bool:
@@ -99,4 +100,16 @@ def _can_be_closed(node: Json, *, all_required: bool) -> bool:
         return True
     names, required = set(node.get("properties", ())), set(node.get("required", ()))
     is_open = node.get("additionalProperties", not names) is not False or "properties" not in node
-    return not is_open and (required == names if all_required else required <= names)
+    optional = (node["properties"][name] for name in names - required)
+    return not is_open and required <= names and (not all_required or all(map(_can_be_empty, optional)))
+
+
+def _can_be_empty(node: Any) -> bool:
+    """Null or an empty list says as much as leaving it out."""
+    if not isinstance(node, dict):
+        return False
+    kinds = node.get("type", ())
+    may_be_null = "null" in kinds and None in node.get("enum", [None])
+    return (
+        may_be_null or ("array" in kinds and not node.get("minItems")) or any(map(_can_be_empty, node.get("anyOf", ())))
+    )
