@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from goalgraph._util.environment import stop_calls_home
 from goalgraph.models.calls import Client
 from goalgraph.models.catalogue import listing_of
-from goalgraph.models.keys import is_at_home, redirections
+from goalgraph.models.keys import is_at_home, is_at_openrouter, redirections
+from goalgraph.models.openrouter import PinnedClient, Pins
 from goalgraph.models.providers import PROVIDERS, is_called_directly, route_to
 from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
@@ -23,7 +24,8 @@ USUAL_TIMEOUT, _TIMEOUT_TO_THINK = 600.0, 3600.0
 
 
 class Clients:
-    def __init__(self, timeout: float | None) -> None:
+    def __init__(self, timeout: float | None, pins: Pins) -> None:
+        self._pins = pins
         self._timeout = timeout
         self._loading = Lock()
         self._engines: dict[tuple[str, bool, bool | None], Engine] = {}
@@ -47,6 +49,11 @@ class Clients:
             )
         if note := note_of_retirement(settings):
             tell(note)
+        if settings.provider == "openrouter" or is_at_openrouter(settings):
+            return PinnedClient(settings, route_to(settings), self._pins, lambda each: self._hosted(each, tell), tell)
+        return self._hosted(settings, tell)
+
+    def _hosted(self, settings: ModelSettings, tell: Tell) -> Client:
         if is_called_directly(settings):
             from goalgraph.models.direct import DirectClient  # after any rehearsal, which looks for others' pycurl
 

@@ -55,8 +55,7 @@ class DirectClient:
         self._tell = tell
         self._connections = Connections(route.address, timeout)
         self._usual = {False: self._start(settings, with_tools=False)}
-        # A host that lacks a seed would be passed over by a router, or refuse the call.
-        self._sends_seed = settings.send_seed and "seed" in route.provider.names and route.provider.name != "openrouter"
+        self._sends_seed = settings.send_seed and "seed" in route.provider.names
         self._renames_limit = False
         if (
             settings.send_seed

@@ -19,7 +19,8 @@ from goalgraph.models.calls import CallError, Client, Fault, KeylessError, Reque
 from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
 from goalgraph.models.keys import how_to_send_a_key, secrets_of
-from goalgraph.models.prices import longest_reply, price_of, stated_price
+from goalgraph.models.openrouter import Pins
+from goalgraph.models.prices import Price, first_price_to_hold, longest_reply, price_of, price_shown_by, stated_price
 from goalgraph.models.settings import ModelSettings
 from goalgraph.models.traffic import (
     LONGEST_OUTAGE_MINUTES,
@@ -61,8 +62,9 @@ class Gateway:
         self.budget: Budget | None = None
         self.responded = Addresses()
         self.on_note: Tell | None = None
+        self.pins = Pins(self.stopping)
         self._retries = retries
-        self._clients = Clients(timeout)
+        self._clients = Clients(timeout, self.pins)
         self._line_ups: dict[ModelSettings, list[RetryingClient]] = {}
         self._traffic: dict[tuple[str, str | None], Traffic] = {}
 
@@ -125,6 +127,8 @@ class RetryingClient:
     def __init__(self, settings: ModelSettings, client: Client, traffic: Traffic, retries: int | None) -> None:
         self.settings = settings
         self.price = price_of(settings)
+        self.price_to_hold = first_price_to_hold(settings)
+        self._dearest_shown = Price(0, 0)
         self.service = traffic.service
         self._client = client
         self._throttle = traffic.throttle
@@ -237,6 +241,8 @@ class RetryingClient:
         return Fault.FATAL if is_unknown else error.fault
 
     def _priced(self, reply: Reply) -> Reply:
+        if self.price is None and reply.cost is not None:
+            self.price_to_hold = self._dearest_shown = max(self._dearest_shown, price_shown_by(reply))
         if self.price is None or (reply.cost is not None and not self._price_is_stated):
             return reply
         return replace(reply, cost=self.price.of_reply(reply))
@@ -302,7 +308,7 @@ class Call:
 
 def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
     """It is 0 for a model that is free or has no price."""
-    priced = [(each, each.price) for each in clients if each.price and any(each.price)]
+    priced = [(each, price) for each in clients if (price := each.price_to_hold) and any(price)]
     if not priced:
         return 0.0
     sent = _most_tokens_in(request)

@@ -51,6 +51,13 @@ def is_at_home(model: Connection) -> bool:
     return (address := address_of(model)) is None or is_providers_host(model.model, address)
 
 
+def is_at_openrouter(model: Connection) -> bool:
+    """Under its own name, or as `openai/NAME`."""
+    if model.provider == "openrouter":
+        return is_at_home(model)
+    return model.provider == "openai" and is_providers_host("openrouter", model.api_base or "")
+
+
 def is_providers_host(model: str, address: str) -> bool:
     parts, hosts = urlsplit(address), _HOSTS.get(re.split("[_/]", model)[0])
     return bool(hosts and parts.scheme == "https" and re.fullmatch(hosts, parts.hostname or ""))

@@ -69,8 +69,7 @@ class LitellmClient:
         else:
             _check_key(settings, self._provider)
         self._check(settings)
-        self._sends_seed = settings.send_seed and settings.provider not in ("chatgpt", "openrouter")
-        self._sends_seed = self._sends_seed and _takes(settings, {"seed": 1})
+        self._sends_seed = settings.send_seed and settings.provider != "chatgpt" and _takes(settings, {"seed": 1})
         if settings.send_seed and not self._sends_seed and settings.provider != "chatgpt":
             tell(f"{settings.model} takes no seed, so only the journal can reproduce its replies.")
         self._price = price_of(settings)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from goalgraph.models.catalogue import Listing, listing_of
-from goalgraph.models.keys import is_at_home
+from goalgraph.models.keys import is_at_home, is_at_openrouter
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.session import Reply
 
@@ -15,6 +15,7 @@ _RATES = (
 _LONG = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 # For a model with no limit that is set or listed.
 _ASSUMED_LONGEST_REPLY = 32_000
+_OUTPUT_TO_INPUT = 5  # the usual ratio of their prices
 
 
 class Price(NamedTuple):
@@ -59,6 +60,17 @@ def price_of(settings: ModelSettings) -> Price | None:
     if long := next(filter(None, map(_LONG.fullmatch, listing)), None):
         price = price._replace(long_from=1000 * int(long[2]), long=_listed(listing, long[1], tier))
     return price if price.input or price.output else None
+
+
+def first_price_to_hold(settings: ModelSettings) -> Price | None:
+    """OpenRouter tells each call's cost only afterwards. Until it has, a model is taken to be among the dearest."""
+    return price_of(settings) or (Price(30e-6, 180e-6) if is_at_openrouter(settings) else None)
+
+
+def price_shown_by(reply: Reply) -> Price:
+    """Twice what its cost suggests, since the next call may be another mix of input, cache and output."""
+    rate = 2 * (reply.cost or 0) / max(1, reply.input_tokens + _OUTPUT_TO_INPUT * reply.output_tokens)
+    return Price(rate, _OUTPUT_TO_INPUT * rate)
 
 
 def _listed(listing: Listing, size: str, tier: str) -> Price:

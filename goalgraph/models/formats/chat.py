@@ -106,7 +106,7 @@ def read_reply(completion: Json, request: Request) -> Reply:
         refusal=refusal,
         logprobs=(choice.get("logprobs") or {}).get("content"),
         model=str(completion.get("model") or request.settings.name),
-        host=str(completion.get("provider") or ""),
+        host=_host_in(completion),
         system_fingerprint=str(completion.get("system_fingerprint") or ""),
         carried=_carried(message, chunks, with_thoughts=bool(request.tools or calls)),
         **(_usage_in(usage) if usage.get("prompt_tokens") else estimated_usage(request, reasoning, text)),
@@ -126,6 +126,13 @@ def _ending_of(completion: Json, choice: Json) -> str:
         status = code if isinstance(code, int) and 400 <= code < 600 else 502
         raise http_error(status, f"the server broke off: {error or min(_BROKEN_OFF.intersection(endings))}")
     return str(choice.get("finish_reason") or "stop") if endings.isdisjoint(_CUT_OFF) else "length"
+
+
+def _host_in(completion: Json) -> str:
+    listed = (
+        completion["openrouter_metadata"]["endpoints"]["available"] if completion.get("openrouter_metadata") else ()
+    )
+    return str(next((each["provider"] for each in listed if each["selected"]), completion.get("provider") or ""))
 
 
 def _thinking_chunks(message: Json) -> list[Json]:

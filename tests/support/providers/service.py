@@ -74,6 +74,7 @@ class Service:
         ignored: What the provider accepted and silently did without.
         bills: A Bill for each reply. `billed()` counts them.
         deployments: Names that hide a model, and the model.
+        gone: The tags of OpenRouter's hosts that serve no call, though listed; and "listing" if there is no list.
         batches: Each Batch by its id, oldest first.
         hold: Whether a batch waits for `end_batches()`, rather than ending at once.
         fate: Takes a batched request's custom id and body. Gives "errored", "expired", or None to answer it.
@@ -90,6 +91,7 @@ class Service:
         self.requests, self.headers, self.paths, self.traffic = [], [], [], []
         self.refusals, self.ignored, self.bills = [], [], []
         self.deployments = dict(provider.deployments)
+        self.gone = set()
         self.batches, self.files = {}, {}
         self.hold, self.hang, self.page_size = False, None, 1000
         self.hanging, self._released = threading.Event(), threading.Event()

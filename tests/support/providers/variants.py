@@ -205,7 +205,7 @@ VARIANTS = {
     "openrouter": Variant(
         "/api/v1",
         f"{_PENALTIES} max_completion_tokens seed top_k min_p repetition_penalty logprobs top_logprobs logit_bias "
-        "reasoning reasoning_effort parallel_tool_calls provider user",
+        "reasoning reasoning_effort parallel_tool_calls provider usage user",
         None,
         " ".join(THINKING),
         _check_openrouter,
@@ -321,7 +321,8 @@ def _host(service, body):
     hosts = [
         host
         for host in HOSTS
-        if host.among(asked.get("only") or [host.name])
+        if host.tag not in service.gone
+        and host.among(asked.get("only") or [host.name])
         and not host.among(asked.get("ignore") or ())
         and host.quantization in (asked.get("quantizations") or [host.quantization])
         and not needed & set(host.lacks)
@@ -340,6 +341,7 @@ def _host(service, body):
 
 
 def _endpoints(service, call, model):
+    refuse_if("listing" in service.gone, "Not Found", status=404)
     unmeasured = "latency_last_30m throughput_last_30m uptime_last_1d uptime_last_30m uptime_last_5m max_prompt_tokens"
     endpoints = [
         {
