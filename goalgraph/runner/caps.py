@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 from goalgraph.errors import BadInputError
 from goalgraph.models.budget import Budget, SharedBudget, Spent
+from goalgraph.models.keys import is_at_openrouter
 from goalgraph.models.prices import Price, price_of
 from goalgraph.models.settings import models_of
 from goalgraph.plan.plan import Plan
@@ -42,6 +43,8 @@ def capped_prices(runner: RunnerSettings, arms: Iterable[Json]) -> list[Price]:
             for model in planned.line_up():
                 if (price := price_of(model)) is not None:
                     prices.append(price)
+                elif is_at_openrouter(model):
+                    continue  # each of its replies tells its cost
                 elif runner.max_cost is None:
                     return []
                 else:

@@ -170,6 +170,7 @@ class Loader:
 def _open_gateway(prepared: PreparedStudy, job: Job) -> Gateway:
     gateway = prepared.runner.new_gateway()
     gateway.budget = budget_of(prepared.runner, job.folder.workers)
+    gateway.pins.path = job.folder.hosts
     gateway.responded.folder = job.folder.workers
     if prepared.runner.address is None:  # this process shares the run's terminal, and the run hears only of endings
         gateway.on_note = lambda note: print("\n" * sys.stderr.isatty() + printable(note), file=sys.stderr, flush=True)

@@ -148,6 +148,7 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
         _get_ready(prepared, worker.gateway)
     prices = capped_prices(prepared.runner, prepared.settings.values())
     worker.gateway.budget = budget = budget_of(prepared.runner, folder.workers)
+    worker.gateway.pins.path = folder.hosts
     budget.start_from(spent_so_far([record.usage for record in records], prices))
     with backend_for(worker) as backend:
         log_run(folder, prepared, records)

@@ -45,6 +45,11 @@ class Folder:
         return self.path / "notes.jsonl"
 
     @property
+    def hosts(self) -> Path:
+        """The endpoint that each of OpenRouter's models is pinned to."""
+        return self.path / "hosts.json"
+
+    @property
     def mlflow_log(self) -> Path:
         """It is there only while MLflow's copy has failed."""
         return self.path / "mlflow-failure.log"

@@ -62,6 +62,7 @@ def run(arguments: Namespace) -> int:
     with _locked(folder), closing(gateway):
         terminal = Terminal(folder, arguments.answer)
         gateway.budget = _budget(runner, played, folder)
+        gateway.pins.path = folder.journal.with_name("hosts.json")
         if (begun := folder.read_start()) is None:
             for caution in preflight.cautions(document):
                 tell(caution)

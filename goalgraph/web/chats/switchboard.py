@@ -8,7 +8,7 @@ from threading import Event, Lock
 
 from goalgraph.models.calls import Request
 from goalgraph.models.gateway import USUAL_RETRIES, Gateway
-from goalgraph.models.prices import price_of
+from goalgraph.models.prices import first_price_to_hold
 from goalgraph.models.settings import ModelSettings
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.session import Reply
@@ -77,7 +77,8 @@ class _Line(Gateway):
         self._own.open(request.settings, self._tell)
         self._tell("")
         # A turn that has paid for a reply is finished, since dropping it would waste that.
-        if self._payer and not self._has_paid and any(any(price_of(each) or ()) for each in request.settings.line_up()):
+        prices = map(first_price_to_hold, request.settings.line_up())
+        if self._payer and not self._has_paid and any(any(price or ()) for price in prices):
             self._payer.require_money()
         reply = self._own.complete(replace(request, session_id=self._cache), failed)
         if self._payer and reply.cost:
