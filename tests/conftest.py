@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 from copy import deepcopy
 from functools import cache
@@ -5,31 +7,65 @@ from functools import cache
 import pytest
 
 from goalgraph._util.environment import stop_calls_home
+from goalgraph.cli import main
 from goalgraph.models import embeddings
 from goalgraph.plan import conf
+from goalgraph.store import registration
 from support.lab import Lab
 from support.server import ModelServer
 
 # Before any test module imports MLflow or litellm by itself.
 stop_calls_home()
+# Before numpy or torch loads. Each worker has one core, and their threads spin while they wait for another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # or pytest and then Python search every loaded library for garbage, several times over
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _load_things_once():
-    """A command does each of these once, and the suite runs a thousand commands. Both stay the real thing."""
-    compose, composed = conf._read, {}
-
-    def compose_once_for_each_content(folders, group, name, file):
-        files = [[(path.relative_to(each), path.read_bytes()) for path in each.rglob("*.yaml")] for each in folders]
-        key = repr((files, group, name))
-        if key not in composed:
-            composed[key] = compose(folders, group, name, file)
-        return deepcopy(composed[key])
-
+def _do_things_once():
+    """A command does each of these once, and the suite runs thousands of commands. All stay the real thing."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conf, "_read", compose_once_for_each_content)
-        patch.setattr(embeddings, "_load", cache(embeddings._load))
+        patch.setattr(conf, "_read", _once_for_each_content(conf._read))
+        patch.setattr(embeddings, "_load", _once_for_each_batch(embeddings._load))
+        patch.setattr(main, "build_parser", cache(main.build_parser))
+        patch.setattr(registration, "package_sha256", cache(registration.package_sha256))
         yield
+
+
+def _once_for_each_content(read):
+    layers = {}
+
+    @cache
+    def shipped(folder):
+        return content(folder)
+
+    def content(folder):
+        return tuple((path.relative_to(folder), path.read_bytes()) for path in folder.rglob("*.yaml"))
+
+    def read_once(folders, group, name, file):
+        key = (*map(content, folders[:-1]), shipped(folders[-1]), group, name)
+        if key not in layers:
+            layers[key] = read(folders, group, name, file)
+        return deepcopy(layers[key])
+
+    return read_once
+
+
+def _once_for_each_batch(load):
+    """A whole batch, since a text's last digits depend on the texts beside it."""
+
+    @cache
+    def load_once():
+        model = load()
+        encode = model.encode
+        encode_once = cache(lambda texts, **options: encode(list(texts), **options))
+        model.encode = lambda texts, **options: encode_once(tuple(texts), **options)
+        return model
+
+    return load_once
 
 
 @pytest.fixture
