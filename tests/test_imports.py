@@ -28,3 +28,12 @@ def test_no_other_module_imports_a_heavy_library():
     modules = set(loaded.stdout.split())
     assert "goalgraph.web.server" in modules
     assert not modules & {"litellm", "mlflow", "torch", "transformers", "huggingface_hub", "distributed"}
+
+
+def test_a_report_loads_no_slow_library_before_one_of_its_tests_needs_it():
+    code = "import sys, goalgraph.results.report; print(*sys.modules)"
+    modules = set(
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    )
+    assert "pandas" in modules
+    assert not modules & {"matplotlib", "scipy.stats", "scipy.optimize"}

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csgraph
 
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Hypothesis
@@ -62,10 +63,15 @@ class Units:
 
 
 def is_numeric(column: pd.Series) -> bool:
-    if pd.api.types.is_numeric_dtype(column):
-        return bool(column.notna().any())
-    values = column.dropna()
-    return len(values) > 0 and all(pd.api.types.is_number(value) or pd.api.types.is_bool(value) for value in values)
+    values = column.to_numpy()
+    found = values[pd.notna(values)]
+    return len(found) > 0 and _are_numbers(found)
+
+
+def _are_numbers(values: NDArray[Any]) -> bool:
+    if values.dtype != object:
+        return values.dtype.kind in "biufc"
+    return all(pd.api.types.is_number(value) or pd.api.types.is_bool(value) for value in values)
 
 
 def read_metrics(design: Design, sessions: pd.DataFrame, names: Sequence[str]) -> dict[str, Metric]:
@@ -78,7 +84,9 @@ def read_metrics(design: Design, sessions: pd.DataFrame, names: Sequence[str]) -
     rows = {arm: (sessions["arm"] == arm).to_numpy(dtype=bool) for arm in design.arms}
     metrics = {}
     for name in names:
-        values, yes_or_no = _read_values(design, sessions.reindex(columns=[name])[name], finished)
+        # As arrays, since each step in pandas costs more than all of a small study's sums.
+        column = sessions[name].to_numpy() if name in sessions else np.full(len(sessions), np.nan)
+        values, yes_or_no = _read_values(design, name, column, finished)
         by_arm = {
             arm: Sessions(ids[own], finished[own], values[own], blocks[own], copies[own]) for arm, own in rows.items()
         }
@@ -86,16 +94,16 @@ def read_metrics(design: Design, sessions: pd.DataFrame, names: Sequence[str]) -
     return metrics
 
 
-def _read_values(design: Design, column: pd.Series, finished: NDArray[np.bool_]) -> tuple[Floats, bool]:
-    given = finished & column.notna().to_numpy()
+def _read_values(design: Design, name: str, column: NDArray[Any], finished: NDArray[np.bool_]) -> tuple[Floats, bool]:
+    given = finished & pd.notna(column)
     found = column[given]
-    if len(found) and not is_numeric(found):
-        raise ValueError(f"'{column.name}' cannot be tested, because it is not a number in every session.")
+    if len(found) and not _are_numbers(found):
+        raise ValueError(f"'{name}' cannot be tested, because it is not a number in every session.")
     values = np.full(len(column), np.nan)
     values[given] = list(map(as_float, found.tolist()))
     seen = set(values[given].tolist())
     # Numbers that are all 0, or all 1, may as well be a count.
-    declared = any(each.binary and each.metric == column.name for each in design.hypotheses)
+    declared = any(each.binary and each.metric == name for each in design.hypotheses)
     typed = pd.api.types.infer_dtype(found) == "boolean"
     return values, seen == {0, 1} or (seen <= {0, 1} and (declared or typed))
 
@@ -136,8 +144,8 @@ def _join_copies(arms: Sequence[Sessions], groups: list[Labels]) -> list[Labels]
     if starts == ends:
         return groups
     size = int(np.concatenate(groups).max()) + 1
-    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(size, size))
-    joined = csgraph.connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(size, size))
+    joined = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     return [joined[own] for own in groups]
 
 

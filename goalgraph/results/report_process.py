@@ -70,6 +70,8 @@ class ReportWriter:
 
 if __name__ == "__main__":
     gc.disable()
+    import scipy.stats  # noqa: F401 - the analysis would load it only once the run has ended
+
     from goalgraph.results.report import write_report
 
     pickle.dump(write_report(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -6,8 +6,8 @@ from math import inf, sqrt
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import stats
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.rates import wilson_interval
@@ -28,7 +28,7 @@ def mcnemar_test(first: Sequence[float], second: Sequence[float], confidence_lev
     both, only_first, only_second, neither = (pairs.count(pair) for pair in ((1, 1), (1, 0), (0, 1), (0, 0)))
     if not pairs or both + only_first + only_second + neither < len(pairs):
         raise ValueError("McNemar's test needs pairs of values that are true or false.")
-    p = min(1.0, 2 * float(stats.binom.cdf(min(only_first, only_second), only_first + only_second, 0.5)))
+    p = min(1.0, 2 * float(scipy.stats.binom.cdf(min(only_first, only_second), only_first + only_second, 0.5)))
     n, effect = len(pairs), (only_first - only_second) / len(pairs)
     phi = _correlation(both, only_first, only_second, neither)
     (first_down, first_up), (second_down, second_up) = (

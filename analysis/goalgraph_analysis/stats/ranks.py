@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from math import sqrt
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize, stats
+from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
 
@@ -30,8 +31,7 @@ def mann_whitney_test(
         raise ValueError("The Mann-Whitney test needs a value on each side.")
     if np.isnan([*first, *second]).any():
         raise ValueError("The Mann-Whitney test cannot rank NaN; leave missing values out.")
-    # Doubled, midranks are whole numbers, so sums compare exactly.
-    ranks = np.rint(2 * stats.rankdata([*first, *second])).astype(np.int64)
+    ranks = doubled_midranks([*first, *second])
     rank_sum = int(ranks[:m].sum())
     distance = abs(rank_sum - m * (m + n + 1))
     effect = (rank_sum - m * (m + 1)) / (2 * m * n)
@@ -42,9 +42,15 @@ def mann_whitney_test(
         return Comparison(effect, ci, _exact_p(ranks, min(m, n), distance), no_effect=0.5, z=z)
     # A large sample that is nearly all one value is still far from normal.
     if min(m, n) * (1 - np.bincount(ranks).max() / (m + n)) >= FEWEST_FOR_NORMAL:
-        return Comparison(effect, ci, float(2 * stats.norm.sf(distance / spread)), 0.5, method="normal", z=z)
+        return Comparison(effect, ci, float(2 * special.ndtr(-distance / spread)), 0.5, method="normal", z=z)
     p = _permutation_p(ranks, min(m, n), distance, seed)
     return Comparison(effect, ci, p, no_effect=0.5, method="permutation", z=z)
+
+
+def doubled_midranks(values: Sequence[float]) -> NDArray[np.int64]:
+    """Doubled, midranks are whole numbers, so their sums compare exactly."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((2 * ties.cumsum() - ties + 1)[places], dtype=np.int64)
 
 
 def _exact_p(ranks: NDArray[np.int64], size: int, distance: int) -> float:
@@ -87,7 +93,7 @@ def superiority_interval(effect: float, m: int, n: int, confidence_level: float)
     The variance is Hanley and McNeil's, made symmetric in the two sizes. Like Wilson's interval, this one
     keeps its width when the arms do not overlap at all. Ties make it conservative.
     """
-    z = stats.norm.isf((1 - confidence_level) / 2)
+    z = -special.ndtri((1 - confidence_level) / 2)
 
     def beyond(true: float) -> float:
         shape = (1 - true) / (2 - true) + true / (1 + true)
@@ -96,6 +102,6 @@ def superiority_interval(effect: float, m: int, n: int, confidence_level: float)
 
     inside = min(max(effect, 1e-12), 1 - 1e-12)
     return Interval(
-        0.0 if effect == 0 else float(optimize.brentq(beyond, 0, inside)),
-        1.0 if effect == 1 else float(optimize.brentq(beyond, inside, 1)),
+        0.0 if effect == 0 else float(scipy.optimize.brentq(beyond, 0, inside)),
+        1.0 if effect == 1 else float(scipy.optimize.brentq(beyond, inside, 1)),
     )

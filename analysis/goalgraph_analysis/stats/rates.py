@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from math import hypot, sqrt
 
-from scipy import optimize, special, stats
+import scipy
+from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
 
@@ -40,7 +41,7 @@ def fisher_test(first: tuple[int, int], second: tuple[int, int], confidence_leve
             effect - hypot(first_rate - first_ci.low, second_ci.high - second_rate),
             effect + hypot(first_ci.high - first_rate, second_rate - second_ci.low),
         ),
-        p=float(stats.fisher_exact(table).pvalue),
+        p=float(scipy.stats.fisher_exact(table).pvalue),
         no_effect=0.0,
     )
 
@@ -80,7 +81,7 @@ def _upper_limit(score: Score, alpha: float) -> float:
     def beyond(bound: float) -> float:
         return score(bound) + float(special.ndtri(min(alpha, 0.5)))
 
-    return 1.0 if beyond(1 - 1e-9) <= 0 else float(optimize.brentq(beyond, -1 + 1e-9, 1 - 1e-9, xtol=1e-9))
+    return 1.0 if beyond(1 - 1e-9) <= 0 else float(scipy.optimize.brentq(beyond, -1 + 1e-9, 1 - 1e-9, xtol=1e-9))
 
 
 def _paired_score_below(wins: float, losses: float, n: int, bound: float) -> float:
@@ -99,6 +100,6 @@ def _score_below(first: tuple[float, int], second: tuple[float, int], bound: flo
         return (x - m * (rate + bound)) / ((rate + bound) * (1 - rate - bound)) + (y - n * rate) / (rate * (1 - rate))
 
     low, high = max(0.0, -bound) + 1e-12, min(1.0, 1 - bound) - 1e-12
-    rate = low if slope(low) <= 0 else high if slope(high) >= 0 else float(optimize.brentq(slope, low, high))
+    rate = low if slope(low) <= 0 else high if slope(high) >= 0 else float(scipy.optimize.brentq(slope, low, high))
     error = sqrt((rate + bound) * (1 - rate - bound) / m + rate * (1 - rate) / n)
     return (bound - (x / m - y / n) - 0.5 / min(m, n)) / error

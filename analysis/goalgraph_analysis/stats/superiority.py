@@ -9,12 +9,13 @@ from math import comb, inf, sqrt
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.paired import Flips
-from goalgraph_analysis.stats.ranks import superiority_interval
+from goalgraph_analysis.stats.ranks import doubled_midranks, superiority_interval
 
 PERMUTATIONS = 20_000
 FEWEST_FOR_NORMAL = 50
@@ -59,7 +60,7 @@ def paired_rank_test(
 ) -> Comparison:
     """The same effect, for arms that met the same blocks. The permutation flips the differences of midranks."""
     n = len(first)
-    ranks = stats.rankdata([*first, *second]).reshape(2, n)
+    ranks = doubled_midranks([*first, *second]).reshape(2, n) / 2
     effect, variance = map(float, paired_placements(ranks[0], ranks[1]))
     flips = Flips.of(ranks[0] - ranks[1], seed)
     p = max(flips.p(), float(score_p(np.array(effect), np.array(variance))))
@@ -82,7 +83,7 @@ def placements(tables: Counts, totals: Counts) -> tuple[Floats, Floats]:
 def paired_placements(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """The effect and its variance, from midranks among both arms. Pairs run along the last axis."""
     n = first.shape[-1]
-    gains = (first - stats.rankdata(first, axis=-1)) - (second - stats.rankdata(second, axis=-1))
+    gains = (first - scipy.stats.rankdata(first, axis=-1)) - (second - scipy.stats.rankdata(second, axis=-1))
     return 0.5 + gains.mean(axis=-1) / (2 * n), gains.var(axis=-1) / (n * n * max(1, n - 1))
 
 
