@@ -7,12 +7,15 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/goalgraph run demo
 
+# Tests start many commands, each of which would compile our source again where Python is told to keep no bytecode.
+# xdist would leave the files with the fewest tests until last, and those are the slowest.
 test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q goalgraph analysis/goalgraph_analysis
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # About 15 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
 bench: $(INSTALLED) .venv/inspect/installed
