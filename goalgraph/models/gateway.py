@@ -145,9 +145,7 @@ class RetryingClient:
         """How many to hold money for. With no limit, holding all that a model can write would let few calls run."""
         if limit := (request.parameters or {}).get("max_tokens", self.settings.max_tokens):
             return int(limit)
-        if self._longest_so_far is None:
-            return self._longest_possible
-        return min(self._longest_possible, max(_LEAST_HELD, _TIMES_THE_LONGEST * self._longest_so_far))
+        return tokens_to_hold(self._longest_possible, self._longest_so_far)
 
     @property
     def failed_lately(self) -> bool:
@@ -306,16 +304,23 @@ class Call:
         return reply if is_planned else replace(reply, fallback=own.model)
 
 
+def tokens_to_hold(longest_possible: int, longest_so_far: int | None) -> int:
+    """For a reply on which no limit is set."""
+    if longest_so_far is None:
+        return longest_possible
+    return min(longest_possible, max(_LEAST_HELD, _TIMES_THE_LONGEST * longest_so_far))
+
+
 def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
     """It is 0 for a model that is free or has no price."""
     priced = [(each, price) for each in clients if (price := each.price_to_hold) and any(price)]
     if not priced:
         return 0.0
-    sent = _most_tokens_in(request)
+    sent = most_tokens_in(request)
     return max(price.at(sent).of(sent, each.reply_tokens(request)) for each, price in priced)
 
 
-def _most_tokens_in(request: Request) -> int:
+def most_tokens_in(request: Request) -> int:
     """An image or a file has far fewer tokens than its encoding has characters."""
     texts = (content if type(content := each.get("content")) is str else text_of(each) for each in request.messages)
     parts = sum(len(each["content"]) for each in request.messages if type(each.get("content")) is list)

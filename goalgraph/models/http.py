@@ -5,7 +5,7 @@ import ssl
 import threading
 from collections.abc import Mapping
 from queue import Empty, LifoQueue
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -56,8 +56,10 @@ class Connections:
             **(_certificates() if address.startswith("https") else {}),
         }
 
-    def send(self, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
-        """POST `body`, or with none GET. Raises CallError if no whole answer comes."""
+    def send(
+        self, path: str, headers: Mapping[str, str], body: bytes | None = None, into: IO[bytes] | None = None
+    ) -> Response:
+        """POST `body`, or with none GET. A long answer can go `into` a file. Raises CallError if no whole one comes."""
         curl, lines = self._take(), list[bytes]()
         curl.setopt(pycurl.URL, (self.address + path).encode())
         curl.setopt(pycurl.HTTPHEADER, ["Expect:", *(f"{name}: {value}" for name, value in headers.items())])
@@ -69,7 +71,12 @@ class Connections:
         else:
             curl.setopt(pycurl.POSTFIELDS, body)
         try:
-            data = curl.perform_rb()
+            if into is None:
+                data = curl.perform_rb()
+            else:
+                curl.setopt(pycurl.WRITEDATA, into)
+                curl.perform()
+                data = b""
             return Response(curl.getinfo(pycurl.RESPONSE_CODE), lines, data.decode("utf-8-sig", errors="replace"))
         except pycurl.error as error:
             raise self._failure(*error.args, is_sent=bool(curl.getinfo(pycurl.PRETRANSFER_TIME))) from None

@@ -36,6 +36,7 @@ _FIELDS = MappingProxyType(
     {
         "start": {"format", "version"},
         "call": {"ordinal", "asked", "reply"},
+        "pending": {"ordinal", "asked", "seed", "batch", "custom_id"},
         "step": {"ordinal", "asked"},
         "nearest": {"ordinal", "asked"},
         "row": {"row"},

@@ -16,11 +16,12 @@ from goalgraph.models.settings import models_of
 from goalgraph.runtime.arguments import OutcomeError
 from goalgraph.runtime.guards import Halt
 from goalgraph.runtime.journal import JournalWriter, read_journal
+from goalgraph.runtime.outbox import WaitingError
 from goalgraph.runtime.replay import DivergedError
 from goalgraph.runtime.session import Assignment, Live, SessionSpec, run_subject
 from goalgraph.session import Json, Subject
 
-State = Literal["finished", "lost", "rejected", "refused", "crashed", "diverged", "failed", "stopped"]
+State = Literal["finished", "lost", "rejected", "refused", "crashed", "diverged", "failed", "stopped", "waiting"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Ending:
     Attributes:
         state: A provider's failure is `lost`; or `rejected` if one request was to blame, and `refused` if asking again
             would only repeat it. `crashed` is the subject's exception, and `diverged` code that no longer does what
-            its journal says. `failed` is our own failure, which stops a run.
+            its journal says. `failed` is our own failure, which stops a run. `waiting` is for a batch.
         summary: Of a crash, in one line.
         is_misfit: It crashed because its outcomes are not those that the plan tests.
         attempts: How many of the plan's the session has used.
@@ -99,7 +100,7 @@ def _halted(assignment: Assignment, halt: Halt) -> Ending:
             state = "refused" if fault is Fault.FINAL else "rejected" if fault is Fault.REJECTED else "lost"
             reason = str(error)
         case StoppedError():
-            state, reason = "stopped", ""
+            state, reason = "waiting" if isinstance(error, WaitingError) else "stopped", ""
         case RunError():
             state, reason = "failed", str(error)
         case OSError() | MemoryError():

@@ -27,17 +27,17 @@ class Replay:
     def __init__(self, entries: list[Json], columns_read: Set[str]) -> None:
         self._columns_read = columns_read
         self._version = next((each["version"] for each in reversed(entries) if each["kind"] == "start"), "")
-        self._unused = {_place_of(each): each for each in entries if each["kind"] in _INPUTS}
+        self._unused = pending_in(entries) | {place_of(each): each for each in entries if each["kind"] in _INPUTS}
         self._rows = [each["row"] for each in entries if each["kind"] == "row"]
         self._outcomes = next((each["outcomes"] for each in entries if each["kind"] == "end"), None)
         self.attachments = attachments_in(entries)
         self.has_ended = self._outcomes is not None
         for entry in () if self.has_ended else _failed_last_steps(entries):
-            del self._unused[_place_of(entry)]  # so that it is run again
+            del self._unused[place_of(entry)]  # so that it is run again
         self._count = len(self._unused)
 
     def input(self, branch: str, ordinal: int, kind: str, asked: Json) -> Json | None:
-        """The journalled entry, or None once the session has gone past its journal."""
+        """The journalled entry, or None once the session has gone past its journal or reached a pending call."""
         entry = self._unused.pop((branch, ordinal), None)
         if entry is None:
             if self.has_ended:
@@ -45,16 +45,17 @@ class Replay:
             if not branch and self._unused:
                 raise DivergedError("it no longer plays its branches as it did", self._version)
             return None
-        which = f"{entry['kind']} number {ordinal + 1}" + (f" in the branch {branch}" if branch else "")
-        if entry["kind"] != kind:
+        its_kind, answered = ("call", None) if entry["kind"] == "pending" else (entry["kind"], entry)
+        which = f"{its_kind} number {ordinal + 1}" + (f" in the branch {branch}" if branch else "")
+        if its_kind != kind:
             raise DivergedError(f"its {which} is now a {kind}", self._version)
         was = entry["asked"]
         if was == asked:
-            return entry
+            return answered
         was = by_hash(was) if "messages" in was else was  # earlier journals have their files inline
         if changed := [name for name in was | asked if was.get(name) != asked.get(name)]:
             raise DivergedError(f"its {which} now has other {changed[0]}", self._version)
-        return entry
+        return answered
 
     def has_row(self, row: Json) -> bool:
         """Whether this turn is journalled. The journal's row stands, so a timing that differs does no harm."""
@@ -78,8 +79,19 @@ class Replay:
                 raise DivergedError(f"it gave {name}={old[name]!r} {where}, and now {new.get(name)!r}", self._version)
 
 
-def _place_of(entry: Json) -> tuple[str, int]:
+def place_of(entry: Json) -> tuple[str, int]:
     return entry.get("branch", ""), entry["ordinal"]
+
+
+def pending_in(entries: list[Json]) -> dict[tuple[str, int], Json]:
+    """The calls that went into a batch, and that neither a reply nor a failure has settled."""
+    pending = {}
+    for entry in entries:
+        if entry["kind"] == "pending":
+            pending[place_of(entry)] = entry
+        elif pending and entry["kind"] in ("call", "failure"):
+            pending.pop(place_of(entry), None)
+    return pending
 
 
 def _failed_last_steps(entries: list[Json]) -> Iterator[Json]:

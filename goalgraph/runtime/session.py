@@ -27,6 +27,7 @@ from goalgraph.runtime.guards import Halt, Quarantine, Watchdog, in_thread
 from goalgraph.runtime.journal import JournalWriter, reply_from_json, reply_to_json
 from goalgraph.runtime.message_files import FileHasher
 from goalgraph.runtime.opened_files import Listener, listening
+from goalgraph.runtime.outbox import Outbox
 from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
 from goalgraph.session import Config, Json, Match, Reply, Session, Subject, plain
@@ -83,6 +84,7 @@ class Live:
     Attributes:
         on_file: Is told of each file that the subject opens.
         quarantine: Keeps a rehearsal from reaching anything.
+        outbox: Takes the calls that are to go in a batch.
     """
 
     gateway: Gateway
@@ -91,6 +93,7 @@ class Live:
     watchdog: Watchdog | None = None
     on_file: Listener | None = None
     quarantine: Quarantine | None = None
+    outbox: Outbox | None = None
 
 
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
@@ -333,7 +336,7 @@ class Branch:
         """`request_with` takes the call's sampling seed."""
 
         failures: list[str] = []
-        asked, files = self._hasher.set_aside(asked)
+        whole, (asked, files) = asked, self._hasher.set_aside(asked)
 
         def on_failure(reason: str) -> None:
             failures.append(reason)
@@ -343,14 +346,14 @@ class Branch:
             if files:  # first, so that a full disk wastes no reply
                 live.journal.keep(files)
             request = request_with(derive_seed(self.seed, "call", self._inputs))
+            if live.outbox is not None and live.outbox.takes(request.settings):
+                raise live.outbox.leave(self._place(), whole, request.seed)
             reply = live.gateway.complete(request, on_failure, live.watcher.tell if live.watcher else lambda note: None)
             if live.watcher is not None:
                 live.watcher.add_usage(Usage.of(reply))
                 if reply.fallback and failures:
                     live.watcher.tell(f"Fell back to {reply.fallback} after {failures[0]}")
-            structured = request.schema is not None and not reply.tool_calls
-            fits = {"fits": _fits(reply, asked["schema"])} if structured else {}
-            return {"seed": request.seed, "reply": reply_to_json(reply), **fits}
+            return answer_fields(request, reply)
 
         return self.input("call", asked, obtain)
 
@@ -441,6 +444,12 @@ class _Reading:
 
     def as_json(self) -> Json:
         return {"read": sorted(self.settings), "read_arm": self.arm}
+
+
+def answer_fields(request: Request, reply: Reply) -> Json:
+    """What a `call` entry holds of its reply."""
+    fits = {} if request.schema is None or reply.tool_calls else {"fits": _fits(reply, request.schema)}
+    return {"seed": request.seed, "reply": reply_to_json(reply), **fits}
 
 
 def _fits(reply: Reply, schema: Json) -> bool:

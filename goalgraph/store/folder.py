@@ -50,6 +50,14 @@ class Folder:
         return self.path / "hosts.json"
 
     @property
+    def batches(self) -> Path:
+        return self.path / "batches.jsonl"
+
+    def outbox(self, session_id: str) -> Path:
+        """The calls that a session has left for the next batch."""
+        return self.workers / f"{session_id}.outbox"
+
+    @property
     def mlflow_log(self) -> Path:
         """It is there only while MLflow's copy has failed."""
         return self.path / "mlflow-failure.log"

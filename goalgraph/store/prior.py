@@ -50,7 +50,8 @@ def same_plan_elsewhere(folder: Folder, plan: Plan) -> Folder | None:
         is_same = renamed.fingerprint == frozen.fingerprint and sorted(plan.files.values()) == sorted(
             frozen.files.values()
         )
-        if is_same and other.study != folder.study and any(map(has_data, other.sessions.glob("*.jsonl"))):
+        is_renamed = is_same and other.study != folder.study
+        if is_renamed and (other.batches.exists() or any(map(has_data, other.sessions.glob("*.jsonl")))):
             return other
     return None
 

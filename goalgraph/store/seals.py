@@ -64,7 +64,8 @@ class Seals:
 
     def seal_run(self) -> None:
         if self.has_unsealed_run:
-            self.seal([self._folder.registration.name, *self._amendments(), self._folder.runs.name, *self._journals()])
+            logs = [path.name for path in (self._folder.runs, self._folder.batches) if path.exists()]
+            self.seal([self._folder.registration.name, *self._amendments(), *logs, *self._journals()])
 
     def seal(self, names: Iterable[str]) -> None:
         """Hash those files, where they have changed since they were last sealed."""

@@ -92,7 +92,7 @@ def test_entries_and_fields_that_are_not_known_are_passed_over(lab):
     rows, path = lab.export(), lab.folder() / "sessions" / "a-r0.jsonl"
     start, *calls, end = map(json.loads, path.read_text().splitlines())
     calls[0]["reply"]["message"] = {"role": "assistant", "signature": "x"}
-    pending = {"kind": "pending", "n": 3, "asked": {"role": "judge", "messages": [[2, 0, 2]]}, "batch": "b"}
+    unknown = {"kind": "unheard-of", "n": 3, "asked": {"role": "judge", "messages": [[2, 0, 2]]}, "batch": "b"}
     scorers_call = calls[1] | {"n": 4, "scorer": "polite"}
-    path.write_text("".join(json.dumps(each) + "\n" for each in (start, *calls, pending, end, scorers_call)))
+    path.write_text("".join(json.dumps(each) + "\n" for each in (start, *calls, unknown, end, scorers_call)))
     assert lab.export() == [rows[0] | {"exploratory": "True"}]  # as any edited journal makes it
