@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from random import Random
 
 from goalgraph.agent import prompts, replies
+from goalgraph.agent.answer import answer_in
 from goalgraph.agent.character import Character, player_of, speakers_of
 from goalgraph.agent.conversation import SCENE, last_lines
 from goalgraph.agent.player import Player
@@ -124,5 +125,5 @@ def put_in_words(session: Session, task: Task, answer: Answer, conversation: lis
         heard = last_lines(conversation, 0 if task.persona_remembers else window)
         messages = prompts.persona_messages(task.persona, heard, spoken)
         reply = session.ask(own_or_actor(session, PERSONA_ROLE), messages, schema=replies.persona_schema(len(spoken)))
-        spoken = replies.read_speech(reply.text) or spoken
+        spoken = replies.read_speech(answer_in(reply)) or spoken
     return f"{spoken} {answer.text}".strip()

@@ -8,6 +8,7 @@ from goalgraph.agent.aids.observer import Observer
 from goalgraph.agent.aims.donor import starting_graph
 from goalgraph.agent.aims.scaffold import Scaffold
 from goalgraph.agent.aims.verdict import Aim
+from goalgraph.agent.answer import answer_in
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import NOTE, Window, asides_in, last_lines, with_asides
 from goalgraph.agent.memory.registry import find_memory
@@ -31,7 +32,8 @@ class SubgoalPlanner:
     def revise(self, window: Window, known: str, row: TurnRow) -> None:
         """`known` is what memory and the map offer. An unusable reply leaves the plan as it was."""
         messages = prompts.subgoal_messages(self._character, window, known, self.subgoals)
-        revised = replies.read_subgoals(self._session.ask("judge", messages, schema=replies.subgoal_schema()).text)
+        reply = self._session.ask("judge", messages, schema=replies.subgoal_schema())
+        revised = replies.read_subgoals(answer_in(reply))
         self.subgoals = revised or self.subgoals
         row.subgoals, row.subgoals_usable = "\n".join(self.subgoals), bool(revised)
 
@@ -184,4 +186,4 @@ class Player:
             commands=briefing.commands,
         )
         reply = self._session.ask(character.role, prompts.actor_messages(character, window, briefing), schema=schema)
-        return replies.read_draft(reply.text, character.form, with_rule=character.states_rules)
+        return replies.read_draft(answer_in(reply), character.form, with_rule=character.states_rules)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.plan.plan import GENERAL_CHECKS, MEASURED_OUTCOMES, Plan
+from goalgraph.plan.plan import GENERAL_CHECKS, MEASURED_OUTCOMES, TRACED_PARAMETERS, Plan
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runtime.arguments import RESERVED_COLUMNS, OutcomeError
 from goalgraph.session import Declaration, Json
@@ -26,8 +26,10 @@ def check_plan(plan: Plan, declaration: Declaration) -> None:
         opt_out = " Or, if these items are all that the study speaks of, set fixed_items=True." * (plan.unit == "item")
         raise BadInputError(f"{error}{opt_out}") from None
     waivable = [*GENERAL_CHECKS, *differing_settings(plan.arms)]
+    # A subject can make arms differ in these by what it gives to each call.
+    traced = {f"{role}.{name}" for arm in plan.arms for role in plan.roles_of(arm) for name in TRACED_PARAMETERS}
     for name in plan.waivers:
-        if name not in waivable:
+        if name not in waivable and name not in traced:
             raise BadInputError(f"There is no automatic tripwire '{name}' to waive. {hint(name, waivable)}")
 
 
@@ -49,7 +51,7 @@ def check_arms_named(study: Study) -> None:
 def _check_columns_named(design: Design, declaration: Declaration) -> None:
     if declaration.outcomes is None:
         return  # checked when the first session ends
-    outcomes = {**declaration.outcomes, **MEASURED_OUTCOMES}
+    outcomes = {**MEASURED_OUTCOMES, **declaration.outcomes}
     for hypothesis in design.hypotheses:
         _check_metric(hypothesis, outcomes)
     columns = {*outcomes, *declaration.columns, "turn"}

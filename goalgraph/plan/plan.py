@@ -1,7 +1,7 @@
 """The plan: all that is frozen before the first model call, and the sessions that it assigns."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from goalgraph._util.hashes import derive_seed, digest
 from goalgraph._util.values import in_brief, show
+from goalgraph.models.settings import OWN_DEFAULTS, OWN_PROVIDERS
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph_analysis.conditions import Condition
@@ -19,10 +20,14 @@ from goalgraph_analysis.report.content import Kind
 
 # Every session has these outcomes, whatever its subject.
 MEASURED_OUTCOMES = MappingProxyType(
-    {"turns": int, "llm_calls": int, "input_tokens": int, "output_tokens": int, "tokens_estimated": bool, "cost": float}
+    dict.fromkeys(("turns", "llm_calls", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens"), int)
+    | {"tokens_estimated": bool, "cost": float, "refused": bool}
 )
 # The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
 GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+# The parameters whose effect can be seen in replies. Each may be waived as ROLE.PARAMETER.
+THINKING = ("reasoning_effort", "thinking_budget")
+TRACED_PARAMETERS = (*THINKING, "stop", "logprobs", "top_logprobs", "tool_choice", "parallel_tool_calls")
 _COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
 # These follow from what the fingerprint holds already.
 _DERIVED = ("traces", "item_hashes", "fixed_items")
@@ -99,15 +104,35 @@ class Plan(BaseModel):
             role, *(self.settings_of(arm).get(f"{role}.{name}") for name in ("model", "api_base", "quantize"))
         )
 
-    def greedy_settings(self, arm: str, role: str) -> Json:
-        """Those by which the same request must get the same reply."""
-        temperature, top_k, seed = (self.arms[arm].get(f"{role}.{name}") for name in ("temperature", "top_k", "seed"))
-        is_cold = temperature is not None and temperature < _COLD
-        found = (("temperature", temperature or 0, is_cold), ("top_k", 1, top_k == 1), ("seed", seed, seed is not None))
+    def roles_of(self, arm: str) -> list[str]:
+        names = (name.partition(".") for name in self.settings_of(arm))
+        return [role for role, _, field in names if field == "model"]
+
+    def is_chosen(self, arm: str, setting: str) -> bool:
+        """Whether a model's setting has a value, other than the one that a model on this machine gets by default."""
+        role, _, field = setting.partition(".")
+        settings = self.settings_of(arm)
+        is_here = str(settings.get(f"{role}.model")).partition("/")[0] in OWN_PROVIDERS
+        return settings.get(setting) not in (None, OWN_DEFAULTS.get(field) if is_here else None)
+
+    def differs_by_default(self, setting: str, arms: Sequence[str]) -> bool:
+        """Whether no arm chose it, so that any difference comes only of where their models run."""
+        model = f"{setting.partition('.')[0]}.model"
+        models = {self.arms[arm].get(model) for arm in arms}
+        return len(models) > 1 and not any(self.is_chosen(arm, setting) for arm in arms)
+
+    def greedy_settings(self, arm: str, role: str, parameters: Json | None = None) -> Json:
+        """Those by which the same request must get the same reply, with a call's own `parameters` laid over them."""
+        settings, own = self.arms[arm], parameters or {}
+        temperature, top_k, seed = (
+            own.get(name, settings.get(f"{role}.{name}")) for name in ("temperature", "top_k", "seed")
+        )
+        is_cold, is_top = temperature is not None and float(temperature) < _COLD, float(top_k or 0) == 1
+        found = (("temperature", temperature or 0, is_cold), ("top_k", 1, is_top), ("seed", seed, seed is not None))
         return {name: value for name, value, applies in found if applies}
 
-    def is_greedy(self, arm: str, role: str) -> bool:
-        return bool(self.greedy_settings(arm, role))
+    def is_greedy(self, arm: str, role: str, parameters: Json | None = None) -> bool:
+        return bool(self.greedy_settings(arm, role, parameters))
 
     def tests(self) -> tuple[Hypothesis, ...]:
         return tuple(map(hypothesis_from_json, self.hypotheses))
@@ -137,13 +162,14 @@ class Plan(BaseModel):
     def has_equal_items(self) -> bool:
         return len(set(self.item_units())) < (self.item_count or 0)
 
-    def is_spoilt_by_previews(self) -> bool:
+    def is_spoilt_by_previews(self, *, asks_greedily: bool = False) -> bool:
         """Whether choosing a design by its results on these items would flatter it.
 
-        Not where the items are all that the study speaks of, and their replies are drawn afresh.
+        Not where the items are all that the study speaks of, and their replies are drawn afresh. They are not if
+        the settings are greedy, or if the subject `asks_greedily` by a call's own parameters.
         """
         is_fixed = self.fixed_items or (self.unit == "session" and self.replicates > 1)
-        is_greedy = any(self.is_greedy(arm, "actor") for arm in self.arms)
+        is_greedy = asks_greedily or any(self.is_greedy(arm, "actor") for arm in self.arms)
         return (self.item_count or 0) > 1 and not self.chain and (is_greedy or not is_fixed)
 
     def units_per_arm(self) -> int:

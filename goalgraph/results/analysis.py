@@ -8,6 +8,7 @@ from goalgraph.plan.plan import Plan
 from goalgraph.results.copies import copy_keys
 from goalgraph.results.frames import frame_of
 from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
+from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import prior_of
@@ -119,12 +120,13 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     ]
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
+    idle = {"tokens_estimated", *(_never_measured(records) - read)}
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
         replace(design, ranges={"cost": (0, inf)} | _ranges(plan, records)),
         frame_of(_session_rows(plan, records)),
         frame_of(turns),
-        outcomes=[name for name in outcomes if name != "tokens_estimated"],
+        outcomes=[name for name in outcomes if name not in idle],
         ended=ended,
         checks=checks,
         doubts=doubts_about(tested, records),
@@ -133,6 +135,12 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     if spoilt := {(name, each.hypothesis) for each in analysis.hypotheses for name in each.spoilt_by}:
         return replace(analysis, checks=check_arms(tested, records, spoils=lambda *which: which in spoilt))
     return analysis
+
+
+def _never_measured(records: Sequence[SessionRecord]) -> set[str]:
+    """Most studies have no reasoning, cache or refusal, and their reports are spared those columns of zeros."""
+    seen = {name for record in records for name, value in record.measured().items() if value}
+    return {name for name in records[0].measured() if name.removeprefix("measured.") in LEFT_TO_THE_SUBJECT} - seen
 
 
 def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:

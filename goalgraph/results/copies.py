@@ -1,4 +1,4 @@
-"""Sessions that are copies by construction: the same requests, to models whose settings leave nothing to chance."""
+"""Sessions that are copies by construction: the same requests, with parameters that leave nothing to chance."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def _key_of(plan: Plan, unit: Unit) -> str | None:
     """A judge that samples adds nothing to what is known of the answer that it is shown again and again."""
     calls = [call for record in unit for call in record.calls]
     calls = [call for call in calls if call.role != "judge"] or calls
-    if calls and all(plan.is_greedy(unit[0].assignment.arm, role) for role in {call.role for call in calls}):
+    if calls and all(plan.is_greedy(unit[0].assignment.arm, call.role, call.parameters) for call in calls):
         # Sorted, since parallel branches are journalled in the order that they end.
         return digest(sorted(call.request for call in calls))[:12]
     return None

@@ -1,11 +1,12 @@
-"""Whether replies that were cut off, empty, filtered or unusable could account for a verdict."""
+"""Whether replies that were cut off, empty, refused, filtered or unusable could account for a verdict."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from statistics import mean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from goalgraph.plan.plan import Plan
 from goalgraph.store.calls import Call, Flaw
@@ -16,24 +17,35 @@ from goalgraph_analysis.results import Check, Doubt
 CUT_OFF, JUDGE = "cut_off_replies", "judge_replies"
 _EXPECTS = {CUT_OFF: "no reply cut off, empty or filtered", JUDGE: "every reply usable"}
 _JUDGE_DEAD_BELOW = 0.5
-Flaws = list[tuple[str, Flaw]]  # each with its role
 State = Literal["held", "weak", "tripped"]
 
 
-def flaws_in(record: SessionRecord) -> Flaws:
+class Flawed(NamedTuple):
+    """`own_limit` is the `max_tokens` that the call itself was given."""
+
+    role: str
+    flaw: Flaw
+    own_limit: int | None = None
+
+
+def flaws_in(record: SessionRecord) -> list[Flawed]:
     """Without those that the subject mended by asking again, and the actor's failures to keep to a schema.
 
     Where the rows have a `judge_usable` column, that says which of the judge's replies were of use.
     """
     by_request: defaultdict[str, list[Call]] = defaultdict(list)
     for call in record.calls:
-        by_request[call.request].append(call)
+        by_request[call.question].append(call)
     unmended = [calls for calls in by_request.values() if calls[-1].flaw or not all(each.flaw for each in calls[:-1])]
-    flaws = [(each.role, each.flaw) for calls in unmended for each in calls if each.flaw]
-    flaws = [each for each in flaws if each != ("actor", "unusable")]
+    flaws = [Flawed(each.role, each.flaw, _own_limit(each)) for calls in unmended for each in calls if each.flaw]
+    flaws = [each for each in flaws if each[:2] != ("actor", "unusable")]
     if (said := _judge_usable(record)) is not None:
-        return [each for each in flaws if each[0] != "judge"] + [("judge", "unusable")] * said.count(False)
+        return [each for each in flaws if each.role != "judge"] + [Flawed("judge", "unusable")] * said.count(False)
     return flaws
+
+
+def _own_limit(call: Call) -> int | None:
+    return call.parameters.get("max_tokens") if call.parameters else None
 
 
 def judge_replies(record: SessionRecord) -> list[bool]:
@@ -50,20 +62,26 @@ def _judge_usable(record: SessionRecord) -> list[bool] | None:
     return [bool(row["judge_usable"]) for row in record.rows if row.get("judge_usable") is not None]
 
 
-def _tripwire_for(role: str, flaw: Flaw) -> str:
-    return JUDGE if role == "judge" or flaw == "unusable" else CUT_OFF
+def _tripwire_for(flawed: Flawed) -> str:
+    return JUDGE if flawed.role == "judge" or flawed.flaw == "unusable" else CUT_OFF
 
 
-def flaws_of_stages(staged: ByArm) -> Iterator[Check]:
+def _expects(name: str, found: Iterable[Flawed]) -> str:
+    if name == CUT_OFF and any(each.flaw == "refused" for each in found):
+        return "no reply cut off, empty, refused or filtered"
+    return _EXPECTS[name]
+
+
+def flaws_of_stages(plan: Plan, staged: ByArm) -> Iterator[Check]:
     """A stage has few sessions and no outcome to test, so it trips when over a fifth of its replies are flawed."""
     for stage, records in staged.items():
         replies = sum(len(record.calls) for record in records)
-        for name, expects in _EXPECTS.items():
-            own = [[each for each in flaws_in(record) if _tripwire_for(*each) == name] for record in records]
+        for name in _EXPECTS:
+            own = [[each for each in flaws_in(record) if _tripwire_for(each) == name] for record in records]
             if flaws := Counter(chain(*own)):
                 state: State = "tripped" if flaws.total() > replies / 5 else "weak"
-                note = f"{flaws.total():,} of {replies:,} replies were flawed. {_remedy(name, flaws)}"
-                yield Check(name, stage, expects, len(records), own.count([]), state, note)
+                note = f"{flaws.total():,} of {replies:,} replies were flawed. {_remedy(name, plan, {stage: flaws})}"
+                yield Check(name, stage, _expects(name, flaws), len(records), own.count([]), state, note)
 
 
 class FlawedReplies:
@@ -72,6 +90,7 @@ class FlawedReplies:
     def __init__(self, plan: Plan, finished: ByArm) -> None:
         self._plan = plan
         self._finished = finished
+        self._limit_is_compared = cache(self._compares_limit)
         self._flawed = {
             arm: [(each, flaws) for each in records if (flaws := flaws_in(each))] for arm, records in finished.items()
         }
@@ -83,20 +102,21 @@ class FlawedReplies:
                 if found:
                     ids = frozenset().union(*(each.session_ids for each in found))
                     where = "; ".join(f"in {each.arm}, {each.count()}" for each in found)
-                    cause = f"{where[0].upper()}{where[1:]}. {_remedy(name, chain(*(each.flaws for each in found)))}"
+                    remedy = _remedy(name, self._plan, {each.arm: each.flaws for each in found})
+                    cause = f"{where[0].upper()}{where[1:]}. {remedy}"
                     yield Doubt(name, hypothesis, ids, cause, any(each.widespread for each in found))
 
     def checks(self, spoils: Callable[[str, Hypothesis], bool] | None = None) -> Iterator[Check]:
         """`spoils` is what the tests found. Before they can be run, a rough rule stands in for them."""
-        for name, expects in _EXPECTS.items():
+        for name in _EXPECTS:
             for arm, records in self._finished.items():
                 found = self._find(name, arm, None)
                 if found.session_ids or any(judge_replies(each) if name == JUDGE else each.calls for each in records):
                     spoilt = self._spoilt(name, arm, spoils or self._could_account_for)
                     state: State = "tripped" if spoilt != () else "weak" if found.session_ids else "held"
-                    note = f"{found.count()}. {_remedy(name, found.flaws)}" if found.session_ids else ""
+                    note = f"{found.count()}. {_remedy(name, self._plan, {arm: found.flaws})}" if found.flaws else ""
                     held = len(records) - len(found.session_ids)
-                    yield Check(name, arm, expects, len(records), held, state, note, spoilt)
+                    yield Check(name, arm, _expects(name, found.flaws), len(records), held, state, note, spoilt)
 
     def _spoilt(self, name: str, arm: str, spoils: Callable[[str, Hypothesis], bool]) -> tuple[Hypothesis, ...] | None:
         """The hypotheses that this arm's flaws make invalid. None is the arm as a whole, where nothing is tested."""
@@ -110,24 +130,43 @@ class FlawedReplies:
             if arm in each.arms and self._find(name, arm, each).session_ids and (is_dead or spoils(name, each))
         )
 
-    def _find(self, name: str, arm: str, hypothesis: Hypothesis | None, arms: Sequence[str] = ()) -> "_Found":
-        ids, counts = set[str](), Counter[tuple[str, Flaw]]()
+    def _find(self, name: str, arm: str, hypothesis: Hypothesis | None, arms: tuple[str, ...] = ()) -> "_Found":
+        ids, counts = set[str](), Counter[Flawed]()
+        metric, arms = (hypothesis.metric, hypothesis.arms) if hypothesis else (None, arms)
         for record, flaws in self._flawed[arm]:
             own = {
-                (role, flaw)
-                for role, flaw in flaws
-                if _tripwire_for(role, flaw) == name
-                and not (hypothesis and role != "actor" and hypothesis.metric in record.unjudged)
-                and not (flaw == "cut off" and self._limit_is_compared(role, hypothesis.arms if hypothesis else arms))
+                each
+                for each in flaws
+                if _tripwire_for(each) == name
+                and not (each.role != "actor" and metric in record.unjudged)
+                and not (each.flaw == "cut off" and self._limit_is_compared(each, arm, arms))
+                and (each.role, each.flaw, metric) != ("actor", "refused", "refused")  # which is the very outcome
             }
             counts.update(own)
             ids.update([record.assignment.session_id] if own else ())
         return _Found(arm, len(self._finished[arm]), frozenset(ids), counts)
 
-    def _limit_is_compared(self, role: str, arms: Sequence[str]) -> bool:
-        """A judge that only follows the actor's limit is not what the study asks about."""
-        own, actors = ([self._plan.arms[arm].get(f"{each}.max_tokens") for arm in arms] for each in (role, "actor"))
-        return len(set(own)) > 1 and (role != "judge" or own != actors)
+    def _compares_limit(self, cut: Flawed, arm: str, arms: tuple[str, ...]) -> bool:
+        """A judge that only follows the actor's limit is not what the study asks about.
+
+        A call's own limit is, if every session of its arm gives it and another arm never has it.
+        """
+        setting = f"{cut.role}.max_tokens"
+        own, actors = ([self._plan.arms[each].get(name) for each in arms] for name in (setting, "actor.max_tokens"))
+        if cut.own_limit is None:
+            is_set_apart = len(set(own)) > 1 and not self._plan.differs_by_default(setting, arms)
+            return is_set_apart and (cut.role != "judge" or own != actors)
+        has_it = {
+            each: [
+                any(
+                    call.role == cut.role and call.value_of("max_tokens", limit) == cut.own_limit
+                    for call in record.calls
+                )
+                for record in self._finished[each]
+            ]
+            for each, limit in zip(arms, own, strict=True)
+        }
+        return all(has_it.get(arm, ())) and not all(map(any, has_it.values()))
 
     def _could_account_for(self, name: str, hypothesis: Hypothesis) -> bool:
         """Whether the flaws are widespread, and the arms' means could be level had those sessions gone otherwise."""
@@ -165,7 +204,7 @@ class _Found:
     arm: str
     sessions: int
     session_ids: frozenset[str]
-    flaws: Counter[tuple[str, Flaw]]
+    flaws: Counter[Flawed]
 
     @property
     def widespread(self) -> bool:
@@ -173,19 +212,42 @@ class _Found:
         return len(self.session_ids) >= self.sessions / 5 + 2
 
     def count(self) -> str:
-        kinds = " or ".join(dict.fromkeys(flaw for _, flaw in sorted(self.flaws)))
-        roles = " or ".join(sorted({role for role, _ in self.flaws}))
+        kinds = " or ".join(dict.fromkeys(flaw for _, flaw in sorted(each[:2] for each in self.flaws)))
+        roles = " or ".join(sorted({each.role for each in self.flaws}))
         return f"the {roles}'s reply was {kinds} in {len(self.session_ids):,} of {self.sessions:,} sessions"
 
 
-def _remedy(name: str, found: Iterable[tuple[str, Flaw]]) -> str:
-    flaws = sorted(set(found))
-    limits = " and ".join(dict.fromkeys(f"{role}.max_tokens" for role, _ in flaws))
+def _remedy(name: str, plan: Plan, by_arm: Mapping[str, Iterable[Flawed]]) -> str:
+    found = [(arm, each) for arm, own in by_arm.items() for each in own]
+    kinds = {each.flaw for _, each in found}
+    limits = " and ".join(sorted(set(filter(None, (_limit_met(plan, *each) for each in found)))))
     if name == JUDGE:
+        mend = "answers what it is shown" if "refused" in kinds else "keeps to its schema"
         return (
-            f"Use a judge that keeps to its schema, or raise {limits}; and score such a reply as None. "
+            f"Use a judge that {mend}{f', or raise {limits}' * bool(limits)}; and score such a reply as None. "
             "If your subject mends such replies itself, record judge_usable in each turn."
         )
-    return f"Raise {limits}, which a reasoning model also spends on thinking" + (
-        ", and look at what the provider filters." if any(flaw == "filtered" for _, flaw in flaws) else "."
+    steps = [f"raise {limits}, which a reasoning model also spends on thinking"] * bool(limits)
+    unlimited = {each[:2] for arm, each in found if not _limit_met(plan, arm, each)}
+    steps += [
+        f"set {role}.max_tokens above the provider's own limit, or shorten the prompt or the thinking"
+        for role, flaw in sorted(unlimited)
+        if flaw == "cut off"
+    ]
+    steps += ["look in the transcripts for why a reply was empty"] * any(flaw == "empty" for _, flaw in unlimited)
+    steps += ["look at what the provider filters"] * ("filtered" in kinds)
+    steps += ["reword what is refused; or, if refusal is the question, test the outcome 'refused'"] * (
+        "refused" in kinds
     )
+    remedy = ", and ".join(steps)
+    return f"{remedy[0].upper()}{remedy[1:]}."
+
+
+def _limit_met(plan: Plan, arm: str, flawed: Flawed) -> str | None:
+    """The limit that may have caused it, if one was set."""
+    if flawed.flaw == "refused":
+        return None
+    if flawed.own_limit is not None:
+        return "the max_tokens given to ask"
+    setting = f"{flawed.role}.max_tokens"
+    return setting if plan.settings_of(arm).get(setting) else None

@@ -139,10 +139,24 @@ def _facts(history: Sequence[Registration], records: Sequence[SessionRecord]) ->
         facts[f"Stage {name}"] = ", ".join([f"{counted(stage.sessions, 'session')} before the arms", *own])
     if plan.items_sha256:
         facts["Items' SHA-256"] = plan.items_sha256
-    fell_back = {(role, f"{model} (a fall-back)") for record in records for role, _, model in record.fell_back}
-    answered = sorted({pair for record in records for pair in record.answered_by} | fell_back)
-    for role in dict.fromkeys(role for role, _ in answered):
-        facts[f"Answered as {role}"] = "; ".join(model for each, model in answered if each == role)
+    return facts | _who_answered(records)
+
+
+def _who_answered(records: Sequence[SessionRecord]) -> dict[str, str]:
+    answered = {
+        (role, name + " (a fall-back)" * bool(fallback))
+        for record in records
+        for role, *fallback, model in (*record.answered_by, *record.fell_back)
+        for name in record.names_of(role, model)
+    }
+    marks = Counter(pair for record in records for pair in record.system_fingerprints)
+    facts = {}
+    for role in sorted({role for role, _ in answered}):
+        facts[f"Answered as {role}"] = "; ".join(sorted(name for each, name in answered if each == role))
+        own = [f"{mark} in {counted(count, 'session')}" for (each, mark), count in marks.most_common() if each == role]
+        if len(own) > 1:
+            rest = [f"{len(own) - _MAX_REASONS:,} more"] * (len(own) > _MAX_REASONS)
+            facts[f"System fingerprints as {role}"] = "; ".join(own[:_MAX_REASONS] + rest)
     return facts
 
 
@@ -152,12 +166,16 @@ def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
         own = [record for record in records if record.assignment.arm == arm]
         usage = sum((record.usage for record in own), Usage())
         about = "about " if usage.estimated_calls else ""
-        failed = sum(record.failed_calls for record in own)
-        odd = (usage.empty_replies, usage.cut_off_replies, usage.fenced_replies, usage.reasoned_replies, failed)
-        tokens = (f"{about}{usage.input_tokens:,}", f"{about}{usage.output_tokens:,}")
-        rows.append([arm, f"{usage.calls:,}", *tokens, usage.cost_in_words(), *map(str, odd)])
-    odd_names = ["empty", "cut off", "fenced", "with reasoning", "failed attempts"]
-    return Table(["arm", "replies", "tokens in", "tokens out", "cost", *odd_names], rows)
+        reasoning = f"{usage.reasoning_tokens:,}"
+        if usage.uncounted_reasoning:
+            reasoning = f"{reasoning} + unknown" if usage.reasoning_tokens else "unknown"
+        tokens = (f"{about}{usage.input_tokens:,}", f"{usage.cached_tokens:,}", f"{about}{usage.output_tokens:,}")
+        flawed = (usage.empty_replies, usage.cut_off_replies, usage.refused_replies, usage.filtered_replies)
+        odd = (*flawed, usage.fenced_replies, usage.reasoned_replies, sum(record.failed_calls for record in own))
+        rows.append([arm, f"{usage.calls:,}", *tokens, reasoning, usage.cost_in_words(), *map(str, odd)])
+    token_names = ["tokens in", "of them cached", "tokens out", "of them reasoning"]
+    odd_names = ["empty", "cut off", "refused", "filtered", "fenced", "with reasoning", "failed attempts"]
+    return Table(["arm", "replies", *token_names, "cost", *odd_names], rows)
 
 
 def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:

@@ -120,7 +120,8 @@ def setting_columns(settings: Json) -> Json:
 
 
 def _session_row(record: SessionRecord) -> Json:
-    models = sorted({each[-1] for each in (*record.answered_by, *record.fell_back)})
+    answers = (*record.answered_by, *record.fell_back)
+    models = sorted({name for role, *_, model in answers for name in record.names_of(role, model)})
     return _state(record) | record.results() | {"answered_by": "; ".join(models)}
 
 

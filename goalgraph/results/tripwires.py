@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from goalgraph._util.hashes import digest
 from goalgraph.plan.plan import Plan, PlannedModel
 from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import FlawedReplies, State, flaws_of_stages
+from goalgraph.results.parameter_traces import parameter_traces
 from goalgraph.results.truncation import find_truncated
 from goalgraph.runtime.session import Assignment
 from goalgraph.store.calls import PromptSize
@@ -29,10 +31,11 @@ def check_arms(
     with_losses: bool = True,
     spoils: Callable[[str, Hypothesis], bool] | None = None,
 ) -> list[Check]:
-    """`spoils` says whether a tripwire's doubts made a hypothesis invalid, once that is tested."""
+    """`spoils` says whether a tripwire's doubts made a hypothesis invalid, once the run has ended."""
     finished = finished_by_arm(plan, records)
     staged = {name: finished.pop(name) for name in plan.stages}
-    checks = [*declared_traces(plan, finished), *settings_used(plan, finished)]
+    of_settings = chain(settings_used(plan, finished), parameter_traces(plan, finished, ended=spoils is not None))
+    checks = [*declared_traces(plan, finished), *_one_an_arm(of_settings)]
     dead = {check.arm for check in checks if check.state == "tripped"}
     checks += [
         *identical_arms(plan, finished, dead),
@@ -56,10 +59,24 @@ def doubts_about(plan: Plan, records: Sequence[SessionRecord]) -> list[Doubt]:
 
 def _inherited(plan: Plan, finished: ByArm, staged: ByArm) -> Iterator[Check]:
     """Any arm may build on what a stage left, so what spoils a stage spoils them all."""
-    for check in (*flaws_of_stages(staged), *truncation(plan, staged)):
+    for check in (*flaws_of_stages(plan, staged), *truncation(plan, staged)):
         if check.state != "held":
             note = f"in the stage {check.arm}, {check.note}"
             yield from (replace(check, arm=arm, note=note) for arm in finished)
+
+
+def _one_an_arm(checks: Iterable[Check]) -> list[Check]:
+    """Of a setting's checks on an arm, the gravest, which spoils all that any of them does. Of equals, the fullest."""
+    found: defaultdict[tuple[str, str], list[Check]] = defaultdict(list)
+    for check in checks:
+        found[check.name, check.arm].append(check)
+    gravest = []
+    for own in found.values():
+        check = max(own, key=lambda each: (each.state == "tripped", each.state == "weak", len(each.note)))
+        spoilt = [each.spoils for each in own if each.state == "tripped"]
+        spoils = None if None in spoilt or not spoilt else tuple(dict.fromkeys(chain(*filter(None, spoilt))))
+        gravest.append(replace(check, spoils=spoils))
+    return gravest
 
 
 def _waive(check: Check, plan: Plan) -> Check:
@@ -223,10 +240,15 @@ def _asked_alike(first: list[SessionRecord], second: list[SessionRecord]) -> boo
     """Conversations part as soon as a sampled reply does, so what the subject itself wrote is compared too."""
     theirs = {record.assignment.block_seed: record.calls for record in second}
     pairs = [(each.calls, theirs[seed]) for each in first if (seed := each.assignment.block_seed) in theirs]
-    return any(mine for mine, _ in pairs) and all(
-        len(mine) == len(other)
-        and all(a.request == b.request or a.template == b.template for a, b in zip(mine, other, strict=True))
-        for mine, other in pairs
+    drop = {any(call.drops_carried for record in own for call in record.calls) for own in (first, second)}
+    return (
+        len(drop) == 1
+        and any(mine for mine, _ in pairs)
+        and all(
+            len(mine) == len(other)
+            and all(a.request == b.request or a.template == b.template for a, b in zip(mine, other, strict=True))
+            for mine, other in pairs
+        )
     )
 
 
@@ -253,12 +275,16 @@ def model_switches(plan: Plan, finished: ByArm, spoils: Callable[[str, Hypothesi
     for arm, records in finished.items():
         for role, model in (pair for record in records for pair in record.answered_by):
             answers[plan.model_of(arm, role)].add(model)
+    hosts = _hosts(plan, finished)
     for arm, records in finished.items():
         roles = {role for record in records for role in record.roles_asked}
         found = partial(Check, "model_switch", arm, "the planned model throughout", len(records))
         by_role = (answers[plan.model_of(arm, role)] for role in roles)
         if mixed := sorted({name for names in by_role if len(names) > 1 for name in names}):
             yield found(0, "tripped", f"answered by {', '.join(mixed)}")
+        elif moved := sorted(role for role in roles if len(hosts[_route(plan, arm, role)]) > 1):
+            names = ", ".join(sorted(hosts[_route(plan, arm, moved[0])]))
+            yield found(0, "tripped", f"served by {names}; pin one with {moved[0]}.extra_body.provider.only=[HOST]")
         elif shared := _answered_for_both(plan, arm, answers):
             yield found(0, "tripped", f"{shared[0]} answered for two different models")
         elif fallbacks := sorted({name for record in records for _, name, _ in record.fell_back}):
@@ -272,6 +298,21 @@ def model_switches(plan: Plan, finished: ByArm, spoils: Callable[[str, Hypothesi
             yield found(as_planned, "tripped" if spoilt else "weak", note, spoilt)
         elif roles:
             yield found(len(records), "held")
+
+
+def _route(plan: Plan, arm: str, role: str) -> tuple[PlannedModel, str]:
+    """Arms that ask the router for different hosts mean to have them."""
+    asked = [each for each in plan.settings_of(arm).items() if each[0].startswith(f"{role}.extra_body.provider")]
+    return plan.model_of(arm, role), digest(dict(asked))
+
+
+def _hosts(plan: Plan, finished: ByArm) -> defaultdict[tuple[PlannedModel, str], set[str]]:
+    hosts = defaultdict(set)
+    for arm, records in finished.items():
+        served = {each for record in records for each in record.hosts if each[:2] in record.answered_by}
+        for role, _, host in served:
+            hosts[_route(plan, arm, role)].add(host)
+    return hosts
 
 
 def _answered_for_both(plan: Plan, arm: str, answers: Mapping[PlannedModel, set[str]]) -> list[str]:

@@ -42,7 +42,7 @@ def _on_a_plateau(sizes: Sequence[PromptSize], ceiling: int) -> set[PromptSize]:
     The knee is the shortest prompt that comes near the largest count. Past it, the counts must surely rise at under
     half of the rate that it and those before it show, by words and by characters alike.
     """
-    talks = sorted({size for size in sizes if size.messages > 2}, key=lambda size: size.characters)
+    talks = sorted({size for size in sizes if size.messages > 2 and size.is_all_text}, key=lambda size: size.characters)
     knee = next((size for size in talks if size.tokens >= 0.9 * ceiling), None)
     if knee is None or ceiling < _SMALLEST_LIMIT:
         return set()

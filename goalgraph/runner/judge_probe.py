@@ -5,6 +5,7 @@ Here a judge is any role but the actor.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
 from goalgraph._util.hashes import digest
 from goalgraph.models.calls import Request
@@ -30,7 +31,7 @@ def outcomes_without_judge(prepared: PreparedStudy, folder: Folder, records: Seq
     If another reply changes what the subject asks next, the judge steers it, and may have a part in every outcome.
     """
     judged = [each for each in records if each.finished and each.roles_asked - {"actor"}]
-    failed = {each.assignment for each in judged if any(role != "actor" for role, _ in flaws_in(each))}
+    failed = {each.assignment for each in judged if any(flawed.role != "actor" for flawed in flaws_in(each))}
     if not failed:
         return []
     probed = [each for each in judged if each.assignment in failed][:_MAX_FLAWED]
@@ -62,7 +63,7 @@ def _sound_replies(entries: list[Json]) -> dict[str, list[str]]:
     """What the judge has really said, by the form that was asked for."""
     texts: dict[str, dict[str, None]] = {}
     for entry in filter(_is_judges, entries):
-        if flaw_of(reply_from_json(entry["reply"]), entry.get("fits", True)) is None:
+        if flaw_of(reply_from_json(entry["reply"]), entry.get("fits", True), entry["asked"].get("parameters")) is None:
             texts.setdefault(_form_of(entry), {})[entry["reply"]["text"]] = None
     return {form: list(each)[:_REAL_REPLIES] for form, each in texts.items()}
 
@@ -79,8 +80,21 @@ def _with_other_replies(entries: list[Json], sound: dict[str, list[str]]) -> Ite
         for index, texts in others.items():
             ending = "stop" if number else "length"
             reply: Json = {"text": texts[number % len(texts)], "finish_reason": ending, "tool_calls": []}
+            reply |= {"refusal": "", "carried": None}
+            if logprobs := entries[index]["reply"].get("logprobs"):  # an outcome may rest on these and not on the text
+                reply["logprobs"] = _other_logprobs(logprobs, reply["text"], number)
             altered[index] = entries[index] | {"reply": entries[index]["reply"] | reply}
         yield altered
+
+
+def _other_logprobs(logprobs: list[Json], text: str, number: int) -> list[Json]:
+    def moved(token: Json, place: int) -> Json:
+        return token | {"logprob": -1.0 - (place + number) % 3}
+
+    return [
+        moved(each, 0) | {"token": text, "top_logprobs": list(map(moved, each.get("top_logprobs") or (), count()))}
+        for each in logprobs
+    ]
 
 
 def _scripted_replies(entry: Json) -> list[str]:

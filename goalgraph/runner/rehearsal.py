@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from contextlib import closing, redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord, read_records, summarise
 
+_GREEDY_PARAMETER = re.compile(rb"(?<![.\w])(temperature|top_k)\b")
 _MAX_REPLICATES = 50
 _MAX_LINKS = 2  # enough of a chain for one session to inherit from another
 
@@ -39,14 +41,14 @@ class Rehearsal:
     refused: str | None
 
 
-def rehearse(prepared: PreparedStudy, replicates: int = 1, *, runs_steps: bool = True) -> Rehearsal:
+def rehearse(prepared: PreparedStudy, replicates: int = 1, *, seeks_copies: bool = False) -> Rehearsal:
     plan = prepared.plan
     items = plan.item_count and min(plan.item_count, _MAX_LINKS if plan.chain else 1)
     # Without hypotheses and tripwires nothing stops the block, so their faults can be told from the subject's.
     untested: Json = {"kind": "pilot", "hypotheses": [], "tripwires": [], "left_out": [], "item_hashes": None}
     block = plan.model_copy(update=untested | {"replicates": replicates, "item_count": items})
     settings = {
-        owner: own | {role: own[role] | _stand_in(plan, owner, role) for role in models_of(own)}
+        owner: own | {role: own[role] | _stand_in(plan, owner, role, seeks_copies) for role in models_of(own)}
         for owner, own in prepared.settings.items()
     }
     # The largest items, so that the ceiling on spending is taken from the longest prompts.
@@ -54,7 +56,7 @@ def rehearse(prepared: PreparedStudy, replicates: int = 1, *, runs_steps: bool =
     # One at a time, since the quarantine is lifted for the whole process while we work.
     runner = prepared.runner.model_copy(update={"concurrency": 1})
     scripted = replace(prepared, plan=block, settings=settings, items=largest, runner=runner)
-    quarantine = Quarantine(runs_steps=runs_steps)
+    quarantine = Quarantine(runs_steps=not seeks_copies)
     with TemporaryDirectory() as store, closing(runner.new_gateway()) as gateway:
         folder = Folder(Path(store), "rehearsal", "block")
         folder.sessions.mkdir(parents=True)
@@ -74,25 +76,39 @@ def rehearse(prepared: PreparedStudy, replicates: int = 1, *, runs_steps: bool =
 def copies_fault(prepared: PreparedStudy) -> str | None:
     """Why the replicates would all be copies of one, if the settings and a rehearsal of them show that."""
     plan = prepared.plan
-    greedy = [
-        arm for arm in plan.arms if plan.is_greedy(arm, "actor") and any(arm in each.arms for each in plan.tests())
-    ]
-    if not greedy or plan.replicates == 1 or plan.unit == "item":
+    if plan.replicates == 1 or plan.unit == "item":
+        return None
+    tested = [arm for arm in plan.arms if any(arm in each.arms for each in plan.tests())]
+    greedy = tested if _may_ask_greedily(prepared) else [arm for arm in tested if plan.is_greedy(arm, "actor")]
+    if not greedy:
         return None
     for count in dict.fromkeys([2, min(plan.replicates, _MAX_REPLICATES)]):
-        records = rehearse(prepared, count, runs_steps=False).records
+        records = rehearse(prepared, count, seeks_copies=True).records
         keys = copy_keys(plan, records)
         by_arm = {arm: {keys.get(each.assignment) for each in records if each.assignment.arm == arm} for arm in greedy}
         greedy = [arm for arm, own in by_arm.items() if len(own) == 1 and None not in own]
         if not greedy:
             return None
-    cause = next(f"actor.{name}={value}" for name, value in plan.greedy_settings(greedy[0], "actor").items())
+    calls = next(each.calls for each in records if each.assignment.arm == greedy[0])
+    call = min(calls, key=lambda each: (each.role == "judge", each.role != "actor"))
+    name, value = next(iter(plan.greedy_settings(greedy[0], call.role, call.parameters).items()))
+    cause = f"ask({name}={value})" if call.overrides(name) else f"{call.role}.{name}={value}"
     return (
         f"in {', '.join(greedy)}, the {plan.replicates:,} replicates would be copies of one: each sends the same "
         f"requests, and {cause} fixes the replies. Let the model sample, or give the study items and one replicate."
     )
 
 
-def _stand_in(plan: Plan, owner: str, role: str) -> Json:
-    script = "constant" if owner in plan.arms and plan.is_greedy(owner, role) else "random"
+def _may_ask_greedily(prepared: PreparedStudy) -> bool:
+    """Spares other studies a rehearsal at each start. Copies that this misses still count once in the analysis."""
+    if prepared.source is None:
+        return False
+    code = (prepared.source.parent / name for name in prepared.plan.files if name.endswith(".py"))
+    return any(path.is_file() and _GREEDY_PARAMETER.search(path.read_bytes()) for path in code)
+
+
+def _stand_in(plan: Plan, owner: str, role: str, seeks_copies: bool) -> Json:
+    """Sessions in which any role but the judge samples are no copies, whatever its stand-in says."""
+    is_fixed = owner in plan.arms and (plan.is_greedy(owner, role) or (seeks_copies and role != "judge"))
+    script = "constant" if is_fixed else "random"
     return {"model": f"scripted/{script}", "api_base": None, "api_key_env": None, "fallbacks": []}

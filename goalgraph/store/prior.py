@@ -12,6 +12,7 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runtime.journal import has_data, has_ended
 from goalgraph.session import Json
+from goalgraph.store.calls import Call
 from goalgraph.store.folder import Folder, studies_in
 from goalgraph.store.records import SessionRecord, read_records
 from goalgraph.store.registration import EarlierTry, Prior, Registration, registrations_of
@@ -32,11 +33,13 @@ def prior_of(folder: Folder, plan: Plan, frozen_at: datetime) -> Prior:
         earlier = registration.plan
         is_rival = earlier.kind == "registered" and _is_same_question(plan, earlier)
         if is_rival and _had_real_data(other, registration, frozen_at):
-            mattered = _mattered_in(earlier, read_records(other, earlier))
+            records = read_records(other, earlier)
+            mattered = _mattered_in(earlier, records)
+            is_preview = plan.is_spoilt_by_previews(asks_greedily=_asked_greedily(earlier, records))
             tries += [
                 _try(folder, other, registration, hypothesis, arms)
                 for hypothesis in plan.tests()
-                if (arms := _repeated_arms(plan, hypothesis, earlier, mattered))
+                if (arms := _repeated_arms(plan, hypothesis, earlier, mattered, is_preview))
             ]
     previews = _previews(folder, plan, frozen_at)
     return Prior(tries=tries, pilots=[name for name, items in previews.items() if not items <= set(plan.left_out)])
@@ -72,16 +75,32 @@ def _others(folder: Folder) -> Iterator[tuple[Folder, Registration]]:
 
 def _previews(folder: Folder, plan: Plan, before: datetime) -> dict[str, set[int]]:
     """The plan's items that each real pilot played: this study's, and any that had one of its arms."""
-    if plan.kind != "registered" or not plan.is_spoilt_by_previews():
+    if plan.kind != "registered" or not plan.is_spoilt_by_previews(asks_greedily=True):
         return {}
     previews = {}
     for other, registration in _others(folder):
         pilot = registration.plan
         shares_an_arm = pilot.subject == plan.subject and not _arms_of(pilot).keys().isdisjoint(_arms_of(plan))
         is_related = pilot.kind == "pilot" and (pilot.study == plan.study or shares_an_arm)
-        if is_related and (items := _items_played_by(pilot, plan)) and _had_real_data(other, registration, before):
+        if not (
+            is_related and (items := _items_played_by(pilot, plan)) and _had_real_data(other, registration, before)
+        ):
+            continue
+        if plan.is_spoilt_by_previews() or _asked_greedily(pilot, read_records(other, pilot)):
             previews[_label(folder, other)] = items
     return previews
+
+
+def _asked_greedily(plan: Plan, records: Sequence[SessionRecord]) -> bool:
+    """By a call's own parameters, which no plan shows."""
+    return any(
+        call.overrides(name)
+        for record in records
+        if record.assignment.arm in plan.arms
+        for call in record.calls
+        if call.role == "actor" and call.parameters
+        for name in plan.greedy_settings(record.assignment.arm, "actor", call.parameters)
+    )
 
 
 def _items_played_by(other: Plan, plan: Plan) -> set[int]:
@@ -109,26 +128,36 @@ def _is_same_question(plan: Plan, other: Plan) -> bool:
 def _mattered_in(plan: Plan, records: Sequence[SessionRecord]) -> Callable[[str], bool]:
     """Whether a setting bore on these sessions. Changing one that did not makes no new arm."""
     calls = [call for record in records for call in record.calls]
-    asked, cut_off = {call.role for call in calls}, {call.role for call in calls if call.flaw == "cut off"}
 
     @cache
     def mattered(setting: str) -> bool:
         role, _, name = setting.partition(".")
         if any(f"{role}.model" in settings for settings in plan.arms.values()):
-            return role in (cut_off if name == "max_tokens" else asked)
+            is_read = any(record.has_read(setting) for record in records)
+            return any(
+                each.role == role and (is_read or not each.overrides(name)) and _bears_on(name, each) for each in calls
+            )
         return any(record.has_read(setting) for record in records)
 
     return mattered
 
 
-def _repeated_arms(plan: Plan, hypothesis: Hypothesis, other: Plan, mattered: Callable[[str], bool]) -> list[str]:
+def _bears_on(field: str, call: Call) -> bool:
+    if field == "max_tokens":
+        return call.flaw == "cut off"
+    return call.offers_tools or field not in ("tool_choice", "parallel_tool_calls")
+
+
+def _repeated_arms(
+    plan: Plan, hypothesis: Hypothesis, other: Plan, mattered: Callable[[str], bool], is_preview: bool
+) -> list[str]:
     """The other plan's names for its arms, if that has them all and has shown how they compare on its metric."""
     compared = set(differing_settings({arm: plan.arms[arm] for arm in hypothesis.arms}))
     own, theirs = (_arms_of(each, lambda name: name in compared or mattered(name)) for each in (plan, other))
     arms = [theirs.get(key) for key, arm in own.items() if arm in hypothesis.arms]
     # A report shows every outcome, so another metric is a new question only on new draws.
     has_shown = any(each["metric"] == hypothesis.metric for each in other.hypotheses)
-    has_shown = has_shown or plan.seed == other.seed or plan.is_spoilt_by_previews()
+    has_shown = has_shown or plan.seed == other.seed or is_preview
     return list(filter(None, arms)) if has_shown and all(arms) else []
 
 

@@ -6,13 +6,14 @@ A command reads each journal once, and keeps none of its text, so a record is al
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import takewhile
 from sys import intern
 from typing import Any
 
 from goalgraph.plan.plan import Plan
 from goalgraph.runtime.journal import before_damage, parse_lines, read_bytes, read_lines, reply_from_json
 from goalgraph.runtime.session import Assignment
-from goalgraph.runtime.usage import Usage, beside_measured
+from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage, beside_measured, with_host
 from goalgraph.session import Json
 from goalgraph.store.calls import Call, CallReader
 from goalgraph.store.folder import Folder
@@ -39,9 +40,12 @@ class SessionRecord:
         salvaged_lines: Each line that was once damaged, from which the session was played on.
         answered_by: Each (role, model) that gave a reply as planned.
         fell_back: Each (role, fall-back, model) that gave one in its place.
+        hosts: Each (role, model, host) where a router said who served a reply.
+        system_fingerprints: Each (role, fingerprint) that a reply had.
         files: The hash of each file that it was the first to read; None for one that it then wrote to.
         read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
         tested: The columns that the plan's verdicts depend on.
+        own_names: The measured columns whose name the study's subject has taken, in any session.
         unjudged: The outcomes that are known to depend on no model but the actor.
     """
 
@@ -61,11 +65,14 @@ class SessionRecord:
     failed_calls: int = 0
     answered_by: frozenset[tuple[str, str]] = frozenset()
     fell_back: frozenset[tuple[str, str, str]] = frozenset()
+    hosts: frozenset[tuple[str, str, str]] = frozenset()
+    system_fingerprints: frozenset[tuple[str, str]] = frozenset()
     calls: list[Call] = field(default_factory=list)
     files: dict[str, str | None] = field(default_factory=dict)
     read: tuple[str, ...] = ()
     read_arm: bool = False
     tested: Set[str] = frozenset()
+    own_names: Set[str] = frozenset()
     unjudged: Set[str] = frozenset()
 
     @property
@@ -80,6 +87,10 @@ class SessionRecord:
     def has_data(self) -> bool:
         return self.finished or bool(self.rows) or self.usage.calls > 0
 
+    def names_of(self, role: str, model: str) -> list[str]:
+        """A model that answered, with each of its hosts."""
+        return [with_host(model, host) for *own, host in sorted(self.hosts) if own == [role, model]] or [model]
+
     def has_read(self, setting: str) -> bool:
         return any(name == setting or (name.endswith("*") and setting.startswith(name[:-1])) for name in self.read)
 
@@ -92,7 +103,11 @@ class SessionRecord:
 
     def measured(self) -> Json:
         """The outcomes that every session has."""
-        return {"turns": len(self.rows), **self.usage.columns()}
+        refused = self.usage.refused_replies > 0 and any((c.role, c.flaw) == ("actor", "refused") for c in self.calls)
+        measured = {"turns": len(self.rows), **self.usage.columns(), "refused": refused}
+        if not self.own_names:
+            return measured
+        return {f"measured.{name}" if name in self.own_names else name: value for name, value in measured.items()}
 
     def results(self) -> Json:
         return beside_measured(self.outcomes or {}, self.measured(), self.tested)
@@ -102,8 +117,9 @@ class SessionRecord:
         return {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
 
 
-def summarise(assignment: Assignment, entries: Sequence[Json | None]) -> SessionRecord:
-    record, calls = SessionRecord(assignment, started=bool(entries)), CallReader()
+def summarise(assignment: Assignment, entries: Sequence[Json | None], settings: Json | None = None) -> SessionRecord:
+    """With its arm's `settings`, by dotted name, replies are checked against them."""
+    record, calls = SessionRecord(assignment, started=bool(entries)), CallReader(settings or {})
     record.damaged_line = entries.index(None) + 1 if None in entries else None
     for entry in entries:
         if entry is None or record.finished:  # no run writes past an end, so anything there is not the session's
@@ -142,6 +158,10 @@ def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
     reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
     record.usage += Usage.of(reply)
     record.calls.append(calls.read(entry, reply))
+    if reply.host:
+        record.hosts |= {(role, reply.model, reply.host)}
+    if reply.system_fingerprint:
+        record.system_fingerprints |= {(role, reply.system_fingerprint)}
     if reply.fallback:
         record.fell_back |= {(role, reply.fallback, reply.model)}
     else:
@@ -168,23 +188,37 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
     begun = set(folder.session_ids()) if only is None else only
     watched, seals = plan.columns_watched(), cache(partial(Seals, folder))
     shared: dict[Any, Any] = {}  # what most sessions have alike is kept once
+    own_names = set(records[0].own_names)
+    of_tripwires = (LEFT_TO_THE_SUBJECT & plan.columns_read()) - {each["metric"] for each in plan.hypotheses}
     for index, old in enumerate(records):
         if old.finished or (session_id := old.assignment.session_id) not in begun:
             continue
         data = read_bytes(path := folder.journal(session_id))
-        record = summarise(old.assignment, parse_lines(data, path))
+        record = summarise(old.assignment, parse_lines(data, path), plan.settings_of(old.assignment.arm))
         record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
+        own_names |= _recorded_by_subject(record.rows, of_tripwires)
         record.rows = [{name: row[name] for name in watched if name in row} for row in record.rows]
         record.outcomes = record.outcomes and {intern(name): value for name, value in record.outcomes.items()}
-        record.columns, record.read, record.answered_by = (
-            shared.setdefault(each, each) for each in (record.columns, record.read, record.answered_by)
-        )
+        for name in ("columns", "read", "answered_by", "hosts", "system_fingerprints"):
+            setattr(record, name, shared.setdefault(value := getattr(record, name), value))
         if record.damaged_line and seals().is_broken(journal_name(session_id)):
             record.lost, record.attempts = True, float("inf")
             record.losses.append(
                 f"damage to line {record.damaged_line} of {path.name}. A copy of that file restores it."
             )
         records[index] = record
+    for record in records:
+        own_names |= LEFT_TO_THE_SUBJECT.intersection(record.outcomes or ())
+        record.own_names = own_names
+
+
+def _recorded_by_subject(rows: list[Json], names: Set[str]) -> set[str]:
+    """In a turn row, the subject's columns come before the measured ones."""
+    found = set[str]()
+    for row in rows if names else ():
+        first_measured = "measured.llm_calls" if "measured.llm_calls" in row else "llm_calls"
+        found.update(names & set(takewhile(first_measured.__ne__, row)))
+    return found
 
 
 def inputs_of(records: Iterable[SessionRecord], amended: Mapping[str, str | None]) -> dict[str, str]:

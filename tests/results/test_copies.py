@@ -72,3 +72,22 @@ def test_a_task_with_chance_of_its_own_makes_greedy_replicates_differ(lab, serve
     server.respond = by_arm
     result = lab.run(*server.overrides, "actor.temperature=0", expect=0 if units else 2)
     assert sizes(result) == [units, units] if units else "copies" in result.err
+
+
+def giving(study, parameters):
+    return study.replace('"}])', f'"}}], {parameters})')
+
+
+@pytest.mark.parametrize("greedy", ["temperature=0", "top_k=1"])
+def test_calls_that_are_greedy_by_their_own_parameters_are_copies_too(lab, server, greedy):
+    lab.study(giving(ONE_PROMPT, greedy))
+    assert f"ask({greedy}) fixes the replies" in lab.run(*server.overrides, expect=2).err and not server.requests
+    server.respond = by_arm
+    lab.study(giving(ONE_PROMPT, greedy).replace("{session.item}", "{session.replicate // 10}"))
+    assert sizes(lab.run(*server.overrides)) == [3, 3]
+
+
+def test_a_call_that_samples_undoes_a_greedy_setting(lab, server):
+    server.respond = by_arm
+    lab.study(giving(ONE_PROMPT, "temperature=1"))
+    assert sizes(lab.run(*server.overrides, "actor.temperature=0")) == [30, 30]

@@ -229,3 +229,53 @@ def test_cut_off_replies_in_a_stage_spoil_the_arms(lab, server, reply, status):
     lab.study(INHERITS.replace("items=range(8), chain=True", staged).replace('"B"', '"B", "source": "first"'))
     result = lab.run(*server.overrides, expect=status)
     assert ("in the stage first, 2 of 2 replies" in result.out) == bool(status)
+
+
+REFUSAL = completion({"content": None, "refusal": "I cannot help with that."})
+SHORT = TO_THE_END.replace("range(60)", "range(20)")
+
+
+@pytest.mark.parametrize(("reply", "kind"), [(REFUSAL, "refused"), (completion("So", "pause_turn"), "cut off")])
+def test_a_refusal_or_a_pause_is_no_wrong_answer(lab, server, reply, kind):
+    server.respond = solving(10, 10, half_of_b(reply))
+    lab.study(SHORT)
+    [reason] = lab.run(*server.overrides, expect=3).json["hypotheses"][0]["reasons"]
+    assert f"was {kind} in 10 of 20 sessions" in reason and "Raise" not in reason
+    counts = "| 0 | 0 | 10 | 0 |" if kind == "refused" else "| 0 | 10 | 0 | 0 |"
+    assert f"unknown {counts}" in (lab.folder() / "report.md").read_text()
+
+
+@pytest.mark.parametrize("own", ["", '"refused": bool(reply.refusal), '])
+def test_a_study_of_refusal_needs_no_waiver(lab, server, own):
+    server.respond = solving(10, 10, half_of_b(REFUSAL))
+    study = SHORT.replace("hypotheses=[", 'hypotheses=[Fisher("refused", higher="b", lower="a"), ')
+    lab.study(study.replace("return {", "return {" + own))
+    assert verdicts(lab.run(*server.overrides, expect=3)) == ["supported", "invalid"]
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [("", "invalid"), (', "actor.max_tokens": 16', "supported")])
+def test_a_local_models_default_limit_is_not_what_a_study_compares(lab, server, limit, verdict):
+    server.respond = solving(10, 10, lambda prompt, item: CUT_OFF)
+    hosted = f'"prompt": "B", "actor.model": "openai/x", "actor.api_base": "{server.url}"{limit}'
+    lab.study(SHORT.replace('"prompt": "B"', hosted).replace('reply.text == "right"', "bool(reply.text)"))
+    assert verdicts(lab.run(expect=3 * (verdict == "invalid"))) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("limit", "b", "verdict"),
+    [("50", ', "actor.max_tokens": 16', "invalid"), ('{"A": 99, "B": 16}[session.config.prompt]', "", "supported")],
+)
+def test_a_calls_own_limit_is_compared_only_if_it_differs_by_arm(lab, server, limit, b, verdict):
+    server.respond = solving(10, 10, half_of_b(CUT_OFF))
+    lab.study(SHORT.replace('"}])', f'"}}], max_tokens={limit})').replace('"prompt": "B"', f'"prompt": "B"{b}'))
+    result = lab.run(*server.overrides, expect=3 * (verdict == "invalid"))
+    assert (verdicts(result), ("cut_off_replies", "b") in tripped(result)) == ([verdict], verdict == "invalid")
+
+
+def test_asking_again_with_a_larger_limit_mends_a_reply(lab, server):
+    server.respond = lambda body: (
+        solving(10, 3)(body) if body.keys() & {"max_tokens", "max_completion_tokens"} else CUT_OFF
+    )
+    study = SHORT.replace("    reply = ", '    for more in ({}, {"max_tokens": 9000}): reply = ')
+    lab.study(study.replace('"}])', '"}], **more)'))
+    assert verdicts(lab.run(*server.overrides)) == ["supported"]

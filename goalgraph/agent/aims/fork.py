@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from goalgraph.agent import prompts, replies
 from goalgraph.agent.aims.candidates import Candidate, find_candidates
 from goalgraph.agent.aims.verdict import Aim, Review
+from goalgraph.agent.answer import answer_in
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
 from goalgraph.agent.graph.aim_graph import AimGraph
@@ -73,7 +74,7 @@ class Fork:
         offer = prompts.fork_offer(candidates, situation.notes)
         messages = prompts.fork_messages(self._character, situation.window, situation.recall, offer, situation.proposal)
         reply = self._session.ask("judge", messages, schema=replies.fork_schema(len(candidates)))
-        number, new_aim = replies.read_choice(reply.text, len(candidates))
+        number, new_aim = replies.read_choice(answer_in(reply), len(candidates))
         row.note_recalled(offer)
         row.fork_context_chars, row.fork_candidates = len(offer), len(candidates)
         row.fork_path_offered = any(each.kind == "path" for each in candidates)

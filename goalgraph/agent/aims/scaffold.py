@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from goalgraph.agent import prompts, replies
 from goalgraph.agent.aims.fork import Fork, Situation
 from goalgraph.agent.aims.verdict import Aim, Review, decide, is_new, settle
+from goalgraph.agent.answer import answer_in
 from goalgraph.agent.character import Character
 from goalgraph.agent.conversation import Window
 from goalgraph.agent.graph.aim_graph import SAME_AIM, AimGraph, RuledOut, Ruling
@@ -66,7 +67,7 @@ class Scaffold:
             return None
         aim = replace(self.aim, turns=self.aim.turns + 1)
         messages = prompts.judge_messages(self._character, window, aim)
-        opinion = replies.read_review(self._session.ask("judge", messages, schema=replies.judge_schema()).text)
+        opinion = replies.read_review(answer_in(self._session.ask("judge", messages, schema=replies.judge_schema())))
         contradiction = self._contradiction_of(aim)
         review = opinion if answer is None else settle(opinion, answer, aim, contradiction)
         persistence, patience = self._character.persistence, self._character.patience
@@ -94,7 +95,7 @@ class Scaffold:
     def _plan(self, window: Window, recall: str, row: TurnRow) -> Aim | None:
         messages = prompts.planner_messages(self._character, window, recall)
         schema = replies.planner_schema(with_rule=self._character.states_rules)
-        aim = replies.read_plan(self._session.ask("judge", messages, schema=schema).text)
+        aim = replies.read_plan(answer_in(self._session.ask("judge", messages, schema=schema)))
         if aim is None:
             row.judge_usable = False
             return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from goalgraph._util.structured import find_json
+from goalgraph.agent.answer import answer_in
 from goalgraph.agent.memory.facts.store import Write
 from goalgraph.agent.memory.memory import Memory, MemorySetup, Observation
 from goalgraph.agent.memory.text import object_of, templates_in
@@ -58,7 +59,7 @@ class BuiltInMemory(Memory):
         parts = templates_in(_TEMPLATES).get_template(f"{prompt}.jinja").render(values).split("\n---\n")
         roles = chain(["system"], cycle(["user", "assistant"]))
         messages = [{"role": role, "content": part.strip()} for role, part in zip(roles, parts, strict=False)]
-        found = find_json(self.setup.ask(messages, object_of({field: form})).text)
+        found = find_json(answer_in(self.setup.ask(messages, object_of({field: form}))))
         value = read(found.get(field) if isinstance(found, dict) else found)
         usable = value is not None
         self.tally.add(memory_unusable=not usable)

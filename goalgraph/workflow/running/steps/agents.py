@@ -8,7 +8,7 @@ from goalgraph.workflow.running.folder.files import changes_between, storable
 from goalgraph.workflow.running.steps.access import Access
 from goalgraph.workflow.running.steps.briefing import Briefing, brief, clip, first_message, render, system_message
 from goalgraph.workflow.running.steps.evidence import Exhibit, files_in
-from goalgraph.workflow.running.steps.replies import Delivery, Form, verdicts_of
+from goalgraph.workflow.running.steps.replies import Delivery, Form, gaps_in, verdicts_of
 from goalgraph.workflow.running.steps.work import FAIL, INVALID, Job, Result, Spent
 
 
@@ -70,7 +70,7 @@ class _Worker:
             conversation=tuple(conversation),
             inspected=tuple(dict.fromkeys(self._inspected)),
             refused=tuple(self._refused),
-            gaps=("its reply was cut off at max_tokens",) if reply.finish_reason == "length" else (),
+            gaps=gaps_in(reply),
             spent=spent,
         )
 

@@ -12,6 +12,7 @@ from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS
 
 _PROSE = (".md", ".txt", ".rst")
 _FENCED = re.compile(r"^(`{3,})[^`\n]*\n(.*?)^\1", re.DOTALL | re.MULTILINE)
+_UNFINISHED = {"length": "its reply was cut off at max_tokens", "pause_turn": "its provider paused its reply"}
 _MAX_REQUESTS = 8
 _TEXT = {"type": "string"}
 
@@ -34,6 +35,16 @@ def verdicts_of(node: AgentNode, graph: Topology) -> list[str]:
         return []
     labels = [each.verdict for each in conditions if isinstance(each, Verdict)]
     return list(dict.fromkeys([PASS, FAIL, *labels, *[INVALID] * is_critic(node)]))
+
+
+def gaps_in(reply: Reply) -> tuple[str, ...]:
+    if _is_declined(reply):
+        return (f"its reply was {'filtered' if reply.finish_reason == 'content_filter' else 'refused'}",)
+    return (_UNFINISHED[reply.finish_reason],) if reply.finish_reason in _UNFINISHED else ()
+
+
+def _is_declined(reply: Reply) -> bool:
+    return bool(reply.refusal) or reply.finish_reason == "refusal"
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,9 @@ class Form:
         return "\n".join(["Reply with one JSON object.", *lines])
 
     def read(self, reply: Reply) -> Delivery | None:
-        """None when the reply is not in this form."""
+        """None when the reply is not in this form, or was declined."""
+        if _is_declined(reply):
+            return None
         if self._is_plain:
             return self._read_plain(reply)
         if reply.data is None:
@@ -95,7 +108,7 @@ class Form:
         if path and not path.endswith(_PROSE):
             if fenced := _FENCED.search(text):
                 text = fenced[2]
-            elif reply.finish_reason == "length" or "```" in text:
+            elif reply.finish_reason in _UNFINISHED or "```" in text:
                 return None  # half a program must not replace a whole one
         if not text.strip():
             return None
