@@ -26,21 +26,24 @@ def plan_of(blocks: int) -> Plan:
         base={"actor.model": "openai/x"},
         arms={effort: {"actor.reasoning_effort": effort} for effort in ("low", "high")},
         items=range(blocks),
-        hypotheses=[Fisher("y", higher="high", lower="low"), Equivalence("z", arms=("high", "low"), margin=0.1)],
+        hypotheses=[Fisher("y", higher="high", lower="low"), Equivalence("z", arms=("high", "low"), within=0.1)],
     )
     return prepare(StudyFile("effort", "Effort.", study), {}, "registered").plan
 
 
-def played(rng: Random, sessions: list[SessionRecord], ratio: float, is_reported: bool) -> list[SessionRecord]:
-    """`sessions` are the plan's, block by block."""
-    needs, records = [rng.lognormvariate(6, 1) for _ in sessions], []
-    for each in (record.assignment for record in sessions):
-        thinking = round(needs[each.item_index or 0] * rng.lognormvariate(0, 0.5) * ratio ** (each.arm == "high"))
-        reply = Reply("so", output_tokens=thinking + ANSWER_TOKENS, reasoning_tokens=thinking * is_reported)
-        asked = {"role": "actor", "messages": [{"role": "user", "content": "Why?"}]}
-        end = {"kind": "end", "outcomes": {}, "read": [], "read_arm": False}
-        records.append(summarise(each, [{"kind": "call", "asked": asked, "reply": reply_to_json(reply)}, end]))
-    return records
+def sessions_of(plan: Plan) -> list[SessionRecord]:
+    asked = {"role": "actor", "messages": [{"role": "user", "content": "Why?"}]}
+    call = {"kind": "call", "asked": asked, "reply": reply_to_json(Reply("so"))}
+    end = {"kind": "end", "outcomes": {}, "read": [], "read_arm": False}
+    return [summarise(each, [call, end]) for each in plan.assignments()]
+
+
+def draw_tokens(rng: Random, records: list[SessionRecord], ratio: float, is_reported: bool) -> None:
+    needs = [rng.lognormvariate(6, 1) for _ in records]
+    for record in records:
+        need = needs[record.assignment.item_index or 0] * ratio ** (record.assignment.arm == "high")
+        tokens = round(need * rng.lognormvariate(0, 0.5))
+        record.calls = [record.calls[0]._replace(output_tokens=tokens + ANSWER_TOKENS, thinking=tokens * is_reported)]
 
 
 def spoilt(plan: Plan, records: list[SessionRecord], *, ended: bool) -> set[str]:
@@ -51,10 +54,10 @@ def spoilt(plan: Plan, records: list[SessionRecord], *, ended: bool) -> set[str]
 def rates(blocks: int, ratio: float, is_reported: bool, studies: int) -> list[float]:
     """The percentages of studies that are stopped early, whose difference is invalid, and whose equivalence is."""
     plan, rng, counts = plan_of(blocks), Random(f"{blocks} {ratio} {is_reported}"), Counter[str]()
-    sessions = list(map(SessionRecord, plan.assignments()))
+    records = sessions_of(plan)
     looks = [look for doublings in range(10) if (look := plan.dead_after * 2**doublings) < blocks]
     for _ in range(studies):
-        records = played(rng, sessions, ratio, is_reported)
+        draw_tokens(rng, records, ratio, is_reported)
         stopped = any(spoilt(plan, records[plan.first_blocks(look)], ended=False) for look in looks)
         counts.update({"stopped", "y", "z"} if stopped else spoilt(plan, records, ended=True))
     return [100 * counts[name] / studies for name in ("stopped", "y", "z")]
@@ -64,11 +67,11 @@ def main(studies: int) -> None:
     print(
         "| true ratio | blocks | stopped early | a difference is `invalid` | an equivalence is |\n|---|---|---|---|---|"
     )
-    for ratio in (1, 1.25, 1.5, 2):
+    for ratio in (1, 1.5, 2):
         for blocks in (20, 60, 200):
             both = zip(*(rates(blocks, ratio, is_reported, studies) for is_reported in (True, False)), strict=True)
             print(f"| {ratio} | {blocks} | {' | '.join(f'{a:.1f} / {b:.1f}' for a, b in both)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 500)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

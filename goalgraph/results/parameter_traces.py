@@ -152,7 +152,7 @@ def _thinking(plan: Plan, name: str, sides: tuple[_Side, _Side], differing: list
     others = [each for each in differing if each not in [f"{role}.{field}" for field in PARAMETERS]]
     is_alone = len(others) <= (name not in differing)
     is_silent = not (lower.thinks or higher.thinks)
-    is_dead = (is_alone and lengths.are_level(ended=ended)) or (ended and is_silent and not lengths.likely_differ)
+    is_dead = (is_alone and lengths.are_level(ended=ended)) or (ended and is_silent and lengths.likely_alike)
     tests = [each for each in plan.tests() if {lower.arm, higher.arm} <= set(each.arms)]
     spoils = tuple(each for each in tests if is_dead or (ended and isinstance(each, Equivalence)))
     expects = f"{'more thinking than' if is_ordered else 'thinking unlike'} {lower.arm}'s"

@@ -176,6 +176,13 @@ def test_of_a_cut_off_reply_only_a_whole_move_is_said(lab, server, reply, said):
     assert [(row["message"], row["actor_usable"]) for row in lab.export("--turns")] == [(said, "False")]
 
 
+def test_the_words_before_a_refusal_are_no_move(lab, server):
+    server.respond = lambda body: {"content": "Well, I", "refusal": "I cannot go on."}
+    lab.study('study = Study(arms={"a": {"task": "chat", "max_turns": 1, "aim_system": False}})')
+    lab.run(*server.overrides)
+    assert [(row["message"], row["actor_usable"]) for row in lab.export("--turns")] == [("", "False")]
+
+
 def test_a_small_repair_is_told_its_count(cast):
     rows = cast.play({"max_turns": 3}, actor=["Is the red umbrella here.", "Is the red umbrella here?"])
     assert [row["keeper_reply"][10:18] for row in rows] == ["It met 2", "It met 3", "You have"]

@@ -10,7 +10,7 @@ from support.server import completion
 
 EFFORT = "actor.reasoning_effort"
 DIFFERS = 'Fisher("solved", higher="b", lower="a")'
-SAME = 'Equivalence("solved", arms=("a", "b"), margin=0.4)'
+SAME = 'Equivalence("solved", arms=("a", "b"), within=0.4)'
 TOOLS = 'tools=[{"name": "look"}, {"name": "walk"}]'
 
 
@@ -66,8 +66,8 @@ def checks(result, name):
     ],
 )
 def test_arms_that_differ_in_effort_must_differ_in_thinking(lab, server, a, b, tokens, is_reported, dead):
-    server.respond = thinking(dict(zip((a, b), tokens, strict=True)), spread=0.1, is_reported=is_reported)
-    compare(lab, {EFFORT: a}, {EFFORT: b})
+    server.respond = thinking(dict(zip((a, b), tokens, strict=True)), spread=0.05, is_reported=is_reported)
+    compare(lab, {EFFORT: a}, {EFFORT: b}, items=8)
     assert tripped(ran(lab, server)) == {(EFFORT, arm) for arm in dead}
 
 
@@ -98,7 +98,8 @@ def test_a_subjects_own_columns_of_these_names_keep_them(lab, server):
             session.record(cached_tokens=5, refused=True)
             return {"reasoning_tokens": 9} if session.replicate else {}
 
-        study = Study(subject=play, arms={"a": {}}, replicates=2, tripwires=[Tripwire("cached_tokens == 5 and refused")])
+        own = Tripwire("cached_tokens == 5 and refused")
+        study = Study(subject=play, arms={"a": {}}, replicates=2, tripwires=[own])
     """)
     assert tripped(ran(lab, server)) == set()
     assert [(row["reasoning_tokens"], row["measured.reasoning_tokens"]) for row in lab.export()] == [
@@ -245,7 +246,8 @@ def test_identical_arms_are_seen_through_signed_reasoning(lab, server, calls_a_t
         message = {"content": f"Said {mark}", "reasoning_details": [{"type": "reasoning.encrypted", "data": mark}]}
         call = {"id": mark, "type": "function", "function": {"name": "look", "arguments": "{}"}}
         # The server counts the latest reasoning only, so the count falls as the conversation grows.
-        tokens = 4000 - 100 * len(body["messages"]) if body["messages"][1:] else 100
+        sent = body["messages"]
+        tokens = 4000 - 100 * len(sent) if any("reasoning_details" in each for each in sent) else 100 * len(sent)
         return completion(
             message | ({"content": None, "tool_calls": [call]} if calls_a_tool else {}), usage=(tokens, 7)
         )

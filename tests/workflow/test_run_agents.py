@@ -104,6 +104,8 @@ def test_an_agent_reads_and_writes_only_in_its_folder_and_only_what_is_not_anoth
         ({"allow": ["write-outputs"], "outputs": ["docs/ pages"]}, writes({"docs/a.md": "a", "b.md": "b"}), ["docs"]),
         ({"allow": ["edit-files"], "deny": ["edit-files"], "outputs": ["a.py"]}, "x = 1", []),
         ({"allow": ["write-outputs"], "outputs": ["a.py"]}, completion("```python\nx = (", "length"), []),
+        ({"allow": ["write-outputs"], "outputs": ["a.py"]}, completion("x = (", "pause_turn"), []),
+        ({"allow": ["write-outputs"], "outputs": ["a.md"]}, completion({"content": "Well", "refusal": "No."}), []),
     ],
 )
 def test_capabilities_limit_what_is_written_and_half_a_program_is_not(crew, fields, reply, left):
