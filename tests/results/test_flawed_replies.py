@@ -18,15 +18,21 @@ def half_of_b(reply):
 
 
 @pytest.mark.parametrize(
-    "reply", [CUT_OFF, completion("The answer", "length"), completion(""), completion("So", "content_filter")]
+    ("reply", "words", "remedy"),
+    [
+        (CUT_OFF, ["actor.max_tokens=99"], "Raise actor.max_tokens"),
+        (completion("The answer", "length"), [], "Set actor.max_tokens above the provider's own limit"),
+        (completion(""), [], "why a reply was empty"),
+        (completion("So", "content_filter"), [], "what the provider filters"),
+    ],
 )
-def test_flawed_replies_that_could_account_for_a_verdict_make_it_invalid(lab, server, reply):
+def test_flawed_replies_that_could_account_for_a_verdict_make_it_invalid(lab, server, reply, words, remedy):
     server.respond = solving(8, 8, half_of_b(reply))
     lab.study(TO_THE_END)
-    result = lab.run(*server.overrides, expect=3)
+    result = lab.run(*server.overrides, *words, expect=3)
     assert (verdicts(result), tripped(result)) == (["invalid"], {("cut_off_replies", "b")})
     [reason] = result.json["hypotheses"][0]["reasons"]
-    assert "30 of 60 sessions" in reason and "actor.max_tokens" in reason
+    assert "30 of 60 sessions" in reason and remedy in reason
 
 
 def test_an_arm_that_is_often_cut_off_stops_the_run_early(lab, server):
@@ -267,7 +273,8 @@ def test_a_local_models_default_limit_is_not_what_a_study_compares(lab, server, 
 )
 def test_a_calls_own_limit_is_compared_only_if_it_differs_by_arm(lab, server, limit, b, verdict):
     server.respond = solving(10, 10, half_of_b(CUT_OFF))
-    lab.study(SHORT.replace('"}])', f'"}}], max_tokens={limit})').replace('"prompt": "B"', f'"prompt": "B"{b}'))
+    study = SHORT.replace("items=", 'waive={"actor.max_tokens": "Known."}, items=') if b else SHORT
+    lab.study(study.replace('"}])', f'"}}], max_tokens={limit})').replace('"prompt": "B"', f'"prompt": "B"{b}'))
     result = lab.run(*server.overrides, expect=3 * (verdict == "invalid"))
     assert (verdicts(result), ("cut_off_replies", "b") in tripped(result)) == ([verdict], verdict == "invalid")
 
