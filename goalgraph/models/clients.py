@@ -35,13 +35,11 @@ class Clients:
         """Check or load a model without calling it. Raises BadInputError if it cannot be used."""
         if settings.provider == "scripted":
             return ScriptedClient(settings)
-        if settings.provider == "local":
-            engine = self._engine(settings, tell)
-            for caution in engine.check(settings):
+        if settings.provider in ("local", "gguf"):
+            own = self._engine(settings, tell) if settings.provider == "local" else self._server(settings, tell)
+            for caution in own.check(settings):
                 tell(caution)
-            return engine
-        if settings.provider == "gguf":
-            return self._server(settings, tell)
+            return own
         for variable in redirections(settings)[:1]:
             tell(
                 f"{variable} is set, so {settings.model} is called there, with its provider's key. "

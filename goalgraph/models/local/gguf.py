@@ -17,6 +17,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.direct import DirectClient
 from goalgraph.models.http import Connections
+from goalgraph.models.local.llama import LlamaClient
 from goalgraph.models.providers import SERVER, Route
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Reply
@@ -51,11 +52,17 @@ class LlamaServer:
         try:
             self._label = f"{path.name}@{file_sha256(path)[:7]} (llama.cpp)"
             self._wait_until_loaded(Connections(f"http://127.0.0.1:{port}", 2), path)
+            headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+            route = Route(SERVER, f"http://127.0.0.1:{port}", headers, key)
+            # Roles with different parameters share the server.
+            self._client = LlamaClient(DirectClient(ModelSettings(model=settings.model), route, timeout))
         except BaseException:
             self.close()
             raise
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
-        self._client = DirectClient(settings, Route(SERVER, f"http://127.0.0.1:{port}/v1", headers, key), timeout)
+
+    def check(self, settings: ModelSettings) -> list[str]:
+        """Raise BadInputError for a setting that this model would not honour, and return what to tell the user."""
+        return self._client.check(settings)
 
     def complete(self, request: Request) -> Reply:
         if self._process.poll() is not None:
