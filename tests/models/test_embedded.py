@@ -391,3 +391,10 @@ def test_an_image_or_a_file_is_refused_not_dropped(engine, wants):
         with pytest.raises(CallError, match=f"part of type {part['type']}") as caught:
             engine.complete(ask([text, part], "parts"))
         assert caught.value.fault is Fault.FATAL
+
+
+def test_a_setting_that_would_be_ignored_is_refused_before_the_plan_is_frozen(lab, engine, monkeypatch):
+    monkeypatch.setattr(engine_module, "load_model", lambda name, **_: engine._loaded)
+    refusal = lab.run(f"actor.model=local/{NAME}", "actor.reasoning_effort=high", study="demo", expect=2).err
+    assert "has no thinking, so leave reasoning_effort out" in refusal
+    assert not (lab.path / "mlruns").exists()

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.clients import Clients
+from goalgraph.models.local.gguf import LlamaServer
 from goalgraph.models.settings import ModelSettings
 from support.lab import CONVERSES, REPO, wait_until
 
@@ -141,8 +141,7 @@ def test_what_the_server_would_misread_is_put_in_its_own_terms(lab, stand_in):
 
 def test_an_image_or_a_file_that_the_model_cannot_read_stops_the_run(stand_in):
     settings = ModelSettings(model="gguf/my model.gguf")
-    with closing(Clients(timeout=20)) as clients:
-        server = clients.open(settings, lambda note: None)
+    with closing(LlamaServer(settings, timeout=20)) as server:
         for kind, phrase in (("image_url", "reads no images"), ("file", "reads no files")):
             with pytest.raises(CallError, match=phrase) as caught:
                 server.complete(Request(settings, [{"role": "user", "content": [{"type": kind}]}], seed=0))
