@@ -43,6 +43,7 @@ class RunnerSettings(BaseModel):
     tracking_uri: str | None = None
     backend: Literal["threads", "processes", "dask"] = "threads"
     address: str | None = None
+    batch: Literal["off", "on", "submit", "resend"] = "off"
     max_calls: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)
@@ -61,6 +62,11 @@ class RunnerSettings(BaseModel):
         if isinstance(given, Mapping) and given.get("concurrency") is None:
             return {**given, "concurrency": (os.cpu_count() or 1) if given.get("backend") == "processes" else 16}
         return given
+
+    @field_validator("batch", mode="before")
+    @classmethod
+    def _yaml_reads_on_as_true(cls, given: Any) -> Any:
+        return ("on" if given else "off") if isinstance(given, bool) else given
 
     @field_validator("tracking_uri")
     @classmethod

@@ -9,6 +9,7 @@ from goalgraph.plan.plan import Plan, plan_changes
 from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.runner.register import files_read
 from goalgraph.runner.worker import replay_failures
+from goalgraph.store.batches import BatchLog
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import piloted_items, prior_of
 from goalgraph.store.records import SessionRecord, read_records
@@ -26,7 +27,9 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
         raise BadInputError(
             f"The plan of '{folder.study}' ({folder.name}) has not changed, so there is nothing to amend."
         )
-    new, prior, played = prepared.plan, registration.prior, [record for record in records if record.has_data]
+    waiting = BatchLog(folder).sessions  # whose replies are paid for already
+    played = [record for record in records if record.has_data or record.assignment.session_id in waiting]
+    new, prior = prepared.plan, registration.prior
     if not played and not registration.has_seen_data:  # so it is frozen anew, and what was seen meanwhile counts
         new = new.model_copy(update={"left_out": piloted_items(folder, new)})
         prior = prior_of(folder, new, datetime.now(UTC))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from goalgraph.errors import hint
+from goalgraph.models.batches import SHARE_OF_PRICE, can_be_batched
 from goalgraph.models.prices import longest_reply, price_of
 from goalgraph.models.settings import models_of
 from goalgraph.plan.checks import check_outcomes
@@ -14,6 +15,7 @@ from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import judge_replies
 from goalgraph.results.tripwires import check_arms, check_declared
 from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
+from goalgraph.runner.rounds import batching_fault
 from goalgraph.runtime.usage import Usage
 from goalgraph.session import declaration_of
 from goalgraph_analysis.conditions import Condition
@@ -74,7 +76,7 @@ def look_ahead(prepared: PreparedStudy) -> Outlook:
 def find_faults(prepared: PreparedStudy, rehearsal: Rehearsal) -> list[str]:
     """What would make the run fail, whatever the replies."""
     faults = [] if rehearsal.refused else list(dict.fromkeys(_faults(prepared.plan, rehearsal)))
-    return list(filter(None, [*faults, copies_fault(prepared)]))
+    return list(filter(None, [*faults, copies_fault(prepared), batching_fault(prepared)]))
 
 
 def _confounds(plan: Plan) -> Iterator[str]:
@@ -176,6 +178,7 @@ def _ceiling(prepared: PreparedStudy, rehearsal: Rehearsal, owner: str, sessions
         count, price = sessions * in_a_session, price_of(models[role])
         tokens_in, tokens_out = count * prompt, count * longest_reply(models[role])
         cost = price.at(prompt).of(tokens_in, tokens_out) if price else 0.0
+        cost *= SHARE_OF_PRICE if prepared.runner.batch != "off" and can_be_batched(models[role]) else 1
         total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
     return total
 

@@ -36,6 +36,7 @@ class Progress:
             each.assignment.session_id: max(0, _STEPS - len(each.rows) * _steps_per_turn(plan, each)) for each in due
         }
         self._first = self._done = self._total * _STEPS - sum(self._steps_left.values())
+        self._wait = ""
         self._interactive = sys.stderr.isatty()
         self._started = self._drawn = time.monotonic()
         self._draw()
@@ -53,6 +54,13 @@ class Progress:
         with self._lock:
             self._ended += 1
             self._advance(session_id, _STEPS)
+
+    def show_wait(self, words: str) -> None:
+        """They stand in the place of the bar, whose estimate means nothing meanwhile. A log gets only what is new."""
+        with self._lock:
+            is_new, self._wait = words != self._wait, words
+            if self._interactive or (is_new and words):
+                self._draw()
 
     def say(self, message: str) -> None:
         """Print a line above the bar. It takes no lock, so a signal handler may call it."""
@@ -81,7 +89,7 @@ class Progress:
             self._drawn - self._started,
             initial=self._first,
             prefix=f"{self._ended}/{self._total} sessions, {tokens:,} tokens, cost {self._usage.cost_in_words()}",
-            bar_format=_FORMAT,
+            bar_format=f"{{desc}} | {{elapsed}} gone, {self._wait}" if self._wait else _FORMAT,
             ascii=not self._interactive,
         )
         # With wrapping off, a narrow terminal cuts the line instead of filling up with copies of it.

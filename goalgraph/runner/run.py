@@ -11,6 +11,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from goalgraph.errors import BadInputError, RunError
+from goalgraph.models.budget import Spent
 from goalgraph.models.clients import check_model_name
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
@@ -27,6 +28,7 @@ from goalgraph.runner.judge_probe import outcomes_without_judge
 from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
 from goalgraph.runner.rehearsal import copies_fault
 from goalgraph.runner.remote import workers_folder
+from goalgraph.runner.rounds import Rounds, check_batching
 from goalgraph.runner.scheduler import play_sessions
 from goalgraph.runner.worker import Worker, open_models, replay_failures
 from goalgraph.runtime.journal import salvage
@@ -150,9 +152,18 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
     worker.gateway.budget = budget = budget_of(prepared.runner, folder.workers)
     worker.gateway.pins.path = folder.hosts
     budget.start_from(spent_so_far([record.usage for record in records], prices))
+
+    def recount() -> Spent:
+        update_records(folder, plan, records)
+        spent = spent_so_far([record.usage for record in records], prices)
+        budget.start_from(replace(spent))
+        return spent
+
+    has_rounds = prepared.runner.batch != "off" or folder.batches.exists()
+    rounds = partial(Rounds, prepared, folder, recount) if has_rounds else None
     with backend_for(worker) as backend:
         log_run(folder, prepared, records)
-        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, prepared, folder, records))
+        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, prepared, folder, records), rounds)
     dead = _dead_arm(prepared, folder, records)
     return with_projection(reason, records, plan) if reason else dead
 
@@ -163,6 +174,7 @@ def _get_ready(prepared: PreparedStudy, gateway: Gateway) -> None:
     if runner.backend == "dask" and find_spec("distributed") is None:
         raise BadInputError('runner.backend=dask needs Dask. In a clone of GoalGraph, run: pip install ".[dask]"')
     capped_prices(runner, prepared.settings.values())
+    check_batching(prepared, _tell)
     if runner.backend == "threads":
         open_models(prepared, gateway, _tell)
     elif runner.address is None:

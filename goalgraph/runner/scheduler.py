@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from goalgraph.errors import RunError
+from goalgraph.models.calls import StoppedError
 from goalgraph.plan.plan import Plan
 from goalgraph.runner.backends import Backend, ClusterLostError, WorkerDiedError
 from goalgraph.runner.progress import Progress
+from goalgraph.runner.rounds import Rounds
 from goalgraph.runtime.play import Ending
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
@@ -27,23 +30,33 @@ _TRIAL_BLOCKS = 3
 _MAX_NOTES, _MAX_ERRORS = 100, 10
 
 DeadArm = Callable[[set[str]], str | None]
+NewRounds = Callable[[Progress, Callable[[], bool]], Rounds]
 
 
 def play_sessions(
-    plan: Plan, folder: Folder, records: Sequence[SessionRecord], backend: Backend, dead_arm: DeadArm
+    plan: Plan,
+    folder: Folder,
+    records: Sequence[SessionRecord],
+    backend: Backend,
+    dead_arm: DeadArm,
+    new_rounds: NewRounds | None = None,
 ) -> str | None:
     """Play each session that is due. Returns why the run stopped early or left some unfinished, if it did.
 
     `dead_arm` says why the rest should not be spent. It is asked after the plan's `dead_after` blocks, and each time
-    that the blocks have doubled, with the ids of the sessions that have ended since.
+    that the blocks have doubled, with the ids of the sessions that have ended since. `new_rounds` is for a run
+    that may send or collect batches.
     """
     with closing(Progress(plan, records)) as progress:
-        scheduler = _Scheduler(plan, records, backend, progress, dead_arm)
+        scheduler = _Scheduler(plan, records, backend, progress, dead_arm, new_rounds)
         with stopping_on_signals(scheduler.interrupt):
+            scheduler.play_round()  # what an earlier run left outstanding
             for phase in linked_phases(folder, plan.phases()):
                 if not scheduler.play_phase(phase):
                     break
-    return "\n".join(filter(None, [scheduler.stop_reason, _crashes_in_words(list(scheduler.crashes.values()))])) or None
+    outstanding = scheduler.rounds.outstanding_in_words() if scheduler.rounds else None
+    reasons = [scheduler.stop_reason, outstanding, _crashes_in_words(list(scheduler.crashes.values()))]
+    return "\n".join(filter(None, reasons)) or None
 
 
 def _crashes_in_words(crashes: Sequence[Ending]) -> str:
@@ -67,8 +80,10 @@ class _Scheduler:
         backend: Backend,
         progress: Progress,
         dead_arm: DeadArm,
+        new_rounds: NewRounds | None,
     ) -> None:
         self.stop_reason: str | None = None
+        self.rounds = new_rounds(progress, lambda: self.stop_reason is not None) if new_rounds else None
         self.crashes: dict[Assignment, Ending] = {}
         self._plan = plan
         self._records = records
@@ -83,6 +98,8 @@ class _Scheduler:
         self._on_trial = self._due.intersection(self._first_blocks(_TRIAL_BLOCKS))
         self._first = self._first_blocks(1)[0]
         self._rejected: set[Assignment] = set()
+        self._waiting: set[Assignment] = set()
+        self._is_in_a_round = False
         self._ended: set[str] = set()
         self._told: set[str] = set()
         self._losses_in_a_row = self._deaths_in_a_row = 0
@@ -103,8 +120,28 @@ class _Scheduler:
                 self._survive(error)
             except ClusterLostError as error:
                 self.stop(str(error))
+            # Sessions that will be tried again first get the chance to join the round.
+            if self._waiting and not (self._has_got_on and self._chains_to_play(phase)):
+                self.play_round()
         is_open = any(link[0] in self._due or link[0] in self.crashes for chain in phase for link in chain)
         return self.stop_reason is None and not is_open
+
+    def play_round(self) -> None:
+        """Send what the waiting sessions have left, and journal the replies of every batch that is open."""
+        if self.rounds is None or self.stop_reason is not None:
+            return
+        self._is_in_a_round = True
+        try:
+            if self._waiting:
+                ended, self._ended = self._ended, set()
+                if reason := self._dead_arm(ended):
+                    raise RunError(reason)
+                self.rounds.submit([each.assignment for each in self._records if each.assignment in self._waiting])
+            self.rounds.collect()
+        except (RunError, StoppedError) as error:
+            self.stop(str(error))
+        self._waiting.clear()
+        self._is_in_a_round, self._has_got_on = False, True
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight are paid for, so they are awaited and journalled."""
@@ -114,7 +151,8 @@ class _Scheduler:
 
     def interrupt(self) -> None:
         self.stop("Interrupted.")
-        self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
+        if not self._is_in_a_round:
+            self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
 
     def add_usage(self, usage: Usage) -> None:
         if usage.calls:
@@ -132,6 +170,8 @@ class _Scheduler:
     def end_attempt(self, ending: Ending) -> None:
         if ending.state in ("failed", "diverged"):
             self.stop(ending.reason)
+        elif ending.state == "waiting":
+            self._waiting.add(ending.assignment)
         elif ending.state != "stopped":
             with self._lock:
                 self._count(ending)
@@ -151,6 +191,7 @@ class _Scheduler:
     def _chains_to_play(self, phase: list[list[Link]]) -> list[list[Link]]:
         going = (chain for chain in phase if not any(link[0] in self.crashes for link in chain))
         chains = [due for chain in going if (due := [link for link in chain if link[0] in self._due])]
+        chains = [chain for chain in chains if chain[0][0] not in self._waiting]
         # Until one has finished, a rejection may be of the account or the settings, so the attempts are saved.
         return [chain for chain in chains if self._has_finished_one or chain[0][0] not in self._rejected]
 
@@ -194,6 +235,8 @@ class _Scheduler:
         if ending.state == "rejected":
             self._rejected.add(ending.assignment)
             self._has_got_on = True
+        if self.rounds and self.rounds.is_on:  # a batch's failures all show at once, and stopping would save nothing
+            return
         # The same request, rejected again, is no sign of an outage.
         self._losses_in_a_row += ending.state == "lost" or (ending.state == "rejected" and ending.attempts == 1)
         if self._losses_in_a_row >= _LOSSES_IN_A_ROW:

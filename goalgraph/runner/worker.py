@@ -7,13 +7,15 @@ from functools import partial
 from typing import Protocol
 
 from goalgraph.errors import RunError
+from goalgraph.models.batches import can_be_batched
 from goalgraph.models.clients import USUAL_TIMEOUT, Tell
-from goalgraph.models.gateway import Gateway
+from goalgraph.models.gateway import USUAL_RETRIES, Gateway
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.runtime.guards import Quarantine, Watchdog
 from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
 from goalgraph.runtime.opened_files import OpenedFiles
+from goalgraph.runtime.outbox import Outbox
 from goalgraph.runtime.play import Ending, play
 from goalgraph.runtime.session import Live, SessionSpec, Watcher
 from goalgraph.store.folder import Folder
@@ -78,9 +80,15 @@ class Worker:
         if not record.is_due(plan):
             return Ending(assignment, "lost", record.losses[-1], attempts=record.attempts)
         watchdog = Watchdog(assignment.session_id, self.prepared.runner.timeout or USUAL_TIMEOUT, listener.tell)
+        runner = self.prepared.runner
+        retries = USUAL_RETRIES if runner.retries is None else runner.retries
+        outbox = None if runner.batch == "off" else Outbox(entries, can_be_batched, retries)
         with closing(JournalWriter(path, entries)) as journal:
-            live = Live(self.gateway, journal, listener, watchdog, partial(self._see_file, journal), self.quarantine)
+            on_file = partial(self._see_file, journal)
+            live = Live(self.gateway, journal, listener, watchdog, on_file, self.quarantine, outbox)
             ending = play(spec_in_study(self.prepared, link), entries, live)
+        if outbox and ending.state == "waiting":
+            outbox.save(self.folder.outbox(assignment.session_id))
         used = plan.attempts if ending.state == "refused" else record.attempts + (ending.state in ("lost", "rejected"))
         return replace(ending, attempts=used, outcomes=None, error=None)  # it may be sent to another process
 

@@ -56,6 +56,8 @@ def run(arguments: Namespace) -> int:
     document = typed.read_document()
     folder = RunFolder(composition.store, document.id, name)
     runner = composition.runner
+    if runner.batch != "off":
+        raise BadInputError("runner.batch is for studies. Give runner.batch=off, or run the workflow in a study.")
     gateway = runner.new_gateway()
     gateway.on_note = tell
     start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)

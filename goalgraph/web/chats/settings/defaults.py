@@ -35,6 +35,8 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
         raise BadInputError(f"'{key}' belongs to a study. For a chat's seed, write actor.seed.")
     for key in overrides.keys() & {"runner.max_calls", "runner.max_tokens"}:
         raise BadInputError(f"'{key}' caps a study or a workflow's run. To cap each chat, give runner.max_cost.")
+    if "runner.batch" in overrides:
+        raise BadInputError("'runner.batch' is for studies: a chat cannot wait up to a day for each reply.")
     conf = Conf()
     root = conf.root()
     # What follows from a task is filled in for each chat, since each picks its own.
