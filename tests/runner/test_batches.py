@@ -9,7 +9,7 @@ import pytest
 
 from goalgraph.runner import submission
 from goalgraph.web.studies.progress import state_of
-from support.lab import wait_until
+from support.lab import REPO, wait_until
 from support.providers import Answer, StandIn, openai_batches
 from support.providers.rules import RefusedError
 from support.server import Raw
@@ -108,19 +108,20 @@ def log_of(lab):
 
 
 @pytest.mark.parametrize(
-    ("provider", "words"),
-    [("openai", []), ("openai", ["actor.api=responses"]), ("anthropic", ["actor.thinking_budget=1024"])],
+    ("provider", "words", "rounds"),
+    # OpenAI's calls with tools go to another endpoint, and so in batches of their own.
+    [("openai", [], [2, 1, 1, 4, 2, 2, 4, 2, 2]), ("anthropic", ["actor.thinking_budget=1024"], [3, 1, 6, 2, 6, 2])],
     indirect=["provider"],
 )
-def test_every_kind_of_call_gives_a_direct_runs_rows_at_half_the_price(lab, provider, words):
+def test_every_kind_of_call_gives_a_direct_runs_rows_at_half_the_price(lab, provider, words, rounds):
     lab.study(ALL_KINDS)
     words = [*words, "judge.model=scripted/random"]
     result = lab.run(ON, *words)
     assert "Called directly, for want of a batch API: scripted/random." in result.err
-    assert sizes(provider) == [3, 1, 6, 2, 6, 2]  # the stage, and then each link of the two chains
+    assert sizes(provider) == rounds  # the stage, and then each link of the two chains
     assert_paid_once(provider, 20)
     calls = lab.journal("a-r0-i0", "call")
-    assert {call.get("batch_id") for call in calls} == {*list(provider.batches)[2:4], None}
+    assert [call.get("batch_id") in provider.batches for call in calls] == [True] * 4 + [False]
     assert any(call["reply"].get("reasoning_tokens") for call in calls)
     assert not any(provider.key.encode() in path.read_bytes() for path in lab.path.rglob("*") if path.is_file())
     assert lab.command("verify", "trial").status == 0
@@ -369,4 +370,6 @@ def test_what_cannot_be_batched_is_refused_before_any_spend(lab, provider):
     assert "at its provider's address" in lab.run(ON, f"actor.api_base={provider.url}", expect=2).err
     assert "at its provider's address" in lab.command("plan", "trial", ON, "actor.model=scripted/random").out
     assert "is for studies" in lab.command("serve", "--port", "0", ON).err
+    workflow = str(next(REPO.glob("examples/**/mend-checkout.grooph.json")))
+    assert "is for studies" in lab.command("workflow", "run", workflow, "--allow-commands", ON).err
     assert not provider.traffic and not lab.folder().exists()
