@@ -209,7 +209,7 @@ def test_odd_replies_are_data_and_each_kind_is_counted(lab, server):
     ]
     report = (lab.folder() / "report.md").read_text()
     assert "| empty | cut off | refused | filtered | fenced | with reasoning | failed attempts |" in report
-    assert "| unknown | 1 | 1 | 1 | 1 | 0 |" in report
+    assert "| unknown | 1 | 1 | 0 | 0 | 1 | 1 | 0 |" in report
 
 
 @pytest.fixture

@@ -144,6 +144,13 @@ def test_fixed_items_with_sampled_replies_are_piloted_whole(lab, server, then, v
     assert verdicts(lab.run(*server.overrides)) == [verdict]
 
 
+def test_a_pilot_whose_calls_were_greedy_has_previewed_fixed_items(lab, server):
+    server.respond = solving(8, 3)
+    lab.study(QUIZ.replace("items=range(60)", "fixed_items=True, items=range(8)").replace("}])", "}], temperature=0)"))
+    lab.run(*server.overrides, "--pilot")
+    assert verdicts(lab.run(*server.overrides)) == ["exploratory"]
+
+
 def test_a_session_that_was_deleted_and_played_again_was_redrawn_after_being_seen(lab, server):
     server.respond = solving(8, 3)
     lab.study(QUIZ)
