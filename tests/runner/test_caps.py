@@ -131,9 +131,9 @@ def test_money_held_by_a_worker_that_died_does_not_hold_the_others_up(tmp_path):
     budget.start_from(Spent(held=50))
     (tmp_path / "dead.calling").touch()
     stopping.set()  # so that a wait would raise
-    budget.reserve(20, stopping)
+    budget.reserve(lambda: 20, 20, stopping)
     with pytest.raises(StoppedError):
-        SharedBudget(Caps(), tmp_path / "spent").reserve(20, stopping)
+        SharedBudget(Caps(), tmp_path / "spent").reserve(lambda: 20, 20, stopping)
     budget.settle(20, None)
 
 
