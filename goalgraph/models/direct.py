@@ -19,6 +19,7 @@ from goalgraph.session import Json, Reply
 
 _NAMES_THE_SEED = re.compile(r"HTTP 4(00|22):.*\bseed\b", re.DOTALL)
 _NAMES_THE_LIMIT = re.compile(r"HTTP 400:.*\bmax_completion_tokens\b", re.DOTALL)
+_NAMES_THE_OTHER_API = re.compile(r"HTTP 40[04]:.*(use|supported in) /?v1/responses", re.DOTALL)
 
 
 class Format(Protocol):
@@ -54,6 +55,7 @@ class DirectClient:
         self._settings = settings
         self._tell = tell
         self._connections = Connections(route.address, timeout)
+        self._needs_responses = False
         self._usual = {False: self._start(settings, with_tools=False)}
         self._sends_seed = settings.send_seed and "seed" in route.provider.names
         self._renames_limit = False
@@ -80,6 +82,9 @@ class DirectClient:
                 return reply
             if "max_tokens" in body and outgoing.format is chat and _NAMES_THE_LIMIT.match(str(error)):
                 self._renames_limit = True
+                return self.complete(request)
+            if outgoing.format is chat and request.settings.api is None and _NAMES_THE_OTHER_API.match(str(error)):
+                self._needs_responses, self._usual = True, {}  # as an Azure deployment may, whose name hides its model
                 return self.complete(request)
             raise
 
@@ -123,7 +128,8 @@ class DirectClient:
         provider = self.route.provider
         if settings.provider != "gguf" and (is_at_home(settings) or settings.provider != "openai"):
             check_model(settings)  # what another's server makes of OpenAI's names is its own affair
-        wire: Format = responses if responses.is_needed(settings, provider, with_tools=with_tools) else chat
+        is_needed = self._needs_responses or responses.is_needed(settings, provider, with_tools=with_tools)
+        wire: Format = responses if is_needed else chat
         if provider.name == "anthropic":
             if settings.api:
                 raise refuse_parameter(settings, "api")

@@ -166,7 +166,9 @@ class PinnedClient:
 def _chooses_for_itself(settings: ModelSettings) -> bool:
     """Its other preferences, such as `zdr`, only narrow our choice."""
     asked = (settings.extra_body or {}).get("provider") or {}
-    chooses = any(map(asked.get, ("order", "only", "sort", "quantizations", "allow_fallbacks")))
+    chooses = not isinstance(asked, dict) or any(
+        map(asked.get, ("order", "only", "sort", "quantizations", "allow_fallbacks"))
+    )
     return chooses or bool(_ROUTES_ITSELF.search(settings.name))
 
 

@@ -1,5 +1,6 @@
 """Refuses, before any spend, a parameter that a model would refuse or ignore."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from goalgraph.errors import BadInputError
@@ -9,6 +10,7 @@ from goalgraph.models.settings import ModelSettings
 _SAMPLING = ("temperature", "top_p", "top_k")
 _NOT_WHILE_THINKING = ("stop", "frequency_penalty", "presence_penalty")
 _LEAST_CLAUDE_BUDGET = 1024
+_WITH_A_KNOWN_LIMIT = ("openai", "anthropic", "cohere_chat")  # of the others, litellm often lists too low a one
 Refusal = tuple[str, str]  # a parameter, and when or why
 
 
@@ -31,6 +33,9 @@ def check_model(settings: ModelSettings) -> None:
     for name, why in _refusals(settings, listing_of(settings.model)):
         if getattr(settings, name) is not None:
             raise refuse_parameter(settings, name, why)
+    most = listing_of(settings.model).get("max_output_tokens") if settings.provider in _WITH_A_KNOWN_LIMIT else None
+    if most and (settings.max_tokens or 0) > most:
+        raise refuse_parameter(settings, "max_tokens", f", since its most is {most:,}")
 
 
 def ignores_temperature(settings: ModelSettings) -> bool:
@@ -64,6 +69,8 @@ def _refusals(settings: ModelSettings, listing: Listing) -> Iterator[Refusal]:
         yield from _of_a_reasoning_gpt(settings, listing)
     if settings.provider == "xai" and listing.get("supports_reasoning"):
         yield from ((name, "") for name in _NOT_WHILE_THINKING)
+    if settings.provider == "gemini" and effort == "none" and re.match(r"gemini-([3-9]|.*pro)", settings.name):
+        yield "reasoning_effort", ", since it always thinks"
     if settings.provider == "anthropic":
         yield from _of_claudes_sampling(settings, listing)
         yield from _of_claudes_thinking(settings, listing)

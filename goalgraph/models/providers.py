@@ -172,7 +172,7 @@ def route_to(settings: ModelSettings) -> Route:
         headers |= {own: key} if own and variable != "ANTHROPIC_AUTH_TOKEN" else {"Authorization": f"Bearer {key}"}
     if is_at_home(settings):
         headers |= _account_headers(provider)
-    return Route(_speaker_at(address, settings) if provider.name == "openai" else provider, address, headers, key)
+    return Route(speaker_of(settings) if provider.name == "openai" else provider, address, headers, key)
 
 
 def _address_of(settings: ModelSettings, provider: Provider) -> str:
@@ -193,8 +193,9 @@ def _address_of(settings: ModelSettings, provider: Provider) -> str:
     return address
 
 
-def _speaker_at(address: str, settings: ModelSettings) -> Provider:
-    """`openai/NAME` is also how people name a model at any other server."""
+def speaker_of(settings: ModelSettings) -> Provider:
+    """Whose rules hold for `openai/NAME`, which is also how people name a model at any other server."""
+    address = _address_of(settings, PROVIDERS["openai"])
     if _AZURES_HOST.match(address):
         return PROVIDERS["azure"]
     for provider in _KNOWN:
@@ -202,7 +203,7 @@ def _speaker_at(address: str, settings: ModelSettings) -> Provider:
             return provider
     # A proxy for OpenAI. Its older names are also given to local models, for clients that know no others.
     if re.match(r"gpt-([5-9]|\d\d)|o\d", settings.name) or (not settings.api_base and listing_of(settings.model)):
-        return replace(PROVIDERS["openai"], takes_back=_OF_ANY_SERVER)
+        return PROVIDERS["openai"]
     return SERVER
 
 

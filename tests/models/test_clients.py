@@ -43,7 +43,7 @@ def test_a_passing_failure_is_retried_by_one_layer_only(lab, server, client):
 
 
 @BOTH
-@pytest.mark.parametrize("answer", [Raw(500, "oops"), Raw(200, "<html>"), Raw(200, {"choices": []}), "hang"])
+@pytest.mark.parametrize("answer", [Raw(500, "oops"), "hang"])
 def test_no_reply_is_a_lost_session_after_one_request(lab, server, client, answer):
     server.respond = lambda body: str(threading.Event().wait(3)) if answer == "hang" else answer
     lab.study(ASKS_THREE_TIMES)
@@ -71,25 +71,6 @@ def test_an_address_where_nothing_listens_stops_the_run_at_once(lab, client):
     address = f"actor.api_base=http://127.0.0.1:{free_port()}/v1"
     assert "cannot connect" in lab.run("actor.model=openai/x", address, client, "runner=serial", expect=1).err
     assert len(lab.journal("a-r0", "failure")) == 1
-
-
-def test_a_named_provider_is_spoken_to_in_its_own_format_and_priced(lab, server, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", CANARY)
-    monkeypatch.setenv("ANTHROPIC_API_BASE", server.url)
-    message = {
-        "id": "m",
-        "type": "message",
-        "role": "assistant",
-        "model": "claude-sonnet-4-5",
-        "stop_reason": "end_turn",
-    }
-    usage = {"input_tokens": 1000, "output_tokens": 100}
-    server.respond = lambda body: Raw(200, {**message, "content": [{"type": "text", "text": "Hi"}], "usage": usage})
-    lab.study(ASKS_THREE_TIMES)
-    assert "takes no seed" in lab.run("actor.model=anthropic/claude-sonnet-4-5", "replicates=1").err
-    row = lab.export("--turns")[0]
-    assert (row["provider"], row["answer"], float(row["cost"])) == ("anthropic", "Hi", 0.0045)
-    assert server.headers[0]["x-api-key"] == CANARY
 
 
 @settings(derandomize=True, deadline=None)

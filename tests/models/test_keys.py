@@ -13,7 +13,8 @@ from goalgraph.models.prices import price_of
 from goalgraph.models.providers import route_to
 from goalgraph.models.settings import ModelSettings
 from support.lab import CONVERSES
-from support.server import ModelServer, Raw
+from support.providers.calls import Model
+from support.server import ModelServer, Raw, free_port
 
 HOSTED = ["OPENAI", "ANTHROPIC", "COHERE", "CO", "HUGGINGFACE", "OPENROUTER", "OR", "GEMINI", "GROQ", "OLLAMA", "XAI"]
 OTHERS = ["ANTHROPIC_AUTH_TOKEN", "HF_TOKEN", "OPENAI_ORG_ID", "OPENAI_ORGANIZATION", "OPENAI_PROJECT_ID"]
@@ -117,3 +118,44 @@ def test_a_fall_back_gets_no_key_of_the_model_before_it_and_its_401_says_where_t
     words = [*server.overrides, "actor.api_key_env=MY_KEY", f"actor.fallbacks={spare}", "strict_provider=off"]
     assert '"api_key_env": "MY_KEY" in its block of actor.fallbacks' in lab.run(*words, *ONCE, expect=1).err
     assert [each["Authorization"] for each in server.headers] == ["Bearer named-for-this-address", None]
+
+
+@pytest.mark.parametrize("client", ["auto", "litellm"])
+def test_a_variable_in_a_header_reaches_its_own_server_and_no_file_message_or_other_host(
+    lab, server, monkeypatch, client
+):
+    monkeypatch.setenv("MY_PASS", "canary-in-a-header")
+    lab.study(
+        CONVERSES.replace("    return", '    session.ask("judge", [{"role": "user", "content": "Hi"}])\n    return')
+    )
+    with closing(ModelServer()) as other:
+        redirection = {"Location": f"{other.url}/chat/completions"}
+        server.respond = lambda body: Raw(307, f"Not {server.headers[-1]['X-Pass']}", redirection)
+        spare = json.dumps([{"model": "openai/spare", "api_base": other.url}])
+        words = [f"actor.client={client}", f"actor.fallbacks={spare}", "strict_provider=off", "runner.retries=0"]
+        words += ['actor.extra_headers={"X-Pass": "$MY_PASS"}', f"judge.api_base={other.url}"]
+        result = lab.run(*server.overrides, *words, *ONCE)
+    assert server.headers[0]["X-Pass"] == "canary-in-a-header" and "Not [redacted]" in result.err
+    stored = "".join(path.read_text() for path in (lab.path / "mlruns").rglob("*") if path.is_file())
+    assert len(other.requests) == 4
+    assert "canary" not in stored + result.out + result.err + "".join(map(str, other.headers))
+
+
+def test_a_missing_key_is_named_before_any_call_and_hf_token_will_do(monkeypatch):
+    for name in ("COHERE_API_KEY", "CO_API_KEY", "HUGGINGFACE_API_KEY", "GROQ_API_KEY"):
+        monkeypatch.delenv(name)
+    for name, variable in (("cohere_chat/command-a-03-2025", "COHERE_API_KEY"), ("groq/m", "GROQ_API_KEY")):
+        with pytest.raises(BadInputError, match=f"export {variable}"):
+            Model(name)
+    Model("huggingface/org/m")
+    monkeypatch.delenv("HF_TOKEN")
+    with pytest.raises(BadInputError, match="export HF_TOKEN"):
+        Model("huggingface/org/m")
+
+
+@pytest.mark.parametrize("provider", ["mistral", "gemini", "groq", "cohere_chat"])
+def test_litellm_keeps_to_the_address_in_a_providers_variable(server, monkeypatch, provider):
+    monkeypatch.setenv("MISTRAL_API_KEY", "canary-MISTRAL_API_KEY")
+    monkeypatch.setenv(f"{provider.removesuffix('_chat').upper()}_BASE_URL", server.url)
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{free_port()}")  # so that a failure stays on loopback
+    assert "canary" in sent_to(server, model=f"{provider}/m", client="litellm")[0]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from goalgraph.errors import RunError
+from goalgraph.models import keys, providers
 from goalgraph.models.budget import Budget, Caps
 from support.lab import CONVERSES
 from support.providers.calls import Model
@@ -107,6 +108,18 @@ def test_what_it_says_that_a_call_cost_counts_towards_the_default_cap(router, cl
         errors = [each.exception() for each in [pool.submit(model.ask) for _ in range(16)]]
     assert len(router.bills) == errors.count(None) == 4
     assert "default cap runner.max_cost=10, with $12.0000 spent" in str(next(filter(None, errors)))
+
+
+def test_named_as_openai_at_its_own_host_it_is_pinned_and_capped_too(router, monkeypatch):
+    """The stand-in is taken for that host."""
+    for module in (keys, providers):
+        monkeypatch.setattr(module, "is_providers_host", lambda name, address: name.startswith("openrouter"))
+    model = Model("openai/acme/thinker", api_base=router.url, api_key_env="OPENROUTER_API_KEY", thinking_budget=2000)
+    model.gateway.budget = Budget(Caps(max_cost=1e-9))
+    reply = model.ask()
+    assert (reply.host, reply.reasoning_tokens) == ("deepinfra/fp8", 1500)
+    with pytest.raises(RunError, match="Stopped at the cap"):
+        model.ask()
 
 
 def test_a_cost_cap_needs_no_price_and_holds_over_runs(lab, router):

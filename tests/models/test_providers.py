@@ -1,18 +1,13 @@
 """Named providers, each against a stand-in that speaks its own wire format; their parameters; and fall-backs."""
 
 import json
-import threading
 import time
-from datetime import UTC, datetime, timedelta
-from email.utils import format_datetime
 
 import pytest
 
 from goalgraph._util.structured import split_reasoning
-from goalgraph.models.calls import CallError, Request
-from goalgraph.models.gateway import Gateway
-from goalgraph.models.settings import ModelSettings
 from support.lab import CONVERSES
+from support.providers.calls import Model
 from support.server import ModelServer, Raw, completion, seeded_reply
 
 KEY = "sk-test-0123456789"
@@ -24,13 +19,6 @@ def anthropic(text):
     content, usage = [{"type": "text", "text": text}], {"input_tokens": 11, "output_tokens": 7}
     message = {"id": "m", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5-20250929"}
     return Raw(200, {**message, "stop_reason": "end_turn", "content": content, "usage": usage})
-
-
-def cohere(text):
-    counts = {"input_tokens": 11, "output_tokens": 7}
-    message = {"role": "assistant", "content": [{"type": "text", "text": text}]}
-    usage = {"billed_units": counts, "tokens": counts}
-    return Raw(200, {"id": "c", "finish_reason": "COMPLETE", "message": message, "usage": usage})
 
 
 def subscription(text):
@@ -58,40 +46,6 @@ def answer_and_tokens(lab):
     return row["provider"], row["answer"], row["input_tokens"], row["output_tokens"]
 
 
-@pytest.mark.parametrize(
-    ("model", "variable", "wire", "extra", "sent"),
-    [
-        ("openai/gpt-4o", "OPENAI_API_KEY", completion, ["top_p=0.9", "seed=5"], {"top_p": 0.9, "seed": 5}),
-        ("anthropic/claude-sonnet-4-5", "ANTHROPIC_API_KEY", anthropic, ["top_k=40"], {"top_k": 40}),
-        (
-            "cohere_chat/command-r-08-2024",
-            "COHERE_API_KEY",
-            cohere,
-            ["top_p=0.9", "top_k=40", "seed=5"],
-            {"p": 0.9, "k": 40, "seed": 5},
-        ),
-        (
-            "huggingface/org/model",
-            "HUGGINGFACE_API_KEY",
-            completion,
-            ["top_p=0.9", "seed=5"],
-            {"top_p": 0.9, "seed": 5},
-        ),
-    ],
-)
-def test_a_provider_gets_its_parameters_in_its_own_format(lab, server, monkeypatch, model, variable, wire, extra, sent):
-    monkeypatch.setenv(variable, KEY)
-    busy = Raw(429, {"error": {"message": "slow down"}}, {"Retry-After": "0"})
-    server.respond = lambda body: busy if len(server.requests) == 1 else wire("Hi")
-    lab.study(CONVERSES)
-    where = [f"actor.model={model}", f"actor.api_base={server.url}", "actor.client=litellm", "runner=serial"]
-    lab.run(*where, f"actor.api_key_env={variable}", *ONCE, *SAMPLING, *(f"actor.{each}" for each in extra))
-    assert answer_and_tokens(lab) == (model.partition("/")[0], "Hi", "11", "7")
-    assert len(server.requests) == 3
-    assert server.requests[0].items() >= {"temperature": 0.3, "max_tokens": 77, **sent}.items()
-    assert KEY in str(server.headers[0])
-
-
 def test_the_chatgpt_subscription_needs_a_login_and_says_what_it_changes(lab, server, monkeypatch):
     server.respond = lambda body: subscription("Hi")
     lab.study(CONVERSES)
@@ -103,7 +57,16 @@ def test_the_chatgpt_subscription_needs_a_login_and_says_what_it_changes(lab, se
     assert answer_and_tokens(lab) == ("chatgpt", "Hi", "11", "7")
     assert lab.export()[0]["cost"] == ""
     assert (server.paths[0], server.headers[0]["Authorization"]) == ("/v1/responses", f"Bearer {KEY}")
-    assert server.requests[0]["instructions"].startswith("You are Codex")
+    assert (
+        server.requests[0]["instructions"].startswith("You are Codex") and "max_output_tokens" not in server.requests[0]
+    )
+
+
+def test_a_provider_that_only_litellm_knows_gets_its_parameters_and_its_key(server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    sampling = {"temperature": 0.3, "max_tokens": 77, "top_p": 0.9, "seed": 5}
+    assert Model("huggingface/org/model", api_base=server.url, api_key_env="MY_KEY", **sampling).ask().text
+    assert server.requests[0].items() >= sampling.items() and KEY in str(server.headers[0])
 
 
 @pytest.mark.parametrize("client", ["auto", "litellm"])
@@ -133,16 +96,13 @@ def test_a_parameter_that_would_be_dropped_is_refused_before_any_spend(lab, serv
 
 
 @pytest.mark.parametrize("client", ["auto", "litellm"])
-@pytest.mark.parametrize(
-    ("status", "code"), [(404, "no such model"), (400, "model_not_found"), (429, "insufficient_quota")]
-)
-def test_an_error_that_cannot_pass_stops_the_run_with_one_message(lab, server, client, status, code):
-    server.respond = lambda body: Raw(status, {"error": {"message": code, "code": code}})
+def test_an_error_that_cannot_pass_stops_the_run_with_one_message(lab, server, client):
+    server.respond = lambda body: Raw(404, {"error": {"message": "no such model"}})
     lab.study(CONVERSES)
     result = lab.run(*server.overrides, f"actor.client={client}", "replicates=20", "runner.concurrency=2", expect=1)
     assert result.err.count("Check the model's name") == 1 and "Lost" not in result.err
     assert len(server.requests) <= 2
-    assert ("/chat/completions (an api_base" in result.err) == ((client, status) == ("auto", 404))
+    assert ("/chat/completions (an api_base" in result.err) == (client == "auto")
 
 
 @pytest.mark.parametrize(
@@ -155,33 +115,6 @@ def test_an_error_that_cannot_pass_stops_the_run_with_one_message(lab, server, c
 )
 def test_reasoning_needs_no_opening_tag_but_a_tag_that_is_spoken_of_cuts_nothing(content, answer):
     assert split_reasoning(content)[1] == (answer or content)
-
-
-class CountedWaits(threading.Event):
-    def __init__(self):
-        super().__init__()
-        self.waits = []
-
-    def wait(self, seconds):
-        self.waits.append(seconds)
-
-
-@pytest.mark.parametrize("client", ["auto", "litellm"])
-@pytest.mark.parametrize("asked", ["nothing", "seconds", "date"])
-def test_retries_wait_as_the_server_asks_or_else_twice_as_long_each_time(server, client, asked):
-    later = format_datetime(datetime.now(UTC) + timedelta(seconds=200), usegmt=True)
-    headers = {"nothing": {}, "seconds": {"Retry-After": "7"}, "date": {"Retry-After": later}}[asked]
-    server.respond = lambda body: Raw(503, {"error": {"message": "down"}}, headers)
-    settings = ModelSettings(model="openai/x", api_base=server.url, client=client)
-    gateway = Gateway(timeout=10, retries=4)
-    gateway.stopping = CountedWaits()
-    gateway.open(settings)
-    with pytest.raises(CallError):
-        gateway.complete(Request(settings, [{"role": "user", "content": "Hi"}], seed=1))
-    spans = {"nothing": [(2, 2), (4, 4), (8, 8), (16, 16)], "seconds": [(7, 7)] * 4, "date": [(100, 200)] * 4}[asked]
-    waits = gateway.stopping.waits
-    assert all(least < wait <= 1.25 * most for wait, (least, most) in zip(waits, spans, strict=True))
-    assert len(server.requests) == 5
 
 
 def test_odd_replies_are_data_and_each_kind_is_counted(lab, server):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from goalgraph._util.hashes import digest
 from goalgraph._util.structured import split_reasoning
 from goalgraph._util.values import nest, overlay
 from goalgraph.models.calls import Request, text_of
@@ -29,6 +30,8 @@ def fields_of(settings: ModelSettings, provider: Provider, *, with_tools: bool) 
     """What the settings alone put in a request. Raises BadInputError for one that has no place there."""
     check_names(settings, provider.names)
     given = settings.given() | ({} if settings.seed is None else {"seed": settings.seed})
+    if settings.stop:
+        given["stop"] = list(settings.stop)  # litellm drops a tuple
     if not with_tools:  # or the request would be refused
         given = {name: value for name, value in given.items() if name not in ("tool_choice", "parallel_tool_calls")}
     elif settings.tool_choice not in (None, *TOOL_MODES):
@@ -63,16 +66,30 @@ def _as_taken(message: Json, provider: Provider) -> Json:
     message = taken(message)
     if message.get("tool_calls"):
         message["tool_calls"] = list(map(taken, message["tool_calls"]))
+    if provider.name == "mistral":
+        message = _with_short_ids(message)
     if chunks := message.pop("thinking_chunks", None):  # Mistral has them in the content
         message["content"] = [*chunks, *([{"type": "text", "text": text}] if (text := text_of(message)) else ())]
     return message
+
+
+def _with_short_ids(message: Json) -> Json:
+    """Mistral refuses a call's id, such as another provider gave, unless it is nine letters and digits."""
+
+    def short(given: str) -> str:
+        return given if len(given) == 9 and given.isalnum() else digest(given)[-9:]
+
+    if "tool_call_id" in message:
+        return message | {"tool_call_id": short(message["tool_call_id"])}
+    calls = [call | {"id": short(call["id"])} for call in message.get("tool_calls") or ()]
+    return message | {"tool_calls": calls} if calls else message
 
 
 def _asking_for(schema: Json, messages: list[Json], settings: ModelSettings, provider: Provider) -> Json:
     enforced: Json | None = {"schema": schema}
     if provider.name == "cohere":
         enforced = (cut := schemas.for_cohere(schema)) and {"schema": cut}
-    elif provider.name == "openrouter" and settings.name.startswith("anthropic/"):
+    elif provider.name == "anthropic" or (provider.name == "openrouter" and settings.name.startswith("anthropic/")):
         enforced = (cut := schemas.for_anthropic(schema)) and {"schema": cut}
     elif provider.schemas == "strict" and (cut := schemas.for_openai(schema)):
         enforced = {"schema": cut, "strict": True}
@@ -111,7 +128,7 @@ def read_reply(completion: Json, request: Request) -> Reply:
         carried=_carried(message, chunks, with_thoughts=bool(request.tools or calls)),
         **(_usage_in(usage) if usage.get("prompt_tokens") else estimated_usage(request, reasoning, text)),
     )
-    if ending == "length" and calls and not calls[-1]["function"].get("arguments"):  # cut off before they began
+    if ending == "length" and calls:  # some servers, and litellm, close the arguments that were cut off
         return replace(reply, tool_calls=(*reply.tool_calls[:-1], replace(reply.tool_calls[-1], arguments=None)))
     return reply
 
@@ -144,7 +161,7 @@ def _carried(message: Json, chunks: list[Json], *, with_thoughts: bool) -> Json 
     def signed(fields: Json) -> Json:
         return {name: fields[name] for name in _SIGNED if _has_a_value(fields.get(name))}
 
-    carried = signed(message)
+    carried = signed(message.get("provider_specific_fields") or {}) | signed(message)  # where litellm moves them
     if with_thoughts:
         carried |= {name: message[name] for name in _THOUGHTS if isinstance(message.get(name), str)}
     if message.get("refusal"):

@@ -32,7 +32,7 @@ def is_needed(settings: ModelSettings, provider: Provider, *, with_tools: bool) 
     listing = listing_of(settings.model)
     if (
         listing.get("mode") == "responses"
-        or re.search("-(pro|codex)", settings.name)
+        or re.search(r"-(pro|codex)\b", settings.name)
         or settings.reasoning_effort == "max"
     ):
         return True
@@ -66,7 +66,9 @@ def body_of(request: Request, provider: Provider) -> Json:
             "strict": False,
         }  # here, tools are strict unless told not to be
         body["tools"] = [usual | tool["function"] for tool in request.tools]
-    if request.schema is not None:
+    if request.schema is not None and listing_of(request.settings.model).get("supports_response_schema") is False:
+        body["input"].insert(0, {"role": "system", "content": schemas.in_words(request.schema)})
+    elif request.schema is not None:
         cut = schemas.for_openai(request.schema)
         form = {"type": "json_schema", "name": "reply", "schema": cut or request.schema, "strict": cut is not None}
         body["text"] = {"format": form}

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from goalgraph.session import Json
 
-_SHAPE = ("type", "enum", "const", "description", "title", "required", "$ref")
+_SHAPE = ("type", "enum", "description", "title", "required", "$ref")
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 # Without one of these a schema would have another shape, not only looser limits.
@@ -16,6 +16,7 @@ _UNENFORCEABLE = frozenset({"allOf", "not", "if", "patternProperties", "prefixIt
 _NEVER_TOLD = ("properties", "$defs", "definitions", "anyOf", "oneOf", "items", "additionalProperties", "$schema")
 _LOOKS_AROUND = re.compile(r"\(\?<?[=!]|\\[bB1-9]")
 _LARGE_RANGE = re.compile(r"(?<!\\)\{(\d+,)?\d{2,},?\}")
+_MOST_OPTIONAL, _MOST_UNIONS = 24, 16
 
 
 class _UnenforceableError(Exception):
@@ -38,16 +39,45 @@ def for_openai(schema: Json) -> Json | None:
 
 
 def for_anthropic(schema: Json) -> Json | None:
-    return _within(_Subset(rewrite=lambda pattern: _LARGE_RANGE.sub("*", pattern)), schema)
+    """None if it is recursive, or has more optional properties or unions than Anthropic compiles."""
+    cut = _within(_Subset(rewrite=lambda pattern: _LARGE_RANGE.sub("*", pattern)), schema)
+    if cut is None or _is_recursive(cut, cut):
+        return None
+    parts = list(_parts_of(cut))
+    optional = sum(len(part.get("properties", ())) - len(part.get("required", ())) for part in parts)
+    unions = sum("anyOf" in part or isinstance(part.get("type"), list) for part in parts)
+    return cut if optional <= _MOST_OPTIONAL and unions <= _MOST_UNIONS else None
 
 
 def for_cohere(schema: Json) -> Json | None:
-    return _within(_Subset(rewrite=_unanchored), schema) if schema.get("type") == "object" else None
+    """None unless it is an object, and each object in it has a property that is required."""
+    cut = _within(_Subset(rewrite=_unanchored), schema) if schema.get("type") == "object" else None
+    return cut if cut and all(part.get("required") for part in _parts_of(cut) if "properties" in part) else None
 
 
 def in_words(schema: Json) -> str:
     """For the prompt of a model that cannot be held to it."""
     return f"Answer with JSON alone, in the form of this JSON Schema: {json.dumps(schema, ensure_ascii=False)}"
+
+
+def _parts_of(cut: Json) -> Iterator[Json]:
+    """Itself, and each schema within it."""
+    yield cut
+    named = (part for name in ("properties", "$defs", "definitions") for part in cut.get(name, {}).values())
+    for part in (*named, *cut.get("anyOf", ()), *filter(None, [cut.get("items")])):
+        yield from _parts_of(part)
+
+
+def _is_recursive(cut: Json, root: Json, within: tuple[str, ...] = ()) -> bool:
+    """A reference to anything but a definition counts, as `#` must."""
+    defined = {
+        f"#/{kind}/{name}": part for kind in ("$defs", "definitions") for name, part in root.get(kind, {}).items()
+    }
+    references = {part["$ref"] for part in _parts_of(cut) if "$ref" in part}
+    return any(
+        each in within or each not in defined or _is_recursive(defined[each], root, (*within, each))
+        for each in references
+    )
 
 
 def _unanchored(pattern: str) -> str | None:
@@ -66,6 +96,7 @@ def _cut(node: Any, subset: _Subset) -> Json:
     """A limit that is cut, or a pattern that is rewritten, is told in the description instead."""
     if not isinstance(node, dict) or not _can_be_closed(node, all_required=subset.all_required):
         raise _UnenforceableError
+    node = {"enum" if name == "const" else name: [value] if name == "const" else value for name, value in node.items()}
     kept: Json = {}
     for name, value in node.items():
         if name in ("properties", "$defs", "definitions"):

@@ -198,6 +198,9 @@ def _check_turns(turns, row, thinking):
 
 
 def _messages(service, body):
+    if "output_format" in body and "structured-outputs" in service.headers[-1].get("anthropic-beta", ""):
+        body = {**body, "output_config": {**body.get("output_config", {}), "format": body["output_format"]}}
+        del body["output_format"]  # its name in that beta, which litellm uses
     _check_type(body)
     name = service.deployments.get(body["model"], body["model"])
     row = model_row(name, "anthropic") or model_row(_LIKE.get(name), "anthropic")

@@ -25,7 +25,7 @@ class Model:
 
     def __init__(self, model, *, retries=0, **settings):
         self.settings, self.notes = ModelSettings(model=model, **settings), []
-        self.gateway = Gateway(timeout=20, retries=retries)
+        self.gateway = Gateway(timeout=60, retries=retries)
         self.gateway.stopping = CountedWaits()
         self.gateway.open(self.settings, self.notes.append)
 

@@ -228,6 +228,8 @@ def _check_fields(service, variant, body):
     shared = f"{_COMMON} {_PENALTIES} seed max_completion_tokens logprobs top_logprobs parallel_tool_calls".split()
     plain = {key: body[key] for key in body if key in shared and key in fields}
     plain["messages"] = [_plain_message(each, variant is VARIANTS["mistral"]) for each in body.get("messages", ())]
+    if variant is VARIANTS["mistral"] and plain.get("tool_choice") == "any":  # its older word
+        plain["tool_choice"] = "required"
     chat.check_type(plain, chat.REQUEST)
     chat.check(plain)
     developer = any(each["role"] == "developer" for each in plain["messages"])
