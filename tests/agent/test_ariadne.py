@@ -100,7 +100,8 @@ def test_an_aid_that_was_never_used_trips(lab, server, setting, reply, trips):
 def test_every_memory_has_the_same_model_settings_planner_and_tools(cast):
     shown = []
     for memory in ("none", "summary", "rag", "arigraph"):
-        cast.play({"arm": "ariadne", "task": "cottage", "observation_memory": memory, "max_turns": 2}, actor=TO_SHED)
+        own = {"arm": "ariadne", "task": "cottage", "observation_memory": memory, "max_turns": 2}
+        cast.play(own | {"actor.temperature": 0.2}, actor=TO_SHED)
         body = cast.server.requests[-1]
         ending = body["messages"][-1]["content"].partition("Unexplored exits:")[2]
         shown.append((body["temperature"], body["messages"][0], body["response_format"], ending))
