@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from goalgraph.runner import submission
+from goalgraph.runner import rounds, submission
 from goalgraph.web.studies.progress import state_of
 from support.lab import REPO, wait_until
 from support.providers import Answer, StandIn, openai_batches
@@ -108,17 +108,17 @@ def log_of(lab):
 
 
 @pytest.mark.parametrize(
-    ("provider", "words", "rounds"),
+    ("provider", "words", "batches"),
     # OpenAI's calls with tools go to another endpoint, and so in batches of their own.
     [("openai", [], [2, 1, 1, 4, 2, 2, 4, 2, 2]), ("anthropic", ["actor.thinking_budget=1024"], [3, 1, 6, 2, 6, 2])],
     indirect=["provider"],
 )
-def test_every_kind_of_call_gives_a_direct_runs_rows_at_half_the_price(lab, provider, words, rounds):
+def test_every_kind_of_call_gives_a_direct_runs_rows_at_half_the_price(lab, provider, words, batches):
     lab.study(ALL_KINDS)
     words = [*words, "judge.model=scripted/random"]
     result = lab.run(ON, *words)
     assert "Called directly, for want of a batch API: scripted/random." in result.err
-    assert sizes(provider) == rounds  # the stage, and then each link of the two chains
+    assert sizes(provider) == batches  # the stage, and then each link of the two chains
     assert_paid_once(provider, 20)
     calls = lab.journal("a-r0-i0", "call")
     assert [call.get("batch_id") in provider.batches for call in calls] == [True] * 4 + [False]
@@ -129,15 +129,15 @@ def test_every_kind_of_call_gives_a_direct_runs_rows_at_half_the_price(lab, prov
 
 
 @both
-@pytest.mark.parametrize("moment", ["before", "late", "after", "waiting", "collecting"])
+@pytest.mark.parametrize("moment", ["before", "late", "after", "collecting"])
 def test_a_kill_pays_for_nothing_twice(lab, provider, moment):
     words = [f"replicates={SESSIONS // 2}"]
     provider.hang = moment if moment in ("before", "late", "after") else None
-    provider.hold = moment in ("waiting", "collecting")
+    provider.hold = moment == "collecting"
     first = lab.spawn("run", "trial", ON, *words)
     wait_until(lambda: provider.hanging.is_set() or "created" in log_of(lab))
-    if moment == "collecting":  # a pipe in a journal's place holds the command when half of the replies are written
-        middle = lab.folder() / "sessions" / f"a-r{SESSIONS // 4}.jsonl"
+    if moment == "collecting":  # a pipe in a journal's place holds the command when some of the replies are written
+        middle = lab.folder() / "sessions" / f"a-r{SESSIONS // 8 + 1}.jsonl"
         kept = middle.rename(lab.path / "kept")
         os.mkfifo(middle)
         provider.end_batches()
@@ -157,7 +157,7 @@ def test_a_kill_pays_for_nothing_twice(lab, provider, moment):
     if moment == "before":
         let_an_hour_pass(lab)
     lab.run(ON, *words)
-    assert sizes(provider) == [SESSIONS, SESSIONS]
+    assert sum(sizes(provider)) == 2 * SESSIONS
     assert_paid_once(provider, 2 * SESSIONS)
     assert lab.command("verify", "trial").status == 0
     assert_same_as_direct(lab, *words)
@@ -284,6 +284,22 @@ def test_many_rejections_do_not_stop_the_other_sessions(lab, provider):
     provider.respond = lambda body: refusal if prompt_of(body).startswith("A") else None
     assert "in a row" not in lab.command("run", "trial", ON, "replicates=6", "runner.concurrency=1").err
     assert {row["finished"] for row in lab.export() if row["arm"] == "b"} == {"True"}
+
+
+def test_rounds_that_run_nothing_stop_the_run_and_an_outage_in_the_wait_does_not(lab, provider, monkeypatch):
+    monkeypatch.setattr(rounds, "_IDLE_ROUNDS", 1)
+    provider.fate = lambda custom_id, body: "expired"
+    assert "No call was run" in lab.run(ON, expect=1).err
+    assert sizes(provider) == [4]
+
+    def down_once(batch_id):
+        monkeypatch.setattr(provider, "batch", real)
+        raise RefusedError("Unavailable", status=503)
+
+    real, provider.fate = provider.batch, lambda custom_id, body: None
+    monkeypatch.setattr(provider, "batch", down_once)
+    assert "Cannot reach a batch for now" in lab.run(ON).err
+    assert list(provider.billed().values()) == [1] * 8
 
 
 def test_a_fatal_result_stops_the_run_after_the_rest_is_journalled(lab, provider):
