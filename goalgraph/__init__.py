@@ -3,7 +3,7 @@
 from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
-from goalgraph.errors import BadInputError, RunError
+from goalgraph.errors import BadInputError, LimitReached, RunError
 from goalgraph.results.frames import load
 from goalgraph.runtime.message_parts import file_part, image_part
 from goalgraph.session import Reply, Session, ToolCall, Trace, declare
@@ -19,6 +19,7 @@ __all__ = [
     "Equivalence",
     "Fisher",
     "Interaction",
+    "LimitReached",
     "Line",
     "MannWhitney",
     "McNemar",

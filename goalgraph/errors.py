@@ -12,6 +12,10 @@ class RunError(Exception):
     """A run cannot go on. What it journalled is kept, so it can resume. Exit status 1."""
 
 
+class LimitReached(BaseException):
+    """A session has met one of its `limits`. It is no Exception, so that an agent's own retries let it pass."""
+
+
 def hint(wrong: str, valid: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the nearest valid one, or lists them all."""
     names = sorted(set(valid))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from random import Random
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Protocol, TypeVar
 
 from goalgraph.errors import hint
 
@@ -183,6 +183,10 @@ class Session(Protocol):
     def block_rng(self) -> Random:
         """Randomness that every arm of this block draws alike: use it to pick the task instance."""
 
+    @property
+    def folder(self) -> Path:
+        """The session's own folder, which is empty at the start of each attempt and removed at its end."""
+
     def ask(
         self,
         role: str,
@@ -203,6 +207,24 @@ class Session(Protocol):
 
         Returns:
             The model's reply, from the journal if it has been paid for already.
+        """
+
+    async def ask_async(
+        self,
+        role: str,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        **parameters: Any,
+    ) -> Reply:
+        """`ask`, for a subject that is a coroutine. Any number may be awaited at once."""
+
+    def lose(self, reason: str) -> NoReturn:
+        """End the session as lost, because your infrastructure failed. It is tried again, with its steps run anew.
+
+        Args:
+            reason: What the report gives for the loss.
         """
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
@@ -283,7 +305,7 @@ class Session(Protocol):
         """
 
 
-Subject = Callable[[Session], Mapping[str, Any] | None]
+Subject = Callable[[Session], Mapping[str, Any] | Awaitable[Mapping[str, Any] | None] | None]
 
 
 S = TypeVar("S", bound=Subject)

@@ -94,8 +94,8 @@ class Study:
         _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of tests, such as Fisher")
         _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
         _require(
-            self.subject is None or (callable(self.subject) and not inspect.iscoroutinefunction(self.subject)),
-            "subject must be an ordinary function (not async) that takes a session",
+            self.subject is None or callable(self.subject),
+            "subject must be a function that takes a session",
         )
         _require(
             self.items is None or (_is_list_of(self.items, object) and len(self.items) > 0),

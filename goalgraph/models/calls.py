@@ -1,5 +1,6 @@
 """A call to a model and its failures, as every client has them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
@@ -23,6 +24,7 @@ class Request:
     session_id: str = ""
     role: str = ""
     parameters: Json | None = None
+    on_try: Callable[[], None] | None = None  # is told as each try is sent
 
 
 class Fault(Enum):

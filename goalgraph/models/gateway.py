@@ -218,6 +218,8 @@ class RetryingClient:
         try:
             if stopping.is_set():
                 raise StoppedError
+            if request.on_try is not None:
+                request.on_try()
             begun = time.monotonic()
             reply = self._client.complete(request)
             answered = True

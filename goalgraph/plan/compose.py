@@ -93,7 +93,11 @@ class Composer:
         head = key.partition(".")[0]
         if key in GROUPS and (key != "task" or key in current):
             return text
-        if head in ("runner", "strict_provider") or is_model_block(head, current.get(head)):
+        if (
+            head in ("runner", "strict_provider")
+            or key.startswith("limits.")
+            or is_model_block(head, current.get(head))
+        ):
             field = key.partition(".")[2]
             is_quoted = field == "stop" and text.startswith(("[", '"'))
             if is_quoted or field == "extra_headers" or field.startswith("extra_body"):
@@ -167,7 +171,7 @@ def _refuse_lone_settings(arms: Mapping[str, Json]) -> None:
     """A subject that declares no settings has only the other arms to show a mistyped name against."""
     for name, settings in arms.items():
         for other, others in arms.items():
-            if lone := [key for key in settings if key not in others]:
+            if lone := [key for key in settings if key not in others and key != "limits"]:
                 raise BadInputError(
                     f"Arm '{name}' sets '{lone[0]}', but arm '{other}' has no such setting. "
                     "Check its spelling, or give it a default in base."

@@ -22,6 +22,7 @@ from goalgraph.models.settings import (
     is_model_block,
     left_automatic,
 )
+from goalgraph.runtime.limits import Limits
 from goalgraph.session import ArmContext, Declaration, Json
 
 M = TypeVar("M", bound=BaseModel)
@@ -92,6 +93,7 @@ def check_arm(
     blocks = {name: value for name, value in settings.items() if is_model_block(name, value)}
     own = {name: value for name, value in settings.items() if name not in blocks}
     for_every_model = {"strict_provider": own.pop("strict_provider")} if "strict_provider" in own else {}
+    limits = _limits_in(own, declaration)
     for role, block in blocks.items():
         _check_role(role, block)
     if declaration.settings is None:
@@ -106,7 +108,15 @@ def check_arm(
             raise BadInputError(str(error)) from None
     blocks["judge"] = _judge_of(blocks["actor"], blocks.get("judge", {}))
     models = {role: check(ModelSettings, for_every_model | block, f"{role}.") for role, block in blocks.items()}
-    return own | {role: model.model_dump(mode="json") for role, model in models.items()}
+    return own | limits | {role: model.model_dump(mode="json") for role, model in models.items()}
+
+
+def _limits_in(own: Json, declaration: Declaration) -> Json:
+    """Takes them out of a subject's `own` settings, unless it has one of that name."""
+    is_declared = declaration.settings is not None and "limits" in declaration.settings.model_fields
+    if is_declared or not isinstance(own.get("limits"), Mapping):
+        return {}
+    return {"limits": check(Limits, own.pop("limits"), "limits.").model_dump()}
 
 
 def automatic_settings(settings: Json) -> dict[str, list[str]]:
@@ -197,6 +207,8 @@ def binding_settings(arms: dict[str, Json]) -> dict[str, Json]:
 
     def binds(arm: str, name: str, value: Any) -> bool:
         role, _, field = name.partition(".")
+        if role == "limits" and field in Limits.model_fields:
+            return value is not None
         if not is_model_block(role, arms[arm].get(role)):
             return True
         if field in CONNECTION_SETTINGS:

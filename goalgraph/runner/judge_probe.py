@@ -32,7 +32,7 @@ def outcomes_without_judge(prepared: PreparedStudy, folder: Folder, records: Seq
     """
     judged = [each for each in records if each.finished and each.roles_asked - {"actor"}]
     failed = {each.assignment for each in judged if any(flawed.role != "actor" for flawed in flaws_in(each))}
-    if not failed:
+    if not failed or any(each.outside for each in judged):
         return []
     probed = [each for each in judged if each.assignment in failed][:_MAX_FLAWED]
     probed += [each for each in judged if each.assignment not in failed][:_MAX_SOUND]

@@ -12,12 +12,13 @@ from goalgraph.models.clients import USUAL_TIMEOUT, Tell
 from goalgraph.models.gateway import USUAL_RETRIES, Gateway
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.prepare import PreparedStudy
+from goalgraph.runtime.branch import Live, Watcher
 from goalgraph.runtime.guards import Quarantine, Watchdog
 from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.runtime.outbox import Outbox
 from goalgraph.runtime.play import Ending, play
-from goalgraph.runtime.session import Live, SessionSpec, Watcher
+from goalgraph.runtime.session import SessionSpec
 from goalgraph.store.folder import Folder
 from goalgraph.store.inheritance import Link, linked_phases
 from goalgraph.store.records import SessionRecord, summarise
@@ -122,10 +123,11 @@ def spec_in_study(prepared: PreparedStudy, link: Link) -> SessionSpec:
 def replay_failures(prepared: PreparedStudy, folder: Folder, records: Sequence[SessionRecord]) -> Iterator[Ending]:
     """Replay every journal with no model. Changed code shows here, before a run spends anything.
 
-    A session that had crashed may crash again: that is no change.
+    A session that had crashed may crash again: that is no change. One that ran an agent of its own is left alone.
     """
     crashed = {record.assignment for record in records if record.crash}
-    for link in links_of(prepared, folder, [each for each in records if each.started and not each.damaged_line]):
+    repeatable = [each for each in records if each.started and not each.damaged_line and not each.outside]
+    for link in links_of(prepared, folder, repeatable):
         ending = play(spec_in_study(prepared, link), read_journal(folder.journal(link[0].session_id)))
         if ending.state in ("diverged", "failed") or (ending.state == "crashed" and link[0] not in crashed):
             yield ending

@@ -33,11 +33,12 @@ class Halt(BaseException):
 class Watchdog:
     """Times the subject's code in each branch. Waiting for a model, or for other branches, is not counted.
 
-    `hang` is the loss, once there is one.
+    `hang` is why the subject was given up on, once it has been. `reason_to_give_up` may know of one besides the time.
     """
 
     def __init__(self, session_id: str, seconds: float, tell: Callable[[str], None]) -> None:
-        self.hang: CallError | None = None
+        self.hang: Exception | None = None
+        self.reason_to_give_up: Callable[[], Exception | None] = lambda: None
         self._session_id = session_id
         self._seconds = seconds
         self._tell = tell
@@ -83,7 +84,8 @@ class Watchdog:
             ended.set()
             signal.signal(signal.SIGURG, previous)
 
-    def _look(self) -> CallError | None:
+    def _look(self) -> Exception | None:
+        self.hang = self.hang or self.reason_to_give_up()
         for since, step in list(self._running.values()):
             seconds, place = time.monotonic() - since, f"the step '{step}'" if step else "the subject's own code"
             # A short time-out is meant for servers and tools, not for a subject's first imports.
@@ -99,6 +101,7 @@ class Watchdog:
 def in_thread(function: Callable[[], T], *, daemon: bool) -> Future[T]:
     """Unlike a pool's threads, a daemon that hangs does not keep the process from ending."""
     ending: Future[T] = Future()
+    ending.set_running_or_notify_cancel()
 
     def run() -> None:
         try:

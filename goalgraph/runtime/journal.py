@@ -22,6 +22,9 @@ from goalgraph.session import Json, Reply, ToolCall
 from goalgraph.version import __version__
 
 JOURNAL_FORMAT = 2
+BY_REQUEST = "by_request"
+# A session that goes by request for one of these causes has done what its journal does not hold.
+UNREPEATABLE = frozenset({"endpoint", "folder", "run"})
 _WRITTEN_ONCE = ("schema", "tools")
 _REPLY_FIELDS = frozenset(Reply.__dataclass_fields__)
 # The others are written only when they have a value.
@@ -40,6 +43,8 @@ _FIELDS = MappingProxyType(
         "step": {"ordinal", "asked"},
         "nearest": {"ordinal", "asked"},
         "row": {"row"},
+        BY_REQUEST: {"cause"},
+        "limit": {"name"},
         "attachment": {"name", "content"},
         "file": {"name", "sha256"},
         "failure": {"reason"},
@@ -226,7 +231,31 @@ def read_bytes(path: Path) -> bytes:
 
 def parse_lines(data: bytes, path: Path) -> list[Json | None]:
     with_prompts: list[Json] = []
-    return [_read_entry(line, with_prompts, path) for line in _whole_lines(data)]
+    lines = [_read_entry(line, with_prompts, path) for line in _whole_lines(data)]
+    if BY_REQUEST.encode() in data:
+        _mark_what_no_longer_stands(before_damage(lines))
+    return lines
+
+
+def _mark_what_no_longer_stands(entries: list[Json]) -> None:
+    """Each attempt at a session that goes by request records afresh, and its end names the replies that it left unused.
+
+    The kinds of the earlier records gain `earlier_`, and those calls `abandoned`.
+    """
+    first = next((at for at, each in enumerate(entries) if each["kind"] == BY_REQUEST), len(entries))
+    latest = max((at for at, each in enumerate(entries) if at > first and each["kind"] == "start"), default=0)
+    for entry in entries[:latest]:
+        if entry["kind"] in ("row", "attachment", "limit"):
+            entry["kind"] = f"earlier_{entry['kind']}"
+    abandoned = {number for each in entries if each["kind"] == "end" for number in each.get("abandoned", ())}
+    for number, call in enumerate((each for each in entries if each["kind"] == "call"), 1):
+        if number in abandoned:
+            call["abandoned"] = True
+
+
+def is_repeatable(entries: Iterable[Json]) -> bool:
+    """Whether the session can be played again from its journal alone."""
+    return not any(each["kind"] == BY_REQUEST and each["cause"] in UNREPEATABLE for each in entries)
 
 
 def before_damage(lines: list[Json | None]) -> list[Json]:

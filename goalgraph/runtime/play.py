@@ -14,11 +14,12 @@ from goalgraph.models.calls import CallError, Fault, StoppedError
 from goalgraph.models.gateway import Gateway
 from goalgraph.models.settings import models_of
 from goalgraph.runtime.arguments import OutcomeError
+from goalgraph.runtime.branch import Live
 from goalgraph.runtime.guards import Halt
-from goalgraph.runtime.journal import JournalWriter, read_journal
+from goalgraph.runtime.journal import JournalWriter, is_repeatable, read_journal
 from goalgraph.runtime.outbox import WaitingError
 from goalgraph.runtime.replay import DivergedError
-from goalgraph.runtime.session import Assignment, Live, SessionSpec, run_subject
+from goalgraph.runtime.session import Assignment, SessionSpec, run_subject
 from goalgraph.session import Json, Subject
 
 State = Literal["finished", "lost", "rejected", "refused", "crashed", "diverged", "failed", "stopped", "waiting"]
@@ -71,6 +72,8 @@ def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway
     assignment = Assignment("alone", "alone", 0, None, derive_seed(seed, "alone"), derive_seed(seed, "block"))
     spec, entries = SessionSpec(subject, settings, assignment), read_journal(journal)
     if any(entry["kind"] == "end" for entry in entries):
+        if not is_repeatable(entries):
+            return dict(next(entry["outcomes"] for entry in entries if entry["kind"] == "end"))
         ending = play(spec, entries)
     else:
         for model in models_of(settings).values():

@@ -5,9 +5,11 @@ import math
 import sys
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from threading import Lock
 
 from goalgraph._util.environment import redact
-from goalgraph.runtime.journal import attachments_in
+from goalgraph.runtime.journal import BY_REQUEST, attachments_in
+from goalgraph.runtime.matching import Matching
 from goalgraph.runtime.message_files import by_hash
 from goalgraph.session import Json, plain
 
@@ -22,10 +24,17 @@ class DivergedError(Exception):
 
 
 class Replay:
-    """In each branch, inputs (calls, steps and similarity searches) are numbered from 0 as they happened."""
+    """In each branch, inputs (calls, steps and similarity searches) are numbered from 0 as they happened.
+
+    Once the session goes by request, `matching` gives them instead.
+    """
 
     def __init__(self, entries: list[Json], columns_read: Set[str]) -> None:
         self._columns_read = columns_read
+        self._entries = entries
+        self._causes: set[str] = set()
+        self._switching = Lock()
+        self.matching: Matching | None = None
         self._version = next((each["version"] for each in reversed(entries) if each["kind"] == "start"), "")
         self._unused = pending_in(entries) | {place_of(each): each for each in entries if each["kind"] in _INPUTS}
         self._rows = [each["row"] for each in entries if each["kind"] == "row"]
@@ -35,13 +44,39 @@ class Replay:
         for entry in () if self.has_ended else _failed_last_steps(entries):
             del self._unused[place_of(entry)]  # so that it is run again
         self._count = len(self._unused)
+        if any(each["kind"] == BY_REQUEST for each in entries):
+            self.matching, self._unused = Matching(entries, has_ended=self.has_ended), {}
+            if not self.has_ended:
+                self._rows, self.attachments = [], {}
+
+    def go_by_request(self, cause: str) -> bool:
+        """Whether this cause is new to the attempt."""
+        with self._switching:
+            if self.matching is None:
+                self.matching, self._unused = Matching(self._unused.values(), has_ended=self.has_ended), {}
+            is_new = cause not in self._causes
+            self._causes.add(cause)
+            return is_new
+
+    def abandoned(self) -> list[int]:
+        """The journal's calls, numbered from 1, that the session has had no use for."""
+        unused = set(map(id, self.matching.unused_calls())) if self.matching else ()
+        calls = (each for each in self._entries if each["kind"] == "call")
+        return [number for number, each in enumerate(calls, 1) if id(each) in unused] if unused else []
+
+    def has_call(self, branch: str, ordinal: int, role: str) -> bool:
+        return bool((entry := self._unused.get((branch, ordinal))) and entry["asked"].get("role") == role)
+
+    def past_the_end(self, kind: str) -> DivergedError:
+        which = "that its journal lacks" if self.matching else "after the point where it ended"
+        return DivergedError(f"it now makes a {kind} {which}", self._version)
 
     def input(self, branch: str, ordinal: int, kind: str, asked: Json) -> Json | None:
         """The journalled entry, or None once the session has gone past its journal or reached a pending call."""
         entry = self._unused.pop((branch, ordinal), None)
         if entry is None:
             if self.has_ended:
-                raise DivergedError(f"it now makes a {kind} after the point where it ended", self._version)
+                raise self.past_the_end(kind)
             if not branch and self._unused:
                 raise DivergedError("it no longer plays its branches as it did", self._version)
             return None
@@ -69,6 +104,8 @@ class Replay:
             used = self._count - len(self._unused)
             raise DivergedError(f"it now ends after {used} of its {self._count} calls and steps", self._version)
         if self._outcomes is not None:
+            if any(not each.get("abandoned") for each in (self.matching.unused_calls() if self.matching else ())):
+                raise DivergedError("it now ends without making all of its calls", self._version)
             self._compare(self._outcomes, outcomes, "as its outcome")
 
     def _compare(self, old: Json, new: Json, where: str) -> None:

@@ -1,38 +1,39 @@
-"""The `Session` that a subject gets. Each of its inputs comes from its journal, or is obtained and written there."""
+"""The `Session` that a subject gets."""
 
 from __future__ import annotations
 
 import errno
 import hashlib
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from inspect import isawaitable
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from threading import Lock, Semaphore
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed, digest
-from goalgraph._util.structured import closes_its_first_bracket, parse_against
-from goalgraph.errors import RunError, hint
-from goalgraph.models.calls import CallError, Request, StoppedError
-from goalgraph.models.gateway import Gateway
+from goalgraph._util.structured import parse_against
+from goalgraph.errors import LimitReached, RunError, hint
+from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.settings import models_of
 from goalgraph.runtime import arguments
-from goalgraph.runtime.guards import Halt, Quarantine, Watchdog, in_thread
-from goalgraph.runtime.journal import JournalWriter, reply_from_json, reply_to_json
-from goalgraph.runtime.message_files import FileHasher
-from goalgraph.runtime.opened_files import Listener, listening
-from goalgraph.runtime.outbox import Outbox
+from goalgraph.runtime.branch import Branch, Live
+from goalgraph.runtime.guards import Halt, in_thread
+from goalgraph.runtime.journal import reply_from_json
+from goalgraph.runtime.limits import meter_for
 from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
 from goalgraph.session import Config, Json, Match, Reply, Session, Subject, plain
 
 T = TypeVar("T")
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,53 +70,29 @@ class SessionSpec:
     attempts: int = 1
 
 
-class Watcher(Protocol):
-    def add_usage(self, usage: Usage) -> None: ...
-
-    def add_turn(self, session_id: str) -> None: ...
-
-    def tell(self, note: str) -> None: ...
-
-
-@dataclass(frozen=True)
-class Live:
-    """What a session needs to go past its journal.
-
-    Attributes:
-        on_file: Is told of each file that the subject opens.
-        quarantine: Keeps a rehearsal from reaching anything.
-        outbox: Takes the calls that are to go in a batch.
-    """
-
-    gateway: Gateway
-    journal: JournalWriter
-    watcher: Watcher | None = None
-    watchdog: Watchdog | None = None
-    on_file: Listener | None = None
-    quarantine: Quarantine | None = None
-    outbox: Outbox | None = None
-
-
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
     """Run the subject to its end, and return its outcomes. Raises Halt, or whatever the subject raises."""
-    trunk = Branch(Replay(entries, spec.columns_read), live, spec.assignment.seed)
-    session = JournalledSession(spec, trunk, _Reading())
-    return live.watchdog.watch(session.finish) if live and live.watchdog else session.finish()
+    replay, meter = Replay(entries, spec.columns_read), meter_for(spec.settings)
+    if meter is not None and (replay.matching is None or replay.has_ended):
+        meter.carry_on_from(entries)
+    trunk = Branch(replay, live, spec.assignment.seed, meter)
+    with ExitStack() as resources:
+        return JournalledSession(spec, trunk, _Shared(resources)).finish()
 
 
 class JournalledSession:
-    def __init__(self, spec: SessionSpec, branch: Branch, reading: _Reading) -> None:
+    def __init__(self, spec: SessionSpec, branch: Branch, shared: _Shared) -> None:
         settings = plain(spec.settings)  # copies, so that no session can change another's
         block_seed = spec.assignment.block_seed
         self._block_seed = derive_seed(block_seed, "branch", branch.path) if branch.path else block_seed
-        self.config = Config(settings, reading.settings)
+        self.config = Config(settings, shared.settings)
         self.replicate = spec.assignment.replicate
         self.item = plain(spec.item)
         self.rng = Random(branch.seed)
         self.block_rng = Random(self._block_seed)
         self._spec = spec
         self._branch = branch
-        self._reading = reading
+        self._shared = shared
         self._models = models_of(settings)
         self._turns = 0
         self._turn_columns: set[str] = set()
@@ -126,19 +103,56 @@ class JournalledSession:
 
     @property
     def arm(self) -> str:
-        self._reading.arm = True
+        self._shared.arm = True
         return self._spec.assignment.arm
 
+    @property
+    def folder(self) -> Path:
+        self._branch.go_by_request("folder")
+        with self._branch.unscorable(), self._shared.lock:
+            if self._shared.folder is None:
+                made = TemporaryDirectory(prefix="goalgraph-", ignore_cleanup_errors=True)
+                self._shared.folder = Path(self._shared.resources.enter_context(made)).resolve()
+            return self._shared.folder
+
     def finish(self) -> Json:
-        returned = self._run(self._spec.subject)
-        with self._branch.operation():
+        """Play the subject, and end the journal."""
+        branch = self._branch
+        returned = self._play_subject()
+        try:
             outcomes = arguments.plain_columns({} if returned is None else returned, vars(self._spec.assignment))
-            self._branch.replay.check_end(outcomes)
-            if self._spec.check_outcomes is not None:
+            if not self._turns and self._shared.has_endpoint:
+                for each in self._turn_replies:
+                    self._write_row({"role": each[0], "reply": each[1].text}, [each])
+            branch.replay.check_end(outcomes)
+            # What a limit kept it from returning is missing, not a fault.
+            if self._spec.check_outcomes is not None and (outcomes or not (branch.meter and branch.meter.met)):
                 self._spec.check_outcomes(outcomes, self._turn_columns)
-            if not self._branch.replay.has_ended:
-                self._branch.write("end", outcomes=outcomes, **self._reading.as_json())
+            if not branch.replay.has_ended:
+                unused = {"abandoned": numbers} if (numbers := branch.replay.abandoned()) else {}
+                branch.write("end", outcomes=outcomes, **self._shared.as_json(), **unused)
+        except Exception as error:
+            raise Halt(error) from None
         return outcomes
+
+    def _play_subject(self) -> Any:
+        """What it returns; None if a limit ended it first."""
+        branch, meter = self._branch, self._branch.meter
+        play, watchdog = partial(self._run, self._spec.subject), branch.live.watchdog if branch.live else None
+        try:
+            if watchdog is None:
+                return play()
+            watchdog.reason_to_give_up = branch.reason_to_give_up
+            return watchdog.watch(play)
+        except Halt as halt:
+            is_a_hang = watchdog is not None and halt.cause is watchdog.hang and halt.cause is not branch.failure()
+            if meter is None or not is_a_hang or not (meter.met or meter.overtime() >= 0):
+                raise
+            branch.meet_limit("seconds")
+        except (LimitReached, Exception):
+            if meter is None or meter.met is None:
+                raise
+        return None
 
     def ask(
         self,
@@ -149,18 +163,50 @@ class JournalledSession:
         tools: Sequence[Mapping[str, Any]] | None = None,
         **parameters: Any,
     ) -> Reply:
+        return self._begin_asking(role, messages, schema, tools, parameters)()
+
+    async def ask_async(
+        self,
+        role: str,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        schema: Mapping[str, Any] | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        **parameters: Any,
+    ) -> Reply:
+        if self._branch.live is not None and self._branch.live.outbox is not None:  # a call for a batch does not wait
+            return self.ask(role, messages, schema=schema, tools=tools, **parameters)
+        self._branch.go_by_request("ask_async")
+        from asyncio import wrap_future
+
+        return await wrap_future(
+            self._branch.in_background(self._begin_asking(role, messages, schema, tools, parameters))
+        )
+
+    def lose(self, reason: str) -> NoReturn:
+        self._branch.go_by_request("lose")
+        with self._branch.unscorable():
+            raise CallError(f"the subject gave it up: {redact(str(reason))[:500]}", Fault.PASSING)
+
+    def _begin_asking(self, role: str, messages: Any, schema: Any, tools: Any, parameters: Json) -> Callable[[], Reply]:
         with self._branch.unscorable():
             if role not in self._models:
                 raise ValueError(f"there is no model block '{role}' in the settings. {hint(role, self._models)}")
             asked = arguments.plain_call(role, messages, schema, tools, parameters)
-            model, session_id = self._models[role], self._spec.assignment.session_id
-            arguments.check_parameters(model, asked)
-            entry = self._branch.call(asked, lambda seed: Request(model, seed=seed, session_id=session_id, **asked))
-            reply = reply_from_json(entry["reply"])
-            self._turn_replies.append((role, reply))
-            if schema is None or entry.get("fits") is False:
-                return reply
-            return replace(reply, data=parse_against(reply.text, asked["schema"]))
+            arguments.check_parameters(self._models[role], asked)
+        request = partial(Request, self._models[role], session_id=self._spec.assignment.session_id, **asked)
+        make = self._branch.begin_call(asked, lambda seed: request(seed=seed))
+
+        def ask() -> Reply:
+            entry = make()
+            with self._branch.unscorable():
+                reply = reply_from_json(entry["reply"])
+                self._turn_replies.append((role, reply))
+                if schema is None or entry.get("fits") is False:
+                    return reply
+                return replace(reply, data=parse_against(reply.text, asked["schema"]))
+
+        return ask
 
     def nearest(self, text: str, candidates: Sequence[str], k: int = 1) -> list[Match]:
         if not candidates:
@@ -203,10 +249,10 @@ class JournalledSession:
             return {"result": plain(result, infinite=True)}
 
         # Replay skips the function, so the journal must remember what it read.
-        entry = self._branch.input("step", {"name": name}, lambda live: run(live) | self._reading.as_json())
-        self._reading.settings.update(entry["read"])
+        entry = self._branch.input("step", {"name": name}, lambda live: run(live) | self._shared.as_json())
+        self._shared.settings.update(entry["read"])
         if entry["read_arm"]:
-            self._reading.arm = True
+            self._shared.arm = True
         if "error" in entry:
             raise raised[0] if raised else recreate_error(entry["error"])
         return cast(T, entry["result"])
@@ -217,7 +263,7 @@ class JournalledSession:
         arguments.check_branches(branches, at_once)
         with self._branch.operation():
             sessions = [
-                JournalledSession(self._spec, each, self._reading) for each in self._branch.branches([*branches])
+                JournalledSession(self._spec, each, self._shared) for each in self._branch.branches([*branches])
             ]
             plays = [partial(each._run, play) for each, play in zip(sessions, branches.values(), strict=True)]
             live = self._branch.live
@@ -237,8 +283,9 @@ class JournalledSession:
 
     def record(self, /, **row: Any) -> None:
         known = vars(self._spec.assignment) | ({} if self._branch.path else {"turn": self._turns + 1})
-        self._add_row(arguments.plain_columns(row, known), self._turn_replies)
-        self._turn_replies = []
+        own = arguments.plain_columns(row, known)
+        replies, self._turn_replies = self._turn_replies, []
+        self._add_row(own, replies)
 
     def attach(self, name: str, data: Any) -> None:
         self._add_attachment(name, arguments.attachment_content(name, data))
@@ -247,19 +294,26 @@ class JournalledSession:
         with self._branch.unscorable(ValueError):
             return self._spec.inherit(name, stage)
 
-    def _run(self, play: Callable[[Session], T]) -> T:
-        live = self._branch.live
-        with live.quarantine.imposed() if live and live.quarantine else nullcontext(), self._branch.subjects_code():
-            return play(self)
+    def _run(self, play: Callable[[Session], T | Awaitable[T]]) -> T:
+        branch, live = self._branch, self._branch.live
+        with live.quarantine.imposed() if live and live.quarantine else nullcontext(), branch.subjects_code():
+            try:
+                returned = play(self)
+                return cast(T, awaited(returned, branch) if isawaitable(returned) else returned)
+            finally:
+                branch.wait_until_idle()
 
     def _add_row(self, own: Json, replies: list[tuple[str, Reply]]) -> None:
-        branch = self._branch
-        with branch.operation():
-            if branch.path:
+        with self._branch.operation():
+            if self._branch.path:
                 self._held.append(lambda parent: parent._add_row(own, replies))
-                return
-            usage = sum((Usage.of(reply) for _, reply in replies), Usage())
-            measured = usage.columns() | answering_columns(replies)
+            else:
+                self._write_row(own, replies)
+
+    def _write_row(self, own: Json, replies: list[tuple[str, Reply]]) -> None:
+        branch, usage = self._branch, sum((Usage.of(reply) for _, reply in replies), Usage())
+        measured = usage.columns() | answering_columns(replies)
+        with self._shared.lock:
             whole = {"turn": self._turns + 1, **beside_measured(own, measured, self._spec.columns_read)}
             if not branch.replay.has_row(whole):
                 branch.write("row", row=whole)
@@ -291,171 +345,37 @@ class JournalledSession:
                 stream.setstate(state)
 
 
-class Branch:
-    """Without `live` it only replays, and halts with StoppedError where its journal ends."""
-
-    def __init__(self, replay: Replay, live: Live | None, seed: int, path: str = "") -> None:
-        self.replay = replay
-        self.live = live
-        self.seed = seed
-        self.path = path
-        self.halt: Halt | None = None
-        self._inputs = 0
-        self._branchings = 0
-        self._last_step_failed = False
-        self._hasher = FileHasher()
-        self._busy = Lock()
-
-    def branches(self, names: list[str]) -> list[Branch]:
-        """Named by how many branchings came before, so that a name may be used again in a loop."""
-        self._branchings += 1
-        own = [f"{self._branchings}:{name.replace('%', '%25').replace('/', '%2F')}" for name in names]
-        paths = [f"{self.path}/{each}" if self.path else each for each in own]
-        return [Branch(self.replay, self.live, derive_seed(self.seed, "branch", path), path) for path in paths]
-
-    def input(self, kind: str, asked: Json, obtain: Callable[[Live], Json]) -> Json:
-        """The next thing learnt from outside: from the journal if it is there, else obtained and journalled."""
-        with self.operation():
-            entry = self.replay.input(self.path, self._inputs, kind, asked)
-            if entry is None:
-                if self._last_step_failed:  # or a run that stops here would take it for the session's end
-                    self.write("caught", **self._place())
-                if self.live is None or self.live.gateway.stopping.is_set():
-                    raise StoppedError
-                started = time.monotonic()
-                entry = obtain(self.live) if kind == "step" else self._obtain_ourselves(self.live, kind, obtain)
-                self._raise_halt()
-                if "error" in entry and self.live.gateway.stopping.is_set():
-                    raise StoppedError  # Ctrl-C reaches a step's child processes too, so the error may be its doing
-                self.write(kind, **self._place(), asked=asked, seconds=round(time.monotonic() - started, 3), **entry)
-            self._inputs += 1
-            self._last_step_failed = "error" in entry
-            return entry
-
-    def call(self, asked: Json, request_with: Callable[[int], Request]) -> Json:
-        """`request_with` takes the call's sampling seed."""
-
-        failures: list[str] = []
-        whole, (asked, files) = asked, self._hasher.set_aside(asked)
-
-        def on_failure(reason: str) -> None:
-            failures.append(reason)
-            self.write("failure", **self._place(), reason=reason)
-
-        def obtain(live: Live) -> Json:
-            if files:  # first, so that a full disk wastes no reply
-                live.journal.keep(files)
-            request = request_with(derive_seed(self.seed, "call", self._inputs))
-            if live.outbox is not None and live.outbox.takes(request.settings):
-                raise live.outbox.leave(self._place(), whole, request.seed)
-            reply = live.gateway.complete(request, on_failure, live.watcher.tell if live.watcher else lambda note: None)
-            if live.watcher is not None:
-                live.watcher.add_usage(Usage.of(reply))
-                if reply.fallback and failures:
-                    live.watcher.tell(f"Fell back to {reply.fallback} after {failures[0]}")
-            return answer_fields(request, reply)
-
-        return self.input("call", asked, obtain)
-
-    def write(self, kind: str, **fields: object) -> None:
-        if self.live is not None:
-            self.live.journal.write(kind, **fields)
-
-    @contextmanager
-    def operation(self) -> Iterator[None]:
-        """One at a time, since replay goes by their order."""
-        with self.unscorable():
-            if not self._busy.acquire(blocking=False):
-                raise RuntimeError(
-                    "a session does one thing at a time: do not use it inside a step or from two threads. "
-                    "For calls at once, use session.in_parallel, and in each branch the session that it is given"
-                )
-            self.pause_clock()
-            try:
-                yield
-            finally:
-                self.start_clock()
-                self._busy.release()
-
-    @contextmanager
-    def unscorable(self, *passing: type[Exception]) -> Iterator[None]:
-        """Any failure in here, but for those `passing`, halts this operation and every later one."""
-        self._raise_halt()
-        try:
-            with listening(None):
-                yield
-        except passing:
-            raise
-        except Exception as error:
-            self.halt = Halt(error)
-            raise self.halt from None
-
-    @contextmanager
-    def subjects_code(self, step: str | None = None) -> Iterator[None]:
-        """What runs in here is timed, and the files that it opens are seen. No `except:` there gets past a halt."""
-        self.start_clock(step)
-        try:
-            with listening(self._see_file if self.live and self.live.on_file else None):
-                yield
-        except Halt as halt:
-            self.halt = self.halt or halt
-        finally:
-            self.pause_clock()
-            self._raise_halt()
-
-    def start_clock(self, step: str | None = None) -> None:
-        if self.live is not None and self.live.watchdog is not None:
-            self.live.watchdog.start(self.path, step)
-
-    def pause_clock(self) -> None:
-        if self.live is not None and self.live.watchdog is not None:
-            self.live.watchdog.pause(self.path)
-
-    def _see_file(self, path: str, writes: bool) -> None:
-        assert self.live is not None and self.live.on_file is not None
-        with self.unscorable():
-            self.live.on_file(path, writes)
-
-    def _raise_halt(self) -> None:
-        if self.live is not None and self.live.watchdog is not None and self.live.watchdog.hang is not None:
-            self.halt = self.halt or Halt(self.live.watchdog.hang)
-        if self.halt is not None:
-            raise self.halt
-
-    def _obtain_ourselves(self, live: Live, kind: str, obtain: Callable[[Live], Json]) -> Json:
-        try:
-            with live.quarantine.lifted() if live.quarantine and kind == "nearest" else nullcontext():
-                return obtain(live)
-        except (CallError, RunError, StoppedError):
-            raise
-        except Exception as error:
-            raise RunError(redact(f"GoalGraph could not serve a session: {type(error).__name__}: {error}")) from None
-
-    def _place(self) -> Json:
-        return {"branch": self.path, "ordinal": self._inputs} if self.path else {"ordinal": self._inputs}
-
-
 @dataclass
-class _Reading:
-    """What the subject has looked at, in any branch."""
+class _Shared:
+    """What a session's branches share. `settings` and `arm` are what the subject has looked at."""
 
+    resources: ExitStack
     settings: set[str] = field(default_factory=set)
     arm: bool = False
+    folder: Path | None = None
+    has_endpoint: bool = False
+    lock: Lock = field(default_factory=Lock)
 
     def as_json(self) -> Json:
         return {"read": sorted(self.settings), "read_arm": self.arm}
 
 
-def answer_fields(request: Request, reply: Reply) -> Json:
-    """What a `call` entry holds of its reply."""
-    fits = {} if request.schema is None or reply.tool_calls else {"fits": _fits(reply, request.schema)}
-    return {"seed": request.seed, "reply": reply_to_json(reply), **fits}
+def awaited(coroutine: Awaitable[T], branch: Branch) -> T:
+    """In an event loop of the session's own, so that one which blocks holds up no other."""
+    import asyncio  # which would delay the first call of every run
 
+    async def within_its_time() -> T:
+        task = asyncio.ensure_future(coroutine)
+        while branch.meter is not None and branch.meter.limits.seconds and not branch.meter.met and not task.done():
+            await asyncio.wait([task], timeout=_SECONDS_BETWEEN_LOOKS)
+            if branch.meter.overtime() >= 0 and not branch.meter.met and task.cancel():
+                branch.meet_limit("seconds")
+        try:
+            return await task
+        except asyncio.CancelledError as error:
+            raise RuntimeError("the subject was cancelled") from error
 
-def _fits(reply: Reply, schema: Json) -> bool:
-    """What is left whole inside JSON that was cut off is not the answer, even if it has the answer's shape."""
-    is_whole = reply.finish_reason == "stop" or closes_its_first_bracket(reply.text)
-    return is_whole and parse_against(reply.text, schema) is not None
+    return asyncio.run(within_its_time())
 
 
 def _play_all(plays: Sequence[Callable[[], T]], at_once: int, *, may_be_left: bool) -> list[Future[T]]:

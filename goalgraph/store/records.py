@@ -11,7 +11,7 @@ from sys import intern
 from typing import Any
 
 from goalgraph.plan.plan import Plan
-from goalgraph.runtime.journal import before_damage, parse_lines, read_bytes, read_lines, reply_from_json
+from goalgraph.runtime.journal import UNREPEATABLE, before_damage, parse_lines, read_bytes, read_lines, reply_from_json
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage, beside_measured, with_host
 from goalgraph.session import Json
@@ -43,6 +43,9 @@ class SessionRecord:
         hosts: Each (role, model, host) where a router said who served a reply.
         system_fingerprints: Each (role, fingerprint) that a reply had.
         files: The hash of each file that it was the first to read; None for one that it then wrote to.
+        outside: What it used that its journal cannot replay: `endpoint`, `run` or `folder`.
+        limit: The one that it met.
+        abandoned: What the replies used that it got in an earlier attempt and had no use for. `usage` includes it.
         read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
         tested: The columns that the plan's verdicts depend on.
         own_names: The measured columns whose name the study's subject has taken, in any session.
@@ -69,6 +72,9 @@ class SessionRecord:
     system_fingerprints: frozenset[tuple[str, str]] = frozenset()
     calls: list[Call] = field(default_factory=list)
     files: dict[str, str | None] = field(default_factory=dict)
+    outside: frozenset[str] = frozenset()
+    limit: str | None = None
+    abandoned: Usage = field(default_factory=Usage)
     read: tuple[str, ...] = ()
     read_arm: bool = False
     tested: Set[str] = frozenset()
@@ -105,6 +111,7 @@ class SessionRecord:
         """The outcomes that every session has."""
         refused = self.usage.refused_replies > 0 and any((c.role, c.flaw) == ("actor", "refused") for c in self.calls)
         measured = {"turns": len(self.rows), **self.usage.columns(), "refused": refused}
+        measured |= {"limit": self.limit} if self.limit else {}
         if not self.own_names:
             return measured
         return {f"measured.{name}" if name in self.own_names else name: value for name, value in measured.items()}
@@ -133,20 +140,30 @@ def summarise(assignment: Assignment, entries: Sequence[Json | None], settings: 
 
 def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
     match entry["kind"]:
-        case "start":
-            record.lost, record.crash = False, None
-        case "crash":
-            record.crash = entry["error"]
         case "call":
             _add_call(record, entry, calls)
-        case "failure":
-            record.failed_calls += 1
         case "row":
             record.rows.append(entry["row"])
+        case "failure":
+            record.failed_calls += 1
         case "file":
             record.files[entry["name"]] = entry["sha256"]
         case "damage":
             record.salvaged_lines.append(entry["line"])
+        case "by_request":
+            record.outside |= UNREPEATABLE & {entry["cause"]}
+        case _:
+            _follow_attempt(record, entry)
+
+
+def _follow_attempt(record: SessionRecord, entry: Json) -> None:
+    match entry["kind"]:
+        case "start":
+            record.lost, record.crash = False, None
+        case "limit":
+            record.limit = entry["name"]
+        case "crash":
+            record.crash = entry["error"]
         case "lost":
             record.lost, record.attempts = True, entry.get("attempts", record.attempts + 1)
             record.losses.append(entry["reason"])
@@ -157,6 +174,9 @@ def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
 def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
     reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
     record.usage += Usage.of(reply)
+    if entry.get("abandoned"):
+        record.abandoned += Usage.of(reply)
+        return
     record.calls.append(calls.read(entry, reply))
     if reply.host:
         record.hosts |= {(role, reply.model, reply.host)}
