@@ -40,7 +40,7 @@ def arguments_of(function):
 
 
 def describe(name, value):
-    if isinstance(value, type) and issubclass(value, Exception):
+    if isinstance(value, type) and issubclass(value, BaseException):
         yield f"{name} is raised"
     else:
         yield name + (arguments_of(value) if callable(value) and value is not goalgraph.Session else "")
