@@ -22,10 +22,11 @@ from goalgraph.models.settings import models_of
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.runner.progress import Progress
 from goalgraph.runner.submission import Allowance, Draft, calls_left, drafts_of
+from goalgraph.runtime.branch import answer_fields
 from goalgraph.runtime.guards import in_thread
 from goalgraph.runtime.journal import JournalWriter, before_damage, read_lines
 from goalgraph.runtime.replay import pending_in
-from goalgraph.runtime.session import Assignment, answer_fields
+from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
 from goalgraph.session import Json
 from goalgraph.store.batches import Batch, BatchLog
