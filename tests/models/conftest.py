@@ -4,12 +4,14 @@ import pytest
 
 from goalgraph.models.keys import address_variables
 from support.providers import StandIn
+from support.server import free_port
 
 
 @pytest.fixture
 def stand_in(monkeypatch):
     """Starts the stand-in for a model's provider, and sets that provider's own variables to it."""
     started = {}
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{free_port()}")  # a client that overlooks them gets nowhere
 
     def start(model):
         name = model.partition("/")[0].removesuffix("_chat")

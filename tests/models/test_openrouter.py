@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 
@@ -108,6 +109,15 @@ def test_what_it_says_that_a_call_cost_counts_towards_the_default_cap(router, cl
         errors = [each.exception() for each in [pool.submit(model.ask) for _ in range(16)]]
     assert len(router.bills) == errors.count(None) == 4
     assert "default cap runner.max_cost=10, with $12.0000 spent" in str(next(filter(None, errors)))
+
+
+def test_once_a_reply_has_shown_it_to_be_cheap_calls_go_together_under_a_low_cap(router):
+    model, together = Model(NAME), Barrier(4, timeout=10)
+    model.gateway.budget = Budget(Caps(max_cost=0.05))
+    model.ask()
+    router.respond = lambda body: f"Call {together.wait()}"
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: model.ask().text, range(4)))) == 4
 
 
 def test_named_as_openai_at_its_own_host_it_is_pinned_and_capped_too(router, monkeypatch):

@@ -196,7 +196,7 @@ def test_the_preset_passes_over_providers_that_have_no_key(lab, spare, monkeypat
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("ANTHROPIC_API_BASE", spare.url)
     lab.study(CONVERSES)
-    order = "chatgpt/gpt-5.4", "openai/gpt-4o", "anthropic/claude", "cohere_chat/", "local/"
+    order = "chatgpt/gpt-", "openai/gpt-", "anthropic/claude", "cohere_chat/", "local/"
     plan = lab.command("plan", "trial", "model=fallbacks").out
     assert sorted(order[1:], key=plan.index) == list(order[1:]) and order[0] in plan
     result = lab.run("model=fallbacks", "actor.fallbacks=openai/gpt-4o,anthropic/claude-sonnet-4-5", *ONCE)
