@@ -5,8 +5,8 @@ import sys
 
 # Each of these is imported only once the switches are set.
 WRAPPERS = (
-    "models.providers",
-    "models.connections",
+    "models.litellm_client",
+    "models.litellm_connections",
     "models.local",
     "results.mlflow_view",
     "runner.cluster",
