@@ -6,7 +6,7 @@ from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play,
 from goalgraph.errors import BadInputError, LimitReached, RunError
 from goalgraph.results.frames import load
 from goalgraph.runtime.message_parts import file_part, image_part
-from goalgraph.session import Reply, Session, ToolCall, Trace, declare
+from goalgraph.session import CommandResult, Reply, Session, ToolCall, Trace, declare
 from goalgraph.study import Stage, Study
 from goalgraph.version import __version__
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip, Tripwire
@@ -15,6 +15,7 @@ __all__ = [
     "Answer",
     "BadInputError",
     "ClaimCheck",
+    "CommandResult",
     "Cue",
     "Equivalence",
     "Fisher",

@@ -104,6 +104,23 @@ class Match:
     similarity: float
 
 
+@dataclass(frozen=True)
+class CommandResult:
+    """How a program ended.
+
+    Attributes:
+        returncode: Its exit status, or minus the number of the signal that ended it.
+        stdout: All that it printed there, with any of your keys redacted.
+        stderr: Likewise.
+        timed_out: It was ended by `timeout` or by `limits.seconds`.
+    """
+
+    returncode: int
+    stdout: str
+    stderr: str
+    timed_out: bool
+
+
 class Config:
     """An arm's settings, read-only: `config.actor.model`, or `config["actor"]["model"]`.
 
@@ -219,6 +236,26 @@ class Session(Protocol):
         **parameters: Any,
     ) -> Reply:
         """`ask`, for a subject that is a coroutine. Any number may be awaited at once."""
+
+    def run(
+        self,
+        argv: Sequence[str | PurePath],
+        env: Mapping[str, str | PurePath] | None = None,
+        timeout: float | None = None,
+        roles: Sequence[str] = ("actor",),
+    ) -> CommandResult:
+        """Run a program in `folder`, as you, with no sandbox. Whatever it started is ended with it.
+
+        Args:
+            argv: The program and its arguments. No shell reads them.
+            env: Variables to add. It has the endpoint's, a HOME of its own, and a few of yours, such as PATH.
+            timeout: Seconds, not counting waits for a rate limit. Without one, a program that makes no call for
+                `runner.timeout` loses the session.
+            roles: Those that its endpoint serves. With none, it has no endpoint.
+
+        Returns:
+            How it ended. Its output, and the files that it changed, are in the transcript.
+        """
 
     def lose(self, reason: str) -> NoReturn:
         """End the session as lost, because your infrastructure failed. It is tried again, with its steps run anew.

@@ -16,7 +16,7 @@ _SWITCHES = (
 )
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 # Shorter values ("1", "true", "none") are not keys, and hiding them would garble messages.
-_SHORTEST_KEY = 8
+SHORTEST_KEY = 8
 
 
 def stop_calls_home() -> None:
@@ -28,7 +28,7 @@ def redact(text: str, *keys: str | None) -> str:
     named = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name.upper()))
     # Line by line, since an error may show a line break escaped.
     lines = (line for value in (*named, *keys) for line in (value or "").splitlines())
-    secrets = {line for line in lines if len(line) >= _SHORTEST_KEY}
+    secrets = {line for line in lines if len(line) >= SHORTEST_KEY}
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[redacted]")
     return text

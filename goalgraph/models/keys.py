@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from types import MappingProxyType
 from urllib.parse import urlsplit
 
+from goalgraph._util.environment import SHORTEST_KEY
 from goalgraph.errors import BadInputError
 from goalgraph.models.parameters import refuse_parameter
 from goalgraph.models.settings import VARIABLE, Connection, ModelSettings
@@ -38,6 +40,7 @@ _HOSTS = MappingProxyType(
 _ADDRESS_VARIABLES = MappingProxyType(
     {"azure": ("AZURE_OPENAI_ENDPOINT",), "gemini": ("GOOGLE_GEMINI_BASE_URL",), "together_ai": ("TOGETHER_BASE_URL",)}
 )
+_OTHER_KEYS = "CO_API_KEY|HF_TOKEN|AWS_SECRET_ACCESS_KEY|AWS_BEARER_TOKEN_BEDROCK"
 _LOG_IN = 'python -c "from litellm.llms.chatgpt.authenticator import Authenticator; Authenticator().get_access_token()"'
 
 
@@ -106,6 +109,16 @@ def secrets_of(settings: ModelSettings) -> list[str]:
     """What its calls carry from variables that may have any name."""
     names = VARIABLE.findall(" ".join((settings.extra_headers or {}).values()))
     return [os.environ.get(name, "").strip() for name in filter(None, [settings.api_key_env, *names])]
+
+
+def provider_keys(models: Iterable[ModelSettings]) -> set[str]:
+    """Those in the environment: of these models, and of the well-known providers."""
+    models = list(models)
+    providers = {*_HOSTS, "azure", "google", *(re.split("[_/]", model.provider)[0] for model in models)}
+    named = re.compile(rf"({'|'.join(map(re.escape, providers))})\w*_(API_KEY|TOKEN)|{_OTHER_KEYS}", re.IGNORECASE)
+    keys = [value.strip() for name, value in os.environ.items() if named.fullmatch(name)]
+    keys += [secret for model in models for secret in secrets_of(model)]
+    return {key for key in keys if len(key) >= SHORTEST_KEY}
 
 
 def _required(settings: ModelSettings, variable: str) -> str:

@@ -17,6 +17,7 @@ from goalgraph._util.structured import closes_its_first_bracket, parse_against
 from goalgraph.errors import LimitReached, RunError
 from goalgraph.models.calls import CallError, Request, StoppedError
 from goalgraph.models.gateway import Gateway
+from goalgraph.runtime.activity import Activity
 from goalgraph.runtime.guards import Halt, Quarantine, Watchdog, in_thread
 from goalgraph.runtime.journal import BY_REQUEST, JournalWriter, reply_to_json
 from goalgraph.runtime.limits import Meter, is_limited
@@ -75,7 +76,9 @@ class Branch:
         self.meter = meter
         self.path = path
         self.halt: Halt | None = None
-        self._inputs = self._branchings = self._refusals = 0
+        self._inputs = self._branchings = self.refusals = 0
+        self.activity = Activity()
+        self._programs = 0
         self._last_step_failed = False
         self._hasher = FileHasher()
         self._counting = Lock()
@@ -156,13 +159,30 @@ class Branch:
 
     def count_refusal(self) -> None:
         """Of a call through an endpoint, where no exception of ours reaches the agent."""
-        self._refusals += 1
+        self.refusals += 1
 
     def reason_to_give_up(self) -> Exception | None:
         """For the watchdog: why the subject's code, which has not returned, should be left behind."""
-        if self._refusals > _MAX_REFUSALS:
+        if self._programs:
+            return None
+        if self.refusals > _MAX_REFUSALS:
             return self._failure or TimeoutError()
         return TimeoutError() if self.meter and self.meter.seconds_stuck() > _SECONDS_OF_GRACE else None
+
+    @contextmanager
+    def running_a_program(self) -> Iterator[None]:
+        """A program that will not stop can be ended, so the subject is not given up for what it does."""
+        with self._counting:
+            self._programs += 1
+        try:
+            yield
+        finally:
+            with self._counting:
+                self.refusals = 0
+                self._programs -= 1
+
+    def is_halted(self) -> bool:
+        return bool(self.halt or (self.live and self.live.watchdog and self.live.watchdog.hang))
 
     def failure(self) -> Exception | None:
         """What halted one of its operations, as opposed to a hang."""
@@ -304,9 +324,11 @@ class Branch:
             failures.append(reason)
             self.write("failure", **place, reason=reason)
 
-        complete = partial(live.gateway.complete, on_failure=on_failure)
-        if live.watcher is not None:
-            complete = partial(complete, tell=live.watcher.tell)
+        send = partial(live.gateway.complete, tell=live.watcher.tell) if live.watcher else live.gateway.complete
+
+        def complete(request: Request) -> Reply:
+            return self.activity.follow(send, request, on_failure) if self._programs else send(request, on_failure)
+
         reply, waited = _timed(complete, request, self.meter) if self.meter else (complete(request), 0.0)
         if live.watcher is not None:
             live.watcher.add_usage(Usage.of(reply))

@@ -40,7 +40,7 @@ class Watchdog:
         self.hang: Exception | None = None
         self.reason_to_give_up: Callable[[], Exception | None] = lambda: None
         self._session_id = session_id
-        self._seconds = seconds
+        self.seconds = seconds
         self._tell = tell
         self._running: dict[str, tuple[float, str | None]] = {}
 
@@ -89,7 +89,7 @@ class Watchdog:
         for since, step in list(self._running.values()):
             seconds, place = time.monotonic() - since, f"the step '{step}'" if step else "the subject's own code"
             # A short time-out is meant for servers and tools, not for a subject's first imports.
-            limit = self._seconds if step else max(self._seconds, _SECONDS_UNTIL_NAMED)
+            limit = self.seconds if step else max(self.seconds, _SECONDS_UNTIL_NAMED)
             if seconds > limit:
                 reason = f"{place} had not returned after {limit:g} s. If it needs longer, raise runner.timeout."
                 self.hang = self.hang or CallError(reason, Fault.PASSING)
@@ -144,6 +144,9 @@ class Quarantine:
         ours = {"pycurl"} if "goalgraph.models.http" in sys.modules else set()
         if not self._runs_steps or any(client in sys.modules for client in set(_UNSEEN_CLIENTS) - ours):
             raise self._refuse(f"run the step '{name}'")
+
+    def refuse_program(self) -> Halt:
+        return self._refuse("start a program")
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _CONNECTIONS or (event == "import" and arguments[0] in _UNSEEN_CLIENTS):

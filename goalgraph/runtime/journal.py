@@ -45,6 +45,7 @@ _FIELDS = MappingProxyType(
         "row": {"row"},
         BY_REQUEST: {"cause"},
         "limit": {"name"},
+        "command": {"argv", "returncode", "stdout", "stderr", "files"},
         "attachment": {"name", "content"},
         "file": {"name", "sha256"},
         "failure": {"reason"},
@@ -245,7 +246,7 @@ def _mark_what_no_longer_stands(entries: list[Json]) -> None:
     first = next((at for at, each in enumerate(entries) if each["kind"] == BY_REQUEST), len(entries))
     latest = max((at for at, each in enumerate(entries) if at > first and each["kind"] == "start"), default=0)
     for entry in entries[:latest]:
-        if entry["kind"] in ("row", "attachment", "limit"):
+        if entry["kind"] in ("row", "attachment", "limit", "command"):
             entry["kind"] = f"earlier_{entry['kind']}"
     abandoned = {number for each in entries if each["kind"] == "end" for number in each.get("abandoned", ())}
     for number, call in enumerate((each for each in entries if each["kind"] == "call"), 1):

@@ -11,9 +11,8 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from inspect import isawaitable
-from pathlib import Path
+from pathlib import Path, PurePath
 from random import Random
-from tempfile import TemporaryDirectory
 from threading import Lock, Semaphore
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -25,12 +24,14 @@ from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.settings import models_of
 from goalgraph.runtime import arguments
 from goalgraph.runtime.branch import Branch, Live
+from goalgraph.runtime.commands import checked_command, open_scripts, run_command
+from goalgraph.runtime.folders import session_folder
 from goalgraph.runtime.guards import Halt, in_thread
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.runtime.limits import meter_for
 from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
-from goalgraph.session import Config, Json, Match, Reply, Session, Subject, plain
+from goalgraph.session import CommandResult, Config, Json, Match, Reply, Session, Subject, plain
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -108,11 +109,12 @@ class JournalledSession:
 
     @property
     def folder(self) -> Path:
+        if self._shared.folder is not None:
+            return self._shared.folder
         self._branch.go_by_request("folder")
         with self._branch.unscorable(), self._shared.lock:
             if self._shared.folder is None:
-                made = TemporaryDirectory(prefix="goalgraph-", ignore_cleanup_errors=True)
-                self._shared.folder = Path(self._shared.resources.enter_context(made)).resolve()
+                self._shared.folder = self._shared.resources.enter_context(session_folder())
             return self._shared.folder
 
     def finish(self) -> Json:
@@ -182,6 +184,22 @@ class JournalledSession:
         return await wrap_future(
             self._branch.in_background(self._begin_asking(role, messages, schema, tools, parameters))
         )
+
+    def run(
+        self,
+        argv: Sequence[str | PurePath],
+        env: Mapping[str, str | PurePath] | None = None,
+        timeout: float | None = None,
+        roles: Sequence[str] = ("actor",),
+    ) -> CommandResult:
+        branch = self._branch
+        with branch.unscorable():
+            command = checked_command(argv, env, timeout, self._models.values())
+        if branch.live is not None and branch.live.quarantine is not None:
+            branch.halt = branch.live.quarantine.refuse_program()
+        branch.go_by_request("run")
+        open_scripts(command)
+        return run_command(command, branch, self.folder, {})
 
     def lose(self, reason: str) -> NoReturn:
         self._branch.go_by_request("lose")
