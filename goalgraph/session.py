@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from random import Random
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, Protocol, TypeVar
@@ -119,6 +120,25 @@ class CommandResult:
     stdout: str
     stderr: str
     timed_out: bool
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where an agent's SDK is to send its calls. It speaks Chat Completions, Responses and Anthropic's Messages.
+
+    Attributes:
+        base_url: On loopback, ending in `/v1`. OpenAI's and Anthropic's clients both take it.
+        api_key: A token that works here alone, until the endpoint closes.
+        name: The model to ask for, which is the first role's name.
+        env: The same, as the variables that the SDKs read.
+        socket: The Unix socket at which it also listens, if any.
+    """
+
+    base_url: str
+    api_key: str = field(repr=False)
+    name: str
+    env: dict[str, str] = field(repr=False)
+    socket: Path | None = None
 
 
 class Config:
@@ -255,6 +275,21 @@ class Session(Protocol):
 
         Returns:
             How it ended. Its output, and the files that it changed, are in the transcript.
+        """
+
+    def endpoint(self, *roles: str, socket: str | Path | None = None) -> AbstractContextManager[Endpoint]:
+        """Serve an agent that has its own SDK, so that its calls are this session's calls.
+
+        Leaving the `with` ends the session if a provider has failed, whatever the agent made of that. If a limit was
+        met, the agent's exception is dropped, so that the code after it scores the session as it stands.
+
+        Args:
+            *roles: The model blocks that answer; `actor` by default. A request that names one of them, or its model,
+                goes to that one, and any other to the first.
+            socket: A new path at which to listen too, for a container that has no network.
+
+        Returns:
+            A context manager, which gives the endpoint's address and key.
         """
 
     def lose(self, reason: str) -> NoReturn:

@@ -1,12 +1,27 @@
 """A call to a model and its failures, as every client has them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply
+
+
+@dataclass(frozen=True)
+class Native:
+    """A request as an agent wrote it, for a provider whose own format has this `path`.
+
+    `parameters` are the fields that we have names for, and `body` the rest. `on_answer` gets the body that was sent,
+    and the answer to it.
+    """
+
+    path: str
+    body: Json
+    parameters: Json
+    headers: Mapping[str, str]
+    on_answer: Callable[[Json, Json], None] = lambda body, answer: None
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,7 @@ class Request:
     role: str = ""
     parameters: Json | None = None
     on_try: Callable[[], None] | None = None  # is told as each try is sent
+    native: Native | None = None
 
 
 class Fault(Enum):
@@ -56,6 +72,9 @@ class StoppedError(Exception):
 class Client(Protocol):
     def complete(self, request: Request) -> Reply:
         """Make exactly one attempt, or raise CallError."""
+
+    def check(self, settings: ModelSettings) -> object:
+        """Raise BadInputError for a parameter that the model does not take."""
 
 
 def text_of(message: Json) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from goalgraph._util.values import overlay
 from goalgraph.errors import BadInputError
+from goalgraph.models import native
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.faults import http_error, reading
 from goalgraph.models.formats import chat, messages, responses
@@ -17,6 +18,7 @@ from goalgraph.models.providers import Provider, Route
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply
 
+_FORMATS = (chat, messages, responses)
 _NAMES_THE_SEED = re.compile(r"HTTP 4(00|22):.*\bseed\b", re.DOTALL)
 _NAMES_THE_LIMIT = re.compile(r"HTTP 400:.*\bmax_completion_tokens\b", re.DOTALL)
 _NAMES_THE_OTHER_API = re.compile(r"HTTP 40[04]:.*(use|supported in) /?v1/responses", re.DOTALL)
@@ -38,6 +40,7 @@ class Outgoing(NamedTuple):
     format: Format
     body: Json
     headers: Mapping[str, str]
+    is_whole: bool = False  # as an agent wrote it
 
     def read(self, answer: Any, request: Request) -> Reply:
         """Raises CallError unless it is a reply."""
@@ -98,7 +101,10 @@ class DirectClient:
                 start = self._usual[with_tools]
             else:
                 start = self._usual[with_tools] = self._start(settings, with_tools=with_tools)
-            body = overlay(start.body, start.format.body_of(request, provider))
+            if whole := self._whole(request, start):
+                start, body = whole, whole.body
+            else:
+                body = overlay(start.body, start.format.body_of(request, provider))
         except BadInputError as error:
             raise CallError(str(error).removeprefix(f"{settings.model} "), Fault.FATAL) from None
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -107,7 +113,11 @@ class DirectClient:
             body.setdefault(provider.names["seed"][0], request.seed % 2**31)  # some servers take only 32 bits
         if self._renames_limit and "max_tokens" in body:
             body["max_completion_tokens"] = body.pop("max_tokens")
-        return Outgoing(start.format, body, start.headers)
+        return start._replace(body=body)
+
+    def check(self, settings: ModelSettings) -> None:
+        for with_tools in (False, True):
+            self._start(settings, with_tools=with_tools)
 
     def send(self, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
         """POST `body` to a path under the provider's address, or with none GET. Raises CallError unless it succeeds."""
@@ -121,7 +131,24 @@ class DirectClient:
 
     def _ask(self, outgoing: Outgoing, request: Request) -> Reply:
         response = self.send(outgoing.format.PATH, outgoing.headers, json.dumps(outgoing.body).encode())
-        return outgoing.read(response.json(), request)
+        reply = outgoing.read(answer := response.json(), request)
+        if outgoing.is_whole and request.native:
+            request.native.on_answer(outgoing.body, answer)
+        return reply
+
+    def _whole(self, request: Request, start: Outgoing) -> Outgoing | None:
+        """An agent's request, if it is in this model's own format."""
+        own = request.native
+        if own is None or (own.path == chat.PATH and start.format is not chat):
+            return None
+        if not native.takes_whole(request.settings, own.path, with_tools=bool(request.tools)):
+            return None
+        headers = {name.lower(): value for name, value in start.headers.items()}
+        if betas := [each["anthropic-beta"] for each in (own.headers, headers) if "anthropic-beta" in each]:
+            headers["anthropic-beta"] = ",".join(betas)
+        wire: Format = next(each for each in _FORMATS if own.path == each.PATH)
+        body = native.body_of(own, request, self._settings, self.route.provider)
+        return Outgoing(wire, body, {**own.headers, **headers}, is_whole=True)
 
     def _start(self, settings: ModelSettings, *, with_tools: bool) -> Outgoing:
         """All that does not depend on the messages."""

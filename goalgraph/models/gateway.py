@@ -31,7 +31,7 @@ from goalgraph.models.traffic import (
     Throttle,
     Traffic,
 )
-from goalgraph.session import Reply
+from goalgraph.session import Json, Reply
 
 _CHARACTERS_PER_TOKEN = 3  # few, so as to err on the dear side
 _TOKENS_A_MESSAGE, _TOKENS_A_PART = 10, 2000
@@ -113,6 +113,11 @@ class Gateway:
         finally:
             self.budget.settle(most, reply)
 
+    def check(self, settings: ModelSettings, parameters: Json) -> None:
+        """Raise BadInputError if the model or one of its fall-backs does not take these parameters of a call."""
+        for each in self._line_ups[settings]:
+            each.check(parameters)
+
     def release(self, session_id: str) -> None:
         """Free what is cached for a session that has ended."""
         self._clients.release(session_id)
@@ -141,11 +146,14 @@ class RetryingClient:
         self._longest_possible = longest_reply(settings)
         self._longest_so_far: int | None = None
 
+    def check(self, parameters: Json) -> None:
+        self._client.check(self.settings.with_parameters(parameters))
+
     def reply_tokens(self, request: Request) -> int:
         """How many to hold money for. With no limit, holding all that a model can write would let few calls run."""
-        if limit := (request.parameters or {}).get("max_tokens", self.settings.max_tokens):
-            return int(limit)
-        return tokens_to_hold(self._longest_possible, self._longest_so_far)
+        choices = (request.native and request.native.body.get("n")) or 1
+        limit = (request.parameters or {}).get("max_tokens", self.settings.max_tokens)
+        return int(limit or tokens_to_hold(self._longest_possible, self._longest_so_far)) * choices
 
     @property
     def failed_lately(self) -> bool:

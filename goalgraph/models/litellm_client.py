@@ -76,7 +76,7 @@ class LitellmClient:
             tell(check_subscription(settings))
         else:
             _check_key(settings, self._provider)
-        self._check(settings)
+        self.check(settings)
         takes_seed = settings.provider != "chatgpt" and "seed" in self._provider.names and _takes(settings, {"seed": 1})
         self._sends_seed = settings.send_seed and takes_seed
         if settings.send_seed and not self._sends_seed and settings.provider != "chatgpt":
@@ -87,7 +87,7 @@ class LitellmClient:
         settings = request.settings
         try:
             if settings != self._settings:
-                self._check(settings)
+                self.check(settings)
             wire = self._format_for(request)
             body = self._fields(settings, wire, with_tools=bool(request.tools)) | wire.body_of(request, self._provider)
         except BadInputError as error:
@@ -129,7 +129,7 @@ class LitellmClient:
         extras = {"extra_body": extra, "extra_headers": extra_headers(settings)}
         return overlay(fields, {name: value for name, value in extras.items() if value})
 
-    def _check(self, settings: ModelSettings) -> None:
+    def check(self, settings: ModelSettings) -> None:
         """Together too, since a model may take a temperature only while it does not think."""
         if settings.provider in (*PROVIDERS, "cohere_chat") and not (
             settings.provider == "openai" and settings.api_base

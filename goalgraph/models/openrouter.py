@@ -17,6 +17,7 @@ from goalgraph._util.values import overlay
 from goalgraph.models.calls import CallError, Client, Fault, Request, StoppedError
 from goalgraph.models.faults import reading
 from goalgraph.models.keys import extra_headers
+from goalgraph.models.parameters import check_model, check_names
 from goalgraph.models.providers import PROVIDERS, Route
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply
@@ -128,6 +129,10 @@ class PinnedClient:
         seed = "" if endpoint.takes_seed else " It is sent no seed, so only the journal can reproduce its replies."
         self._tell(f"{self._settings.model} {pin}.{seed}")
         return reply
+
+    def check(self, settings: ModelSettings) -> None:
+        check_model(settings)
+        check_names(settings, PROVIDERS["openrouter"].names)
 
     def _candidates(self, request: Request) -> list[Endpoint]:
         """Those that take every parameter, best first. If there is no list, OpenRouter chooses."""

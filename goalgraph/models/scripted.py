@@ -30,6 +30,9 @@ class ScriptedClient:
             raise BadInputError(f"There is no model {settings.model}. {hint(settings.name, _SCRIPTS)}")
         self._script = settings.name
 
+    def check(self, settings: ModelSettings) -> None:
+        """It takes any parameter."""
+
     def complete(self, request: Request) -> Reply:
         rng = Random(request.seed if self._script == "random" else 0)
 

@@ -117,6 +117,7 @@ def spec_in_study(prepared: PreparedStudy, link: Link) -> SessionSpec:
         columns_read=plan.columns_read(),
         check_outcomes=partial(check_outcomes, plan=plan, arm=assignment.arm),
         attempts=plan.attempts,
+        automatic=prepared.automatic.get(assignment.arm, {}),
     )
 
 

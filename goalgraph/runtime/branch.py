@@ -86,6 +86,7 @@ class Branch:
         self._operations = self._in_background = 0
         self._failure: Exception | None = None
         self._this_thread = local()
+        self._trunk = self
 
     def branches(self, names: list[str]) -> list[Branch]:
         """Named by how many branchings came before, so that a name may be used again in a loop."""
@@ -93,7 +94,10 @@ class Branch:
         own = [f"{self._branchings}:{name.replace('%', '%25').replace('/', '%2F')}" for name in names]
         paths = [f"{self.path}/{each}" if self.path else each for each in own]
         seeds = [derive_seed(self.seed, "branch", path) for path in paths]
-        return [Branch(self.replay, self.live, seed, self.meter, path) for seed, path in zip(seeds, paths, strict=True)]
+        made = [Branch(self.replay, self.live, seed, self.meter, path) for seed, path in zip(seeds, paths, strict=True)]
+        for each in made:
+            each._trunk = self._trunk
+        return made
 
     def go_by_request(self, cause: str, **details: object) -> None:
         """From here on, and in every later attempt, replies are matched by what was asked."""
@@ -113,10 +117,17 @@ class Branch:
             self._last_step_failed = "error" in entry
             return entry
 
-    def begin_call(self, asked: Json, request_with: Callable[[int], Request], **noted: object) -> Callable[[], Json]:
+    def begin_call(
+        self,
+        asked: Json,
+        request_with: Callable[[int], Request],
+        around: Callable[[Callable[[], Json]], Json] = lambda obtain: obtain(),
+        **noted: object,
+    ) -> Callable[[], Json]:
         """Take the call's place now, and return what makes it in any thread. `request_with` takes its sampling seed.
 
-        `noted` goes in its journal entry, and is no part of what must match.
+        `noted` goes in its journal entry, and is no part of what must match. `around` runs a live call, and may
+        add to its entry.
 
         Raises:
             LimitReached: The session may make no more calls.
@@ -140,7 +151,7 @@ class Branch:
                 is_live = entry is None
                 if entry is None:
                     ask = partial(self._ask, place, whole, files, partial(request_with, seed))
-                    entry = self._obtained("call", place | noted, asked, ask)
+                    entry = self._obtained("call", place | noted, asked, lambda live: around(partial(ask, live)))
                 if self.meter is not None and is_limited(asked["role"]) and (is_live or matching):
                     self.meter.add(entry, is_live=is_live)
                 self._last_step_failed = False
@@ -159,7 +170,9 @@ class Branch:
 
     def count_refusal(self) -> None:
         """Of a call through an endpoint, where no exception of ours reaches the agent."""
-        self.refusals += 1
+        for each in {self, self._trunk}:  # the watchdog asks the trunk alone
+            each.refusals += 1
+            each._failure = each._failure or self._failure
 
     def reason_to_give_up(self) -> Exception | None:
         """For the watchdog: why the subject's code, which has not returned, should be left behind."""
@@ -353,9 +366,15 @@ class Branch:
 def _timed(complete: Callable[[Request], Reply], request: Request, meter: Meter) -> tuple[Reply, float]:
     """The reply, and the seconds before the try that got it."""
     tries = [time.monotonic()]
+
+    def on_try() -> None:
+        tries.append(time.monotonic())
+        if request.on_try is not None:
+            request.on_try()
+
     meter.start_call()
     try:
-        reply = complete(replace(request, on_try=lambda: tries.append(time.monotonic())))
+        reply = complete(replace(request, on_try=on_try))
     finally:
         meter.end_call(tries[-1] if is_limited(request.role) else None)
     return reply, tries[-1] - tries[0]

@@ -122,6 +122,7 @@ class Quarantine:
     def __init__(self, *, runs_steps: bool) -> None:
         self.refused: str | None = None
         self._runs_steps = runs_steps
+        self._allowed: list[object] = []
 
     @contextmanager
     def imposed(self) -> Iterator[None]:
@@ -140,6 +141,16 @@ class Quarantine:
         finally:
             _in_force().remove(None)
 
+    @contextmanager
+    def allowing(self, *addresses: object) -> Iterator[None]:
+        """Those of the session's own endpoint: a host and port, or a socket's path."""
+        self._allowed += addresses
+        try:
+            yield
+        finally:
+            for address in addresses:
+                self._allowed.remove(address)
+
     def admit_step(self, name: str) -> None:
         ours = {"pycurl"} if "goalgraph.models.http" in sys.modules else set()
         if not self._runs_steps or any(client in sys.modules for client in set(_UNSEEN_CLIENTS) - ours):
@@ -149,6 +160,8 @@ class Quarantine:
         return self._refuse("start a program")
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _CONNECTIONS and _address_in(event, arguments) in self._allowed:
+            return
         if event in _CONNECTIONS or (event == "import" and arguments[0] in _UNSEEN_CLIENTS):
             raise self._refuse("open a connection")  # as no Exception, which a client would retry
         if event in _PROGRAMS:
@@ -158,6 +171,14 @@ class Quarantine:
     def _refuse(self, what: str) -> Halt:
         self.refused = self.refused or what
         return Halt(RunError(f"The subject tried to {what}."))
+
+
+def _address_in(event: str, arguments: tuple[Any, ...]) -> object:
+    if event == "http.client.send":
+        return arguments[0].host, arguments[0].port
+    if event == "socket.getaddrinfo":
+        return arguments[0].decode() if isinstance(arguments[0], bytes) else arguments[0], arguments[1]
+    return arguments[1] if event == "socket.connect" else None
 
 
 @cache

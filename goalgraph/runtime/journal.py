@@ -119,6 +119,7 @@ class _Packer:
         self._places: dict[Hashable, tuple[int, list[Hashable], int]] = {}  # in the latest prompt that had each message
         self._replies: dict[Hashable, int] = {}
         self._values: dict[tuple[str, str], int] = {}
+        self._bodies: dict[str, tuple[int, Json]] = {}  # the last that each role sent whole
 
     def pack(self, entry: Json) -> Json:
         if not _has_prompt(entry):
@@ -130,7 +131,17 @@ class _Packer:
             asked[name] = asked[name] if first == self._n else first
         if "reply" in entry:
             self._replies[_key_of(_as_message(entry))] = self._n
-        return {"kind": entry["kind"], "n": self._n} | entry | {"asked": asked}
+        sent = {"sent": self._sent(entry["sent"], asked["role"])} if "sent" in entry else {}
+        return {"kind": entry["kind"], "n": self._n} | entry | {"asked": asked} | sent
+
+    def _sent(self, sent: Json, role: str) -> Json:
+        """`starts_as` gives an earlier entry, and how many items of each list in its body come first here too."""
+        body, (n, last) = sent["body"], self._bodies.get(role, (0, {}))
+        self._bodies[role] = self._n, body
+        lists = (name for name in body if type(body[name]) is type(last.get(name)) is list)
+        shared = {name: length for name in lists if (length := common_length(body[name], last[name]))}
+        rest = {name: body[name][length:] for name, length in shared.items()}
+        return sent | {"body": body | rest, "starts_as": [n, shared]} if shared else sent
 
     def _parts(self, messages: list[Json]) -> list[Json | list[int]]:
         keys = list(map(_key_of, messages))
@@ -170,6 +181,9 @@ def _unpack(entry: Json, earlier: list[Json]) -> Json:
                 raise ValueError("this is no part of a prompt")
     asked |= {name: earlier[n - 1]["asked"][name] for name in _WRITTEN_ONCE if isinstance(n := asked.get(name), int)}
     asked["messages"] = messages
+    n, shared = entry.get("sent", {}).pop("starts_as", (0, {}))
+    for name, length in shared.items():
+        entry["sent"]["body"][name][:0] = earlier[n - 1]["sent"]["body"][name][:length]
     return entry
 
 

@@ -7,7 +7,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from inspect import isawaitable
@@ -25,13 +25,14 @@ from goalgraph.models.settings import models_of
 from goalgraph.runtime import arguments
 from goalgraph.runtime.branch import Branch, Live
 from goalgraph.runtime.commands import checked_command, open_scripts, run_command
+from goalgraph.runtime.endpoint.history import History
 from goalgraph.runtime.folders import session_folder
 from goalgraph.runtime.guards import Halt, in_thread
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.runtime.limits import meter_for
 from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
-from goalgraph.session import CommandResult, Config, Json, Match, Reply, Session, Subject, plain
+from goalgraph.session import CommandResult, Config, Endpoint, Json, Match, Reply, Session, Subject, plain
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -59,6 +60,7 @@ class SessionSpec:
         columns_read: The outcomes and turn columns that verdicts depend on, which a replay must reproduce.
         check_outcomes: Takes the outcomes and the names in the turn rows; raises ValueError if they will not do.
         attempts: How many it has in all, which a final refusal uses up.
+        automatic: By role, the parameters that the study leaves as `auto`.
     """
 
     subject: Subject
@@ -69,6 +71,7 @@ class SessionSpec:
     columns_read: Set[str] = frozenset()
     check_outcomes: Callable[[Json, set[str]], None] | None = None
     attempts: int = 1
+    automatic: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
@@ -200,6 +203,25 @@ class JournalledSession:
         branch.go_by_request("run")
         open_scripts(command)
         return run_command(command, branch, self.folder, {})
+
+    def endpoint(self, *roles: str, socket: str | Path | None = None) -> AbstractContextManager[Endpoint]:
+        return self._open_endpoint(roles or ("actor",), "endpoint", None if socket is None else Path(socket).absolute())
+
+    def _open_endpoint(
+        self, roles: Sequence[str], cause: str, socket: Path | None = None
+    ) -> AbstractContextManager[Endpoint]:
+        """Entering it journals a `by_request` entry with this cause and the roles."""
+        from goalgraph.runtime.endpoint.calls import Host  # an HTTP server would delay every other run
+        from goalgraph.runtime.endpoint.opening import open_endpoint
+
+        shared, spec = self._shared, self._spec
+        shared.has_endpoint = True
+
+        def on_reply(role: str, reply: Reply) -> None:
+            self._turn_replies.append((role, reply))
+
+        host = Host(self._branch, spec.assignment.session_id, self._models, spec.automatic, shared.history, on_reply)
+        return open_endpoint(host, roles, socket, cause, shared.resources.callback)
 
     def lose(self, reason: str) -> NoReturn:
         self._branch.go_by_request("lose")
@@ -372,6 +394,7 @@ class _Shared:
     arm: bool = False
     folder: Path | None = None
     has_endpoint: bool = False
+    history: History = field(default_factory=History)
     lock: Lock = field(default_factory=Lock)
 
     def as_json(self) -> Json:
