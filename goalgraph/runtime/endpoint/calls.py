@@ -157,7 +157,8 @@ class Caller:
         host, exchanges = self._host, list[tuple[Json, Json]]()
         self._count_in_rehearsal()
         call: Json = {"role": role, "messages": prompt.messages, "schema": prompt.schema, "tools": prompt.tools or None}
-        shown = (without(settled.others, LABELS) if native else {}) | settled.taken
+        extra = without(settled.others, LABELS) if native else {}
+        shown = settled.taken | ({"extra_body": extra} if extra else {})
         asked = call | {"api": incoming.format.NAME} | ({"parameters": shown} if shown else {})
         request = partial(
             Request,

@@ -46,7 +46,8 @@ def read(body: Json, recall: Recall) -> Prompt:
 
 
 def _parameters(body: Json) -> list[Parameter]:
-    found = parameters_in(body, _SAME, max_completion_tokens="max_tokens")
+    stop = {"stop": [body["stop"]]} if isinstance(body.get("stop"), str) else {}
+    found = parameters_in(body | stop, _SAME, max_completion_tokens="max_tokens")
     if choice := body.get("tool_choice"):
         named = choice if isinstance(choice, str) else choice.get("function", {}).get("name")
         found.insert(0, Parameter("tool_choice", named, "tool_choice"))
