@@ -5,6 +5,7 @@ from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 from goalgraph.errors import BadInputError, LimitReached, RunError
 from goalgraph.results.frames import load
+from goalgraph.runner.from_python import run
 from goalgraph.runtime.message_parts import file_part, image_part
 from goalgraph.session import CommandResult, Reply, Session, ToolCall, Trace, declare
 from goalgraph.study import Stage, Study
@@ -46,4 +47,5 @@ __all__ = [
     "file_part",
     "image_part",
     "load",
+    "run",
 ]

@@ -1,18 +1,25 @@
 """`Study`, and the file that holds one."""
 
+import ast
 import inspect
+import sys
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from types import UnionType
 from typing import Any
 
 from goalgraph._util.files import run_file, search_path, shipped_folder
+from goalgraph._util.scripts import lines_that_run
 from goalgraph.errors import BadInputError, hint
 from goalgraph.runtime.opened_files import OpenedFiles, listening
 from goalgraph.session import Subject
 from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Hypothesis
+
+_MODULE = "goalgraph_study"
+_IS_LOADING = ContextVar("a study file is being loaded", default=False)
 
 
 @dataclass(frozen=True)
@@ -38,9 +45,10 @@ class Stage:
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """An experiment's design. The docstring of the file that holds it is its pre-registration.
+    """An experiment's design.
 
     Args:
+        plan: The pre-registration, in prose. By default, the docstring of the file that holds the study.
         arms: Each arm's name, and the settings that make it what it is. `{"arm": NAME}` takes them from
             `conf/arm/NAME.yaml`.
         base: Settings that all arms start from.
@@ -62,6 +70,7 @@ class Study:
         waive: The reason for each automatic tripwire, by name, that is not to count.
     """
 
+    plan: str | None = None
     arms: Mapping[str, Mapping[str, Any]]
     base: Mapping[str, Any] = field(default_factory=dict)
     replicates: int = 1
@@ -86,6 +95,10 @@ class Study:
             and all(isinstance(name, str) and name.strip() for name in self.arms)
             and all(isinstance(settings, Mapping) for settings in self.arms.values()),
             'arms must map each name to its settings, such as {"off": {"aim_system": False}}',
+        )
+        _require(
+            self.plan is None or (isinstance(self.plan, str) and bool(self.plan.strip())),
+            "plan must be prose that gives the question, the hypotheses, the outcomes and the sample size",
         )
         _require(isinstance(self.base, Mapping), 'base must be settings, such as {"max_turns": 20}')
         _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
@@ -129,13 +142,32 @@ def _require(condition: bool, rule: str) -> None:
 
 @dataclass(frozen=True)
 class StudyFile:
-    """`opened` has the hash of each file that was read while this one ran."""
+    """A study with its name and its prose.
+
+    Attributes:
+        path: The file from which another process can load it, if there is one.
+        opened: The hash of each file that was read while that one ran.
+        is_in_program: It is in a notebook, or a script that runs it, of which only what the subject uses is frozen.
+    """
 
     name: str
     docstring: str
     study: Study
     path: Path | None = None
     opened: dict[str, str] = field(default_factory=dict)
+    is_in_program: bool = False
+
+
+class _RunReached(BaseException):
+    """Ends the loading of a script where it would start its own run."""
+
+    def __init__(self, study: object) -> None:
+        self.study = study
+
+
+def stop_if_loading(study: object) -> None:
+    if _IS_LOADING.get():
+        raise _RunReached(study)
 
 
 def study_name(name_or_path: str) -> str:
@@ -145,18 +177,30 @@ def study_name(name_or_path: str) -> str:
 def load_study(name_or_path: str) -> StudyFile:
     path = find_study(name_or_path)
     opened = OpenedFiles(path.resolve(), {})
-    with listening(opened.see):
-        module = run_file(path, "goalgraph_study")
-    study = getattr(module, "study", None)
+    token, given = _IS_LOADING.set(True), None
+    try:
+        with listening(opened.see):
+            module = run_file(path, _MODULE)
+    except _RunReached as reached:
+        module, given = sys.modules[_MODULE], reached.study
+    finally:
+        _IS_LOADING.reset(token)
+    study = given if isinstance(given, Study) else getattr(module, "study", None)
     if not isinstance(study, Study):
         raise BadInputError(f"{path} defines no study. It needs a line like: study = Study(arms=...)")
-    docstring = inspect.cleandoc(module.__doc__ or "").strip()
+    docstring = prose_of(study, module.__doc__)
     if not docstring:
         raise BadInputError(
             f"{path} has no docstring, and the docstring is the pre-registration. Open the file with one "
-            "that gives the question, the hypotheses, the outcomes and the sample size."
+            "that gives the question, the hypotheses, the outcomes and the sample size, or pass Study(plan=...)."
         )
-    return StudyFile(study_name(str(path)), docstring, study, path.resolve(), opened.hashes)
+    is_in_program = bool(lines_that_run(ast.parse(path.read_bytes())))
+    read = {name: each for name, each in opened.hashes.items() if not (is_in_program and name.endswith(".py"))}
+    return StudyFile(study_name(str(path)), docstring, study, path.resolve(), read, is_in_program)
+
+
+def prose_of(study: Study, docstring: str | None) -> str:
+    return inspect.cleandoc(study.plan or docstring or "").strip()
 
 
 def find_study(name_or_path: str) -> Path:

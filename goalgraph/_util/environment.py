@@ -3,7 +3,7 @@
 import os
 import re
 
-_SWITCHES = (
+SWITCHES = (
     ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
     ("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True"),
     ("LITELLM_LOCAL_BLOG_POSTS", "True"),
@@ -20,7 +20,7 @@ SHORTEST_KEY = 8
 
 
 def stop_calls_home() -> None:
-    os.environ.update(_SWITCHES)
+    os.environ.update(SWITCHES)
 
 
 def redact(text: str, *keys: str | None) -> str:

@@ -35,6 +35,13 @@ def content_sha256(path: Path) -> str:
     return lines_sha256(path)
 
 
+def definition_sha256(text: str) -> str:
+    """Of some statements, whatever their layout; or of the text as it is, if that is not Python."""
+    with suppress(SyntaxError, ValueError, RecursionError):
+        return digest([_meaning(each, whole=True) for each in ast.parse(text).body])
+    return digest(text)
+
+
 def lines_sha256(path: Path) -> str:
     sha256 = hashlib.sha256()
     with path.open("rb") as file:

@@ -28,6 +28,8 @@ GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_s
 # The parameters whose effect can be seen in replies. Each may be waived as ROLE.PARAMETER.
 THINKING = ("reasoning_effort", "thinking_budget")
 TRACED_PARAMETERS = (*THINKING, "stop", "logprobs", "top_logprobs", "tool_choice", "parallel_tool_calls")
+# Begins the name, among a plan's files, of a function, class or value that a notebook's or a script's subject uses.
+DEFINITION = "code: "
 _COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
 # These follow from what the fingerprint holds already.
 _DERIVED = ("traces", "item_hashes", "fixed_items")
@@ -271,6 +273,8 @@ def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[
             continue
         if name == "preregistration":
             lines.append("the docstring's wording")
+        elif name.startswith(f"file {DEFINITION}"):
+            lines.append(f"the subject's {name.removeprefix('file ')}")
         elif name.startswith("file "):
             lines.append(f"the {name}")
         elif name == "items_sha256":
@@ -284,6 +288,11 @@ def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[
         if all(line in lines for line in in_each_arm):
             lines = [line for line in lines if line not in in_each_arm] + [change]
     return lines
+
+
+def is_code(file: str) -> bool:
+    """Whether one of a plan's files is code, not data."""
+    return file.endswith(".py") or file.startswith(DEFINITION)
 
 
 def cell_of(arm: str) -> dict[str, str]:

@@ -10,14 +10,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from goalgraph._util.hashes import PACKAGE, code_hashes, digest, file_sha256
+from goalgraph._util.hashes import PACKAGE, code_hashes, definition_sha256, digest, file_sha256
+from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError
 from goalgraph.models.parameters import ignores_temperature
 from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
-from goalgraph.plan.plan import FrozenStage, Plan
+from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
 from goalgraph.session import Declaration, Json, Subject, declaration_of, plain
 from goalgraph.study import Study, StudyFile, load_study
@@ -37,6 +38,8 @@ class PreparedStudy:
         source_sha256: The hash of the whole of the study file, and of the modules beside it that it imports.
         opened: The hash of each other file that the subject's code is known to read.
         automatic: For each stage and arm, the parameters that each role left `auto`.
+        code: For a subject in a notebook or a script, the text of each definition that it uses.
+        is_from_python: It was given to `goalgraph.run`, so advice must not be to type a command.
     """
 
     plan: Plan
@@ -51,6 +54,8 @@ class PreparedStudy:
     source_sha256: dict[str, str] = field(default_factory=dict)
     opened: dict[str, str] = field(default_factory=dict)
     automatic: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    code: dict[str, str] = field(default_factory=dict)
+    is_from_python: bool = False
 
     def models(self) -> list[ModelSettings]:
         """Each model block of any stage or arm, once."""
@@ -69,7 +74,9 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
     composition = Composer(conf, root, declaration).compose(study, of_settings)
     check_arms_named(study)
     items = _plain_items(study)
-    plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items)
+    code = _subject_code(file)
+    files = _subject_hashes(file, code) | input_hashes(file)
+    plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items, files)
     traces = _traces(plan, composition.settings, declaration)
     plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
     check_plan(plan, declaration)
@@ -86,6 +93,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
         source_sha256=code_hashes([file.path], whole=True) if file.path else {},
         opened={name: each for name, each in file.opened.items() if study.subject and name not in plan.files},
         automatic=composition.automatic,
+        code=code,
     )
 
 
@@ -94,7 +102,7 @@ def load_subject(plan: Plan, source: Path | None) -> Subject:
     if source is None:
         return _import_subject({"_target_": plan.subject})
     file = load_study(str(source))
-    if file.study.subject is None or not subject_hashes(file).items() <= plan.files.items():
+    if file.study.subject is None or not _subject_hashes(file, _subject_code(file)).items() <= plan.files.items():
         raise BadInputError(f"the subject's code in {source} is no longer what the plan froze.")
     return file.study.subject
 
@@ -140,7 +148,9 @@ def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, f
     return replace(prepared, settings=settings, plan=plan)
 
 
-def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None) -> Plan:
+def _plan_of(
+    file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None, files: dict[str, str]
+) -> Plan:
     """Without its traces, which depend on the arms that it compares."""
     study, unit = file.study, _unit(file.study)
     return Plan(
@@ -162,7 +172,7 @@ def _plan_of(file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json
         alpha=study.alpha,
         attempts=study.attempts,
         unit=unit,
-        files=subject_hashes(file) | input_hashes(file),
+        files=files,
         dead_after=study.dead_after,
         waivers=dict(study.waive),
         traces=None,
@@ -236,8 +246,14 @@ def _plain_items(study: Study) -> list[Any] | None:
     return items
 
 
-def subject_hashes(file: StudyFile) -> dict[str, str]:
+def _subject_code(file: StudyFile) -> dict[str, str]:
+    return used_code(file.study.subject, file.path) if file.is_in_program and file.study.subject else {}
+
+
+def _subject_hashes(file: StudyFile, code: dict[str, str]) -> dict[str, str]:
     """With the default subject, a study file's whole effect is in the plan already."""
+    if file.is_in_program:
+        return {DEFINITION + name: definition_sha256(text) for name, text in code.items()}
     if file.study.subject is None or file.path is None:
         return {}
     try:

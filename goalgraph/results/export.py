@@ -20,6 +20,7 @@ class Export:
     tables: Tables
     records: list[SessionRecord]
     warning: str | None
+    analysis: Analysis
 
 
 def read_export(folder: Folder) -> Export:
@@ -38,7 +39,7 @@ def read_export(folder: Folder) -> Export:
         warnings.append(f"Tripped{' so far' * bool(due)}: {named}. Comparisons with such an arm are not results.")
     elif due:
         warnings.append(f"{name} is unfinished: {due} of {len(records)} sessions are still to play.")
-    return Export(tables, records, printable(" ".join(warnings)) or None)
+    return Export(tables, records, printable(" ".join(warnings)) or None, analysis)
 
 
 def _tripped(analysis: Analysis) -> dict[str, str]:

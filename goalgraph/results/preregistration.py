@@ -51,7 +51,7 @@ def render_record(folder: Folder) -> str:
         size=size_in_words(plan),
         differences=difference_table(plan.arms),
         shared=shared_settings(plan.arms),
-        fence="`" * max(3, _longest_backticks(plan.preregistration) + 1),
+        fence="`" * max(3, _longest_backticks("\n".join([plan.preregistration, *registration.code.values()])) + 1),
     )
 
 

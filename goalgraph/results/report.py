@@ -29,6 +29,7 @@ from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page
 from goalgraph_analysis.report.wording import counted, number
+from goalgraph_analysis.results import Analysis
 
 # Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
 RULES = 2
@@ -74,14 +75,16 @@ def _write_transcripts(folder: Folder, report: Report, records: Sequence[Session
     return hashes
 
 
-def build_report(folder: Folder, records: Sequence[SessionRecord] | None = None) -> Report:
-    """From `records`, if they have been read already."""
+def build_report(
+    folder: Folder, records: Sequence[SessionRecord] | None = None, analysis: Analysis | None = None
+) -> Report:
+    """From `records` and their `analysis`, if those are at hand already."""
     history = read_history(folder)
     registration = history[-1]
     plan = registration.plan
     records = records or read_records(folder, plan)
     found = Seals(folder, marks_of(records)).audit()
-    analysis = analyse_records(folder, history, records, found.changes)
+    analysis = analysis or analyse_records(folder, history, records, found.changes)
     listed = records[: min(_MAX_LISTED, _MAX_CELLS // (3 + len(analysis.outcomes)))]
     started = [record.assignment.session_id for record in listed if record.started]
     tampering = _at_most([f"The store was changed outside a run: {fault}." for fault in found.changes])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.plan.plan import Plan, plan_changes
+from goalgraph.plan.plan import Plan, is_code, plan_changes
 from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.runner.register import files_read
 from goalgraph.runner.worker import replay_failures
@@ -64,7 +64,7 @@ def crash_being_fixed(folder: Folder, prepared: PreparedStudy, records: Sequence
         return None
     changed = [name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)]
     changed += files_read(registration, records, prepared).changed()
-    if not changed or not all(name.endswith(".py") for name in changed):
+    if not changed or not all(map(is_code, changed)):
         return None
     return next((record.crash for record in records if record.crash), None)
 

@@ -101,8 +101,8 @@ def copies_fault(prepared: PreparedStudy) -> str | None:
 
 def _may_ask_greedily(prepared: PreparedStudy) -> bool:
     """Spares other studies a rehearsal at each start. Copies that this misses still count once in the analysis."""
-    if prepared.source is None:
-        return False
+    if prepared.code or prepared.source is None:
+        return any(_GREEDY_PARAMETER.search(text.encode(errors="replace")) for text in prepared.code.values())
     code = (prepared.source.parent / name for name in prepared.plan.files if name.endswith(".py"))
     return any(path.is_file() and _GREEDY_PARAMETER.search(path.read_bytes()) for path in code)
 

@@ -11,6 +11,7 @@ from goalgraph.errors import RunError
 from goalgraph.models.calls import StoppedError
 from goalgraph.plan.plan import Plan
 from goalgraph.runner.backends import Backend, ClusterLostError, WorkerDiedError
+from goalgraph.runner.interrupts import INTERRUPTED, stopping_on_request
 from goalgraph.runner.progress import Progress
 from goalgraph.runner.rounds import Rounds
 from goalgraph.runtime.play import Ending
@@ -150,7 +151,7 @@ class _Scheduler:
             self._backend.stop()
 
     def interrupt(self) -> None:
-        self.stop("Interrupted.")
+        self.stop(INTERRUPTED)
         if not self._is_in_a_round:
             self._progress.say("Stopping once the calls in flight are answered. Ctrl-C now gives them up.")
 
@@ -267,7 +268,8 @@ class _Handler:
 @contextmanager
 def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
-        yield
+        with stopping_on_request(stop):
+            yield
         return
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_let_child_be_terminated)

@@ -135,6 +135,9 @@ def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
 
 def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], study: str) -> Finding:
     registration = history[-1]
+    if registration.code and not registration.source_sha256:
+        why = "the study was given to goalgraph.run from a notebook or a function, so no file can load its subject"
+        return Finding("replay", f"NOT DONE: {why}. Its code is in {folder.record}, to read.", was_made=False)
     try:
         path = find_study(study).resolve()
     except BadInputError as error:

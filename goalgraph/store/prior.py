@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 
 from goalgraph._util.hashes import digest
-from goalgraph.plan.plan import Plan
+from goalgraph.plan.plan import Plan, is_code
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runtime.journal import has_data, has_ended
 from goalgraph.session import Json
@@ -114,7 +113,7 @@ def _items_played_by(other: Plan, plan: Plan) -> set[int]:
 def _is_same_question(plan: Plan, other: Plan) -> bool:
     """The same subject, inputs and mostly the same items. Within a study, an edit to the code makes no new subject."""
     own, theirs = (
-        sorted(sha256 for name, sha256 in each.files.items() if plan.study != other.study or Path(name).suffix != ".py")
+        sorted(sha256 for name, sha256 in each.files.items() if plan.study != other.study or not is_code(name))
         for each in (plan, other)
     )
     if (own, plan.stages) != (theirs, other.stages) or (plan.study != other.study and plan.subject != other.subject):

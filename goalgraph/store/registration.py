@@ -63,6 +63,7 @@ class Registration(BaseModel):
         amendments: Those up to and including this one.
         source_sha256: The hash of the whole study file and its neighbours, to check before they are run.
         opened: The hash of each file outside the plan that the subject was seen to read; None if it has gone.
+        code: For a subject in a notebook or a script, the text of each definition that the plan has the hash of.
     """
 
     format: int
@@ -76,6 +77,7 @@ class Registration(BaseModel):
     source_sha256: dict[str, str] = {}
     opened: dict[str, str | None] = {}
     prior: Prior | None = None
+    code: dict[str, str] = {}
 
     @property
     def frozen_at(self) -> datetime:
@@ -112,6 +114,7 @@ def freeze(
         source_sha256=prepared.source_sha256,
         opened=dict.fromkeys(gone) | prepared.opened,
         prior=prior,
+        code=prepared.code,
     )
     path = folder.amendment(len(amendments)) if amendments else folder.registration
     text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
@@ -232,6 +235,8 @@ def other_overrides(registration: Registration, prepared: PreparedStudy) -> str:
 
 def amend_command(folder: Folder, prepared: PreparedStudy) -> str:
     """Whole, so that pasting it cannot amend another registration, or undo an override."""
+    if prepared.is_from_python:
+        return f'goalgraph.run(..., name="{folder.name}", amend="REASON")'
     store = {} if folder.store == Path("mlruns").resolve() else {"store": folder.store}
     overrides = [f"{key}={text}" for key, text in (prepared.overrides | store).items()]
     return shlex.join(["goalgraph", "amend", folder.study, "--name", folder.name, *overrides]) + " --reason '...'"

@@ -16,7 +16,7 @@ _MAX_ARMS_PLOTTED = 24
 
 
 @cache
-def _template() -> Template:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -24,15 +24,12 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html")
+    return environment.get_template(name)
 
 
 def render_page(report: Report) -> str:
     analysis = report.analysis
-    # With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead.
-    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MAX_ARMS_PLOTTED
-    outcomes = tables.leading_outcomes(analysis) if drawn else []
-    return _template().render(
+    return _template("page.html").render(
         report=report,
         analysis=analysis,
         wording=wording,
@@ -42,12 +39,37 @@ def render_page(report: Report) -> str:
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
-        hypothesis_plots=[
-            _embed(plots.hypothesis_plot(result, analysis.design.unit, analysis.dead_arms).encode())
-            for result in analysis.hypotheses
-        ],
-        outcome_plots={name: _outcome_plot(name, report) for name in outcomes},
+        hypothesis_plots=_hypothesis_plots(report),
+        outcome_plots=_outcome_plots(report),
     )
+
+
+def render_verdicts(report: Report, path: str) -> str:
+    """The verdict table and its plots, as a piece of HTML for a notebook. `path` is that of the whole report."""
+    return _template("verdicts.html").render(
+        report=report,
+        analysis=report.analysis,
+        wording=wording,
+        tables=tables,
+        path=path,
+        hypothesis_plots=_hypothesis_plots(report),
+        outcome_plots=_outcome_plots(report),
+    )
+
+
+def _hypothesis_plots(report: Report) -> list[str]:
+    analysis = report.analysis
+    return [
+        _embed(plots.hypothesis_plot(result, analysis.design.unit, analysis.dead_arms).encode())
+        for result in analysis.hypotheses
+    ]
+
+
+def _outcome_plots(report: Report) -> dict[str, str]:
+    """With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead."""
+    analysis = report.analysis
+    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MAX_ARMS_PLOTTED
+    return {name: _outcome_plot(name, report) for name in (tables.leading_outcomes(analysis) if drawn else [])}
 
 
 def _outcome_plot(name: str, report: Report) -> str:
