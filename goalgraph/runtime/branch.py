@@ -78,7 +78,7 @@ class Branch:
         self.halt: Halt | None = None
         self._inputs = self._branchings = self.refusals = 0
         self.activity = Activity()
-        self._programs = 0
+        self._programs: set[object] = set()
         self._last_step_failed = False
         self._hasher = FileHasher()
         self._counting = Lock()
@@ -185,14 +185,15 @@ class Branch:
     @contextmanager
     def running_a_program(self) -> Iterator[None]:
         """A program that will not stop can be ended, so the subject is not given up for what it does."""
-        with self._counting:
-            self._programs += 1
+        program, owners = object(), {self, self._trunk}
+        for each in owners:
+            each._programs.add(program)
         try:
             yield
         finally:
-            with self._counting:
-                self.refusals = 0
-                self._programs -= 1
+            for each in owners:
+                each.refusals = 0
+                each._programs.remove(program)
 
     def is_halted(self) -> bool:
         return bool(self.halt or (self.live and self.live.watchdog and self.live.watchdog.hang))

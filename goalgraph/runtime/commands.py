@@ -32,6 +32,7 @@ _INHERITED = (
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _LIKE_A_KEY = re.compile(r"\b(sk-(ant|proj|or|svcacct)-|AIza|gsk_)[\w-]{30,}")
+_TOKEN = re.compile(r"sk-goalgraph-\w+")  # of any endpoint, which a subject may pass on itself
 _CODE = (".py", ".sh", ".js", ".mjs", ".ts")
 
 
@@ -42,13 +43,14 @@ class Command:
     argv: list[str]
     env: dict[str, str]
     timeout: float | None
+    roles: Sequence[str]
     secrets: list[str]
 
     def redact(self, text: str) -> str:
         return redact(text, *self.secrets)
 
 
-def checked_command(argv: Any, env: Any, timeout: Any, models: Iterable[ModelSettings]) -> Command:
+def checked_command(argv: Any, env: Any, timeout: Any, roles: Any, models: Iterable[ModelSettings]) -> Command:
     """Raises TypeError or ValueError for arguments that will not do."""
     if isinstance(argv, str | bytes) or not isinstance(argv, Sequence) or not argv or not all(map(_is_word, argv)):
         raise TypeError('run takes a list of words, such as ["pytest", "-q"], or ["sh", "-c", "make && make test"]')
@@ -56,6 +58,8 @@ def checked_command(argv: Any, env: Any, timeout: Any, models: Iterable[ModelSet
         raise TypeError('the env of run is a dict of text, such as {"LEVEL": "3"}')
     if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
         raise ValueError("the timeout of run is a number of seconds above 0, or None")
+    if isinstance(roles, str) or not isinstance(roles, Sequence):
+        raise TypeError('the roles of run are a list of names, such as ["actor"], or [] for no endpoint')
     line_ups = [each for model in models for each in model.line_up()]
     secrets = [secret for each in line_ups for secret in secrets_of(each)]
     words, variables = list(map(os.fspath, argv)), {str(name): os.fspath(value) for name, value in env.items()}
@@ -68,7 +72,7 @@ def checked_command(argv: Any, env: Any, timeout: Any, models: Iterable[ModelSet
             f"{f'env[{holders[0]!r}]' if holders else 'argv'} holds a provider's key, which a program under study "
             "never gets. Leave it out: the program is given the address and key of this session's endpoint"
         )
-    return Command(words, variables, timeout, secrets)
+    return Command(words, variables, timeout, roles, secrets)
 
 
 def _is_word(value: object) -> bool:
@@ -83,11 +87,10 @@ def open_scripts(command: Command) -> None:
                 path.open("rb").close()
 
 
-def run_command(command: Command, branch: Branch, folder: Path, endpoint: Mapping[str, str]) -> CommandResult:
+def run_command(command: Command, branch: Branch, folder: Path, endpoint: Mapping[str, str]) -> CommandResult | OSError:
     """Run it to its end, and journal it. `endpoint` holds the variables of the session's endpoint.
 
-    Raises:
-        FileNotFoundError, PermissionError: The program is a file in the folder, which the agent may not have made.
+    An error is for the subject to handle: the program is a file in the folder, which the agent may not have made.
     """
     with branch.operation(), branch.running_a_program():
         try:
@@ -97,8 +100,7 @@ def run_command(command: Command, branch: Branch, folder: Path, endpoint: Mappin
             if "/" not in program or Path(program).is_absolute():
                 advice = " Install it, or give its full path." * (error.errno == errno.ENOENT)
                 raise ValueError(f"the program '{program}' cannot be started: {error.strerror}.{advice}") from None
-            failure = OSError(error.errno, f"{error.strerror}, in the session's folder", program)
-    raise failure
+            return OSError(error.errno, f"{error.strerror}, in the session's folder", program)
 
 
 def _run(command: Command, branch: Branch, folder: Path, endpoint: Mapping[str, str]) -> CommandResult:
@@ -122,7 +124,7 @@ def _run(command: Command, branch: Branch, folder: Path, endpoint: Mapping[str, 
     tokens = [value for name, value in environment.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name.upper())]
 
     def hide(text: str) -> str:
-        return redact(text, *command.secrets, *tokens)
+        return _TOKEN.sub("[redacted]", redact(text, *command.secrets, *tokens))
 
     branch.write(
         "command",

@@ -197,12 +197,16 @@ class JournalledSession:
     ) -> CommandResult:
         branch = self._branch
         with branch.unscorable():
-            command = checked_command(argv, env, timeout, self._models.values())
+            command = checked_command(argv, env, timeout, roles, self._models.values())
         if branch.live is not None and branch.live.quarantine is not None:
             branch.halt = branch.live.quarantine.refuse_program()
         branch.go_by_request("run")
         open_scripts(command)
-        return run_command(command, branch, self.folder, {})
+        with self._open_endpoint(command.roles, "run") if command.roles else nullcontext() as endpoint:
+            ran = run_command(command, branch, self.folder, endpoint.env if endpoint else {})
+        if isinstance(ran, OSError):
+            raise ran
+        return ran
 
     def endpoint(self, *roles: str, socket: str | Path | None = None) -> AbstractContextManager[Endpoint]:
         return self._open_endpoint(roles or ("actor",), "endpoint", None if socket is None else Path(socket).absolute())

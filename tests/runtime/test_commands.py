@@ -3,12 +3,14 @@
 import os
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 from goalgraph.runtime import commands
 from support.lab import wait_until
+from support.server import Raw
 
 CANARY = "canary-0123456789-key"
 # One process in its group, one that leaves it, and one that leaves its parent too. Each notes its id.
@@ -169,3 +171,67 @@ def test_a_script_beside_the_study_binds_the_plan(lab):
     lab.run()
     script.write_text("exit 0")
     assert "agent.sh" in lab.run(expect=2).err
+
+
+AGENT = """
+import json, os, sys, time, urllib.request
+
+def ask(text):
+    body = json.dumps({"model": "any", "messages": [{"role": "user", "content": text}]}).encode()
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "Content-Type": "application/json"}
+    urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
+
+print(os.environ["OPENAI_API_KEY"])
+for turn in range(int(sys.argv[1])):
+    try:
+        ask(str(turn))
+    except OSError:
+        pass
+"""
+
+
+def agent_study(lab, turns, timeout=None):
+    agent = lab.write("studies/agent.py", AGENT)
+    study_of(
+        lab,
+        f"""
+ran = session.run(["python", "-S", "{agent}", "{turns}"], timeout={timeout})
+return {{"code": ran.returncode, "late": ran.timed_out, "score": session.run(["sleep", "0.3"]).returncode}}""",
+    )
+
+
+def test_a_program_that_calls_is_no_hang_and_its_token_is_not_kept(lab, server):
+    server.respond = lambda body: time.sleep(0.4) or "Yes"
+    agent_study(lab, 5)
+    lab.run(*server.overrides, "runner.timeout=1.5")
+    assert [(row["code"], row["llm_calls"]) for row in lab.export()] == [("0", "5")]
+    assert lab.journal("a-r0", "command")[0]["stdout"] == "[redacted]\n"
+
+
+def test_an_agent_that_ignores_a_limit_is_ended_and_scored(lab, server, monkeypatch):
+    monkeypatch.setattr(commands, "_SECONDS_OF_GRACE", 0.6)
+    agent_study(lab, 10**9)
+    lab.run(*server.overrides, "limits.calls=2")
+    assert [(row["code"], row["score"], row["limit"]) for row in lab.export()] == [("-9", "0", "calls")]
+
+
+@pytest.mark.parametrize("fault", ["runner.max_calls=2", "provider"])
+def test_a_cap_or_a_provider_ends_the_agent_and_nothing_is_scored(lab, server, fault):
+    if fault == "provider":
+        server.respond, fault = lambda body: Raw(401, "No"), "runner.retries=0"
+    agent_study(lab, 10**9)
+    lab.run(*server.overrides, fault, expect=1)
+    assert not lab.journal("a-r0", "end") and not lab.journal("a-r0", "lost")
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_time_out_counts_a_slow_model_but_no_wait_for_a_rate_limit(lab, server, is_slow):
+    def respond(body):
+        time.sleep(2 * is_slow)
+        return Raw(429, "Wait", {"Retry-After": "2"}) if len(server.requests) == 1 and not is_slow else "Yes"
+
+    server.respond = respond
+    agent_study(lab, 1, timeout=1.5)
+    lab.run(*server.overrides)
+    assert [(row["late"].lower(), row["llm_calls"]) for row in lab.export()] == [(str(is_slow).lower(), "1")]
+    assert not lab.journal("a-r0", "lost")
