@@ -45,6 +45,7 @@ $(LOWEST)/installed: pyproject.toml requirements.lock
 # About 15 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
 bench: $(INSTALLED) .venv/inspect/installed
 	$(BIN)/python benchmarks/speed/side_by_side.py .venv/inspect/bin/python
+	$(BIN)/python benchmarks/speed/endpoint.py .venv/inspect/bin/python
 	$(BIN)/python benchmarks/speed/agent_cpu.py
 	$(BIN)/python benchmarks/speed/engine.py
 

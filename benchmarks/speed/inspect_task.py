@@ -21,13 +21,13 @@ def converse(turns: int) -> Any:
     return solve
 
 
-def main(model: str, sessions: int, turns: int, concurrency: int) -> None:
+def main(model: str, sessions: int, turns: int, concurrency: int, play: Any = converse) -> None:
     gc.set_threshold(50000, 20, 100)
     # Its fastest way to each: no stream, and at OpenAI the chat API.
     options = {"responses_api": False} if model.startswith("openai/") else {}
     samples = [Sample([ChatMessageSystem(content="Be brief.")], target="reply") for _ in range(sessions)]
     [log] = inspect_ai.eval(
-        inspect_ai.Task(samples, solver=solver(converse)(turns), scorer=includes()),
+        inspect_ai.Task(samples, solver=solver(play)(turns), scorer=includes()),
         model=get_model(model, streaming=False, **options),
         max_tokens=1024,  # or Anthropic's SDK insists on a stream
         max_connections=concurrency,
@@ -43,4 +43,5 @@ def main(model: str, sessions: int, turns: int, concurrency: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    sessions, turns, concurrency = map(int, sys.argv[2:])
+    main(sys.argv[1], sessions, turns, concurrency)

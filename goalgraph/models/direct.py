@@ -116,8 +116,12 @@ class DirectClient:
         return start._replace(body=body)
 
     def check(self, settings: ModelSettings) -> None:
-        for with_tools in (False, True):
-            self._start(settings, with_tools=with_tools)
+        self._start(settings, with_tools=False)
+        try:
+            self._start(self._settings, with_tools=True)
+        except BadInputError:  # so no call has tools, whatever its own parameters
+            return
+        self._start(settings, with_tools=True)
 
     def send(self, path: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
         """POST `body` to a path under the provider's address, or with none GET. Raises CallError unless it succeeds."""

@@ -1,5 +1,6 @@
 """What ends a session from outside its subject: a hang, or a rehearsal's attempt to reach a model."""
 
+import platform
 import signal
 import sys
 import threading
@@ -123,6 +124,7 @@ class Quarantine:
         self.refused: str | None = None
         self._runs_steps = runs_steps
         self._allowed: list[object] = []
+        platform.processor()  # SDKs put it in their headers, and the first look starts `uname`
 
     @contextmanager
     def imposed(self) -> Iterator[None]:

@@ -8,8 +8,11 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from support.endpoints import PNG, played
+from goalgraph import RunError
+from goalgraph.runtime.endpoint.pointers import in_full
+from support.endpoints import HELLO, PNG, played, post
 from support.providers import Answer, StandIn
+from support.server import Raw, completion
 
 QUESTION = "What is the weather in the town that this picture shows?"
 PLACE = {"type": "object", "properties": {"town": {"type": "string"}}, "required": ["town"]}
@@ -26,11 +29,11 @@ class Forecast(BaseModel):
     sky: str
 
 
-def chat_agent(model, streams):
+def chat_agent(model, streams, shows=True):
     """Like the other two, it keeps of a reply only its text and its calls."""
     api = openai.OpenAI(base_url=model.base_url, api_key=model.api_key).chat.completions
     image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{DATA}"}}
-    said = [{"role": "user", "content": [{"type": "text", "text": QUESTION}, image]}]
+    said = [{"role": "user", "content": [{"type": "text", "text": QUESTION}, *[image] * shows]}]
     tools = [{"type": "function", "function": {"name": "weather", "parameters": PLACE, "strict": True}}]
 
     def ask(**more):
@@ -108,3 +111,121 @@ def test_a_tool_an_image_and_a_schema(tmp_path, provider, actor, agent, streams)
     journal = (tmp_path / "journal.jsonl").read_text()
     assert (journal.count(QUESTION), DATA in journal) == (1, False)
     assert [path.read_bytes() for path in (tmp_path / "files").iterdir()] == [PNG]
+
+
+MARKED = {"type": "text", "text": QUESTION, "cache_control": {"type": "ephemeral"}}
+WHOLE = {
+    "/chat/completions": (
+        {"model": "openai/x"},
+        {"messages": HELLO, "n": 2, "max_completion_tokens": 9, "seed": 3, "novel": {"$at": [1]}, "user": "u"},
+        completion("Hi").body | {"novel": {"$at": ["reply"]}},
+    ),
+    "/messages": (
+        {"model": "anthropic/x"},
+        {
+            "system": [MARKED],
+            "messages": HELLO,
+            "max_tokens": 9,
+            "tools": [{"type": "web_search_20250305", "name": "web_search"}],
+            "thinking": {"type": "adaptive"},
+            "novel": 1,
+        },
+        {"id": "m", "content": [{"type": "novel"}, {"type": "text", "text": "Hi" * 20, "citations": []}], "novel": 2},
+    ),
+    "/responses": (
+        {"model": "openai/x", "api": "responses"},
+        {"input": "Hello", "instructions": QUESTION, "tools": [{"type": "web_search"}], "text": {"verbosity": "low"}},
+        {
+            "id": "r",
+            "output": [{"type": "web_search_call", "id": "w"}],
+            "instructions": QUESTION,
+            "tools": [{"type": "web_search"}],
+            "previous_response_id": None,
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("path", WHOLE)
+def test_a_request_in_its_providers_format_and_its_answer_pass_whole(tmp_path, server, path):
+    actor, body, answer = WHOLE[path]
+    server.respond = lambda body: Raw(200, answer)
+
+    def agent(model):
+        given = body | {"model": "theirs", "temperature": 1}
+        return [post(model, path, given, **{"anthropic-beta": "novel"}).json() for _ in range(2)]
+
+    answers, calls = played(tmp_path, agent, actor=actor | {"api_base": server.url, "temperature": 0.5})
+    assert answers == [answer] * 2
+    assert server.requests == [body | {"model": "x", "temperature": 0.5}] * 2
+    assert [in_full(call["sent"]["body"], call) for call in calls] == server.requests
+    assert (server.headers[0]["anthropic-beta"], server.headers[0]["x-api-key"]) == ("novel", None)
+    assert (calls[0]["name"], calls[0]["replaced"]) == ("theirs", ["temperature"])
+
+
+@pytest.mark.parametrize("provider", ["gemini", "deepseek"], indirect=True)
+def test_what_a_chat_provider_needs_back_goes_back(tmp_path, provider, request):
+    answers = [Answer(calls=[("weather", {"town": "Bath"})]), '{"sky": "wet"}']
+    provider.respond = lambda body: answers.pop(0)
+    is_gemini = request.node.callspec.params["provider"] == "gemini"
+    actor = {"model": "gemini/gemini-3-flash-preview" if is_gemini else "deepseek/deepseek-v4-pro"}
+    result, calls = played(tmp_path, lambda model: chat_agent(model, False, shows=False), actor=actor)
+    assert (result[1], provider.refusals) == (Forecast(sky="wet"), [])
+    carried, back = calls[0]["reply"]["carried"], provider.requests[1]["messages"][-2]
+    assert (
+        carried["tool_calls"][0].items() <= back["tool_calls"][0].items()
+        if is_gemini
+        else carried.items() <= back.items()
+    )
+
+
+def test_a_tool_that_no_other_provider_has_stops_the_run(tmp_path, server):
+    body = WHOLE["/responses"][1]
+    with pytest.raises(RunError, match="the tool web_search, which cannot be translated for openai/x"):
+        played(
+            tmp_path, lambda model: post(model, "/responses", body), actor={"model": "openai/x", "api_base": server.url}
+        )
+    assert not server.requests
+
+
+def test_a_model_without_n_is_called_for_each_choice(tmp_path):
+    def agent(model):
+        return post(model, "/chat/completions", {"messages": HELLO, "n": 3}).json()["choices"]
+
+    choices, calls = played(tmp_path, agent, actor={"model": "scripted/random"})
+    assert [each["message"]["content"] for each in choices] == [each["reply"]["text"] for each in calls]
+    assert len({each["seed"] for each in calls}) == 3
+
+
+def test_models_are_listed_and_tokens_counted_for_nothing(tmp_path):
+    def agent(model):
+        theirs = anthropic.Anthropic(base_url=model.env["ANTHROPIC_BASE_URL"], api_key=model.env["ANTHROPIC_API_KEY"])
+        ours = openai.OpenAI(base_url=model.env["OPENAI_BASE_URL"], api_key=model.env["OPENAI_API_KEY"])
+        with pytest.raises(openai.NotFoundError, match="has no POST /v1/embeddings"):
+            ours.embeddings.create(model="x", input="Hello")
+        texts = ([{"role": "user", "content": "word " * words}] for words in (10, 1000))
+        short, long = (theirs.messages.count_tokens(model="x", messages=each).input_tokens for each in texts)
+        return [[each.id for each in client.models.list()] for client in (ours, theirs)], short < 50 < 1000 < long
+
+    scripted = {"model": "scripted/echo"}
+    assert played(tmp_path, agent, actor=scripted, user=scripted) == (([["actor", "user"]] * 2, True), [])
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_custom_tool_of_the_responses_api_works_with_either(tmp_path, server, api):
+    call = {"type": "custom_tool_call", "call_id": "c", "name": "patch", "input": "+ a line"}
+    function = {"id": "c", "type": "function", "function": {"name": "patch", "arguments": '{"input": "+ a line"}'}}
+    answer = {"tool_calls": [function]} if api == "chat" else Raw(200, {"id": "r", "output": [call]})
+    server.respond = lambda body: answer
+
+    def agent(model):
+        usual = {"tools": [{"type": "custom", "name": "patch"}]}
+        first = post(model, "/responses", usual | {"input": "Hello"}).json()
+        result = {"type": "custom_tool_call_output", "call_id": "c", "output": "Done"}
+        post(model, "/responses", usual | {"input": [result], "previous_response_id": first["id"]})
+        return first["output"]
+
+    [item], calls = played(tmp_path, agent, actor={"model": "openai/x", "api_base": server.url, "api": api})
+    assert call.items() <= item.items()
+    assert calls[0]["reply"]["tool_calls"] == [{"id": "c", "name": "patch", "arguments": {"input": "+ a line"}}]
+    assert calls[1]["asked"]["messages"][1]["tool_calls"] == [function]

@@ -2,10 +2,13 @@
 
 from contextlib import closing
 
+import httpx
+
 from goalgraph.models.gateway import Gateway
 from goalgraph.runtime.journal import read_journal
 from goalgraph.runtime.play import play_alone
 
+HELLO = [{"role": "user", "content": "Hello"}]
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(64))
 
 
@@ -21,3 +24,8 @@ def played(folder, agent, socket=None, **settings):
         play_alone(subject, settings, folder / "journal.jsonl", gateway)
     calls = [entry for entry in read_journal(folder / "journal.jsonl") if entry["kind"] == "call"]
     return returned[0] if returned else None, calls
+
+
+def post(model, path, body, **headers):
+    """Without loading certificates, which takes longer than a test's calls."""
+    return httpx.post(model.base_url + path, json=body, headers={"x-api-key": model.api_key, **headers}, verify=False)

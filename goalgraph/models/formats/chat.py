@@ -116,9 +116,7 @@ def read_reply(completion: Json, request: Request) -> Reply:
     reply = Reply(
         text=text,
         reasoning=reasoning,
-        tool_calls=tool_calls_of(
-            ((call.get("id"), call["function"]["name"], call["function"].get("arguments")) for call in calls), request
-        ),
+        tool_calls=tool_calls_of(map(_call_in, calls), request),
         finish_reason="refusal" if refusal else ending,
         refusal=refusal,
         logprobs=(choice.get("logprobs") or {}).get("content"),
@@ -131,6 +129,13 @@ def read_reply(completion: Json, request: Request) -> Reply:
     if ending == "length" and calls:  # some servers, and litellm, close the arguments that were cut off
         return replace(reply, tool_calls=(*reply.tool_calls[:-1], replace(reply.tool_calls[-1], arguments=None)))
     return reply
+
+
+def _call_in(call: Json) -> tuple[Any, Any, Any]:
+    """An agent's own request may offer a custom tool, which takes one text."""
+    if call.get("type") == "custom":
+        return call.get("id"), call["custom"]["name"], {"input": call["custom"]["input"]}
+    return call.get("id"), call["function"]["name"], call["function"].get("arguments")
 
 
 def _ending_of(completion: Json, choice: Json) -> str:

@@ -115,7 +115,7 @@ def read_reply(response: Json, request: Request) -> Reply:
     thoughts = [part for item in _of("reasoning", items) for part in item.get("content") or item.get("summary") or ()]
     text, reasoning = _text_in(items), "\n\n".join(part["text"] for part in thoughts).strip()
     refusal = "".join(part["refusal"] for part in _of("refusal", parts))
-    calls = tool_calls_of(map(_call_in, _of("function_call", items)), request)
+    calls = tool_calls_of(map(call_in, filter(is_call, items)), request)
     ending = "refusal" if refusal else "tool_calls" if calls else "stop"
     if response.get("status") == "incomplete":
         ending = _ENDINGS.get((response.get("incomplete_details") or {}).get("reason", ""), "length")
@@ -147,7 +147,16 @@ def _text_in(items: list[Json]) -> str:
     ).strip()
 
 
-def _call_in(item: Json) -> tuple[str | None, str, str | bool]:
+def is_call(item: Json) -> bool:
+    """Of a tool that the caller runs. An agent's own request may offer others than functions, such as a shell."""
+    return item.get("type") == "function_call" or (str(item.get("type")).endswith("_call") and "call_id" in item)
+
+
+def call_in(item: Json) -> tuple[str | None, str, str | bool | Json]:
+    """Its id, its tool's name and its arguments."""
+    if item["type"] != "function_call":
+        given = {name: item[name] for name in ("input", "action", "actions", "operation") if name in item}
+        return item["call_id"], item.get("name") or item["type"].removesuffix("_call"), given
     return item.get("call_id"), item["name"], item.get("status") != "incomplete" and item["arguments"]
 
 

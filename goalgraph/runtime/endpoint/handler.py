@@ -186,6 +186,8 @@ def _parsed(data: bytes) -> Json:
         body = None
     if not isinstance(body, dict):
         raise AgentError("The request's body must be one JSON object, not compressed.")
+    if not isinstance(body.get("stream_options") or {}, dict):
+        raise AgentError("`stream_options` must be an object.")
     return body
 
 

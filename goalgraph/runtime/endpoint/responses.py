@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from types import MappingProxyType
 
+from goalgraph.models.formats.responses import call_in, is_call
 from goalgraph.runtime.endpoint.prompt import (
     AgentError,
     Parameter,
@@ -92,15 +93,10 @@ def _read_assistants(items: list[Json], foreign: list[str]) -> Json:
     kinds = [each.get("type") or "message" for each in items]
     foreign += [f"a {kind} item" for kind in kinds if kind not in ("message", "reasoning", *_CALLS)]
     calls = [
-        call_of(each["call_id"], each["name"], each.get("arguments") or _as_arguments(each))
-        for each in items
-        if each.get("type") in _CALLS
+        call_of(str(call_id), name, given if isinstance(given, str) else json.dumps(given or {}))
+        for call_id, name, given in map(call_in, filter(is_call, items))
     ]
     return message | {"tool_calls": calls} if calls else message
-
-
-def _as_arguments(call: Json) -> str:
-    return json.dumps({"input": call["input"]} if "input" in call else {})
 
 
 def _with_reasoning(items: list[Json], answered: list[Json], *, is_stored: bool) -> list[Json]:
