@@ -155,7 +155,7 @@ def is_call(item: Json) -> bool:
 def call_in(item: Json) -> tuple[str | None, str, str | bool | Json]:
     """Its id, its tool's name and its arguments."""
     if item["type"] != "function_call":
-        given = {name: item[name] for name in ("input", "action", "actions", "operation") if name in item}
+        given: Json = {name: item[name] for name in ("input", "action", "actions", "operation") if name in item}
         return item["call_id"], item.get("name") or item["type"].removesuffix("_call"), given
     return item.get("call_id"), item["name"], item.get("status") != "incomplete" and item["arguments"]
 
