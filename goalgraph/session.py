@@ -79,6 +79,13 @@ class Reply:
     reasoning_tokens: int = 0
     carried: Json | None = None
 
+    @classmethod
+    def _of(cls, fields: Json) -> Reply:
+        """`Reply(**fields)` in a fifth of the time, which matters to each call of a large study."""
+        reply = object.__new__(cls)
+        vars(reply).update(fields)  # any others have their defaults on the class
+        return reply
+
     @property
     def message(self) -> Json:
         """This reply as an assistant message, to append to the conversation."""
@@ -477,7 +484,7 @@ def plain(value: Any, infinite: bool = False) -> Any:
     """
     if value is None or type(value) in (str, int, bool):
         return value
-    if type(value) is dict:  # every message of every call comes this way
+    if type(value) is dict:
         return {_key(key): each if type(each) is str else plain(each, infinite) for key, each in value.items()}
     if isinstance(value, float):
         return float(value) if math.isfinite(value) or (infinite and math.isinf(value)) else None

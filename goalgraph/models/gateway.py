@@ -253,7 +253,7 @@ class RetryingClient:
             self.price_to_hold = self._dearest_shown = max(self._dearest_shown, price_shown_by(reply))
         if self.price is None or (reply.cost is not None and not self._price_is_stated):
             return reply
-        return replace(reply, cost=self.price.of_reply(reply))
+        return Reply._of(vars(reply) | {"cost": self.price.of_reply(reply)})
 
 
 @dataclass(frozen=True)
@@ -332,13 +332,15 @@ def _most_cost(request: Request, clients: list[RetryingClient]) -> float:
 
 def most_tokens_in(request: Request) -> int:
     """An image or a file has far fewer tokens than its encoding has characters."""
-    texts = (content if type(content := each.get("content")) is str else text_of(each) for each in request.messages)
-    parts = sum(len(each["content"]) for each in request.messages if type(each.get("content")) is list)
-    others = [
-        each for each in (request.schema, request.tools, *(m.get("tool_calls") for m in request.messages)) if each
-    ]
-    characters = sum(map(len, texts)) + (len(json.dumps(others)) if others else 0)
-    return characters // _CHARACTERS_PER_TOKEN + _TOKENS_A_MESSAGE * len(request.messages) + _TOKENS_A_PART * parts
+    characters = sum(len(json.dumps(each)) for each in (request.schema, request.tools) if each)
+    tokens = _TOKENS_A_MESSAGE * len(request.messages)
+    for message in request.messages:
+        if len(message) == 2 and type(content := message.get("content")) is str:
+            characters += len(content)
+        else:
+            characters += len(text_of(message)) + len(json.dumps(message.get("tool_calls")))
+            tokens += _TOKENS_A_PART * len(content) if isinstance(content := message.get("content"), list) else 0
+    return tokens + characters // _CHARACTERS_PER_TOKEN
 
 
 def _pause(error: CallError) -> float:

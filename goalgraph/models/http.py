@@ -4,7 +4,6 @@ import json
 import ssl
 import threading
 from collections.abc import Mapping
-from queue import Empty, LifoQueue
 from typing import IO, Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -19,6 +18,7 @@ _UNREACHABLE = (
 )
 _BAD_PROXY = (pycurl.E_COULDNT_RESOLVE_PROXY, pycurl.E_UNSUPPORTED_PROTOCOL, pycurl.E_URL_MALFORMAT)
 _LONGEST_CONNECT = 30.0
+_SUCCESSES_TO_TRUST = 100
 
 
 class Response(NamedTuple):
@@ -45,7 +45,8 @@ class Connections:
     def __init__(self, address: str, timeout: float) -> None:
         self.address = address
         self._timeout = timeout
-        self._idle: LifoQueue[pycurl.Curl] = LifoQueue()
+        self._idle: list[pycurl.Curl] = []
+        self._successes = 0
         self._options = {
             pycurl.TIMEOUT_MS: max(1, round(1000 * timeout)),  # for the whole answer, however it trickles
             pycurl.CONNECTTIMEOUT_MS: round(1000 * _LONGEST_CONNECT),
@@ -63,7 +64,11 @@ class Connections:
         curl, lines = self._take(), list[bytes]()
         curl.setopt(pycurl.URL, (self.address + path).encode())
         curl.setopt(pycurl.HTTPHEADER, ["Expect:", *(f"{name}: {value}" for name, value in headers.items())])
-        curl.setopt(pycurl.HEADERFUNCTION, lines.append)
+        # Only an error's headers are of use, and reading each makes this thread wait for the interpreter.
+        if is_reading_headers := self._successes < _SUCCESSES_TO_TRUST:
+            curl.setopt(pycurl.HEADERFUNCTION, lines.append)
+        else:
+            curl.unsetopt(pycurl.HEADERFUNCTION)
         # The main thread must come back to Python now and then, or it would not hear of Ctrl-C.
         curl.setopt(pycurl.NOPROGRESS, threading.current_thread() is not threading.main_thread())
         if body is None:
@@ -77,16 +82,20 @@ class Connections:
                 curl.setopt(pycurl.WRITEDATA, into)
                 curl.perform()
                 data = b""
-            return Response(curl.getinfo(pycurl.RESPONSE_CODE), lines, data.decode("utf-8-sig", errors="replace"))
+            status = curl.getinfo(pycurl.RESPONSE_CODE)
+            self._successes = self._successes + 1 if status == 200 else 0
+            if status != 200 and not is_reading_headers and (seconds := curl.getinfo(pycurl.RETRY_AFTER)):
+                lines.append(b"Retry-After: %d" % seconds)
+            return Response(status, lines, data.decode("utf-8-sig", errors="replace"))
         except pycurl.error as error:
             raise self._failure(*error.args, is_sent=bool(curl.getinfo(pycurl.PRETRANSFER_TIME))) from None
         finally:
-            self._idle.put(curl)
+            self._idle.append(curl)
 
     def _take(self) -> pycurl.Curl:
         try:
-            return self._idle.get_nowait()
-        except Empty:
+            return self._idle.pop()
+        except IndexError:
             curl = pycurl.Curl()
             for option, value in self._options.items():
                 curl.setopt(option, value)

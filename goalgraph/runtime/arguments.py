@@ -19,19 +19,27 @@ RESERVED_COLUMNS = frozenset(
     | {"run_label", "fingerprint", "simulated", "exploratory"}
     | {"finished", "lost", "lost_reason"}
 )
+_NOT_MESSAGES = 'messages must be a list such as [{"role": "user", "content": "Hello"}]'
 
 
 def plain_call(role: str, messages: Any, schema: Any, tools: Any, parameters: Json) -> Json:
     """A model call as it is journalled."""
     is_list = isinstance(messages, list | tuple) and len(messages) > 0
-    if not is_list or not all(isinstance(each, (dict, Mapping)) and "role" in each for each in messages):
-        raise TypeError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
+    if not is_list:
+        raise TypeError(_NOT_MESSAGES)
+    # Most are a role and a text, and every message of every call comes this way.
+    copies = [
+        each.copy()
+        if type(each) is dict and len(each) == 2 and type(each.get("role")) is type(each.get("content")) is str
+        else _plain_message(each)
+        for each in messages
+    ]
     if schema is not None and not isinstance(schema, Mapping | Config):
         raise TypeError("schema must be a JSON Schema as a dict; for a pydantic model, pass its model_json_schema()")
     if schema is not None:
         check_schema(plain(schema))
     offered = [_plain_tool(tool) for tool in tools] if tools else None
-    asked = {"role": role, "messages": plain(messages), "schema": plain(schema), "tools": offered}
+    asked = {"role": role, "messages": copies, "schema": plain(schema), "tools": offered}
     return asked | {"parameters": plain(parameters)} if parameters else asked
 
 
@@ -49,6 +57,12 @@ def check_parameters(model: ModelSettings, asked: Json) -> None:
             raise ValueError(
                 f"tool_choice is '{choice}', which is not on offer. {hint(choice, [*offered, *TOOL_MODES])}"
             )
+
+
+def _plain_message(message: Any) -> Any:
+    if not isinstance(message, Mapping) or "role" not in message:
+        raise TypeError(_NOT_MESSAGES)
+    return plain(message)
 
 
 def _plain_tool(tool: Any) -> Json:

@@ -23,7 +23,7 @@ from goalgraph.runtime.journal import BY_REQUEST, JournalWriter, reply_to_json
 from goalgraph.runtime.limits import Meter, is_limited
 from goalgraph.runtime.matching import Slot
 from goalgraph.runtime.message_files import FileHasher
-from goalgraph.runtime.opened_files import Listener, listening
+from goalgraph.runtime.opened_files import LISTENER, Listener, listening
 from goalgraph.runtime.outbox import Outbox
 from goalgraph.runtime.replay import Replay
 from goalgraph.runtime.usage import Usage
@@ -34,6 +34,10 @@ T = TypeVar("T")
 _MAX_REFUSALS = 20
 _SECONDS_OF_GRACE = 5.0
 _SHORTEST_WAIT = 0.05
+_ONE_AT_A_TIME = (
+    "a session does one thing at a time: do not use it inside a step or from two threads. "
+    "For calls at once, use session.in_parallel, and in each branch the session that it is given"
+)
 
 
 class Watcher(Protocol):
@@ -226,43 +230,13 @@ class Branch:
         if self.live is not None:
             self.live.journal.write(kind, **fields)
 
-    @contextmanager
-    def operation(self) -> Iterator[None]:
-        """Our work for the subject. The watchdog does not count it."""
-        with self.unscorable():
-            with self._counting:
-                is_in_a_step = getattr(self._this_thread, "is_busy", False)
-                if is_in_a_step or (self._operations and self.replay.matching is None):
-                    raise RuntimeError(
-                        "a session does one thing at a time: do not use it inside a step or from two threads. "
-                        "For calls at once, use session.in_parallel, and in each branch the session that it is given"
-                    )
-                self._operations += 1
-                self._this_thread.is_busy = True
-                self._pause_clock()
-            try:
-                yield
-            finally:
-                with self._counting:
-                    self._operations -= 1
-                    self._this_thread.is_busy = False
-                    if not self._operations:
-                        self._start_clock()
-                        self._idle.notify_all()
+    def operation(self) -> _Unscorable:
+        """Our work for the subject, which the watchdog does not count. It is `unscorable`."""
+        return _Operation(self, ())
 
-    @contextmanager
-    def unscorable(self, *passing: type[Exception]) -> Iterator[None]:
+    def unscorable(self, *passing: type[Exception]) -> _Unscorable:
         """Any failure in here, but for those `passing`, halts this operation and every later one."""
-        self.raise_halt()
-        try:
-            with listening(None):
-                yield
-        except passing:
-            raise
-        except Exception as error:
-            self._failure = self._failure or error
-            self.halt = self.halt or Halt(error)
-            raise self.halt from None
+        return _Unscorable(self, passing)
 
     @contextmanager
     def subjects_code(self, step: str | None = None) -> Iterator[None]:
@@ -282,6 +256,27 @@ class Branch:
             self.halt = self.halt or Halt(self.live.watchdog.hang)
         if self.halt is not None:
             raise self.halt
+
+    def _halted_by(self, error: Exception) -> Halt:
+        self._failure = self._failure or error
+        self.halt = self.halt or Halt(error)
+        return self.halt
+
+    def _begin_operation(self) -> None:
+        with self._counting:
+            if getattr(self._this_thread, "is_busy", False) or (self._operations and self.replay.matching is None):
+                raise self._halted_by(RuntimeError(_ONE_AT_A_TIME))
+            self._operations += 1
+            self._this_thread.is_busy = True
+            self._pause_clock()
+
+    def _end_operation(self) -> None:
+        with self._counting:
+            self._operations -= 1
+            self._this_thread.is_busy = False
+            if not self._operations:
+                self._start_clock()
+                self._idle.notify_all()
 
     def _admit(self, meter: Meter, role: str, slot: Slot | None) -> None:
         """A replay refuses the calls that were refused, which are those that have no reply."""
@@ -362,6 +357,38 @@ class Branch:
         assert self.live is not None and self.live.on_file is not None
         with self.unscorable():
             self.live.on_file(path, writes)
+
+
+class _Unscorable:
+    """A class, since each call passes through several of these, and a generator costs four times as much."""
+
+    __slots__ = ("_branch", "_passing", "_token")
+
+    def __init__(self, branch: Branch, passing: tuple[type[Exception], ...]) -> None:
+        self._branch = branch
+        self._passing = passing
+
+    def __enter__(self) -> None:
+        self._branch.raise_halt()
+        self._token = LISTENER.set(None)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        LISTENER.reset(self._token)
+        if isinstance(error, Exception) and not isinstance(error, self._passing):
+            raise self._branch._halted_by(error) from None
+
+
+class _Operation(_Unscorable):
+    __slots__ = ()
+
+    def __enter__(self) -> None:
+        self._branch.raise_halt()
+        self._branch._begin_operation()
+        self._token = LISTENER.set(None)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._branch._end_operation()
+        super().__exit__(kind, error, traceback)
 
 
 def _timed(complete: Callable[[Request], Reply], request: Request, meter: Meter) -> tuple[Reply, float]:

@@ -10,7 +10,7 @@ import time
 from base64 import b64decode
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import takewhile
+from itertools import repeat, takewhile
 from pathlib import Path
 from threading import Lock
 from types import MappingProxyType
@@ -32,6 +32,7 @@ _ALWAYS_WRITTEN = frozenset(
     {"text", "reasoning", "finish_reason", "model", "input_tokens", "output_tokens"}
     | {"tokens_estimated", "cost", "fallback"}
 )
+_COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _FIRST_TAIL = 2**12
 _STRING_OR_INFINITY = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|Infinity')
 # What an entry of each kind must have, so that a line which is still JSON after its damage is known too.
@@ -160,7 +161,8 @@ class _Packer:
             else:
                 parts.append([self._replies[keys[at]]] if keys[at] in self._replies else messages[at])
             at += length
-        self._places.update((keys[at], (self._n, keys, at)) for at in reversed(range(len(keys))))
+        places = zip(repeat(self._n), repeat(keys), reversed(range(len(keys))))
+        self._places.update(zip(reversed(keys), places, strict=True))
         return parts
 
 
@@ -214,7 +216,7 @@ def _as_line(entry: Json) -> bytes:
 
 def strict_json(value: object) -> str:
     """JSON has no word for infinity, but its readers take a number that overflows for it."""
-    text = json.dumps(value, separators=(",", ":"))
+    text = _COMPACT.encode(value)
     if "Infinity" in text:
         return _STRING_OR_INFINITY.sub(lambda found: "1e999" if found[0] == "Infinity" else found[0], text)
     return text
@@ -333,16 +335,18 @@ def _last_whole_line(path: Path) -> bytes:
 
 def reply_to_json(reply: Reply) -> Json:
     """`data` is left out: it is parsed from the text again."""
-    fields = {name: value for name, value in vars(reply).items() if name in _ALWAYS_WRITTEN or value}
+    fields = {name: value for name, value in vars(reply).items() if value or name in _ALWAYS_WRITTEN}
     fields.pop("data", None)
     return fields | {"tool_calls": [asdict(call) for call in reply.tool_calls]}
 
 
 def reply_from_json(fields: Json) -> Reply:
     calls = tuple(ToolCall(call["id"], call["name"], call["arguments"]) for call in fields["tool_calls"])
-    known: Json = {name: fields[name] for name in fields.keys() & _REPLY_FIELDS}
-    known["tool_calls"] = calls
-    return Reply(**known)
+    known: Json = (
+        dict(fields) if fields.keys() <= _REPLY_FIELDS else {k: fields[k] for k in fields.keys() & _REPLY_FIELDS}
+    )
+    known["text"], known["tool_calls"] = fields["text"], calls
+    return Reply._of(known)
 
 
 def attachments_in(entries: list[Json]) -> dict[str, Json]:

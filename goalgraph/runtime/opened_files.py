@@ -17,7 +17,7 @@ from goalgraph._util.files import own_or_shipped
 from goalgraph._util.hashes import PACKAGE, content_sha256
 
 Listener = Callable[[str, bool], object]  # takes a path, and whether it is being written to
-_LISTENER: ContextVar[Listener | None] = ContextVar("file listener", default=None)
+LISTENER: ContextVar[Listener | None] = ContextVar("file listener", default=None)
 _LIBRARIES = (PACKAGE, Path(goalgraph_analysis.__file__).parent, Path(sysconfig.get_path("stdlib")))
 _IN_WORKING_FOLDER = "./"
 
@@ -26,11 +26,11 @@ _IN_WORKING_FOLDER = "./"
 def listening(listener: Listener | None) -> Iterator[None]:
     """To this thread's opening of files. None is for our own work within a session."""
     _add_hook()
-    token = _LISTENER.set(listener)
+    token = LISTENER.set(listener)
     try:
         yield
     finally:
-        _LISTENER.reset(token)
+        LISTENER.reset(token)
 
 
 @cache
@@ -40,7 +40,7 @@ def _add_hook() -> None:
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in ("open", "os.rename", "os.remove") or (listener := _LISTENER.get()) is None:
+    if event not in ("open", "os.rename", "os.remove") or (listener := LISTENER.get()) is None:
         return
     writes = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
     with listening(None):  # the listener opens files too
