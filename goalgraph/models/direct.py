@@ -1,6 +1,5 @@
 """Our own client, for the providers whose format we speak. It takes a small part of litellm's CPU, and no import."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
@@ -11,7 +10,7 @@ from goalgraph.models import native
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.faults import http_error, reading
 from goalgraph.models.formats import chat, messages, responses
-from goalgraph.models.http import Connections, Response
+from goalgraph.models.http import Connections, Response, encoded
 from goalgraph.models.keys import extra_headers, is_at_home
 from goalgraph.models.parameters import check_model, refuse_parameter
 from goalgraph.models.providers import Provider, Route
@@ -134,7 +133,7 @@ class DirectClient:
         raise http_error(response.status, text, response.headers, keyless=self.route.key is None)
 
     def _ask(self, outgoing: Outgoing, request: Request) -> Reply:
-        response = self.send(outgoing.format.PATH, outgoing.headers, json.dumps(outgoing.body).encode())
+        response = self.send(outgoing.format.PATH, outgoing.headers, encoded(outgoing.body))
         reply = outgoing.read(answer := response.json(), request)
         if outgoing.is_whole and request.native:
             request.native.on_answer(outgoing.body, answer)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import pycurl
+from pydantic_core import PydanticSerializationError, to_json
 
 from goalgraph.models.calls import CallError, Fault
 
@@ -111,6 +112,14 @@ class Connections:
         if code == pycurl.E_OPERATION_TIMEDOUT:
             reason = f"it was not complete after {self._timeout:g} s. If it needs longer, raise runner.timeout."
         return CallError(f"no answer from {self.address}: {reason}", Fault.PASSING)
+
+
+def encoded(body: Mapping[str, Any]) -> bytes:
+    """As JSON. Providers refuse half of a surrogate pair, which a reply that was cut off can end with."""
+    try:
+        return to_json(body)  # in a third of the time that json takes
+    except PydanticSerializationError:
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
 
 def _proxy_for(address: str) -> str:

@@ -97,7 +97,8 @@ class Throttle:
                 self._limit += 1 / self._limit
                 self.answered += 1
             self._in_flight -= 1
-            self._changed.notify(2)  # for the place just freed, and the one that the limit may have gained
+            if self._cuts:
+                self._changed.notify(2)  # for the place just freed, and the one that the limit may have gained
 
 
 @dataclass(frozen=True)

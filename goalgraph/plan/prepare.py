@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from pkgutil import resolve_name
@@ -57,9 +57,18 @@ class PreparedStudy:
     code: dict[str, str] = field(default_factory=dict)
     is_from_python: bool = False
 
+    @cached_property
+    def roles(self) -> dict[str, dict[str, ModelSettings]]:
+        """Each stage's and arm's models. Equal ones are one object, which is quicker to look up on each call."""
+        distinct: dict[ModelSettings, ModelSettings] = {}
+        return {
+            owner: {role: distinct.setdefault(model, model) for role, model in models_of(own).items()}
+            for owner, own in self.settings.items()
+        }
+
     def models(self) -> list[ModelSettings]:
         """Each model block of any stage or arm, once."""
-        return list(dict.fromkeys(model for own in self.settings.values() for model in models_of(own).values()))
+        return list(dict.fromkeys(model for own in self.roles.values() for model in own.values()))
 
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> PreparedStudy:

@@ -118,6 +118,7 @@ def spec_in_study(prepared: PreparedStudy, link: Link) -> SessionSpec:
         check_outcomes=partial(check_outcomes, plan=plan, arm=assignment.arm),
         attempts=plan.attempts,
         automatic=prepared.automatic.get(assignment.arm, {}),
+        models=prepared.roles[assignment.arm],
     )
 
 

@@ -224,7 +224,7 @@ class Branch:
     def wait_until_idle(self) -> None:
         """Calls that nobody waits for any more are paid for all the same."""
         with self._idle:
-            self._idle.wait_for(lambda: not self._operations and not self._in_background)
+            self._idle.wait_for(lambda: not self.replay.matching or not (self._operations or self._in_background))
 
     def write(self, kind: str, **fields: object) -> None:
         if self.live is not None:
@@ -276,7 +276,8 @@ class Branch:
             self._this_thread.is_busy = False
             if not self._operations:
                 self._start_clock()
-                self._idle.notify_all()
+                if self.replay.matching is not None:
+                    self._idle.notify_all()
 
     def _admit(self, meter: Meter, role: str, slot: Slot | None) -> None:
         """A replay refuses the calls that were refused, which are those that have no reply."""

@@ -21,7 +21,7 @@ from goalgraph._util.hashes import derive_seed, digest
 from goalgraph._util.structured import parse_against
 from goalgraph.errors import LimitReached, RunError, hint
 from goalgraph.models.calls import CallError, Fault, Request
-from goalgraph.models.settings import models_of
+from goalgraph.models.settings import ModelSettings, models_of
 from goalgraph.runtime import arguments
 from goalgraph.runtime.branch import Branch, Live
 from goalgraph.runtime.commands import checked_command, open_scripts, run_command
@@ -61,6 +61,7 @@ class SessionSpec:
         check_outcomes: Takes the outcomes and the names in the turn rows; raises ValueError if they will not do.
         attempts: How many it has in all, which a final refusal uses up.
         automatic: By role, the parameters that the study leaves as `auto`.
+        models: Those of `settings`, where sessions share them.
     """
 
     subject: Subject
@@ -72,6 +73,7 @@ class SessionSpec:
     check_outcomes: Callable[[Json, set[str]], None] | None = None
     attempts: int = 1
     automatic: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    models: Mapping[str, ModelSettings] | None = None
 
 
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
@@ -97,7 +99,7 @@ class JournalledSession:
         self._spec = spec
         self._branch = branch
         self._shared = shared
-        self._models = models_of(settings)
+        self._models = spec.models or models_of(settings)
         self._turns = 0
         self._turn_columns: set[str] = set()
         self._turn_replies: list[tuple[str, Reply]] = []

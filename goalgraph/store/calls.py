@@ -4,6 +4,7 @@ from collections import Counter
 from hashlib import blake2b
 from itertools import zip_longest
 from math import ceil
+from operator import attrgetter
 from sys import intern
 from typing import Any, Literal, NamedTuple
 
@@ -93,6 +94,9 @@ class _Message(NamedTuple):
     is_all_text: bool
     drops_carried: bool
     has_own_reasoning: bool
+
+
+_TEXT, _WORDS, _IS_ALL_TEXT, _HAS_REASONING = map(attrgetter, ("text", "words", "is_all_text", "has_reasoning"))
 
 
 class CallReader:
@@ -186,9 +190,9 @@ class CallReader:
     def _size(self, role: str, form: str, prompt: list[_Message], tokens: int) -> PromptSize:
         last_form, last = self._last_prompts.get(role, (None, []))
         self._last_prompts[role] = form, prompt
-        words, characters = sum([each.words for each in prompt]), sum([len(each.text) for each in prompt])
+        words, characters = sum(map(_WORDS, prompt)), sum(map(len, map(_TEXT, prompt)))
         growth = _least_growth(last, prompt) if form == last_form else None
-        return PromptSize(words, tokens, characters, len(prompt), growth, all(each.is_all_text for each in prompt))
+        return PromptSize(words, tokens, characters, len(prompt), growth, all(map(_IS_ALL_TEXT, prompt)))
 
 
 def _hash(value: object) -> str:
@@ -237,7 +241,7 @@ def _least_growth(old: list[_Message], new: list[_Message]) -> float | None:
     kept = [own == theirs for own, theirs in zip(old[start:], new[start:], strict=False)]
     gone, added = ([each for each, same in zip_longest(own[start:], kept) if not same] for own in (old, new))
     # Chat templates drop the reasoning of earlier turns, and rightly. Images and tool calls have tokens but no words.
-    is_uncertain = any(each.has_reasoning or not each.is_all_text for each in new)
+    is_uncertain = any(map(_HAS_REASONING, new)) or not all(map(_IS_ALL_TEXT, new))
     if len(new) < len(old) or is_uncertain or not all(each.is_plain for each in gone):
         return None
     if not gone:
