@@ -36,7 +36,7 @@ _WOULD_REPEAT = re.compile(
             "maximum context length",  # also vLLM, OpenRouter, DeepSeek and Mistral
             "longer than the (maximum model|model's context) length",  # vLLM, SGLang
             "(prompt|input) (is )?too long|exceed context limit",  # Anthropic, Bedrock, Ollama
-            "exceed_context_size_error|exceeds the available context size",  # llama.cpp
+            "exceed_context_size_error|exceeds the available context size|input is not supported",  # llama.cpp
             "exceeds (the )?context length",  # Ollama
             "exceeds the maximum number of tokens allowed",  # Gemini
             "too many tokens:",  # Cohere

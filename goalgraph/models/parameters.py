@@ -85,17 +85,18 @@ def _of_a_reasoning_gpt(settings: ModelSettings, listing: Listing) -> Iterator[R
 
 
 def _of_claudes_sampling(settings: ModelSettings, listing: Listing) -> Iterator[Refusal]:
+    if not settings.name.startswith("claude"):
+        return
     thinks = claude_thinks_by_budget(settings) or (
         settings.reasoning_effort not in (None, "none") and listing.get("supports_adaptive_thinking")
     )
     if listing.get("supports_sampling_params") is False or thinks:
         why = "" if listing.get("supports_sampling_params") is False else " while it thinks"
         yield from ((name, why) for name in _SAMPLING if (name, settings.temperature) != ("temperature", 1))
-    if settings.name.startswith("claude"):
-        if (settings.temperature or 0) > 1:
-            yield "temperature", ", since its scale ends at 1"
-        if settings.temperature is not None:
-            yield "top_p", " together with a temperature"
+    if (settings.temperature or 0) > 1:
+        yield "temperature", ", since its scale ends at 1"
+    if settings.temperature is not None:
+        yield "top_p", " together with a temperature"
 
 
 def _of_claudes_thinking(settings: ModelSettings, listing: Listing) -> Iterator[Refusal]:

@@ -51,6 +51,8 @@ def check_parameters(model: ModelSettings, asked: Json) -> None:
     except ValidationError as error:  # whose own message would quote the value, and that may be a key
         fault = error.errors()[0]
         raise ValueError(f"ask was given a wrong {next(iter(fault['loc']), 'parameter')}: {fault['msg']}") from None
+    if parameters.get("tool_choice") == "required" and not asked["tools"]:
+        raise ValueError("tool_choice is 'required', but the call offers no tools")
     if choice not in (None, *TOOL_MODES) and (asked["tools"] or "tool_choice" in parameters):
         offered = [tool["function"]["name"] for tool in asked["tools"] or ()]
         if choice not in offered:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goalgraph._util.structured import find_json
+from goalgraph.models.http import Connections, encoded
 from support.lab import ASKS_THREE_TIMES
 from support.server import Raw, free_port, seeded_reply
 
@@ -85,3 +86,14 @@ def test_json_is_found_bare_fenced_or_followed_by_prose(value, frame):
 @pytest.mark.parametrize("text", ["[" * 100_000, "{" * 100_000, '{"a": NaN}', "9" * 5000, ""])
 def test_what_is_not_json_is_none(text):
     assert find_json(text) is None
+
+
+def test_a_wait_is_read_after_a_long_run_of_answers_too(server):
+    connections = Connections(server.url, timeout=10)
+    server.respond = lambda body: Raw(429, "", {"Retry-After": "7"}) if body else "Hi"
+    assert {connections.send("/chat/completions", {}, b"{}").status for _ in range(101)} == {200}
+    assert connections.send("/chat/completions", {}, b'{"busy": 1}').headers["retry-after"] == "7"
+
+
+def test_half_of_a_surrogate_pair_is_not_sent():
+    assert json.loads(encoded({"text": "é\ud83d"}).decode()) == {"text": "é?"}

@@ -164,6 +164,7 @@ def test_a_refusal_a_filter_and_a_cut_off_are_told_from_an_answer(stand_in, name
     scripted(service, Answer("I cannot.", finish="refusal"), Answer("Half", finish="content_filter"))
     refused, filtered, cut = model.ask(), model.ask(), model.ask(max_tokens=16)
     assert {refused.finish_reason, filtered.finish_reason} <= {"refusal", "content_filter"}
+    assert filtered.refusal  # by which the built-in subjects pass over what is left of it
     assert "I cannot." in refused.refusal + refused.text
     assert (cut.finish_reason, cut.text, cut.output_tokens) == ("length", "", 16)
     for reply in (refused, cut):

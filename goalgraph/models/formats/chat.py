@@ -10,7 +10,7 @@ from goalgraph.models.calls import Request, text_of
 from goalgraph.models.catalogue import listing_of
 from goalgraph.models.faults import http_error
 from goalgraph.models.formats import schemas
-from goalgraph.models.formats.replies import estimated_usage, tool_calls_of
+from goalgraph.models.formats.replies import estimated_usage, refusal_in, tool_calls_of
 from goalgraph.models.parameters import check_names
 from goalgraph.models.providers import Provider
 from goalgraph.models.settings import TOOL_MODES, ModelSettings
@@ -37,6 +37,8 @@ def fields_of(settings: ModelSettings, provider: Provider, *, with_tools: bool) 
     elif settings.tool_choice not in (None, *TOOL_MODES):
         given["tool_choice"] = {"type": "function", "function": {"name": settings.tool_choice}}
     fields = overlay(*(nest(own, value) for name, value in given.items() for own in provider.names.get(name, ())))
+    if provider.name in ("server", "hosted_vllm") and settings.reasoning_effort == "none":
+        fields["chat_template_kwargs"] = {"enable_thinking": False}  # llama.cpp knows no other way
     if provider.name == "deepseek" and settings.reasoning_effort:
         fields["thinking"] = {"type": "disabled" if settings.reasoning_effort == "none" else "enabled"}
         fields = {name: value for name, value in fields.items() if (name, value) != ("reasoning_effort", "none")}
@@ -118,7 +120,7 @@ def read_reply(completion: Json, request: Request) -> Reply:
         reasoning=reasoning,
         tool_calls=tool_calls_of(map(_call_in, calls), request),
         finish_reason="refusal" if refusal else ending,
-        refusal=refusal,
+        refusal=refusal_in(refusal, ending),
         logprobs=(choice.get("logprobs") or {}).get("content"),
         model=str(completion.get("model") or request.settings.name),
         host=_host_in(completion),

@@ -77,7 +77,7 @@ def body_of(request: Request, provider: Provider) -> Json:
     if request.schema is not None:
         if cut := schemas.for_anthropic(request.schema):
             body["output_config"] = {"format": {"type": "json_schema", "schema": cut}}
-        else:
+        if not cut or not request.settings.name.startswith("claude"):  # others that speak this format pass over that
             system += _blocks_of(schemas.in_words(request.schema))
     return body | {"system": system} if system else body
 

@@ -41,6 +41,11 @@ def arguments_in(given: Any) -> Json | None:
     return {} if given is None else given if isinstance(given, dict) else None
 
 
+def refusal_in(words: str, ending: str) -> str:
+    """A filter has no words of its own, and what it lets through is no answer."""
+    return words or ("filtered by the provider" if ending == "content_filter" else "")
+
+
 def is_as_answered(message: Json, text: str, call_ids: list[str]) -> bool:
     """Whether the subject left a reply's message as it was, so that the provider's own form of it still holds."""
     return text_of(message) == text and [call["id"] for call in message.get("tool_calls") or ()] == call_ids

@@ -1,5 +1,6 @@
 """OpenAI's Responses API. Nothing is kept at the provider: reasoning comes back encrypted, and goes back whole."""
 
+import math
 import re
 from collections.abc import Iterator
 from types import MappingProxyType
@@ -9,7 +10,7 @@ from goalgraph.models.calls import Request, text_of
 from goalgraph.models.catalogue import listing_of
 from goalgraph.models.faults import http_error
 from goalgraph.models.formats import schemas
-from goalgraph.models.formats.replies import estimated_usage, is_as_answered, tool_calls_of
+from goalgraph.models.formats.replies import estimated_usage, is_as_answered, refusal_in, tool_calls_of
 from goalgraph.models.keys import is_at_home
 from goalgraph.models.parameters import check_names
 from goalgraph.models.providers import Provider
@@ -60,11 +61,8 @@ def body_of(request: Request, provider: Provider) -> Json:
     """What the call itself puts there."""
     body: Json = {"input": [item for message in request.messages for item in _items_of(message)]}
     if request.tools:
-        usual = {
-            "type": "function",
-            "parameters": None,
-            "strict": False,
-        }  # here, tools are strict unless told not to be
+        # Here, tools are strict unless told not to be.
+        usual = {"type": "function", "parameters": None, "strict": False}
         body["tools"] = [usual | tool["function"] for tool in request.tools]
     if request.schema is not None and listing_of(request.settings.model).get("supports_response_schema") is False:
         body["input"].insert(0, {"role": "system", "content": schemas.in_words(request.schema)})
@@ -72,6 +70,8 @@ def body_of(request: Request, provider: Provider) -> Json:
         cut = schemas.for_openai(request.schema)
         form = {"type": "json_schema", "name": "reply", "schema": cut or request.schema, "strict": cut is not None}
         body["text"] = {"format": form}
+        if provider.name == "server":  # llama.cpp passes over that
+            body["input"].insert(0, {"role": "system", "content": schemas.in_words(request.schema)})
     return body
 
 
@@ -89,7 +89,7 @@ def _items_of(message: Json) -> Iterator[Json]:
         yield from items
         return
     if text := text_of(message) or message.get("refusal"):
-        yield {"role": "assistant", "content": text}
+        yield {"type": "message", "role": "assistant", "content": text}
     for call in message.get("tool_calls") or ():
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
@@ -119,6 +119,8 @@ def read_reply(response: Json, request: Request) -> Reply:
     ending = "refusal" if refusal else "tool_calls" if calls else "stop"
     if response.get("status") == "incomplete":
         ending = _ENDINGS.get((response.get("incomplete_details") or {}).get("reason", ""), "length")
+    elif (usage.get("output_tokens") or 0) >= (request.settings.max_tokens or math.inf):  # llama.cpp does not say so
+        ending = "length"
     # Reasoning that nothing follows is refused when it comes back.
     goes_back = ending != "length" and any(item["type"] == "reasoning" or item.get("phase") for item in items)
     return Reply(
@@ -126,7 +128,7 @@ def read_reply(response: Json, request: Request) -> Reply:
         reasoning=reasoning,
         tool_calls=calls,
         finish_reason=ending,
-        refusal=refusal,
+        refusal=refusal_in(refusal, ending),
         logprobs=[each for part in parts for each in part.get("logprobs") or ()] or None,
         model=str(response.get("model") or request.settings.name),
         carried={"output_items": list(map(_without_nulls, items))} if goes_back else None,

@@ -5,7 +5,7 @@ import { showPrompts } from "../parts/prompts.js";
 import { charactersRecalled, columnsOf, review, said, turnCard, turnHeader } from "../parts/turn.js";
 
 // Every row has these, and the dialog of a turn's prompts shows them.
-const MEASURED = ["turn", "llm_calls", "input_tokens", "output_tokens", "tokens_estimated", "cost"];
+const MEASURED = ["turn", "llm_calls", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "tokens_estimated", "cost"];
 
 function agentTurn(row) {
   const recalled = charactersRecalled(row);
