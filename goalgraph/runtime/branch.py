@@ -172,8 +172,14 @@ class Branch:
             self.write("limit", name=name)
         return LimitReached(f"this session has met limits.{self.meter.met}")
 
+    def cut_short(self) -> None:
+        """Its time ran out in the subject's own code, where a replay would hang too."""
+        self.replay.go_by_request("hang")
+        self.write(BY_REQUEST, cause="hang")
+        self.meet_limit("seconds")
+
     def count_refusal(self) -> None:
-        """Of a call through an endpoint, where no exception of ours reaches the agent."""
+        """Of a call. An agent may swallow whatever it is told."""
         for each in {self, self._trunk}:  # the watchdog asks the trunk alone
             each.refusals += 1
             each._failure = each._failure or self._failure
@@ -288,6 +294,7 @@ class Branch:
         elif self.replay.has_ended and matching.has_call(slot):
             return
         if met := meter.admit() if self.live else meter.met:
+            self.count_refusal()
             raise self.meet_limit(met)
 
     def _next_place(self) -> Json:

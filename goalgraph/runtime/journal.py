@@ -24,7 +24,7 @@ from goalgraph.version import __version__
 JOURNAL_FORMAT = 2
 BY_REQUEST = "by_request"
 # A session that goes by request for one of these causes has done what its journal does not hold.
-UNREPEATABLE = frozenset({"endpoint", "folder", "run"})
+UNREPEATABLE = frozenset({"endpoint", "folder", "run", "hang"})
 _WRITTEN_ONCE = ("schema", "tools")
 _REPLY_FIELDS = frozenset(Reply.__dataclass_fields__)
 # The others are written only when they have a value.

@@ -6,7 +6,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from goalgraph._util.hashes import digest
-from goalgraph.runtime.journal import BY_REQUEST, UNREPEATABLE
+from goalgraph.runtime.journal import BY_REQUEST
 from goalgraph.session import Json
 
 
@@ -40,7 +40,7 @@ class Matching:
                 causes.add(entry["cause"])
                 if entry["cause"] == "lose":  # what those steps set up has failed
                     self._others.clear()
-        if not causes.isdisjoint(UNREPEATABLE - {"endpoint"}):
+        if not causes.isdisjoint({"folder", "run"}):
             self._others.clear()
 
     @property

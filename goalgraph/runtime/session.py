@@ -155,7 +155,7 @@ class JournalledSession:
             is_a_hang = watchdog is not None and halt.cause is watchdog.hang and halt.cause is not branch.failure()
             if meter is None or not is_a_hang or not (meter.met or meter.overtime() >= 0):
                 raise
-            branch.meet_limit("seconds")
+            branch.cut_short()
         except (LimitReached, Exception):
             if meter is None or meter.met is None:
                 raise
@@ -416,7 +416,7 @@ def awaited(coroutine: Awaitable[T], branch: Branch) -> T:
         while branch.meter is not None and branch.meter.limits.seconds and not branch.meter.met and not task.done():
             await asyncio.wait([task], timeout=_SECONDS_BETWEEN_LOOKS)
             if branch.meter.overtime() >= 0 and not branch.meter.met and task.cancel():
-                branch.meet_limit("seconds")
+                branch.cut_short()
         try:
             return await task
         except asyncio.CancelledError as error:

@@ -60,7 +60,9 @@ def test_a_slow_model_counts_but_the_wait_for_a_rate_limit_does_not(lab, server)
     assert lab.command("verify", "trial").status == 0
 
 
-@pytest.mark.parametrize("hang", ["def play(session): time.sleep(60)", "async def play(session): await sleep(60)"])
+@pytest.mark.parametrize(
+    "hang", ["def play(session): time.sleep(9); 1 / 0", "async def play(session): await sleep(9); 1 / 0"]
+)
 def test_a_subject_that_hangs_ends_with_no_outcome(lab, monkeypatch, hang):
     monkeypatch.setattr(branch, "_SECONDS_OF_GRACE", 0.3)
     tested = 'hypotheses=[Fisher("solved", higher="a", lower="b")]'
@@ -68,6 +70,7 @@ def test_a_subject_that_hangs_ends_with_no_outcome(lab, monkeypatch, hang):
     lab.study(f"import time\nfrom asyncio import sleep\n{hang}\nstudy = Study(subject=play, {arms}, {tested})")
     lab.command("run", "trial")
     assert [(row["finished"].lower(), row["limit"]) for row in lab.export()] == [("true", "seconds")] * 2
+    assert lab.journal("a-r0", "by_request")[0]["cause"] == "hang"
     assert lab.command("verify", "trial").status == 0
 
 
