@@ -34,7 +34,11 @@ def is_users(value: FunctionType | type | ModuleType) -> bool:
 
 def is_users_file(place: str) -> bool:
     path = Path(place).resolve()
-    return not (_LIBRARY_FOLDERS.intersection(path.parts) or any(map(path.is_relative_to, _LIBRARIES)))
+    if _LIBRARY_FOLDERS.intersection(path.parts) or any(map(path.is_relative_to, _LIBRARIES)):
+        return False
+    # As `pip install --target` leaves them.
+    folders = (each for each in path.parents if str(each) in sys.path and each != Path.cwd())
+    return not any(next(each.glob("*.dist-info"), None) for each in folders)
 
 
 def namespace_of(value: FunctionType | type | ModuleType) -> Namespace:
@@ -72,12 +76,11 @@ class Definitions:
         for place in reversed(range(len(sources))):
             statements = list(_statements_in(sources[place]))
             if any(name in _bound_by(each) for each in statements):
-                # Calls in other cells mostly look at it. One that hands it a function builds it further.
                 later = {
                     ast.unparse(each): each
                     for tree in sources[place + 1 :]
                     for each in _statements_in(tree)
-                    if _alters(each, name) and _passes_function(each, namespace)
+                    if _alters(each, name) and _builds(each, namespace)
                 }
                 own = [each for each in statements if name in _bound_by(each) or _alters(each, name)]
                 return own + [later[text] for text in sorted(later)]
@@ -86,7 +89,18 @@ class Definitions:
     def _sources(self, namespace: Namespace) -> list[ast.Module]:
         if (file := namespace.get("__file__")) and Path(file).is_file():
             return [self._tree(Path(file).read_bytes().decode(errors="replace"))]
-        return [self._tree(cell) for cell in namespace.get("_ih", ())]  # IPython's history
+        return [self._within_magic(self._tree(cell)) for cell in namespace.get("_ih", ())]  # IPython's history
+
+    def _within_magic(self, cell: ast.Module) -> ast.Module:
+        """IPython makes a string of what follows `%%time` or `%%capture`."""
+        match cell.body:
+            case [
+                ast.Expr(
+                    ast.Call(ast.Attribute(attr="run_cell_magic"), [ast.Constant(magic), _, ast.Constant(str(code))])
+                )
+            ]:
+                return self._tree(code) if magic in ("time", "capture") else cell
+        return cell
 
     def _tree(self, text: str) -> ast.Module:
         if text not in self._trees:
@@ -197,8 +211,13 @@ def _alters(statement: ast.stmt, name: str) -> bool:
     return False
 
 
-def _passes_function(statement: ast.stmt, namespace: Namespace) -> bool:
+def _builds(statement: ast.stmt, namespace: Namespace) -> bool:
+    """Of those that may alter an object. Most calls in other cells only use it."""
     match statement:
+        case ast.Assign():
+            return True
+        case ast.Expr(ast.Call(ast.Attribute(attr=method))) if method.startswith(("add_", "set_", "register")):
+            return True
         case ast.Expr(ast.Call(_, arguments, keywords)):
             given = [*arguments, *(each.value for each in keywords)]
             return any(

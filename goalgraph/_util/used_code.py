@@ -34,6 +34,7 @@ from goalgraph._util.environment import redact
 from goalgraph._util.hashes import digest
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, range, date, time, timedelta, Decimal, Fraction)
+_PLAIN_BASES = ("builtins", "abc", "typing", "pydantic")
 _CHANGING_METHODS = re.compile("add|append(left)?|clear|discard|extend|insert|pop.*|remove|setdefault|update")
 _API_KEY = re.compile("api_?key|authorization|(access|auth|api)_token", re.IGNORECASE)
 _SECRET = re.compile("(key|token|secret|password)$", re.IGNORECASE)
@@ -62,7 +63,7 @@ class _Walk:
         self._texts: dict[str, str] = {}
         self._labels: dict[int, str] = {}
         self._followed: set[tuple[int, str]] = set()
-        self._open: set[int] = set()
+        self._objects: dict[int, tuple[object, str, bool]] = {}  # each is held, so that no other gets its id
         self._modules: dict[int, Namespace] = {}
         self._attributes: set[str] = set()
         self._strings: set[str] = set()
@@ -123,21 +124,23 @@ class _Walk:
             return "<changed by the subject>"
         if isinstance(value, str) and (hidden := _hidden(name, value)):
             return repr(hidden)
-        text = self._text(value)
-        return text if len(text) <= _LONGEST_VALUE else f"[with the SHA-256 {digest(redact(text))}]"
+        return self._text(value)
 
     def _text(self, value: Any) -> str:
         if isinstance(value, str):
             self._strings.add(value)
         if type(value) in _SCALARS or isinstance(value, date):
-            return repr(value)
+            return text if len(text := repr(value)) <= _LONGEST_VALUE else _as_hash(text)
         if id(value) in self._labels:
             return self._labels[id(value)]
-        if id(value) in self._open:
-            return "..."
-        self._open.add(id(value))
-        text = self._code(value) or self._collection(value) or self._object(value)
-        self._open.remove(id(value))
+        if id(value) not in self._objects:
+            self._objects[id(value)], opaque = (value, "...", False), self._opaque
+            text = self._code(value) or self._collection(value) or self._object(value)
+            if len(text) > _LONGEST_VALUE:
+                text = _as_hash(text)
+            self._objects[id(value)] = value, text, self._opaque > opaque
+        _, text, is_opaque = self._objects[id(value)]
+        self._opaque += is_opaque
         return text
 
     def _code(self, value: Any) -> str | None:
@@ -222,7 +225,7 @@ class _Walk:
             if function and is_users(function) and id(function) not in self._labels:
                 is_written = not function.__code__.co_filename.startswith("<") or not name.startswith("__")
                 if is_written or not node:  # a dataclass's own methods follow from its fields
-                    is_in_class = node and function.__code__.co_qualname.startswith(f"{kind.__qualname__}.")
+                    is_in_class = node and function.__qualname__.startswith(f"{kind.__qualname__}.")
                     self._function(function, label if is_in_class else None)
             elif type(member) in _SCALARS and not name.startswith("_") and f".{name}" not in self.changed:
                 line = f"{name} = {self._named(name, member)}"
@@ -265,7 +268,11 @@ class _Walk:
 
 
 def _is_own_object(value: object) -> bool:
-    return is_users(type(value))
+    """Not if it extends a library's class, such as a tool's, whose own state comes and goes."""
+    kind = type(value)
+    return is_users(kind) and all(
+        is_users(base) or base.__module__.partition(".")[0] in _PLAIN_BASES for base in kind.__mro__
+    )
 
 
 def _library_name(value: Any) -> str:
@@ -345,8 +352,12 @@ def _hidden(name: str, value: str) -> str | None:
     if _API_KEY.search(name):
         return "[redacted]"
     if _SECRET.search(name) and redact(value) == value:
-        return f"[with the SHA-256 {digest(value)}]"
+        return _as_hash(value)
     return None
+
+
+def _as_hash(text: str) -> str:
+    return f"[with the SHA-256 {digest(redact(text))}]"
 
 
 def _source(node: ast.AST) -> str:

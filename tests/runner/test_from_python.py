@@ -227,3 +227,15 @@ def test_an_unguarded_script_plays_in_processes_and_importing_us_is_light(lab, s
     ending = textwrap.dedent(ending).replace("assert ", "assert __name__ != '__main__' or ")
     ran = subprocess.run([sys.executable, lab.write("nicely.py", SCRIPT + ending)], capture_output=True, text=True)
     assert (ran.stdout, len(server.requests)) == ("complete False\n", 4), ran.stderr
+
+
+def test_a_library_beside_the_subject_is_not_frozen_and_shared_objects_are_walked_once(lab, script, monkeypatch):
+    lab.write("vendor/kit-1.0.dist-info/METADATA", "")
+    lab.write("vendor/vendored_kit.py", "def tool():\n    return 1\n")
+    monkeypatch.syspath_prepend(lab.path / "vendor")
+    shared = "from vendored_kit import tool\ntree = []\nfor _ in range(60):\n    tree = [tree, tree]\n"
+    script(f"{SCRIPT}{shared}gg.run({STUDY})\n".replace("    return {", "    tool(), len(tree)\n    return {"))
+    record = (lab.folder("nicely") / "registration.md").read_text()
+    assert (
+        "# wording.polite\ndef polite(" in record and "tool = vendored_kit.tool" in record and "def tool" not in record
+    )

@@ -18,9 +18,19 @@ from support.server import seeded_reply
 KEY = "sk-canary-0123456789"
 HELPERS = 'TONE = "calm"\n\ndef tone():\n    return TONE\n\ndef unused():\n    return 1\n'
 CELLS = [
-    "import asyncio, functools, os, string\nfrom dataclasses import dataclass\nimport goalgraph\nimport helpers",
+    "import argparse, asyncio, functools, os, string\nfrom dataclasses import dataclass\nimport goalgraph, helpers",
     'PREFIX = "Answer:"\nSTOPS = {"x", "y", "z"}\nLIMITS = {"words": [3, 4]}\nasked = []\ncount = 0',
     f'template = string.Template("$prefix $word")\nKEY = os.environ["MY_KEY"]\nheaders = dict(api_key="{KEY}-2")',
+    """
+    %%time
+    class Parser(argparse.ArgumentParser): ...
+
+    def shorten(text):
+        return text[:9]
+
+    parser = Parser(prog="p")
+    """,
+    'parser.add_argument("--word", type=shorten)\nparser.set_defaults(word="none")',
     """
     @dataclass
     class Grader:
@@ -52,7 +62,7 @@ CELLS = [
         count += 1
         from late import SUFFIX
         word = session.config.word
-        asked.append((word, STOPS, LIMITS, KEY, headers, globals()["shout"]()))
+        asked.append((parser.format_usage(), word, STOPS, LIMITS, KEY, headers, globals()["shout"]()))
         reply = await session.ask_async("actor", [{"role": "user", "content": prompt(word) + helpers.tone() + SUFFIX}])
         return {"score": double(grader.grade(reply.text))}
     """,
@@ -89,7 +99,7 @@ class Notebook:
             shown.update(message["content"]["data"] if message["msg_type"] == "execute_result" else {})
 
         reply = self.client.execute_interactive(
-            textwrap.dedent(cell), output_hook=show, timeout=120, stop_on_error=False
+            textwrap.dedent(cell).strip(), output_hook=show, timeout=120, stop_on_error=False
         )["content"]
         return shown if reply["status"] == "ok" else {"error": f"{reply['ename']}: {reply['evalue']}"}
 
@@ -139,7 +149,7 @@ def test_the_result_shows_as_the_verdict_table_and_a_restart_changes_nothing(
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path_factory.mktemp("i")))
     restarted = Notebook(tmp_path_factory.mktemp("k"))
     try:
-        restarted.run_all(["x = 1", CELLS[0], *reversed(CELLS[1:-1]), CELLS[-1]])
+        restarted.run_all(["x = 1", CELLS[0], *CELLS[3:-1], *CELLS[1:3], CELLS[-1]])
         refusal = restarted.run(call(server, "seed=1"))["error"]  # which lists every change, and is quicker than a run
     finally:
         restarted.close()
@@ -160,6 +170,8 @@ def test_an_edit_to_what_the_subject_uses_is_a_changed_plan_and_nothing_else_is(
         "prompt": ('end="?"', 'end="!"'),
         "scaled.lambda_.by": ("scaled(2)", "scaled(3)"),
         "shout": ("LOUD", "LOUDER"),
+        "parser": ('word="none"', 'word="any"'),
+        "shorten": ("[:9]", "[:8]"),
         "asked": ("asked = []", "asked = [1]"),
     }
     for name, (old, new) in edits.items():
@@ -168,7 +180,15 @@ def test_an_edit_to_what_the_subject_uses_is_a_changed_plan_and_nothing_else_is(
     harmless = [("count += 1", "count+=1  # one more"), ('"other"', '"another"')]
     notebook.run_all([cell.replace(*harmless[0]).replace(*harmless[1]) for cell in CELLS[1:]])
     lab.write("helpers.py", "# A comment.\n" + HELPERS.replace("return 1", "return 2"))
-    notebook.run_all(["word = text = reply = 5", "template.safe_substitute()", "def unrelated(): ...", call(server)])
+    notebook.run_all(
+        [
+            "word = text = reply = 5",
+            "template.safe_substitute()",
+            "parser.format_help()",
+            "def unrelated(): ...",
+            call(server),
+        ]
+    )
 
     lab.write("helpers.py", HELPERS.replace("return TONE", "return TONE.upper()"))
     assert "helpers.py has changed since tone was imported" in notebook.run(call(server))["error"]
