@@ -57,6 +57,7 @@ class DirectClient:
         self._settings = settings
         self._tell = tell
         self._connections = Connections(route.address, timeout)
+        self._native_provider = native.provider_of(settings)
         self._needs_responses = False
         self._usual = {False: self._start(settings, with_tools=False)}
         self._sends_seed = settings.send_seed and "seed" in route.provider.names
@@ -144,7 +145,7 @@ class DirectClient:
         own = request.native
         if own is None or (own.path == chat.PATH and start.format is not chat):
             return None
-        if not native.takes_whole(request.settings, own.path, with_tools=bool(request.tools)):
+        if not native.takes_whole(request.settings, own.path, self._native_provider, with_tools=bool(request.tools)):
             return None
         headers = {name.lower(): value for name, value in start.headers.items()}
         if betas := [each["anthropic-beta"] for each in (own.headers, headers) if "anthropic-beta" in each]:

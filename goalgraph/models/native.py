@@ -15,11 +15,17 @@ TOOL_PARAMETERS = ("tool_choice", "parallel_tool_calls")
 _ANY_SERVER = ("server", "hosted_vllm")
 
 
-def takes_whole(settings: ModelSettings, path: str, *, with_tools: bool) -> bool:
-    """Whether the model is called in the format that has this path, with these settings."""
+def provider_of(settings: ModelSettings) -> Provider | None:
+    """Whose rules hold for a model that we call ourselves; None for one that runs here, or that litellm calls."""
     if not is_called_directly(settings):
+        return None
+    return speaker_of(settings) if settings.provider == "openai" else PROVIDERS[settings.provider]
+
+
+def takes_whole(settings: ModelSettings, path: str, provider: Provider | None, *, with_tools: bool) -> bool:
+    """Whether the model is called in the format that has this path, with these settings."""
+    if provider is None:
         return False
-    provider = speaker_of(settings) if settings.provider == "openai" else PROVIDERS[settings.provider]
     if provider.name == "anthropic" or path == messages.PATH:
         return provider.name == "anthropic" and path == messages.PATH
     is_needed = responses.is_needed(settings, provider, with_tools=with_tools)

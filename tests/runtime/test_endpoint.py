@@ -277,8 +277,9 @@ def test_a_time_out_that_the_agent_swallows_loses_the_session_and_keeps_the_repl
 
 
 SHARES_A_CLIENT = """
-import asyncio, anthropic, openai
-HTTP = openai.DefaultAsyncHttpxClient()
+import asyncio, anthropic, httpx, openai
+HTTP = httpx.AsyncClient(verify=False)
+OWN = {"http_client": anthropic.DefaultAsyncHttpxClient(verify=False)}
 
 async def play(session):
     with session.endpoint() as model:
@@ -286,7 +287,8 @@ async def play(session):
         usual = {"model": model.name, "messages": [{"role": "user", "content": str(session.replicate)}]}
         chunks = await openai.AsyncOpenAI(**address).chat.completions.create(**usual, stream=True)
         said = "".join([each.choices[0].delta.content or "" async for each in chunks])
-        api = anthropic.AsyncAnthropic(**address).messages
+        await openai.AsyncOpenAI(**address).chat.completions.create(**usual)
+        api = anthropic.AsyncAnthropic(**address | OWN).messages
         others = await asyncio.gather(*(api.create(**usual, max_tokens=9) for _ in range(2)))
     return {"said": said + "".join(each.content[0].text for each in others)}
 

@@ -11,7 +11,7 @@ from goalgraph._util.values import flatten, overlay
 from goalgraph.errors import RunError
 from goalgraph.models.calls import CallError, Fault, Native, Request
 from goalgraph.models.gateway import most_tokens_in
-from goalgraph.models.native import takes_whole
+from goalgraph.models.native import provider_of, takes_whole
 from goalgraph.models.settings import ModelSettings
 from goalgraph.runtime.branch import Branch
 from goalgraph.runtime.endpoint import chat, messages, responses
@@ -64,6 +64,7 @@ class Caller:
         self._host = host
         self._roles = roles
         self._fixed = {role: set_by_study(host.models[role], host.automatic.get(role, ())) for role in roles}
+        self._providers = {role: provider_of(host.models[role]) for role in roles}
         self._calls = 0
         self._checked: set[str] = set()
 
@@ -89,7 +90,9 @@ class Caller:
         model = self._host.models[role]
         settled = settle(prompt, model, self._fixed[role], partial(self._check, role))
         native = None
-        if takes_whole(model.with_parameters(settled.taken), wire.PATH, with_tools=bool(prompt.tools)):
+        if takes_whole(
+            model.with_parameters(settled.taken), wire.PATH, self._providers[role], with_tools=bool(prompt.tools)
+        ):
             native = Native(wire.PATH, overlay(settled.others, prompt.content), settled.spelt, incoming.headers)
         count = body.get("n") or 1
         if type(count) is not int or not 1 <= count <= _MAX_CHOICES:
@@ -214,6 +217,8 @@ def _check_shape(conversation: list[Json]) -> None:
     """Of what the journal's readers rely on."""
     for message in conversation:
         content = message.get("content")
+        if len(message) == 2 and type(content) is str:
+            continue
         texts = [part.get("text", "") for part in content] if isinstance(content, list) else [content or ""]
         texts += [call["function"]["name"] for call in message.get("tool_calls") or () if "custom" not in call]
         if not all(isinstance(text, str) for text in texts):
@@ -222,5 +227,6 @@ def _check_shape(conversation: list[Json]) -> None:
 
 def _record_of(body: Json, answer: Json, asked: Json, fields: Json, headers: Mapping[str, str]) -> Json:
     """What went to the provider, and what came back."""
-    sent = {"body": Pointers({"asked": asked}).shorten(body)} | ({"headers": headers} if headers else {})
+    pointers = Pointers({"asked": asked}, opens=lambda value: value is not body.get("messages"))  # as in most chats
+    sent = {"body": pointers.shorten(body)} | ({"headers": headers} if headers else {})
     return {"sent": sent, "answer": Pointers({"reply": fields["reply"]}).shorten(without(answer, _ECHOED))}

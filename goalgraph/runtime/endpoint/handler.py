@@ -1,4 +1,4 @@
-"""The endpoint's HTTP: the token, the paths, and answers and errors as each SDK expects them."""
+"""What the endpoint does with a request: the token, the paths, and answers and errors as each SDK expects them."""
 
 import hashlib
 import hmac
@@ -8,16 +8,14 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any
 
 from goalgraph.errors import LimitReached
 from goalgraph.runtime.branch import Branch
 from goalgraph.runtime.endpoint import chat, messages, responses
 from goalgraph.runtime.endpoint.calls import Caller, Incoming
+from goalgraph.runtime.endpoint.connection import Connection, Head
 from goalgraph.runtime.endpoint.deliveries import Client, Deliveries
 from goalgraph.runtime.endpoint.prompt import AgentError, Format
 from goalgraph.runtime.guards import Halt
@@ -29,7 +27,8 @@ _PASSED_ON = ("anthropic-beta", "anthropic-version", "openai-beta")
 _ERROR_TYPES = MappingProxyType(
     {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 )
-_LONGEST_LINE = 1024
+_VERSIONS = re.compile("^(/+v1)*/+")
+_JSON = "application/json"
 
 
 @dataclass(frozen=True)
@@ -43,140 +42,105 @@ class Service:
     deliveries: Deliveries
 
 
-class Handler(BaseHTTPRequestHandler):
-    """Creating one serves a connection until it closes."""
-
-    protocol_version = "HTTP/1.1"
-
-    def __init__(self, service: Service, connection: socket.socket) -> None:
-        self._service = service
-        if connection.family == socket.AF_INET:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        super().__init__(connection, ("", 0), None)  # type: ignore[arg-type]
-
-    def do_POST(self) -> None:
-        # A library may keep one async client for all sessions, but a connection belongs to one session's event loop.
-        self.close_connection |= self.headers.get("x-stainless-async") != "false"
-        branch = self._service.branch
-        try:
+def serve(service: Service, own: socket.socket) -> None:
+    """One connection, until it closes."""
+    with own.makefile("rb") as incoming:
+        connection = Connection(own, incoming)
+        while not connection.is_closing:
             try:
-                self._route(self._admitted())
-            except (AgentError, OSError):
+                head = connection.read_head()
+                is_known = _has_token(head, service.token)
+                # It is read before any refusal, or the client would see only a broken connection.
+                data = connection.read_body(head, MAX_BYTES if is_known else 0)
+            except ValueError as error:
+                connection.is_closing = True
+                _send_error(connection, AgentError(f"The request cannot be read: {error}."))
+                return
+            # A library may keep one async client for all sessions, whose pool would then hold a connection that belongs
+            # to another session's event loop. The official SDKs say when they are not async.
+            connection.is_closing |= head.headers.get("x-stainless-async") != "false"
+            if not is_known:
+                _send_error(connection, AgentError("This is not this session's key.", 401, "invalid_api_key"))
+            elif data is None:
+                _send_error(connection, AgentError(f"A request may have at most {MAX_BYTES // 10**6} MB.", 413))
+            else:
+                _respond(service, connection, head, data)
+
+
+def _has_token(head: Head, token: str) -> bool:
+    given = (head.headers.get("authorization", "").partition(" ")[2].strip(), head.headers.get("x-api-key", ""))
+    return any(hmac.compare_digest(each.encode(), token.encode()) for each in given)
+
+
+def _respond(service: Service, connection: Connection, head: Head, data: bytes) -> None:
+    try:
+        try:
+            media_type, text = _route(service, connection, head, data)
+        except AgentError:
+            raise
+        except Exception:
+            with service.branch.unscorable():  # our own failure is no answer of the agent's
                 raise
-            except Exception:
-                with branch.unscorable():  # our own failure is no answer of the agent's
-                    raise
-        except AgentError as error:
-            self._send_error(error)
-        except (Halt, LimitReached) as end:
-            branch.count_refusal()
-            # A provider's own words stay on our side. No SDK or framework retries a 403.
-            why = "it has used what the study allows" if isinstance(end, LimitReached) else "it cannot be completed"
-            self._send_error(AgentError(f"GoalGraph has ended this session: {why}.", 403, "session_ended"))
+    except AgentError as error:
+        _send_error(connection, error)
+    except (Halt, LimitReached) as end:
+        service.branch.count_refusal()
+        # A provider's own words stay on our side. SDKs do not retry a 403.
+        why = "it has used what the study allows" if isinstance(end, LimitReached) else "it cannot be completed"
+        _send_error(connection, AgentError(f"GoalGraph has ended this session: {why}.", 403, "session_ended"))
+    else:
+        connection.send(200, media_type, text)
 
-    do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def _admitted(self) -> bytes:
-        """The request's body. It is read before any refusal, or the client would see only a broken connection."""
-        given = (self.headers.get("authorization", "").partition(" ")[2], self.headers.get("x-api-key", ""))
-        is_known = any(hmac.compare_digest(each.strip().encode(), self._service.token.encode()) for each in given)
-        try:
-            data = self._read_body(MAX_BYTES if is_known else 0)
-        except ValueError:
-            self.close_connection = True
-            raise AgentError("The length of the request's body is not as stated.") from None
-        if not is_known:
-            raise AgentError("This is not the key of this session's endpoint.", 401, "invalid_api_key")
-        if data is None:
-            raise AgentError(f"A request may have at most {MAX_BYTES // 10**6} MB.", 413)
-        return data
-
-    def _read_body(self, most: int) -> bytes | None:
-        """None if it has more than `most` bytes, which are not kept."""
-        is_chunked = "chunked" in self.headers.get("transfer-encoding", "").lower()
-        pieces, size = [], 0
-        while True:
-            stated = self.rfile.readline(_LONGEST_LINE).partition(b";")[0] if is_chunked else None
-            left = length = int(self.headers.get("content-length", 0)) if stated is None else int(stated, 16)
-            while left:
-                if left < 0 or not (piece := self.rfile.read(min(left, 2**20))):
-                    raise ValueError
-                left, size = left - len(piece), size + len(piece)
-                pieces += [piece] if size <= most else []
-            if is_chunked:
-                self.rfile.readline(_LONGEST_LINE)
-            if not (is_chunked and length):
-                return b"".join(pieces) if size <= most else None
-
-    def _route(self, data: bytes) -> None:
-        # Anthropic's SDK adds a /v1 of its own.
-        path = re.sub("^(/+v1)*/+", "/", self.path.partition("?")[0]).rstrip("/")
-        if self.command == "POST" and path in _FORMATS:
-            self._answer(_FORMATS[path], data)
-        elif (self.command, path) == ("POST", "/messages/count_tokens"):
-            self._send_json({"input_tokens": self._service.caller.count_tokens(_parsed(data))})
-        elif (self.command, path) == ("GET", "/models"):
-            roles = self._service.roles
-            ends = {"has_more": False, "first_id": roles[0], "last_id": roles[-1]}
-            self._send_json({"object": "list", "data": list(map(_model_named, roles)), **ends})
-        elif self.command == "GET" and path.startswith("/models/"):
-            self._send_json(_model_named(path.removeprefix("/models/")))
-        else:
-            served = ", ".join(f"/v1{each}" for each in _FORMATS)
-            raise AgentError(f"GoalGraph's endpoint has no {self.command} /v1{path}. It takes POST at {served}.", 404)
-
-    def _answer(self, wire: Format, data: bytes) -> None:
-        body, deliveries, client = _parsed(data), self._service.deliveries, self._client()
-        delivery, is_new = deliveries.claim(wire.PATH.encode() + hashlib.sha256(data).digest(), client)
-        if is_new:
-            headers = {name: self.headers[name] for name in _PASSED_ON if self.headers.get(name, "\n").isprintable()}
-            incoming = Incoming(wire, body, headers, lambda: delivery.tries.append(time.monotonic()))
-            try:
-                delivery.answer.set_result(self._service.caller.answer(incoming))
-            except BaseException as error:
-                delivery.answer.set_exception(error)
-        delivery.answer.exception()  # which waits
-        deliveries.hand_over(delivery, client)
-        answer = delivery.answer.result()
+def _route(service: Service, connection: Connection, head: Head, data: bytes) -> tuple[str, str]:
+    """The answer's media type and text. Anthropic's SDK adds a /v1 of its own to the path."""
+    path, roles = _VERSIONS.sub("/", head.target.partition("?")[0]).rstrip("/"), service.roles
+    if head.method == "POST" and path in _FORMATS:
+        wire, body = _FORMATS[path], _parsed(data)
+        passed_on = {name: value for name, value in head.headers.items() if name in _PASSED_ON and value.isprintable()}
+        answer = _answer(service, Incoming(wire, body, passed_on), data, _client_of(head, connection))
         if body.get("stream"):
-            self._send(200, "text/event-stream", "".join(_event(*each) for each in wire.events_of(answer, body)))
-        else:
-            self._send_json(answer)
+            return "text/event-stream", "".join(_event(*each) for each in wire.events_of(answer, body))
+    elif (head.method, path) == ("POST", "/messages/count_tokens"):
+        answer = {"input_tokens": service.caller.count_tokens(_parsed(data))}
+    elif (head.method, path) == ("GET", "/models"):
+        ends = {"has_more": False, "first_id": roles[0], "last_id": roles[-1]}
+        answer = {"object": "list", "data": list(map(_model_named, roles)), **ends}
+    elif head.method == "GET" and path.startswith("/models/"):
+        answer = _model_named(path.removeprefix("/models/"))
+    else:
+        connection.is_closing |= head.method == "HEAD"  # whose client will not read the body
+        served = ", ".join(f"/v1{each}" for each in _FORMATS)
+        raise AgentError(f"GoalGraph's endpoint has no {head.method} /v1{path}. It takes POST at {served}.", 404)
+    return _JSON, json.dumps(answer)
 
-    def _client(self) -> Client:
-        retries, timeout = 0, float("inf")
-        with suppress(ValueError):
-            retries = int(self.headers.get("x-stainless-retry-count", 0))
-            timeout = float(self.headers.get("x-stainless-read-timeout") or self.headers.get("x-stainless-timeout", ""))
-        return Client(self._has_left, retries, timeout)
 
-    def _has_left(self) -> bool:
+def _answer(service: Service, incoming: Incoming, data: bytes, client: Client) -> Json:
+    delivery, is_new = service.deliveries.claim(incoming.format.PATH.encode() + hashlib.sha256(data).digest(), client)
+    if is_new:
         try:
-            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError)
+            timed = replace(incoming, on_try=lambda: delivery.tries.append(time.monotonic()))
+            delivery.answer.set_result(service.caller.answer(timed))
+        except BaseException as error:
+            delivery.answer.set_exception(error)
+    delivery.answer.exception()  # which waits
+    service.deliveries.hand_over(delivery, client)
+    return delivery.answer.result()
 
-    def _send_error(self, error: AgentError) -> None:
-        """In a form that is both OpenAI's and Anthropic's."""
-        kind = _ERROR_TYPES.get(error.status, "invalid_request_error")
-        details = {"type": kind, "message": str(error), "code": error.code, "param": None}
-        self._send_json({"type": "error", "error": details}, error.status)
 
-    def _send_json(self, value: Json, status: int = 200) -> None:
-        self._send(status, "application/json", json.dumps(value))
+def _client_of(head: Head, connection: Connection) -> Client:
+    headers, retries, timeout = head.headers, 0, float("inf")
+    with suppress(ValueError):
+        retries = int(headers.get("x-stainless-retry-count", 0))
+        timeout = float(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout", ""))
+    return Client(connection.has_left, retries, timeout)
 
-    def _send(self, status: int, media_type: str, text: str) -> None:
-        data = text.encode()
-        head = [f"HTTP/1.1 {status} {HTTPStatus(status).phrase}", f"Content-Type: {media_type}"]
-        head += [
-            f"Content-Length: {len(data)}",
-            "x-should-retry: false",
-            *["Connection: close"] * self.close_connection,
-        ]
-        self.wfile.write("\r\n".join([*head, "", ""]).encode() + data)
+
+def _send_error(connection: Connection, error: AgentError) -> None:
+    """In a form that is both OpenAI's and Anthropic's."""
+    kind = _ERROR_TYPES.get(error.status, "invalid_request_error")
+    details = {"type": kind, "message": str(error), "code": error.code, "param": None}
+    connection.send(error.status, _JSON, json.dumps({"type": "error", "error": details}))
 
 
 def _parsed(data: bytes) -> Json:

@@ -27,6 +27,8 @@ class History:
         seen: Counter[_Key] = Counter()
 
         def recall(message: Json) -> Json:
+            if not self._carried:
+                return {}
             key = (role, text_of(message).strip(), *(call["id"] for call in message.get("tool_calls") or ()))
             seen[key] += 1
             known = self._carried.get(key, [])

@@ -1,19 +1,24 @@
-"""Accepts connections on loopback and on a Unix socket, each in a thread, and leaves none behind when it closes."""
+"""Serves connections on loopback and on a Unix socket, each in a thread, and leaves none behind when it closes."""
 
 import socket
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock, Thread, current_thread
+from threading import Lock, Thread
 
 LOOPBACK = "127.0.0.1"
-# On Linux, closing wakes the thread that accepts. Elsewhere it has to look.
+# On Linux, closing wakes the threads that accept. Elsewhere they have to look.
 _SECONDS_BETWEEN_LOOKS = 0.5
 _BACKLOG = 1024
+_MAX_IDLE = 2
 
 
 class Listener:
-    """`on_error` hears of a failure to accept, as when the process has no descriptors left."""
+    """A thread serves the connection that it accepts, and then accepts again, which is quicker than starting one.
+
+    `on_error` hears of a failure to accept, as when the process has no descriptors left.
+    """
 
     def __init__(
         self, serve: Callable[[socket.socket], object], on_error: Callable[[Exception], None], path: Path | None
@@ -23,61 +28,70 @@ class Listener:
         self._path = path
         self._lock = Lock()
         self._is_closed = False
-        self._threads: dict[socket.socket, Thread] = {}
-        listening = [socket.create_server((LOOPBACK, 0), backlog=_BACKLOG)]
-        self.port: int = listening[0].getsockname()[1]
+        self._threads: list[Thread] = []
+        self._idle: Counter[socket.socket] = Counter()
+        self._connections: set[socket.socket] = set()
+        self._listening = [socket.create_server((LOOPBACK, 0), backlog=_BACKLOG)]
+        self.port: int = self._listening[0].getsockname()[1]
         if path is not None:
             try:
-                listening.append(socket.create_server(str(path), family=socket.AF_UNIX, backlog=_BACKLOG))
+                self._listening.append(socket.create_server(str(path), family=socket.AF_UNIX, backlog=_BACKLOG))
             except OSError as error:
-                listening[0].close()
+                self._listening[0].close()
                 raise ValueError(f"cannot listen at {path}: {error}. Give each session a new, short path") from None
             path.chmod(0o666)  # a container may run as another user. As on loopback, it is the token that admits
-        for each in listening:
-            each.settimeout(_SECONDS_BETWEEN_LOOKS)
-            self._start(each, self._accept)
+        with self._lock:
+            for each in self._listening:
+                each.settimeout(_SECONDS_BETWEEN_LOOKS)
+                self._add_thread(each)
 
     def close(self) -> None:
         """It waits for calls that are under way, since they are paid for."""
         with self._lock:
             was_closed, self._is_closed = self._is_closed, True
-            threads = list(self._threads.values())
-            for each in self._threads:
+            for each in (*self._listening, *self._connections):
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)
         if self._path is not None and not was_closed:
             self._path.unlink(missing_ok=True)
-        for thread in threads:
-            if thread is not current_thread():
-                thread.join()
+        for thread in self._threads:
+            thread.join()
+        for each in self._listening:
+            each.close()
 
-    def _accept(self, listening: socket.socket) -> None:
-        while not self._is_closed:
-            try:
-                connection = listening.accept()[0]
-                connection.settimeout(None)
-                self._start(connection, self._serve)
-            except (TimeoutError, ConnectionError):
-                continue
-            except (OSError, RuntimeError) as error:
-                if not self._is_closed:
-                    self._on_error(error)
-                return
+    def _add_thread(self, listening: socket.socket) -> None:
+        thread = Thread(target=self._work, args=(listening,), daemon=True, name="goalgraph-endpoint")
+        thread.start()
+        self._threads = [*filter(Thread.is_alive, self._threads), thread]
+        self._idle[listening] += 1
 
-    def _start(self, own: socket.socket, work: Callable[[socket.socket], object]) -> None:
-        def run() -> None:
-            try:
-                with suppress(OSError):  # the client has gone
-                    work(own)
-            finally:
-                with self._lock:
-                    del self._threads[own]
-                    own.close()
+    def _work(self, listening: socket.socket) -> None:
+        try:
+            while not self._is_closed:
+                with suppress(TimeoutError, ConnectionError), listening.accept()[0] as connection:
+                    if not self._take(listening, connection):
+                        return
+        except (OSError, RuntimeError) as error:
+            if not self._is_closed:
+                self._on_error(error)
+                with suppress(OSError):  # or its clients would wait for ever
+                    listening.shutdown(socket.SHUT_RDWR)
 
+    def _take(self, listening: socket.socket, connection: socket.socket) -> bool:
+        """Serve it, and say whether this thread is to accept another."""
         with self._lock:
             if self._is_closed:
-                own.close()
-            else:
-                thread = Thread(target=run, daemon=True, name="goalgraph-endpoint")
-                thread.start()
-                self._threads[own] = thread
+                return False
+            self._idle[listening] -= 1
+            if not self._idle[listening]:
+                self._add_thread(listening)
+            self._connections.add(connection)
+        with suppress(OSError):  # the client has gone
+            if connection.gettimeout() is not None:  # the agent's code has set a default
+                connection.settimeout(None)
+            self._serve(connection)
+        with self._lock:
+            self._connections.remove(connection)
+            is_needed = self._idle[listening] < _MAX_IDLE
+            self._idle[listening] += is_needed
+            return is_needed

@@ -12,7 +12,7 @@ from goalgraph.models.calls import CallError, Fault
 from goalgraph.runtime.branch import Branch
 from goalgraph.runtime.endpoint.calls import Caller, Host
 from goalgraph.runtime.endpoint.deliveries import Deliveries
-from goalgraph.runtime.endpoint.handler import Handler, Service
+from goalgraph.runtime.endpoint.handler import Service, serve
 from goalgraph.runtime.endpoint.listener import LOOPBACK, Listener
 from goalgraph.runtime.guards import Halt
 from goalgraph.session import Endpoint
@@ -34,7 +34,7 @@ def open_endpoint(
             raise ValueError(f"there is no model block '{role}' in the settings. {hint(str(role), host.models)}")
         branch.go_by_request(cause, roles=list(roles))
         service = Service(f"sk-goalgraph-{secrets.token_hex(24)}", roles, branch, Caller(host, roles), Deliveries())
-        listener = Listener(partial(Handler, service), partial(_halt, branch), path)
+        listener = Listener(partial(serve, service), partial(_halt, branch), path)
         at_end(listener.close)
     quarantine, origin = branch.live and branch.live.quarantine, f"http://{LOOPBACK}:{listener.port}"
     try:

@@ -5,6 +5,7 @@ data is meant, and with `"as": "json"` a text to be parsed. A dict that has a `$
 """
 
 import json
+from collections.abc import Callable
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -16,13 +17,13 @@ _SHORTEST = 24
 
 
 class Pointers:
-    """`entry` has its images inline, so that they are found."""
+    """`entry` has its images inline, so that they are found. `opens` may spare a look inside a list or a dict."""
 
-    def __init__(self, entry: Json) -> None:
+    def __init__(self, entry: Json, opens: Callable[[Any], bool] = lambda value: True) -> None:
         self._texts: dict[str, Json] = {}
         self._objects: dict[int, Json] = {}
         self._entry = entry  # whose ids must stay its own
-        self._index(entry, [])
+        self._index(entry, [], opens)
 
     def shorten(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -40,7 +41,7 @@ class Pointers:
             short["input"] = pointer | {"as": "json"}
         return short
 
-    def _index(self, value: Any, path: list[str | int]) -> None:
+    def _index(self, value: Any, path: list[str | int], opens: Callable[[Any], bool]) -> None:
         if isinstance(value, str):
             if len(value) >= _SHORTEST:
                 self._texts.setdefault(value, {_AT: path})
@@ -48,8 +49,9 @@ class Pointers:
                     self._texts.setdefault(value.partition(",")[2], {_AT: path, "as": "base64"})
         elif value and isinstance(value, dict | list):
             self._objects.setdefault(id(value), {_AT: path})
-            for name, each in value.items() if isinstance(value, dict) else enumerate(value):
-                self._index(each, [*path, name])
+            if opens(value):
+                for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+                    self._index(each, [*path, name], opens)
 
 
 def in_full(value: Any, entry: Json) -> Any:
