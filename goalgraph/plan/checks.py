@@ -19,7 +19,7 @@ MAX_SESSIONS = 1_000_000
 
 def check_plan(plan: Plan, declaration: Declaration) -> None:
     design = plan.design()
-    _check_columns_named(design, declaration)
+    _check_columns_named(design, declaration, has_limits=plan.has_limits)
     try:
         replace(design, repeated_items=plan.unit == "item").check()  # equal items are averaged, whatever the test
     except ValueError as error:
@@ -48,10 +48,10 @@ def check_arms_named(study: Study) -> None:
             raise BadInputError(f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}")
 
 
-def _check_columns_named(design: Design, declaration: Declaration) -> None:
+def _check_columns_named(design: Design, declaration: Declaration, *, has_limits: bool) -> None:
     if declaration.outcomes is None:
         return  # checked when the first session ends
-    outcomes = {**MEASURED_OUTCOMES, **declaration.outcomes}
+    outcomes = {**MEASURED_OUTCOMES, **({"limit": str} if has_limits else {}), **declaration.outcomes}
     for hypothesis in design.hypotheses:
         _check_metric(hypothesis, outcomes)
     columns = {*outcomes, *declaration.columns, "turn"}
@@ -90,7 +90,7 @@ def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str)
                 f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
             )
     # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
-    recorded = names | turn_columns
+    recorded = names | turn_columns | ({"limit"} if plan.has_limits else set())
     watching = [
         Condition(each["condition"])
         for each in plan.tripwires

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from goalgraph._util.hashes import derive_seed, digest
 from goalgraph._util.values import in_brief, show
 from goalgraph.models.settings import OWN_DEFAULTS, OWN_PROVIDERS
+from goalgraph.runtime.limits import Limits
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph_analysis.conditions import Condition
@@ -24,7 +25,11 @@ MEASURED_OUTCOMES = MappingProxyType(
     | {"tokens_estimated": bool, "cost": float, "refused": bool}
 )
 # The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
-GENERAL_CHECKS = ("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses")
+GENERAL_CHECKS = (
+    *("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses"),
+    *("unused_endpoint", "merged_models"),
+)
+LIMITS = tuple(f"limits.{name}" for name in Limits.model_fields)
 # The parameters whose effect can be seen in replies. Each may be waived as ROLE.PARAMETER.
 THINKING = ("reasoning_effort", "thinking_budget")
 TRACED_PARAMETERS = (*THINKING, "stop", "logprobs", "top_logprobs", "tool_choice", "parallel_tool_calls")
@@ -100,6 +105,10 @@ class Plan(BaseModel):
     @property
     def chain(self) -> bool:
         return self.unit == "chain"
+
+    @property
+    def has_limits(self) -> bool:
+        return any(name in self.settings_of(owner) for owner in (*self.arms, *self.stages) for name in LIMITS)
 
     def model_of(self, arm: str, role: str) -> PlannedModel:
         return PlannedModel(

@@ -13,7 +13,7 @@ from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import prior_of
 from goalgraph.store.records import SessionRecord
-from goalgraph.store.registration import Prior, Registration
+from goalgraph.store.registration import CRASH_FIXED, Prior, Registration
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult
@@ -27,7 +27,7 @@ def analyse_records(
     then, now = unseen.plan, history[-1].plan
     prior = unseen.prior or prior_of(folder, then, unseen.frozen_at)
     stains = list(_stains(prior, changes)) if now.kind == "registered" else []
-    reasons = [*_moves_of_the_bar(unseen, history[-1]), *stains]
+    reasons = [*_moves_of_the_bar(unseen, history[-1]), *_unchecked_edits(history[-1], records), *stains]
     registered, added = _designs(then, now)
     analysis = _analyse(now, replace(registered, exploratory=registered.exploratory or bool(reasons)), records)
     results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
@@ -85,6 +85,17 @@ def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[st
     ):
         if was_moved:
             yield f"{what} was changed once there were data."
+
+
+def _unchecked_edits(latest: Registration, records: Sequence[SessionRecord]) -> Iterator[str]:
+    """An amendment replays each session to show that new code leaves it as it was. These it cannot."""
+    finished = [record for record in records if record.finished]
+    for amendment in latest.amendments if any(record.outside for record in finished) else ():
+        is_of_code = any(each.startswith(("the file ", "the subject's code")) for each in amendment.changes)
+        is_midway = 0 < amendment.sessions_finished < len(finished)
+        if is_of_code and is_midway and not amendment.reason.startswith(CRASH_FIXED):
+            yield "The code was changed midway, and the earlier sessions cannot be replayed to show that they stand."
+            return
 
 
 def _stains(prior: Prior, changes: Sequence[str]) -> Iterator[str]:

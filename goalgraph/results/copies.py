@@ -48,5 +48,8 @@ def _key_of(plan: Plan, unit: Unit) -> str | None:
     calls = [call for call in calls if call.role != "judge"] or calls
     if calls and all(plan.is_greedy(unit[0].assignment.arm, call.role, call.parameters) for call in calls):
         # Sorted, since parallel branches are journalled in the order that they end.
-        return digest(sorted(call.request for call in calls))[:12]
+        requests = sorted(call.request for call in calls)
+        # What looks like a clock or a random id may be what tells two items apart.
+        items = [record.assignment.item_index for record in unit if any(call.is_masked for call in record.calls)]
+        return digest([*requests, *items])[:12]
     return None

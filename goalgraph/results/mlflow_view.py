@@ -31,6 +31,7 @@ MAX_CHILD_RUNS = 500  # each costs MLflow some 40 ms and four files
 _SESSIONS_A_PART = 1_000
 _REGISTRATION, _SYNCED, _LAYOUT = "goalgraph.registration", "goalgraph.copied", "goalgraph.layout"
 _SESSION, _ARM, _NOTE = "goalgraph.session_id", "goalgraph.arm", "mlflow.note.content"
+_SUPERSEDED = "goalgraph.superseded"
 _LONGEST_PARAM = 6000
 # MLflow splits a larger batch, and sends the tags with its first part.
 _MAX_METRICS_WITH_TAGS, _MAX_PARAMS_WITH_TAGS = 800, 100
@@ -76,7 +77,9 @@ class View:
             if assignment.session_id in self._synced:
                 self._playing.remove(assignment)
             elif last_kind(path) == "end":
-                records = [SessionRecord(assignment, tested=self._plan.columns_read())]
+                records = [
+                    SessionRecord(assignment, tested=self._plan.columns_read(), has_limits=self._plan.has_limits)
+                ]
                 update_records(self._folder, self._plan, records)
                 self._sync_session(records[0], tables)
             elif assignment.session_id not in self._runs and (entries := before_damage(read_lines(path))):
@@ -206,9 +209,10 @@ class View:
         assignment, stamp = record.assignment, _stamp([record], tables)
         if stamp == self._synced.get(assignment.session_id):
             return
-        if record.damaged_line and assignment.session_id in self._runs:  # MLflow cannot take its outcomes back
-            self._retire(self._client.get_run(self._runs.pop(assignment.session_id).run_id))
         lines = read_lines(self._folder.journal(assignment.session_id))
+        superseded = sum(entry["kind"] in ("earlier_row", "earlier_attachment") for entry in before_damage(lines))
+        if (record.damaged_line or superseded) and assignment.session_id in self._runs:
+            self._take_back(assignment.session_id, None if record.damaged_line else str(superseded))
         entries = before_damage(lines) or [{"kind": "start", "time": self._frozen}]
         run = self._open_session(assignment, entries)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
@@ -223,9 +227,18 @@ class View:
             params, metrics = {}, []
         # The tag and the status come last, so that a writer killed midway leaves the session to be copied again.
         tags = {"exploratory": show(tables.exploratory), _SYNCED: f"{stamp} {state}"}
+        tags |= {_SUPERSEDED: str(superseded)} if superseded else {}
         self._log(run.run_id, params=params, metrics=metrics, tags=tags)
         self._client.set_terminated(run.run_id, state, milliseconds(entries[-1]["time"]))
         self._synced[assignment.session_id] = stamp
+
+    def _take_back(self, session_id: str, superseded: str | None) -> None:
+        """MLflow cannot delete a metric, so a run that may hold what no longer stands is made anew."""
+        run = self._client.get_run(self._runs[session_id].run_id)
+        is_bare = not (run.data.params or run.data.metrics)
+        if superseded is None or not (is_bare or run.data.tags.get(_SUPERSEDED) == superseded):
+            self._retire(run)
+            del self._runs[session_id]
 
     def _log_artifacts(self, run: Any, turns: Rows, lines: list[Json | None]) -> None:
         columns, rows = turns

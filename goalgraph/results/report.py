@@ -13,6 +13,7 @@ from goalgraph.plan.plan import Plan, cell_of
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, size_in_words
+from goalgraph.results.own_agents import abandonment_cautions, limit_cautions
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, read_bytes, read_lines
@@ -106,6 +107,8 @@ def build_report(
         cautions=[
             *_loss_cautions(plan, records),
             *_crashes(records),
+            *limit_cautions(plan, records),
+            *abandonment_cautions(plan, records),
             *_misfits(records),
             *_clashes(records),
             *_design_cautions(plan),

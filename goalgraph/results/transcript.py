@@ -1,17 +1,28 @@
 """A session's journal as text to read: every prompt, reply and step, in order."""
 
+import shlex
 from collections.abc import Sequence
 from itertools import groupby
 from textwrap import indent
 
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
-from goalgraph.runtime.journal import common_length, read_lines
+from goalgraph.runtime.journal import BY_REQUEST, before_damage, common_length, read_lines
 from goalgraph.runtime.message_files import FOLDER, data_of, reference_to
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph_analysis.report.wording import counted, printable
 
-_LONGEST_ADDRESS = 500
+ABANDONED, EARLIER = "abandoned: paid for in an earlier attempt, and not used", "in an earlier attempt"
+_LONGEST_ADDRESS, _LONGEST_FILE = 500, 4_000
+_ENDINGS = (
+    ("timeout", "ended at its timeout"),
+    ("stop", "ended because the run stopped"),
+    ("failure", "ended because the session had failed"),
+    ("hang", "ended because it hung"),
+    ("output", "ended because it printed too much"),
+    ("signal", "killed from outside"),
+)
 
 
 def transcript_of(folder: Folder, session_id: str) -> str:
@@ -22,42 +33,96 @@ def transcript_of(folder: Folder, session_id: str) -> str:
 
 
 def format_transcript(lines: Sequence[Json | None]) -> str:
-    parts = []
+    entries, parts = before_damage(list(lines)), []
     last_prompts: dict[str, list[Json]] = {}
-    for number, entry in enumerate(lines, 1):
-        if entry is None:
-            parts.append(f"== line {number} of the journal is damaged, so the rest of the session is not shown")
-            break
-        match entry["kind"]:
-            case "call":
-                role = entry["asked"]["role"]
-                parts.append(_call(entry, last_prompts.get(role, [])))
-                last_prompts[role] = entry["asked"]["messages"]
-            case "step":
-                result = (
-                    show(entry["result"])
-                    if "result" in entry
-                    else f"raised {entry['error']['type']}: {entry['error']['message']}"
-                )
-                parts.append(_block(f"== step {entry['asked']['name']}", result))
-            case "row":
-                parts.append(f"---------- end of turn {entry['row']['turn']} ----------")
-            case "failure" | "lost":
-                parts.append(_block(f"== {entry['kind']}", entry["reason"]))
-            case "crash":
-                parts.append(_block("== the subject failed", entry["error"]))
-            case "damage":
-                parts.append(f"== line {entry['line']} was damaged, and the session was played on from here")
-            case "end":
-                parts.append(_block("== outcomes", show(entry["outcomes"])))
-    return "\n\n".join(parts) + "\n"
+    marks = _marks_of_outside_play(entries)
+    for index, entry in enumerate(entries):
+        if entry["kind"] == "call":
+            role = entry["asked"]["role"]
+            parts.append(_call(entry, last_prompts.get(role, [])))
+            last_prompts[role] = entry["asked"]["messages"]
+        else:
+            parts.append(marks[index] if index in marks else _event(entry))
+    if len(entries) < len(lines):
+        parts.append(f"== line {len(entries) + 1} of the journal is damaged, so the rest of the session is not shown")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _marks_of_outside_play(entries: list[Json]) -> dict[int, str]:
+    """By index: where a session began afresh, and the rows written together at its end, which end no turn there."""
+    first = next((index for index, each in enumerate(entries) if each["kind"] == BY_REQUEST), len(entries))
+    starts = [index for index, each in enumerate(entries) if each["kind"] == "start"]
+    marks = {
+        index: f"========== attempt {number}: it starts again, and reuses any reply above that it asks for =========="
+        for number, index in enumerate(starts, 1)
+        if index > first
+    }
+    for index in range(first, len(entries) - 1):
+        if entries[index]["kind"] == entries[index + 1]["kind"] == "row":
+            marks[index] = marks[index + 1] = ""
+    return marks
+
+
+def _event(entry: Json) -> str:
+    kind = entry["kind"].removeprefix("earlier_")
+    earlier = f" ({EARLIER})" * (kind != entry["kind"])
+    match kind:
+        case "step":
+            return _block(f"== step {entry['asked']['name']}", result_of(entry))
+        case "row":
+            return f"---------- end of turn {entry['row']['turn']}{earlier} ----------"
+        case "command":
+            return _command(entry, f"== command{earlier}: {ending_of(entry)}")
+        case "limit":
+            return f"== the session met limits.{entry['name']}{earlier}"
+        case "failure" | "lost":
+            return _block(f"== {kind}", entry["reason"])
+        case "crash":
+            return _block("== the subject failed", entry["error"])
+        case "damage":
+            return f"== line {entry['line']} was damaged, and the session was played on from here"
+    return _block("== outcomes", show(entry["outcomes"])) if kind == "end" else ""
+
+
+def result_of(step: Json) -> str:
+    error = step.get("error")
+    return f"raised {error['type']}: {error['message']}" if error else show(step["result"])
+
+
+def _command(entry: Json, heading: str) -> str:
+    lines = [_block(heading, shlex.join(entry["argv"]))]
+    lines += [_block(f"{name}:", entry[name].rstrip("\n")) for name in ("stdout", "stderr") if entry[name]]
+    for file in entry["files"]:
+        text = file.get("content", {}).get("text", "").rstrip("\n")
+        if len(text) > _LONGEST_FILE:
+            text = f"{text[:_LONGEST_FILE]}\n[the journal has {len(text) - _LONGEST_FILE:,} more characters]"
+        lines.append(_block(f"{change_of(file)}:", text) if text else change_of(file))
+    return "\n".join(lines + [f"and {entry.get('more_files', 0):,} more files"] * ("more_files" in entry))
+
+
+def ending_of(command: Json) -> str:
+    how = dict(_ENDINGS).get(cause := command.get("ended_by", ""), f"ended by {cause}")
+    how = how if cause else f"exit status {command['returncode']}"
+    return f"{how}, after {command.get('seconds', 0):g} s"
+
+
+def change_of(file: Json) -> str:
+    """Of a file that a command changed, on one line."""
+    if "link" in file:
+        about = f" (a link to {file['link']})"
+    elif "bytes" in file:
+        kept = ", not kept" if "content" not in file else ", binary" * ("base64" in file["content"])
+        about = f" ({counted(file['bytes'], 'byte')}{kept})"
+    else:
+        about = ""
+    return printable(f"{file['change']} {file['name']}{about}")
 
 
 def _call(entry: Json, last_prompt: list[Json]) -> str:
     """Leaves out the opening messages that the role's last prompt had too."""
     messages, reply = entry["asked"]["messages"], entry["reply"]
     repeated = min(len(messages) - 1, common_length(messages, last_prompt))
-    lines = [f"== {entry['asked']['role']}: {reply['model']}"]
+    lines = [f"== {entry['asked']['role']}: {reply['model']}" + f" ({ABANDONED})" * bool(entry.get("abandoned"))]
     lines += [_block(f"{name}:", text) for name, text in details_of(entry).items()]
     if repeated:
         lines.append(f"(the first {repeated} of {len(messages)} messages are as in its last call)")
@@ -81,7 +146,9 @@ def details_of(call: Json) -> dict[str, str]:
     cached = among(cached_tokens="cached", cache_write_tokens="written to the cache")
     thought = among(reasoning_tokens="reasoning")
     tokens = f"{reply['input_tokens']:,} in{cached}, {reply['output_tokens']:,} out{thought}"
+    name = call.get("name", role := call["asked"]["role"])
     details = {
+        "asked for": "" if name == role else name,
         "parameters": ", ".join(f"{name}={show(value)}" for name, value in parameters.items()),
         "host": reply.get("host", ""),
         "tokens": tokens if cached or thought else "",

@@ -1,20 +1,23 @@
 """The tripwires that every study gets without asking, and when a dead arm stops a run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 from goalgraph._util.hashes import digest
-from goalgraph.plan.plan import Plan, PlannedModel
+from goalgraph._util.values import show
+from goalgraph.plan.plan import LIMITS, Plan, PlannedModel
 from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import FlawedReplies, State, flaws_of_stages
+from goalgraph.results.own_agents import endpoint_checks
 from goalgraph.results.parameter_traces import parameter_traces
 from goalgraph.results.truncation import find_truncated
 from goalgraph.runtime.session import Assignment
-from goalgraph.store.calls import PromptSize
+from goalgraph.store.calls import Call, PromptSize
 from goalgraph.store.records import ByArm, SessionRecord, finished_by_arm, finished_in
+from goalgraph.store.volatile import masked
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.results import Check, Doubt, TripwireResult
@@ -35,7 +38,7 @@ def check_arms(
     finished = finished_by_arm(plan, records)
     staged = {name: finished.pop(name) for name in plan.stages}
     of_settings = chain(settings_used(plan, finished), parameter_traces(plan, finished, ended=spoils is not None))
-    checks = [*declared_traces(plan, finished), *_one_an_arm(of_settings)]
+    checks = [*declared_traces(plan, finished), *_one_an_arm(of_settings), *endpoint_checks(plan, finished)]
     dead = {check.arm for check in checks if check.state == "tripped"}
     checks += [
         *identical_arms(plan, finished, dead),
@@ -59,7 +62,7 @@ def doubts_about(plan: Plan, records: Sequence[SessionRecord]) -> list[Doubt]:
 
 def _inherited(plan: Plan, finished: ByArm, staged: ByArm) -> Iterator[Check]:
     """Any arm may build on what a stage left, so what spoils a stage spoils them all."""
-    for check in (*flaws_of_stages(plan, staged), *truncation(plan, staged)):
+    for check in (*flaws_of_stages(plan, staged), *truncation(plan, staged), *endpoint_checks(plan, staged)):
         if check.state != "held":
             note = f"in the stage {check.arm}, {check.note}"
             yield from (replace(check, arm=arm, note=note) for arm in finished)
@@ -183,7 +186,9 @@ def settings_used(plan: Plan, finished: ByArm) -> Iterator[Check]:
     found: dict[tuple[str, str], Check] = {}
     for pair in plan.compared_pairs():
         for name in differing_settings({arm: plan.arms[arm] for arm in pair}):
-            if use := _use_of(name, plan, pair):
+            if name in LIMITS:
+                found |= {(name, arm): _met(name, arm, finished[arm]) for arm in pair if name in plan.arms[arm]}
+            elif use := _use_of(name, plan, pair):
                 checks = [in_some(in_every(name, arm, use[0], finished[arm], use[1])) for arm in pair]
                 if any(check.held for check in checks):
                     note = "only the other arm used it"
@@ -192,6 +197,12 @@ def settings_used(plan: Plan, finished: ByArm) -> Iterator[Check]:
                     if (name, check.arm) not in found or check.state == "tripped":
                         found[name, check.arm] = check
     return iter(found.values())
+
+
+def _met(name: str, arm: str, records: list[SessionRecord]) -> Check:
+    """GoalGraph applies a limit itself, and the looser of two is rightly never met."""
+    met = sum(f"limits.{record.limit}" == name for record in records)
+    return Check(name, arm, "a session meets it", len(records), met, "reported")
 
 
 def _use_of(name: str, plan: Plan, pair: tuple[str, str]) -> tuple[str, Callable[[SessionRecord], bool]] | None:
@@ -218,11 +229,24 @@ def identical_arms(plan: Plan, finished: ByArm, dead: Set[str]) -> Iterator[Chec
         differing = differing_settings({arm: plan.arms[arm] for arm in pair})
         by_name = any(record.read_arm for arm in pair for record in finished[arm])
         in_models = any(f"{name.partition('.')[0]}.model" in plan.arms[pair[0]] for name in differing)
+        met = {f"limits.{record.limit}" for arm in pair for record in finished[arm]}
         if not differing and not by_name:
             yield from _alike(plan, finished, pair, "a setting", "")
-        elif not in_models and dead.isdisjoint(pair) and _asked_alike(*(finished[arm] for arm in pair)):
+        elif in_models or not dead.isdisjoint(pair) or not met.isdisjoint(differing):
+            continue
+        elif not _differ_in_what_is_masked(plan, finished, pair, differing) and _asked_alike(
+            *(finished[arm] for arm in pair)
+        ):
             note = "in every block they asked the same; waive this if they differ only in what they do with the replies"
             yield from _alike(plan, finished, pair, "a request", note)
+
+
+def _differ_in_what_is_masked(plan: Plan, finished: ByArm, pair: tuple[str, str], differing: list[str]) -> bool:
+    """Whether a setting could pass for a clock or a random id, so that no request would show its difference."""
+    if not any(call.is_masked for arm in pair for record in finished[arm] for call in record.calls):
+        return False
+    values = ([masked(show(plan.arms[arm].get(name)), None) for arm in pair] for name in differing)
+    return any(first == second for first, second in values)
 
 
 def _alike(plan: Plan, finished: ByArm, pair: tuple[str, str], what: str, note: str) -> Iterator[Check]:
@@ -241,15 +265,22 @@ def _asked_alike(first: list[SessionRecord], second: list[SessionRecord]) -> boo
     theirs = {record.assignment.block_seed: record.calls for record in second}
     pairs = [(each.calls, theirs[seed]) for each in first if (seed := each.assignment.block_seed) in theirs]
     drop = {any(call.drops_carried for record in own for call in record.calls) for own in (first, second)}
+    in_order = all(record.is_ordered for record in (*first, *second))
     return (
         len(drop) == 1
         and any(mine for mine, _ in pairs)
-        and all(
-            len(mine) == len(other)
-            and all(a.request == b.request or a.template == b.template for a, b in zip(mine, other, strict=True))
-            for mine, other in pairs
-        )
+        and all(len(mine) == len(other) and _match(mine, other, in_order=in_order) for mine, other in pairs)
     )
+
+
+def _match(mine: list[Call], other: list[Call], *, in_order: bool) -> bool:
+    if in_order:
+        return all(a.request == b.request or a.template == b.template for a, b in zip(mine, other, strict=True))
+    shared = {call.request for call in mine} & {call.request for call in other}
+    first, second = (
+        Counter(call.request if call.request in shared else call.template for call in own) for own in (mine, other)
+    )
+    return first == second or Counter(call.template for call in mine) == Counter(call.template for call in other)
 
 
 def fall_back_doubts(plan: Plan, finished: ByArm) -> Iterator[Doubt]:

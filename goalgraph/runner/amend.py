@@ -79,6 +79,6 @@ def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str 
         if old.settings_of(arm) != new.settings_of(arm) or not same_place:
             return f"Session {session_id} was played with other settings or items."
         for metric in (each["metric"] for each in new.hypotheses):
-            if record.finished and metric not in record.results():
+            if record.finished and metric not in record.results() and not record.limit:
                 return f"Session {session_id} did not record '{metric}'."
     return None

@@ -35,7 +35,7 @@ from goalgraph.runtime.journal import salvage
 from goalgraph.store.folder import Folder, locked
 from goalgraph.store.logs import log_run, refuse_lost_address
 from goalgraph.store.records import UNJUDGED, SessionRecord, inputs_of, marks_of, read_records, update_records
-from goalgraph.store.registration import amend_command, folder_to_run, read_registration
+from goalgraph.store.registration import CRASH_FIXED, amend_command, folder_to_run, read_registration
 from goalgraph.store.seals import Seals, note
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.wording import counted
@@ -85,7 +85,7 @@ def _registered(folder: Folder, prepared: PreparedStudy) -> tuple[PreparedStudy,
     """The study as it is frozen, and its records. A journal that was damaged before any report goes on from there."""
     records = read_records(folder, read_registration(folder).plan) if folder.registration.exists() else []
     if records and (crash := crash_being_fixed(folder, prepared, records)):
-        amend_plan(folder, prepared, f"The subject had failed with {crash}")
+        amend_plan(folder, prepared, f"{CRASH_FIXED} {crash}")
     registration = register_plan(folder, prepared, records)
     records = records or read_records(folder, registration.plan)
     for record in records:

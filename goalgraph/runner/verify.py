@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,6 +32,13 @@ from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report
 
 _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
+_MAX_NAMED = 20
+_OUTSIDE = (
+    ("run", "run a program"),
+    ("endpoint", "served an agent through an endpoint"),
+    ("folder", "used files in session.folder"),
+    ("hang", "hung until limits.seconds"),
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,7 @@ def check_store(folder: Folder, study: str) -> Iterator[Finding]:
         yield _figures(folder, report)
         yield from _verdicts(report)
         yield _replay(folder, history, records, study)
+        yield from _not_replayed(records)
     except RunError as error:
         yield Finding("reading", "stopped", [str(error)])
     except (KeyError, TypeError, ValueError) as error:
@@ -149,8 +158,27 @@ def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[S
     if faults and not own_faults and history[0].package_sha256 != package_hashes():
         needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
         return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
-    played = wording.counted(sum(record.started and not record.damaged_line for record in records), "session")
+    replayed = [record for record in records if record.started and not record.damaged_line and not record.outside]
+    played = wording.counted(len(replayed), "session")
     return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
+
+
+def _not_replayed(records: Sequence[SessionRecord]) -> Iterator[Finding]:
+    for cause, why in _OUTSIDE:
+        own = [each for each in records if cause == next((name for name, _ in _OUTSIDE if name in each.outside), None)]
+        if not own:
+            continue
+        names = [record.assignment.session_id for record in own]
+        if len(names) > _MAX_NAMED:
+            by_arm, started = (Counter(each.assignment.arm for each in some if each.started) for some in (own, records))
+            whole = [arm for arm, count in by_arm.items() if count == started[arm]]
+            names = [f"all of {arm}" for arm in whole]
+            names += [record.assignment.session_id for record in own if record.assignment.arm not in whole]
+        yield Finding(
+            "not replayed",
+            f"{wording.counted(len(own), 'session')} cannot be replayed, having {why}. The journals' hashes, and the "
+            f"figures from their rows, are checked above. They are: {', '.join(names)}",
+        )
 
 
 def _changed_files(

@@ -284,8 +284,8 @@ def has_data(path: Path) -> bool:
     return any(each and each["kind"] in ("call", "end") for each in read_lines(path))
 
 
-def has_ended(path: Path, before: float) -> bool:
-    return any(each and each["kind"] == "end" and each["time"] < before for each in read_lines(path))
+def has_entry(path: Path, kinds: Sequence[str], before: float) -> bool:
+    return any(each and each["kind"] in kinds and each["time"] < before for each in read_lines(path))
 
 
 def salvage(path: Path) -> None:

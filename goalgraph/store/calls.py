@@ -1,6 +1,6 @@
 """What the tripwires need to know of each call, without keeping its text."""
 
-from collections import Counter
+from collections import Counter, deque
 from hashlib import blake2b
 from itertools import zip_longest
 from math import ceil
@@ -14,6 +14,7 @@ from goalgraph.models.settings import TOOL_MODES
 from goalgraph.plan.plan import THINKING
 from goalgraph.runtime.journal import common_length
 from goalgraph.session import Json, Reply
+from goalgraph.store.volatile import MASK, masked
 
 Flaw = Literal["cut off", "refused", "filtered", "empty", "unusable"]
 # The providers' words for a reply that the model did not end itself.
@@ -27,6 +28,7 @@ _FILTERED = ("content_filter", "safety", "recitation", "sensitive", "guardrail_i
 _OF_ANY_MESSAGE = frozenset({"role", "content", "name", "tool_calls", "tool_call_id"})
 _EMPTY_THOUGHT = 4  # tokens, which a server may count for the tags round no thinking at all
 _CHARACTERS_PER_TOKEN = 4
+_RECENT = 8  # calls, among which one that overlaps with others is taken to have its forerunner
 
 
 class PromptSize(NamedTuple):
@@ -56,6 +58,7 @@ class Call(NamedTuple):
         thinking: The reply's reasoning tokens, estimated from its text where the server gave no count.
         unheeded: The parameters that were in force, and that the reply did not keep to.
         drops_carried: The prompt has an earlier reply without what that carried.
+        is_masked: Its hashes leave out a clock, an id or a temporary path of an outside agent's.
     """
 
     role: str
@@ -72,6 +75,7 @@ class Call(NamedTuple):
     offers_tools: bool
     unheeded: tuple[str, ...]
     drops_carried: bool
+    is_masked: bool
 
     def overrides(self, field: str) -> bool:
         """Whether its own parameters take the place of this setting of its role."""
@@ -94,6 +98,7 @@ class _Message(NamedTuple):
     is_all_text: bool
     drops_carried: bool
     has_own_reasoning: bool
+    is_masked: bool
 
 
 _TEXT, _WORDS, _IS_ALL_TEXT, _HAS_REASONING = map(attrgetter, ("text", "words", "is_all_text", "has_reasoning"))
@@ -110,22 +115,37 @@ class CallReader:
         self._messages: dict[int, _Message] = {}  # by id, which holds while the caller keeps the entries
         self._replies: dict[str, str] = {}
         self._last_reply = ""
-        self._last_prompts: dict[str, tuple[str, list[_Message]]] = {}
+        self._last_prompts: dict[str, tuple[str, list[_Message], int]] = {}
         self._carried: set[str] = set()  # a hash of what each reply carried
         self._carriers: set[str] = set()  # and of the rest of that reply
         self._parameters: dict[str, Json | None] = {}  # by form, so that equal ones are kept once
         self._checked: dict[str, Json] = {}
+        self._is_unordered = self._is_outside = False
+        self._now = 0.0
+        self._masked_forms: dict[str, str] = {}
+        self._recent_replies: deque[str] = deque(maxlen=_RECENT)
+        self._recent_prompts: deque[tuple[str, list[_Message], int]] = deque(maxlen=_RECENT)
+
+    def go_by_request(self, *, is_outside: bool) -> None:
+        """From here on the order of calls means nothing, and nor do the clock and the ids of an outside agent."""
+        self._is_unordered, self._is_outside = True, is_outside
 
     def read(self, entry: Json, reply: Reply) -> Call:
         asked, role = entry["asked"], intern(entry["asked"]["role"])
-        form = _hash(asked | {"messages": None})
+        self._now = entry.get("time", 0)
+        form = exact = _hash(asked | {"messages": None})
+        if self._is_outside:
+            form = self._masked_forms[exact] = self._masked_forms.get(exact) or self._steady(asked | {"messages": None})
         prompt = [self._messages.get(id(each)) or self._read_message(each) for each in asked["messages"]]
         hashes = "".join([each.hash for each in prompt])
         request = question = _hash(form + hashes)
         if parameters := self._parameters.setdefault(form, asked.get("parameters")):
             bare = {name: None if name == "messages" else asked[name] for name in asked if name != "parameters"}
             question = _hash(_hash(bare) + hashes)
-        template = _hash(form + self._masked(prompt, asked["messages"][-1])) if self._replies else request
+        if self._is_unordered:
+            template = _hash(form + self._without_replies(prompt, asked["messages"][-1]))
+        else:
+            template = _hash(form + self._masked(prompt, asked["messages"][-1])) if self._replies else request
         is_counted = not (reply.tokens_estimated or reply.fallback)
         size = self._size(role, form, prompt, reply.input_tokens) if is_counted else None
         self._remember(reply)
@@ -148,11 +168,21 @@ class CallReader:
             offers_tools=bool(asked.get("tools")),
             unheeded=_unheeded(self._checked[form], reply, flaw) if self._checked[form] else (),
             drops_carried=bool(self._carriers) and any(each.drops_carried for each in prompt),
+            is_masked=self._is_outside and (form != exact or any(each.is_masked for each in prompt)),
         )
+
+    def _steady(self, value: object) -> str:
+        """Its hash, without what an outside agent cannot help changing."""
+        if not self._is_outside:
+            return _hash(value)
+        # An escape's letter would pass for the start of the next word.
+        steady = masked(text := repr(value).replace("\\n", "\n").replace("\\t", "\t"), self._now)
+        return _hash(value if steady == text else steady)
 
     def _remember(self, reply: Reply) -> None:
         if reply.text:
             self._last_reply = reply.text
+            self._recent_replies.append(reply.text)
             self._replies.setdefault(reply.text, f"reply {len(self._replies)}")
         if reply.carried:
             said, carried = _split(reply.message)
@@ -166,7 +196,10 @@ class CallReader:
         said, carried = _split(message) if self._carried else (sorted(message.items()), [])
         is_own = bool(carried) and _hash(carried) not in self._carried
         has_reasoning = not _REASONING.isdisjoint(message) or bool(carried)
-        hashed = _hash(said + carried if is_own else said)
+        exact = hashed = _hash(said + carried if is_own else said)
+        if self._is_outside:
+            whole = [*_split(message)[0], *(carried if is_own else ())]
+            exact, hashed = _hash(whole), self._steady(whole)
         self._messages[id(message)] = read = _Message(
             hash=hashed,
             text=text,
@@ -174,8 +207,9 @@ class CallReader:
             is_plain=message.keys() == {"role", "content"} and isinstance(content, str),
             has_reasoning=has_reasoning or "</think>" in text,
             is_all_text=not (has_files or has_reasoning),
-            drops_carried=not carried and hashed in self._carriers,
+            drops_carried=not carried and exact in self._carriers,
             has_own_reasoning=is_own,
+            is_masked=hashed != exact,
         )
         return read
 
@@ -187,11 +221,31 @@ class CallReader:
             masked[-1] = _hash(_split(rest) if self._carried else sorted(rest.items()))
         return "".join(masked)
 
+    def _without_replies(self, prompt: list[_Message], last: Json) -> str:
+        """The same for calls in any order, of which any recent one's reply may be quoted."""
+        hashes = [MASK if each.text in self._replies and not each.has_own_reasoning else each.hash for each in prompt]
+        if hashes[-1] != MASK and isinstance(text := last.get("content"), str):
+            quoted = max((reply for reply in self._recent_replies if reply in text), key=len, default=None)
+            hashes[-1] = self._steady([last["role"], text.split(quoted)]) if quoted else hashes[-1]
+        return "".join(hashes)
+
+    def _growth_among(self, form: str, prompt: list[_Message], last_tokens: int) -> float | None:
+        """Where conversations overlap, a prompt grows from the one that it shares most with, not from the last."""
+        own = {each.hash for each in prompt}
+        alike = [(old, tokens) for its_form, old, tokens in reversed(self._recent_prompts) if its_form == form]
+        old, tokens = max(alike, key=lambda each: sum(one.hash in own for one in each[0]), default=([], 0))
+        growth = _least_growth(old, prompt) if old else None
+        return None if growth is None else growth + tokens - last_tokens
+
     def _size(self, role: str, form: str, prompt: list[_Message], tokens: int) -> PromptSize:
-        last_form, last = self._last_prompts.get(role, (None, []))
-        self._last_prompts[role] = form, prompt
+        last_form, last, last_tokens = self._last_prompts.get(role, (None, [], 0))
         words, characters = sum(map(_WORDS, prompt)), sum(map(len, map(_TEXT, prompt)))
-        growth = _least_growth(last, prompt) if form == last_form else None
+        if self._is_unordered:
+            growth = self._growth_among(form, prompt, last_tokens)
+        else:
+            growth = _least_growth(last, prompt) if form == last_form else None
+        self._last_prompts[role] = form, prompt, tokens
+        self._recent_prompts.append((form, prompt, tokens))
         return PromptSize(words, tokens, characters, len(prompt), growth, all(map(_IS_ALL_TEXT, prompt)))
 
 

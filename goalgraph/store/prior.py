@@ -9,7 +9,7 @@ from functools import cache
 from goalgraph._util.hashes import digest
 from goalgraph.plan.plan import Plan, is_code
 from goalgraph.plan.settings import differing_settings
-from goalgraph.runtime.journal import has_data, has_ended
+from goalgraph.runtime.journal import has_data, has_entry
 from goalgraph.session import Json
 from goalgraph.store.calls import Call
 from goalgraph.store.folder import Folder, studies_in
@@ -168,7 +168,10 @@ def _arms_of(plan: Plan, counts: Callable[[str], bool] = bool) -> dict[str, str]
 
 def _had_real_data(folder: Folder, registration: Registration, before: datetime) -> bool:
     journals = folder.sessions.glob("*.jsonl")
-    return not registration.plan.simulated and any(has_ended(path, before.timestamp()) for path in journals)
+    plan, moment = registration.plan, before.timestamp()
+    # A pilot of one item prints its transcripts, whether or not they end.
+    kinds = ("call", "end") if plan.kind == "pilot" and len(plan.played_items()) == 1 else ("end",)
+    return not plan.simulated and any(has_entry(path, kinds, moment) for path in journals)
 
 
 def _try(

@@ -43,8 +43,12 @@ class SessionRecord:
         hosts: Each (role, model, host) where a router said who served a reply.
         system_fingerprints: Each (role, fingerprint) that a reply had.
         files: The hash of each file that it was the first to read; None for one that it then wrote to.
-        outside: What it used that its journal cannot replay: `endpoint`, `run` or `folder`.
+        outside: What it used that its journal cannot replay: `endpoint`, `run` or `folder`; or `hang`.
+        is_ordered: Its calls are in an order that a replay would repeat.
+        endpoints: Each (cause, roles) with which its latest attempt opened one.
+        model_names: Each (role, name) by which its agent asked an endpoint for a model.
         limit: The one that it met.
+        has_limits: Some arm of its study has one, so every session has that outcome.
         abandoned: What the replies used that it got in an earlier attempt and had no use for. `usage` includes it.
         read: The settings that the subject read, by dotted name; `NAME.*` is a whole block.
         tested: The columns that the plan's verdicts depend on.
@@ -73,7 +77,11 @@ class SessionRecord:
     calls: list[Call] = field(default_factory=list)
     files: dict[str, str | None] = field(default_factory=dict)
     outside: frozenset[str] = frozenset()
+    is_ordered: bool = True
+    endpoints: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
+    model_names: frozenset[tuple[str, str]] = frozenset()
     limit: str | None = None
+    has_limits: bool = False
     abandoned: Usage = field(default_factory=Usage)
     read: tuple[str, ...] = ()
     read_arm: bool = False
@@ -111,7 +119,7 @@ class SessionRecord:
         """The outcomes that every session has."""
         refused = self.usage.refused_replies > 0 and any((c.role, c.flaw) == ("actor", "refused") for c in self.calls)
         measured = {"turns": len(self.rows), **self.usage.columns(), "refused": refused}
-        measured |= {"limit": self.limit} if self.limit else {}
+        measured |= {"limit": self.limit} if self.limit or self.has_limits else {}
         if not self.own_names:
             return measured
         return {f"measured.{name}" if name in self.own_names else name: value for name, value in measured.items()}
@@ -120,8 +128,9 @@ class SessionRecord:
         return beside_measured(self.outcomes or {}, self.measured(), self.tested)
 
     def as_analysed(self) -> Json:
-        """Its row of the table that hypotheses and tripwires read."""
-        return {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
+        """Its row of the table that hypotheses and tripwires read. Having met no limit is no missing value."""
+        row = {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
+        return row | {"limit": ""} if self.has_limits and row["limit"] is None else row
 
 
 def summarise(assignment: Assignment, entries: Sequence[Json | None], settings: Json | None = None) -> SessionRecord:
@@ -152,6 +161,9 @@ def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
             record.salvaged_lines.append(entry["line"])
         case "by_request":
             record.outside |= UNREPEATABLE & {entry["cause"]}
+            record.endpoints |= {(entry["cause"], (*entry["roles"],))} if "roles" in entry else set()
+            record.is_ordered = False
+            calls.go_by_request(is_outside=bool(record.outside))
         case _:
             _follow_attempt(record, entry)
 
@@ -159,7 +171,7 @@ def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
 def _follow_attempt(record: SessionRecord, entry: Json) -> None:
     match entry["kind"]:
         case "start":
-            record.lost, record.crash = False, None
+            record.lost, record.crash, record.endpoints = False, None, frozenset()
         case "limit":
             record.limit = entry["name"]
         case "crash":
@@ -178,6 +190,8 @@ def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
         record.abandoned += Usage.of(reply)
         return
     record.calls.append(calls.read(entry, reply))
+    if "name" in entry:
+        record.model_names |= {(role, entry["name"])}
     if reply.host:
         record.hosts |= {(role, reply.model, reply.host)}
     if reply.system_fingerprint:
@@ -195,7 +209,10 @@ def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecor
 def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
     """One for every assigned session, started or not."""
     tested, unjudged = plan.columns_read(), frozenset(noted(folder, UNJUDGED) or ())
-    records = [SessionRecord(each, tested=tested, unjudged=unjudged) for each in plan.assignments()]
+    has_limits = plan.has_limits
+    records = [
+        SessionRecord(each, tested=tested, unjudged=unjudged, has_limits=has_limits) for each in plan.assignments()
+    ]
     update_records(folder, plan, records)
     return records
 
@@ -216,10 +233,11 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
         data = read_bytes(path := folder.journal(session_id))
         record = summarise(old.assignment, parse_lines(data, path), plan.settings_of(old.assignment.arm))
         record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
+        record.has_limits = old.has_limits
         own_names |= _recorded_by_subject(record.rows, of_tripwires)
         record.rows = [{name: row[name] for name in watched if name in row} for row in record.rows]
         record.outcomes = record.outcomes and {intern(name): value for name, value in record.outcomes.items()}
-        for name in ("columns", "read", "answered_by", "hosts", "system_fingerprints"):
+        for name in ("columns", "read", "answered_by", "hosts", "system_fingerprints", "endpoints", "model_names"):
             setattr(record, name, shared.setdefault(value := getattr(record, name), value))
         if record.damaged_line and seals().is_broken(journal_name(session_id)):
             record.lost, record.attempts = True, float("inf")

@@ -22,6 +22,7 @@ from goalgraph.version import __version__
 REGISTRATION_FORMAT = 1
 _FIRST_NAME = "main"
 ITEMS = "items"
+CRASH_FIXED = "The subject had failed with"  # begins the reason of an amendment that a run made by itself
 
 
 class Amendment(BaseModel):
@@ -163,7 +164,7 @@ def registrations_of(store: Path, study: str) -> dict[Folder, Registration]:
 def folder_to_run(store: Path, plan: Plan, name: str | None) -> Folder:
     """Where this plan runs. An exploratory plan binds nothing: each one gets a folder of its own."""
     if plan.kind != "registered":
-        return Folder(store, plan.study, f"{plan.kind}-{plan.fingerprint[:8]}")
+        return Folder(store, plan.study, name or f"{plan.kind}-{plan.fingerprint[:8]}")
     if name is None:
         found = _all_readable(store, plan.study)
         earlier = {folder.name: each.plan for folder, each in found.items() if each.plan.kind == plan.kind}

@@ -27,6 +27,7 @@ from support.browser import (
     visiting,
 )
 from support.lab import REPO, Lab
+from support.outside import RESUMED
 from support.server import ModelServer, Raw
 
 WIDTH = "picture => picture.decode().then(() => picture.naturalWidth)"
@@ -179,6 +180,22 @@ def test_the_replayed_graph_ends_as_the_one_that_the_agent_saved(app, runs, sess
     shown = app.client().get(f"/studies/trial/main/sessions/{session}/graph?view=Aim graph&turn=8").json()["whole"]
     expected = json.loads(json.dumps(explorer_data(from_graphml(saved.encode(), "saved"))))["whole"]
     assert shown == expected and len(shown["nodes"]) > 4
+
+
+def test_a_command_a_limit_and_an_abandoned_call_are_shown_as_such(page, runs, request):
+    request.addfinalizer(lambda: shutil.rmtree(runs.folder("coder").parent))
+    with chdir(runs.path):
+        runs.study(RESUMED.replace("TEXT", MARKUP), "coder")
+        runs.run(study="coder")
+    page.goto("/studies/coder/main/sessions/a-r0")
+    expect(page.locator("main")).to_contain_text("met limits.calls")
+    expect(page.locator("#commands .badge")).to_have_text(["earlier attempt"])
+    expect(page.locator("#commands")).to_contain_text("added notes.txt")
+    assert_stays_text(page, "#commands")
+    for turn, roles in ((1, ["actor (abandoned)", "actor"]), (2, ["actor"])):
+        button(page, f"Prompts of turn {turn}").click()
+        expect(page.get_by_role("dialog").locator(".call strong")).to_have_text(roles)
+        page.keyboard.press("Escape")
 
 
 def test_a_users_own_subject_with_markup_and_a_lost_session(page):

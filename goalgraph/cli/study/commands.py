@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from goalgraph._util.files import write_whole
-from goalgraph.cli.study.showing import mlflow_line, show_run
+from goalgraph.cli.study.showing import mlflow_line, show_run, show_transcripts
 from goalgraph.errors import BadInputError
 from goalgraph.models.clients import check_model_name
 from goalgraph.plan.compose import parse_overrides, store_path
@@ -33,6 +33,8 @@ _MAX_FAULTS = 20
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.item is not None:
+        return _pilot_item(arguments)
     with redirect_stdout(sys.stderr):  # a study's own prints must not land in the JSON
         finished = run_study(_prepare(arguments), arguments.name)
     return show_run(finished, as_json=arguments.json)
@@ -154,6 +156,18 @@ def mlflow(arguments: Namespace) -> int:
         )
     print(mlflow_line(store, server))
     return int(any(failures))
+
+
+def _pilot_item(arguments: Namespace) -> int:
+    from goalgraph.runner.item_pilot import pilot_item
+
+    if not arguments.pilot:
+        raise BadInputError("--item needs --pilot, since a registered study plays all of its items.")
+    with redirect_stdout(sys.stderr):
+        overrides = {"replicates": "1"} | parse_overrides(arguments.overrides)
+        finished = pilot_item(prepare(load_study(arguments.study), overrides, "pilot"), arguments.item)
+    show_transcripts(finished.folder, sys.stderr if arguments.json else sys.stdout)
+    return show_run(finished, as_json=arguments.json)
 
 
 def _prepare(arguments: Namespace) -> PreparedStudy:

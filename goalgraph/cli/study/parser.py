@@ -22,6 +22,10 @@ def add_study_commands(commands: Commands) -> None:
 
     exploratory = "an exploratory run on other seeds, and on a share of the items that the study then leaves out"
     run = command("run", "register a study if new, run or resume it, and report", pilot=exploratory)
+    one_item = (
+        "with --pilot: play this item once in every arm, and print the transcripts; its id field, or else its index"
+    )
+    run.add_argument("--item", metavar="ID", help=one_item)
     command("plan", "show a study's arms, power, cost and weak points; calls no model")
     command("register", "freeze a study's plan, and write a record of it to commit or post")
     amend = command("amend", "change a frozen plan, on the record", "replicates=10 --reason 'More budget.'")

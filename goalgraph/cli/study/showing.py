@@ -6,10 +6,14 @@ import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 from goalgraph.results.mlflow_writer import failure_of, tracking_uri
+from goalgraph.results.transcript import transcript_of
 from goalgraph.runner.run import Run
+from goalgraph.store.folder import Folder
 from goalgraph.store.records import CRASHED
+from goalgraph.store.registration import read_registration
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.terminal import format_summary
 from goalgraph_analysis.report.wording import printable
@@ -39,6 +43,13 @@ def show_run(finished: Run, *, as_json: bool) -> int:
         lines.append(mlflow_line(folder.store, finished.tracking_uri))
     print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
     return {"complete": 0, "incomplete": 1, "invalid": 3}[report.analysis.status]
+
+
+def show_transcripts(folder: Folder, file: TextIO) -> None:
+    begun = set(folder.session_ids())
+    for each in (each for each in read_registration(folder).plan.assignments() if each.session_id in begun):
+        text = f"########## {each.arm} ({each.session_id}) ##########\n\n{transcript_of(folder, each.session_id)}"
+        print(*map(printable, text.expandtabs(4).split("\n")), sep="\n", file=file)
 
 
 def mlflow_line(store: Path, server: str | None) -> str:

@@ -1,11 +1,21 @@
 """A session's journal, cut into turns."""
 
+import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from goalgraph._util.values import show
 from goalgraph.errors import RunError
-from goalgraph.results.transcript import answer_of, caption_of, details_of, pieces_of
+from goalgraph.results.transcript import (
+    ABANDONED,
+    answer_of,
+    caption_of,
+    change_of,
+    details_of,
+    ending_of,
+    pieces_of,
+    result_of,
+)
 from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal
 from goalgraph.runtime.message_files import STORED_NAME, data_of, decode, reference_to
 from goalgraph.runtime.session import Assignment
@@ -70,9 +80,28 @@ class StoredSession:
             if entry["kind"] in ("call", "step", "failure"):
                 turns[-1].entries.append(entry)
             elif entry["kind"] == "row":
-                turns[-1].row = entry["row"]
-                turns.append(SessionTurn())
+                own = turns[-1].entries
+                end = len(own) if self.record.is_ordered else _end_of_turn(own, entry["row"])
+                turns[-1:] = [SessionTurn(own[:end], entry["row"]), SessionTurn(own[end:])]
         return turns if turns[-1].entries else turns[:-1]
+
+    @cached_property
+    def commands(self) -> list[Json]:
+        return [
+            entry
+            | {
+                "line": shlex.join(entry["argv"]),
+                "ending": ending_of(entry),
+                "is_earlier": entry["kind"] != "command",
+                "files": [(change_of(each), each.get("content", {}).get("text")) for each in entry["files"]],
+            }
+            for entry in self.entries
+            if entry["kind"] in ("command", "earlier_command")
+        ]
+
+    @cached_property
+    def attempts(self) -> int:
+        return sum(entry["kind"] == "start" for entry in self.entries)
 
     def prompts(self, number: int) -> Json:
         if not 1 <= number <= len(self.turns):
@@ -93,22 +122,27 @@ class StoredSession:
         raise NotFoundError(f"The store has no file '{name}'.")
 
 
+def _end_of_turn(entries: list[Json], row: Json) -> int:
+    """An agent's rows may all be written at its end, so each takes only as many calls as it counts."""
+    calls = [at for at, each in enumerate(entries) if each["kind"] == "call" and not each.get("abandoned")]
+    count = row.get("measured.llm_calls", row.get("llm_calls")) or 0
+    return len(entries) if count >= len(calls) else calls[count - 1] + 1 if count else 0
+
+
 def _call(entry: Json, url: str) -> Json:
     about = {name: entry[name] for name in ("branch", "seconds") if name in entry}
     if entry["kind"] == "failure":
         return about | {"role": "failed attempt", "reply": entry["reason"]}
     asked = entry["asked"]
     if entry["kind"] == "step":
-        error = entry.get("error")
-        result = f"raised {error['type']}: {error['message']}" if error else show(entry["result"])
-        return about | {"role": f"step {asked['name']}", "reply": result}
+        return about | {"role": f"step {asked['name']}", "reply": result_of(entry)}
     reply = entry["reply"]
     messages = [_message(each, url) for each in asked["messages"]]
     messages += [{"role": name, "content": show(asked[name])} for name in ("schema", "tools") if asked[name]]
     return about | {
-        "role": asked["role"],
+        "role": asked["role"] + " (abandoned)" * bool(entry.get("abandoned")),
         "model": reply["model"],
-        "details": details_of(entry),
+        "details": details_of(entry) | ({"note": ABANDONED} if entry.get("abandoned") else {}),
         "messages": messages,
         "reasoning": reply["reasoning"],
         "reply": answer_of(reply),
