@@ -161,6 +161,26 @@ def test_a_session_that_is_damaged_later_loses_its_outcomes_and_keeps_its_note(l
     assert (run.info.status, run.data.metrics, run.data.tags["mlflow.note.content"]) == ("FAILED", {}, "Odd.")
 
 
+def test_rows_that_a_new_attempt_supersedes_are_taken_back(lab):
+    lab.study("""
+        def play(session):
+            session.record(place=hash(session.folder) % 10**9)
+            for turn in range(2):
+                session.ask("actor", [{"role": "user", "content": str(session.folder)}])
+
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    lab.run("runner.max_calls=1", expect=1)
+    client = MlflowClient(
+        shlex.split(caught_up(lab).out.splitlines()[-1])[-1].replace("mlruns", str(lab.path / "mlruns"))
+    )
+    lab.run()
+    caught_up(lab)
+    [run] = client.search_runs(["1"], "tags.`goalgraph.session_id` = 'a-r0'")
+    places = [each.value for each in client.get_metric_history(run.info.run_id, "turn.place")]
+    assert places == [float(row["place"]) for row in lab.export("--turns")]
+
+
 def test_a_store_that_is_moved_away_at_once_is_not_made_again(lab):
     lab.study(ASKS_THREE_TIMES)
     lab.run("runner.mlflow=on")
