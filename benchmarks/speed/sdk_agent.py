@@ -3,16 +3,15 @@
 import asyncio
 import ssl
 import sys
-from functools import cache
 
 from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
-_tls = cache(ssl.create_default_context)  # or loading certificates for each client would be most of what is timed
+_TLS = ssl.create_default_context()  # or loading certificates for each client would be most of what is timed
 
 
 async def converse(model: str, session: object, turns: int, **address: str) -> str:
     messages = [{"role": "system", "content": "Be brief."}]
-    async with AsyncOpenAI(http_client=DefaultAsyncHttpxClient(verify=_tls()), **address) as client:  # type: ignore[arg-type]
+    async with AsyncOpenAI(http_client=DefaultAsyncHttpxClient(verify=_TLS), **address) as client:  # type: ignore[arg-type]
         for turn in range(turns):
             messages.append({"role": "user", "content": f"This is turn {turn} of session {session}. Go on."})
             completion = await client.chat.completions.create(model=model, messages=messages)  # type: ignore[arg-type]

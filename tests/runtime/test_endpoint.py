@@ -225,6 +225,22 @@ def test_an_agent_may_shorten_a_prompt_that_is_too_long_but_not_just_give_up(tmp
             played(tmp_path, agent, actor=actor)
 
 
+def test_a_filtered_prompt_is_not_the_agents_to_handle(tmp_path, server, actor):
+    server.respond = lambda body: Raw(400, "content filtering policy") if len(body["messages"]) > 1 else "Yes"
+    with pytest.raises(CallError, match="content filtering"):
+        played(tmp_path, lambda model: [post(model, CHAT, {"messages": HELLO * n}) for n in (2, 1)], actor=actor)
+    assert len(server.requests) == 1
+
+
+def test_a_fallback_of_another_format_answers_in_the_agents(tmp_path, server, actor):
+    server.respond = lambda body: Raw(503, "Down") if body["model"] == "down" else "Yes"
+    first = actor | {"model": "anthropic/down", "fallbacks": [actor], "strict_provider": False}
+    body = {"messages": HELLO, "max_tokens": 9}
+    answer, [call] = played(tmp_path, lambda model: post(model, "/messages", body).json(), actor=first)
+    assert (answer["content"], call["reply"]["fallback"]) == ([{"type": "text", "text": "Yes"}], "openai/x")
+    assert (server.paths, server.requests[1]["max_tokens"]) == (["/v1/messages", f"/v1{CHAT}"], 9)
+
+
 def slowly(server):
     def respond(body):
         number = len(server.requests)
@@ -243,9 +259,10 @@ def test_a_retry_after_a_time_out_is_not_paid_for(tmp_path, server, actor, retri
             client = anthropic.Anthropic(base_url=model.base_url, api_key=model.api_key, timeout=0.2, max_retries=5)
             return client.messages.create(model="x", messages=HELLO, max_tokens=9).content[0].text
         client = client_of(model, timeout=0.2, max_retries=5 * (retries == "openai"))
-        while True:
+        for _ in range(6):
             with suppress(openai.APITimeoutError):
                 return client.create(model="x", messages=HELLO).choices[0].message.content
+        return None
 
     assert (played(tmp_path, agent, actor=actor)[0], len(server.requests)) == ("Reply 1", 1)
 

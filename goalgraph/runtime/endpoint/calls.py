@@ -27,7 +27,12 @@ _OURS_TO_SET = ("model", "stream", "stream_options")
 _ECHOED = ("instructions", "tools")
 _MAX_CHOICES = 128
 _MAX_REHEARSED = 50
-_TOO_LONG = re.compile(r"too long|context|too many tokens|number of tokens|tokens exceed|maximum model|`inputs`")
+# Among the refusals that asking again would repeat, those that a shorter prompt would escape.
+_TOO_LONG = re.compile(
+    "too long|context.?(length|window|limit|size)|too many tokens|number of tokens|tokens exceed|maximum model|`inputs`"
+    "|the model reads|HTTP 413",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
