@@ -7,10 +7,10 @@ import runpy
 import signal
 import subprocess
 import sys
-import textwrap
 from dataclasses import replace
 
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 import goalgraph
 from goalgraph import BadInputError, MannWhitney, RunError, Study
@@ -182,7 +182,7 @@ def test_a_script_is_a_study_file_too(lab, server, script, ending):
     script(text.replace("*[", "'runner.max_cost=null', *[") + "print('and a plot')\n")
     verified = lab.command("verify", "nicely.py")
     assert verified.status == 0 and "4 sessions played again" in verified.out, verified.out
-    assert len(server.requests) == 4
+    assert "2 arms" not in verified.err and len(server.requests) == 4  # a run of its own would describe itself
     lab.write("wording.py", WORDING.replace('"Please"', '"Kindly"'))
     with pytest.raises(BadInputError, match=r"the subject's code: wording\.PLEASE"):
         script(text)
@@ -216,17 +216,19 @@ def test_ctrl_c_is_raised_once_the_run_is_sealed(lab, server):
     assert "hashes: the plan" in lab.command("verify", "quiz").out
 
 
-def test_an_unguarded_script_plays_in_processes_and_importing_us_is_light(lab, server):
-    lab.write("wording.py", WORDING)
-    ending = f"""
-        import sys
-        assert not {{"pandas", "goalgraph.runner.run", "asyncio"}} & set(sys.modules)
-        results = gg.run({STUDY}, *{server.overrides}, "runner.backend=processes", "runner.concurrency=2")
-        print(results.status, "matplotlib" in sys.modules)
-    """
-    ending = textwrap.dedent(ending).replace("assert ", "assert __name__ != '__main__' or ")
-    ran = subprocess.run([sys.executable, lab.write("nicely.py", SCRIPT + ending)], capture_output=True, text=True)
-    assert (ran.stdout, len(server.requests)) == ("complete False\n", 4), ran.stderr
+def test_an_unguarded_script_plays_in_processes(server, script):
+    words = [*server.overrides, "runner.backend=processes", "runner.concurrency=1"]
+    try:
+        assert script(f"{SCRIPT}results = gg.run({STUDY}, *{words})\n")["results"].status == "complete"
+    finally:
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)  # joblib keeps them for the next run
+    assert len(server.requests) == 4
+
+
+def test_importing_us_loads_no_runner():
+    code = "import sys, goalgraph; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pandas", "asyncio", "goalgraph.runner.run", "goalgraph.plan.prepare"}.intersection(loaded)
 
 
 def test_a_library_beside_the_subject_is_not_frozen_and_shared_objects_are_walked_once(lab, script, monkeypatch):

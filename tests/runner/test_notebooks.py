@@ -20,7 +20,7 @@ HELPERS = 'TONE = "calm"\n\ndef tone():\n    return TONE\n\ndef unused():\n    r
 CELLS = [
     "import argparse, asyncio, functools, os, string\nfrom dataclasses import dataclass\nimport goalgraph, helpers",
     'PREFIX = "Answer:"\nSTOPS = {"x", "y", "z"}\nLIMITS = {"words": [3, 4]}\nasked = []\ncount = 0',
-    f'template = string.Template("$prefix $word")\nKEY = os.environ["MY_KEY"]\nheaders = dict(api_key="{KEY}-2")',
+    'template = string.Template("$prefix $word")\nKEY = os.environ["MY_KEY"]\nheaders = dict(api_key="sk-canary-1")',
     """
     %%time
     class Parser(argparse.ArgumentParser): ...
@@ -62,6 +62,7 @@ CELLS = [
         count += 1
         from late import SUFFIX
         word = session.config.word
+        api_key = "sk-canary-2"
         asked.append((parser.format_usage(), word, STOPS, LIMITS, KEY, headers, globals()["shout"]()))
         reply = await session.ask_async("actor", [{"role": "user", "content": prompt(word) + helpers.tone() + SUFFIX}])
         return {"score": double(grader.grade(reply.text))}
@@ -114,6 +115,7 @@ def kernel(tmp_path_factory):
         for name, value in {"MY_KEY": KEY, "IPYTHONDIR": str(folder), "PYTHONHASHSEED": "1"}.items():
             patch.setenv(name, value)
         notebook = Notebook(folder)
+    notebook.run("import goalgraph.results.report")  # or the first run loads it in a second process too
     yield notebook
     notebook.close()
 
@@ -140,7 +142,8 @@ def test_the_result_shows_as_the_verdict_table_and_a_restart_changes_nothing(
     assert "&lt;script&gt;" in page and not re.search("<script|<b>|<style", page) and "tex2jax_ignore" in page
     [plot] = re.findall(r'<img src="data:image/svg\+xml;base64,(.+?)"', page)
     assert b"&lt;b&gt;a" in base64.b64decode(plot)
-    assert not [path for path in lab.path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    assert not [path for path in lab.path.rglob("*") if path.is_file() and b"sk-canary" in path.read_bytes()]
+    assert notebook.run('"matplotlib" in sys.modules')["text/plain"] == "False"
     record = (lab.folder("play") / "registration.md").read_text()
     assert all(text in record for text in ("async def play(", "class Grader:", "PREFIX = 'Answer:'", "TONE = 'calm'"))
 
