@@ -8,7 +8,7 @@ from goalgraph.models.calls import Request
 from goalgraph.models.catalogue import listing_of
 from goalgraph.models.faults import http_error
 from goalgraph.models.formats import schemas
-from goalgraph.models.formats.replies import arguments_in, estimated_usage, is_as_answered, tool_calls_of
+from goalgraph.models.formats.replies import arguments_in, estimated_usage, is_as_answered, refusal_in, tool_calls_of
 from goalgraph.models.parameters import check_names, claude_thinks_by_budget, refuse_parameter
 from goalgraph.models.providers import Provider
 from goalgraph.models.settings import ModelSettings
@@ -154,7 +154,7 @@ def read_reply(message: Json, request: Request) -> Reply:
         reasoning=reasoning,
         tool_calls=tool_calls_of(uses, request),
         finish_reason=ending,
-        refusal=(message.get("stop_details") or {}).get("explanation") or "",
+        refusal=refusal_in((message.get("stop_details") or {}).get("explanation") or "", ending),
         model=str(message.get("model") or request.settings.name),
         carried={"content_blocks": _as_sent(blocks)} if goes_back and (text or uses) else None,
         **(_usage_in(usage) if "input_tokens" in usage else estimated_usage(request, reasoning, text)),

@@ -43,7 +43,7 @@ def arguments_in(given: Any) -> Json | None:
 
 def refusal_in(words: str, ending: str) -> str:
     """A filter has no words of its own, and what it lets through is no answer."""
-    return words or ("filtered by the provider" if ending == "content_filter" else "")
+    return words or ("filtered by the provider" if ending in ("content_filter", "refusal") else "")
 
 
 def is_as_answered(message: Json, text: str, call_ids: list[str]) -> bool:
