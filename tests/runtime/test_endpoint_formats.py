@@ -113,6 +113,45 @@ def test_a_tool_an_image_and_a_schema(tmp_path, provider, actor, agent, streams)
     assert [path.read_bytes() for path in (tmp_path / "files").iterdir()] == [PNG]
 
 
+@pytest.mark.parametrize(("provider", "actor"), MODELS.values(), ids=MODELS, indirect=["provider"])
+def test_a_thread_of_anthropics_is_kept_here_and_sent_in_full(tmp_path, provider, actor):
+    """Its SDK's tool runner starts one unasked, and then sends only each new turn."""
+    answers = [Answer(calls=[("weather", {"town": town})]) for town in ("Bath", "Ely")] + ["Wet."]
+    provider.respond = lambda body: answers.pop(0)
+
+    @anthropic.beta_tool
+    def weather(town: str) -> str:
+        return f"Rain in {town}"
+
+    def agent(model):
+        api = anthropic.Anthropic(base_url=model.base_url, api_key=model.api_key).beta.messages
+        usual = {"model": model.name, "max_tokens": 4000, "messages": HELLO}
+        with pytest.raises(anthropic.NotFoundError, match="no thread"):
+            api.create(**usual, thread={"type": "continue", "previous_message_id": "msg_0"})
+        return api.tool_runner(**usual, system=QUESTION, tools=[weather]).until_done().content[0].text
+
+    result, calls = played(tmp_path, agent, actor=actor)
+    assert (result, provider.refusals, [call.get("dropped") for call in calls]) == ("Wet.", [], [None] * 3)
+    assert [each["role"] for each in calls[2]["asked"]["messages"]] == ["system", "user", *["assistant", "tool"] * 2]
+    last = provider.requests[2]
+    assert len(last["tools"]) == 1 and all(each in json.dumps(last) for each in (QUESTION, "in Bath", "in Ely"))
+
+
+@pytest.mark.parametrize("provider", ["openai"], indirect=True)
+def test_a_message_that_the_sdk_parsed_can_be_sent_back(tmp_path, provider):
+    answers = [Answer(calls=[("Forecast", {"sky": "wet"})]), "Noted."]
+    provider.respond = lambda body: answers.pop(0)
+
+    def agent(model):
+        api = openai.OpenAI(base_url=model.base_url, api_key=model.api_key).chat.completions
+        with api.stream(model=model.name, messages=HELLO, tools=[openai.pydantic_function_tool(Forecast)]) as stream:
+            said = stream.get_final_completion().choices[0].message
+        result = {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "Done"}
+        return api.create(model=model.name, messages=[*HELLO, said, result]).choices[0].message.content
+
+    assert (played(tmp_path, agent, actor=MODELS["chat"][1])[0], provider.refusals) == ("Noted.", [])
+
+
 MARKED = {"type": "text", "text": QUESTION, "cache_control": {"type": "ephemeral"}}
 WHOLE = {
     "/chat/completions": (

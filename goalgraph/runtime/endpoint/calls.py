@@ -108,6 +108,8 @@ class Caller:
         noted = {"name": name, **self._changes(role, settled, is_whole=native is not None)}
         entries = [self._call(incoming, role, prompt, settled, native, noted) for _ in range(count)]
         answer = self._answer_in(entries, wire, body, role)
+        if wire is messages and incoming.body.get("thread"):
+            self._host.history.add_to_thread(body, answer)
         if wire is responses:
             self._host.history.add_response(body, answer)
             echoed = {name: incoming.body.get(name) for name in ("previous_response_id", *_ECHOED)}
@@ -118,6 +120,7 @@ class Caller:
         history = self._host.history
         try:
             body = history.spelt_out(body) if wire is responses else body
+            body = history.unthreaded(body) if wire is messages else body
             prompt = wire.read(without(body, _OURS_TO_SET), history.recall_for(role))
             if not prompt.messages:
                 raise AgentError("The request has no messages.")

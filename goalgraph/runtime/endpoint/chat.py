@@ -24,13 +24,13 @@ _SAME = (
 )
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _ENDINGS = ("stop", "length", "tool_calls", "content_filter")
-_OF_OPENAI_ALONE = ("annotations", "audio", "function_call", "parsed")
+_OF_OPENAI_ALONE = ("audio", "function_call")
 
 
 def read(body: Json, recall: Recall) -> Prompt:
     if not all(each["role"] in _ROLES for each in body["messages"]):
         raise AgentError(f"A message's role is one of {', '.join(_ROLES)}.")
-    messages = [with_carried(each, recall(each)) if each["role"] == "assistant" else each for each in body["messages"]]
+    messages = [_read_assistants(each, recall) if each["role"] == "assistant" else each for each in body["messages"]]
     tools, form = body.get("tools") or [], body.get("response_format") or {}
     schema = form["json_schema"].get("schema") if form.get("type") == "json_schema" else None
     return Prompt(
@@ -43,6 +43,14 @@ def read(body: Json, recall: Recall) -> Prompt:
         untranslatable=[f"a tool of the type {tool['type']}" for tool in tools if "function" not in tool]
         + ["`functions`, which `tools` replaced"] * bool(body.get("functions")),
     )
+
+
+def _read_assistants(message: Json, recall: Recall) -> Json:
+    """Without the fields of a reply that a request has not, such as those that the SDK adds when it parses one."""
+    own = without(message, ["parsed", "annotations"])
+    if calls := own.get("tool_calls"):
+        own["tool_calls"] = [without(call, ["index", "function.parsed_arguments"]) for call in calls]
+    return with_carried(own, recall(own))
 
 
 def _parameters(body: Json) -> list[Parameter]:
@@ -59,8 +67,6 @@ def for_any_model(message: Json) -> Json:
     """Without the nulls and the notes that OpenAI's SDK leaves in a message."""
     kept = {name: value for name, value in message.items() if value and name not in _OF_OPENAI_ALONE}
     role = "system" if message["role"] == "developer" else message["role"]
-    if calls := kept.get("tool_calls"):
-        kept["tool_calls"] = [without(call, ["index", "function.parsed_arguments"]) for call in calls]
     return {"role": role, "content": ""} | kept | {"role": role}
 
 

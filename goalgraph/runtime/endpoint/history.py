@@ -1,4 +1,4 @@
-"""What a session's earlier replies left with us: what their providers need back, and responses to continue from."""
+"""What a session's earlier replies left with us: what their providers need back, and what to continue from."""
 
 from collections import Counter, defaultdict
 
@@ -17,6 +17,7 @@ class History:
         self._carried: defaultdict[_Key, list[Json]] = defaultdict(list)
         self._conversations: dict[str, list[Json]] = {}
         self._items: dict[str, Json] = {}
+        self._threads: dict[str, Json] = {}
 
     def add_reply(self, role: str, reply: Reply) -> None:
         if reply.carried:
@@ -52,3 +53,19 @@ class History:
         except KeyError as error:
             raise AgentError(f"This session was given no {error}.", code="previous_response_not_found") from None
         return without(body, ["previous_response_id"]) | {"input": [*earlier, *own]}
+
+    def add_to_thread(self, body: Json, message: Json) -> None:
+        """`body` is unthreaded. A thread keeps the system prompt and the tools that it began with."""
+        said = [{name: value for name, value in block.items() if value is not None} for block in message["content"]]
+        turns = [*body["messages"], *[{"role": "assistant", "content": said}] * bool(said)]
+        self._threads[message["id"]] = {name: body[name] for name in ("system", "tools") if name in body}
+        self._threads[message["id"]]["messages"] = turns
+
+    def unthreaded(self, body: Json) -> Json:
+        """Likewise for Messages, where a thread's later requests hold only their new turns."""
+        thread, own = body.get("thread"), without(body, ["thread"])
+        if not thread or thread["type"] != "continue":
+            return own
+        if (earlier := self._threads.get(previous := thread["previous_message_id"])) is None:
+            raise AgentError(f"This session has no thread that ends in {previous!r}.", 404, "thread_not_found")
+        return earlier | own | {"messages": [*earlier["messages"], *own["messages"]]}
