@@ -17,7 +17,7 @@ def play(session):
     return {"solved": str(a * b) in reply.text.replace(",", "")}
 
 study = Study(
-    subject=play, items=[(317 + 41 * n, 853 - 29 * n) for n in range(12)], base={"actor.max_tokens": 400},
+    subject=play, items=[(317 + 41 * n, 853 - 29 * n) for n in range(12)],
     arms={"bare": {"calculator": False}, "tool": {"calculator": True}},
     hypotheses=[Fisher("solved", higher="tool", lower="bare")],
     tripwires=[Tripwire("used_tool", arm="tool", at_least=0.5)],

@@ -48,6 +48,7 @@ class Reply:
         refusal: The words in which the model or its provider declined, if any.
         logprobs: With `logprobs` on, each token's `token`, `logprob` and `top_logprobs`.
         model: The model that answered, as its server names it.
+        api: `responses` where OpenAI's Responses API gave it, which takes no seed.
         host: Who served it, where the provider is a router.
         system_fingerprint: The provider's mark of the configuration that served it.
         fallback: The fall-back that answered, as the settings name it; empty when the planned model did.
@@ -72,6 +73,7 @@ class Reply:
     fallback: str = ""
     refusal: str = ""
     logprobs: list[Json] | None = None
+    api: str = ""
     host: str = ""
     system_fingerprint: str = ""
     cached_tokens: int = 0

@@ -10,13 +10,12 @@ from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 from urllib.parse import quote
 
-from goalgraph._util.environment import redact
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.direct import DirectClient, Outgoing
 from goalgraph.models.faults import http_error, reading
 from goalgraph.models.formats import chat, messages, responses
 from goalgraph.models.http import Connections
-from goalgraph.models.keys import extra_headers, is_at_home, secrets_of
+from goalgraph.models.keys import LONGEST_REASON, fit_to_show, is_at_home
 from goalgraph.models.prices import price_of
 from goalgraph.models.providers import is_called_directly, route_to
 from goalgraph.models.settings import ModelSettings
@@ -25,7 +24,6 @@ from goalgraph.session import Json, Reply
 SHARE_OF_PRICE = 0.5
 # Of one batch. OpenAI takes 50,000 requests and 200 MB, and Anthropic more; but a batch is put together in memory.
 MOST_REQUESTS, MOST_BYTES = 50_000, 100_000_000
-_LONGEST_REASON = 500
 _FORMATS = MappingProxyType({each.PATH: each for each in (chat, messages, responses)})
 _QUEUE_LIMIT = re.compile(r"Limit: ([\d,]+) enqueued tokens")
 _STATUS_OF_ERROR = MappingProxyType(
@@ -92,8 +90,7 @@ class BatchApi(ABC):
         route = route_to(settings)
         self._client = DirectClient(settings, route, timeout)
         self._connections = Connections(route.address, timeout)
-        own = extra_headers(settings)
-        self._headers = {k: v for k, v in route.headers.items() if k.lower() not in map(str.lower, own)} | own
+        self._headers = route.headers_for(settings)
 
     def outgoing(self, request: Request) -> Outgoing:
         return self._client.outgoing(replace(request, settings=self.settings.with_parameters(request.parameters)))
@@ -136,11 +133,11 @@ class BatchApi(ABC):
             response = self._connections.send(path, self._headers, into=file)
             if response.status != 200:
                 file.seek(start)
-                raise _failure(response.status, file.read(_LONGEST_REASON).decode(errors="replace"))
+                raise _failure(response.status, file.read(LONGEST_REASON).decode(errors="replace"))
             file.write(b"\n")
         starts, at = dict[str, int](), file.seek(0)
         for line in file:
-            with reading(line[:_LONGEST_REASON]):
+            with reading(line[:LONGEST_REASON]):
                 starts |= {json.loads(line)["custom_id"]: at} if line.strip() else {}
             at += len(line)
         if len(starts) < status.answered:
@@ -158,10 +155,8 @@ class BatchApi(ABC):
         reply = Outgoing(_FORMATS[endpoint], {}, {}).read(answer, request)
         return replace(reply, cost=SHARE_OF_PRICE * self.price.of_reply(reply)) if self.price else reply
 
-    def in_words(self, failure: object) -> str:
-        """Fit to be shown and journalled."""
-        reason = redact(f"{self.settings.model}: {failure}", *secrets_of(self.settings))
-        return " ".join(reason.split())[:_LONGEST_REASON]
+    def in_words(self, failure: object, parameters: Json | None = None) -> str:
+        return fit_to_show(failure, self.settings.with_parameters(parameters))
 
     def _get(self, path: str) -> Any:
         response = self._connections.send(path, self._headers)

@@ -11,6 +11,7 @@ from goalgraph.models.calls import Client
 from goalgraph.models.catalogue import listing_of
 from goalgraph.models.keys import is_at_home, is_at_openrouter, redirections
 from goalgraph.models.openrouter import PinnedClient, Pins
+from goalgraph.models.parameters import check_model, check_names
 from goalgraph.models.providers import PROVIDERS, is_called_directly, route_to
 from goalgraph.models.scripted import ScriptedClient
 from goalgraph.models.settings import ModelSettings
@@ -106,7 +107,14 @@ def note_of_retirement(settings: ModelSettings) -> str | None:
 
 
 def check_model_name(settings: ModelSettings) -> None:
-    """Refuse a mistyped provider or stand-in. Unlike `Clients.open`, this needs no key and loads no weights."""
+    """Refuse a mistyped provider, or a parameter that its model lacks. This needs no key and loads no weights."""
+    if (
+        len(settings.line_up()) == 1
+        and is_called_directly(settings)
+        and not (settings.api_base or redirections(settings))
+    ):
+        check_names(settings, PROVIDERS[settings.provider].names)
+        check_model(settings)
     for each in settings.line_up():
         if each.provider == "scripted":
             ScriptedClient(each)

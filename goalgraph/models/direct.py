@@ -4,20 +4,21 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
-from goalgraph._util.values import overlay
+from goalgraph._util.values import flatten, overlay
 from goalgraph.errors import BadInputError
 from goalgraph.models import native
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.faults import http_error, reading
 from goalgraph.models.formats import chat, messages, responses
 from goalgraph.models.http import Connections, Response, encoded
-from goalgraph.models.keys import extra_headers, is_at_home
+from goalgraph.models.keys import is_at_home
 from goalgraph.models.parameters import check_model, refuse_parameter
 from goalgraph.models.providers import Provider, Route
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply
 
 _FORMATS = (chat, messages, responses)
+_FOR_TOOLS = ("tool_choice", "parallel_tool_calls")
 _NAMES_THE_SEED = re.compile(r"HTTP 4(00|22):.*\bseed\b", re.DOTALL)
 _NAMES_THE_LIMIT = re.compile(r"HTTP 400:.*\bmax_completion_tokens\b", re.DOTALL)
 _NAMES_THE_OTHER_API = re.compile(r"HTTP 40[04]:.*(use|supported in) /?v1/responses", re.DOTALL)
@@ -93,7 +94,11 @@ class DirectClient:
 
     def outgoing(self, request: Request) -> Outgoing:
         """Raises CallError for a parameter or a message that cannot be sent."""
-        settings, with_tools, provider = request.settings, bool(request.tools), self.route.provider
+        settings, provider = request.settings, self.route.provider
+        # A conversation that has had tools stays with its API, or its reasoning could not go back.
+        with_tools = bool(request.tools) or (
+            provider.name != "anthropic" and any(len(each) > 2 and "output_items" in each for each in request.messages)
+        )
         try:
             if settings is not self._settings and settings != self._settings:
                 start = self._start(settings, with_tools=with_tools)
@@ -105,6 +110,8 @@ class DirectClient:
                 start, body = whole, whole.body
             else:
                 body = overlay(start.body, start.format.body_of(request, provider))
+                if with_tools and not request.tools:
+                    body = {name: value for name, value in body.items() if name not in _FOR_TOOLS}
         except BadInputError as error:
             raise CallError(str(error).removeprefix(f"{settings.model} "), Fault.FATAL) from None
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -130,7 +137,7 @@ class DirectClient:
             return response
         text = response.text
         if response.status == 404 and self._settings.api_base:
-            text = f"from {self.route.address}{path} (an api_base often ends in /v1): {text}"
+            text = f"from {self._connections.shown}{path} (an api_base often ends in /v1): {text}"
         raise http_error(response.status, text, response.headers, keyless=self.route.key is None)
 
     def _ask(self, outgoing: Outgoing, request: Request) -> Reply:
@@ -166,10 +173,16 @@ class DirectClient:
                 raise refuse_parameter(settings, "api")
             wire = messages
         fields = wire.fields_of(settings, provider, with_tools=with_tools)
+        if settings.extra_body:
+            unset = settings.model_copy(update=dict.fromkeys(settings.given()))
+            ours = flatten(wire.fields_of(unset, provider, with_tools=with_tools))
+            for name, value in flatten(fields).items():
+                if name in flatten(settings.extra_body) and ours.get(name, ...) != value:
+                    raise BadInputError(
+                        f"{settings.model} gets {name} from one of its settings, which extra_body would undo. Drop one."
+                    )
         body = overlay({"model": settings.name}, fields, settings.extra_body or {})
-        own = extra_headers(settings)
-        replaced = {name.lower() for name in own}
-        return Outgoing(wire, body, {k: v for k, v in self.route.headers.items() if k.lower() not in replaced} | own)
+        return Outgoing(wire, body, self.route.headers_for(settings))
 
     def _tell_of_no_seed(self) -> None:
         self._tell(f"{self._settings.model} takes no seed, so only the journal can reproduce its replies.")

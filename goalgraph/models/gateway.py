@@ -12,15 +12,23 @@ from random import Random
 from threading import Event
 from types import MappingProxyType
 
-from goalgraph._util.environment import redact, stop_calls_home
+from goalgraph._util.environment import stop_calls_home
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.budget import Budget
 from goalgraph.models.calls import CallError, Client, Fault, KeylessError, Request, StoppedError, text_of
 from goalgraph.models.clients import Clients, Tell, check_model_name
 from goalgraph.models.embeddings import Embedder
-from goalgraph.models.keys import how_to_send_a_key, secrets_of
+from goalgraph.models.keys import fit_to_show, how_to_send_a_key
 from goalgraph.models.openrouter import Pins
-from goalgraph.models.prices import Price, first_price_to_hold, longest_reply, price_of, price_shown_by, stated_price
+from goalgraph.models.prices import (
+    Price,
+    assumed_price,
+    first_price_to_hold,
+    longest_reply,
+    price_of,
+    price_shown_by,
+    stated_price,
+)
 from goalgraph.models.settings import ModelSettings
 from goalgraph.models.traffic import (
     LONGEST_OUTAGE_MINUTES,
@@ -42,7 +50,6 @@ USUAL_RETRIES = 4
 MAY_PASS = (Fault.PASSING, Fault.BUSY, Fault.UNREACHABLE)
 _LONGEST_WAIT = 300.0
 _LONGEST_SILENT_WAIT = 30.0
-_LONGEST_REASON = 500
 _SECONDS_OUT_OF_FAVOUR = 60
 # The fewest tokens that OpenAI takes.
 _BRIEF = MappingProxyType({"max_tokens": 16, "thinking_budget": None, "reasoning_effort": None})
@@ -72,6 +79,11 @@ class Gateway:
         """Check or load a model and its fall-backs without calling them. Raises BadInputError if none can be used."""
         if settings in self._line_ups:
             return
+        if assumed := assumed_price(settings):
+            tell(
+                f"{settings.model} has no listed price, so the cap takes it to cost ${1e6 * assumed.input:g} a million "
+                f"tokens in and ${1e6 * assumed.output:g} out. Check its name, or give input_price and output_price."
+            )
         if settings.fallbacks and settings.strict_provider:
             tell(f"The fall-backs of {settings.model} are not used, because strict_provider is on.")
         line_up, clients, refusals = settings.line_up(), [], []
@@ -111,7 +123,7 @@ class Gateway:
         try:
             return (reply := call.complete())
         finally:
-            self.budget.settle(most, reply)
+            self.budget.settle(most, reply and _as_counted(reply, call.clients))
 
     def check(self, settings: ModelSettings, parameters: Json) -> None:
         """Raise BadInputError if the model or one of its fall-backs does not take these parameters of a call."""
@@ -188,8 +200,7 @@ class RetryingClient:
         try:
             return self._priced(self._call(self._as_own(request), stopping))
         except CallError as error:
-            reason = " ".join(redact(f"{self.settings.model}: {error}", *secrets_of(self.settings)).split())
-            reason = reason[:_LONGEST_REASON]
+            reason = fit_to_show(error, self.settings.with_parameters(request.parameters))
             if isinstance(error, KeylessError):
                 reason += " " + how_to_send_a_key(
                     request.role or "actor", is_fallback=request.settings != self.settings
@@ -319,6 +330,13 @@ def tokens_to_hold(longest_possible: int, longest_so_far: int | None) -> int:
     if longest_so_far is None:
         return longest_possible
     return min(longest_possible, max(_LEAST_HELD, _TIMES_THE_LONGEST * longest_so_far))
+
+
+def _as_counted(reply: Reply, clients: list[RetryingClient]) -> Reply:
+    """With the cost that the cap takes it to have."""
+    if reply.cost is None and (price := next(filter(None, (assumed_price(each.settings) for each in clients)), None)):
+        return replace(reply, cost=price.of_reply(reply))
+    return reply
 
 
 def _most_cost(request: Request, clients: list[RetryingClient]) -> float:

@@ -44,7 +44,9 @@ class Connections:
     """To one server, for any number of threads. No redirection is followed, so a key goes nowhere else."""
 
     def __init__(self, address: str, timeout: float) -> None:
-        self.address = address
+        self._address = address
+        parts = urlsplit(address)  # which, from the environment, may hold a password
+        self.shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._timeout = timeout
         self._idle: list[pycurl.Curl] = []
         self._successes = 0
@@ -63,7 +65,7 @@ class Connections:
     ) -> Response:
         """POST `body`, or with none GET. A long answer can go `into` a file. Raises CallError if no whole one comes."""
         curl, lines = self._take(), list[bytes]()
-        curl.setopt(pycurl.URL, (self.address + path).encode())
+        curl.setopt(pycurl.URL, (self._address + path).encode())
         curl.setopt(pycurl.HTTPHEADER, ["Expect:", *(f"{name}: {value}" for name, value in headers.items())])
         # Only an error's headers are of use, and reading each makes this thread wait for the interpreter.
         if is_reading_headers := self._successes < _SUCCESSES_TO_TRUST:
@@ -108,10 +110,10 @@ class Connections:
                 "cannot reach the proxy that HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names", Fault.UNREACHABLE
             )
         if code in _UNREACHABLE or (code == pycurl.E_OPERATION_TIMEDOUT and not is_sent):
-            return CallError(f"cannot connect to {self.address}: {reason}", Fault.UNREACHABLE)
+            return CallError(f"cannot connect to {self.shown}: {reason}", Fault.UNREACHABLE)
         if code == pycurl.E_OPERATION_TIMEDOUT:
             reason = f"it was not complete after {self._timeout:g} s. If it needs longer, raise runner.timeout."
-        return CallError(f"no answer from {self.address}: {reason}", Fault.PASSING)
+        return CallError(f"no answer from {self.shown}: {reason}", Fault.PASSING)
 
 
 def encoded(body: Mapping[str, Any]) -> bytes:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from urllib.parse import urlsplit
 
-from goalgraph._util.environment import SHORTEST_KEY
+from goalgraph._util.environment import SHORTEST_KEY, redact
 from goalgraph.errors import BadInputError
 from goalgraph.models.parameters import refuse_parameter
 from goalgraph.models.settings import VARIABLE, Connection, ModelSettings
@@ -41,6 +41,7 @@ _ADDRESS_VARIABLES = MappingProxyType(
     {"azure": ("AZURE_OPENAI_ENDPOINT",), "gemini": ("GOOGLE_GEMINI_BASE_URL",), "together_ai": ("TOGETHER_BASE_URL",)}
 )
 _OTHER_KEYS = "CO_API_KEY|HF_TOKEN|AWS_SECRET_ACCESS_KEY|AWS_BEARER_TOKEN_BEDROCK"
+LONGEST_REASON = 500
 _LOG_IN = 'python -c "from litellm.llms.chatgpt.authenticator import Authenticator; Authenticator().get_access_token()"'
 
 
@@ -119,6 +120,12 @@ def provider_keys(models: Iterable[ModelSettings]) -> set[str]:
     keys = [value.strip() for name, value in os.environ.items() if named.fullmatch(name)]
     keys += [secret for model in models for secret in secrets_of(model)]
     return {key for key in keys if len(key) >= SHORTEST_KEY}
+
+
+def fit_to_show(failure: object, settings: ModelSettings) -> str:
+    """On one line, and without what the call carried."""
+    passwords = [urlsplit(os.environ[name]).password for name in redirections(settings)]
+    return " ".join(redact(f"{settings.model}: {failure}", *secrets_of(settings), *passwords).split())[:LONGEST_REASON]
 
 
 def _required(settings: ModelSettings, variable: str) -> str:

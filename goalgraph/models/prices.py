@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from goalgraph.models.catalogue import Listing, listing_of
-from goalgraph.models.keys import is_at_home, is_at_openrouter
+from goalgraph.models.keys import is_at_home, is_at_openrouter, redirections
+from goalgraph.models.providers import PROVIDERS
 from goalgraph.models.settings import OWN_PROVIDERS, ModelSettings
 from goalgraph.session import Reply
 
@@ -41,6 +42,9 @@ class Price(NamedTuple):
         return price.of(reply.input_tokens - read - written, reply.output_tokens) + cached
 
 
+_ASSUMED = Price(10e-6, 50e-6)
+
+
 def stated_price(settings: ModelSettings) -> Price | None:
     if settings.input_price is None or settings.output_price is None:
         return None
@@ -62,9 +66,17 @@ def price_of(settings: ModelSettings) -> Price | None:
     return price if price.input or price.output else None
 
 
+def assumed_price(settings: ModelSettings) -> Price | None:
+    """For caps alone. A model that is newer than the list is taken to be among the dearest."""
+    provider = PROVIDERS.get(settings.provider)
+    is_hosted = provider and provider.address and is_at_home(settings) and not is_at_openrouter(settings)
+    may_be_local = redirections(settings) and not settings.name.startswith(("gpt-", "claude-"))
+    return _ASSUMED if is_hosted and not may_be_local and price_of(settings) is None else None
+
+
 def first_price_to_hold(settings: ModelSettings) -> Price | None:
     """OpenRouter tells each call's cost only afterwards. Until it has, a model is taken to be among the dearest."""
-    return price_of(settings) or (Price(30e-6, 180e-6) if is_at_openrouter(settings) else None)
+    return price_of(settings) or (Price(30e-6, 180e-6) if is_at_openrouter(settings) else assumed_price(settings))
 
 
 def price_shown_by(reply: Reply) -> Price:

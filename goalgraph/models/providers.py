@@ -11,6 +11,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.catalogue import listing_of
 from goalgraph.models.keys import (
     address_variables,
+    extra_headers,
     is_at_home,
     is_providers_host,
     key_for,
@@ -141,6 +142,10 @@ class Route:
     address: str
     headers: Mapping[str, str]
     key: str | None
+
+    def headers_for(self, settings: ModelSettings) -> dict[str, str]:
+        own = extra_headers(settings)
+        return {name: value for name, value in self.headers.items() if name.lower() not in map(str.lower, own)} | own
 
 
 def is_called_directly(settings: ModelSettings) -> bool:

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from goalgraph.errors import BadInputError
 from goalgraph.models.budget import Budget, SharedBudget, Spent
 from goalgraph.models.keys import is_at_openrouter
-from goalgraph.models.prices import Price, price_of
+from goalgraph.models.prices import Price, assumed_price, price_of
 from goalgraph.models.settings import models_of
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import RunnerSettings
@@ -45,6 +45,8 @@ def capped_prices(runner: RunnerSettings, arms: Iterable[Json]) -> list[Price]:
                     prices.append(price)
                 elif is_at_openrouter(model):
                     continue  # each of its replies tells its cost
+                elif runner.max_cost is None and (assumed := assumed_price(model)):
+                    prices.append(assumed)
                 elif runner.max_cost is None:
                     return []
                 else:

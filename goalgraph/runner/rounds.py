@@ -106,7 +106,9 @@ class Rounds:
         self._sleep(2**self._idle_rounds - 1)
         self._idle_rounds += 1
         allowance = Allowance(self._prepared.runner.caps, self._recount(), self._log.longest, self._queue_limits)
-        for draft in drafts_of(filter(allowance.admits, calls_left(self._folder, waiting, self._api))):
+        # In no order, so that those which go first are like the rest even if the items are sorted.
+        mixed = sorted(waiting, key=lambda each: each.block_seed)
+        for draft in drafts_of(filter(allowance.admits, calls_left(self._folder, mixed, self._api))):
             self._send(draft)
         if allowance.held_back:
             self._tell(f"Some calls wait for a later round, since {allowance.held_back}.")
@@ -117,6 +119,8 @@ class Rounds:
         """Wait until no batch is open."""
         if not self._log.open:
             return
+        if not self.is_on:
+            self._tell("Once the batches are collected, further calls are direct. runner.batch=on halves their price.")
         pause, size = _FIRST_PAUSE, sum(each.size for each in self._log.open.values())
         while True:
             left = sum(map(self._look_at, list(self._log.open.values())))
@@ -283,7 +287,7 @@ class Rounds:
         try:
             reply = api.reply_in(line, batch.endpoint, request)
         except CallError as error:
-            self._idle_rounds, reason = 0, api.in_words(error)
+            self._idle_rounds, reason = 0, api.in_words(error, request.parameters)
             if error.fault is not Fault.FATAL:
                 return "failure", {"reason": reason, "fault": error.fault.name.lower()}
             self._fatal = f"{reason}\nCheck the model's name, its settings and its key."

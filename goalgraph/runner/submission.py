@@ -13,11 +13,13 @@ from goalgraph.models.budget import Caps, Spent, cap_reached
 from goalgraph.models.calls import CallError, Request
 from goalgraph.models.direct import Outgoing
 from goalgraph.models.gateway import most_tokens_in, tokens_to_hold
-from goalgraph.models.prices import longest_reply
+from goalgraph.models.prices import assumed_price, longest_reply
 from goalgraph.runtime.message_files import by_hash
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+
+_GROWTH = 10  # a few replies say little of how long many others will be
 
 
 @dataclass
@@ -68,6 +70,7 @@ class Allowance:
         self._longest = longest
         self._queue_limits = queue_limits
         self._queued = Counter[str]()
+        self._most_on_trust = (1 + _GROWTH) * spent.calls
 
     def admits(self, call: LeftCall) -> bool:
         """Raises RunError if a cap is reached already."""
@@ -82,11 +85,13 @@ class Allowance:
             self.held_back = f"the account's queue for {settings.model} is full"
             return False
         so_far = self._longest.get(f"{call.assignment.arm}/{call.request.role}")
+        so_far = so_far if self._spent.calls < self._most_on_trust else None
         written = settings.max_tokens or tokens_to_hold(longest_reply(settings), so_far)
         self._queued[settings.model] += sent
         self._spent.calls += 1
         self._spent.tokens += sent + written
-        self._spent.cost += SHARE_OF_PRICE * price.at(sent).of(sent, written) if (price := call.api.price) else 0
+        price = call.api.price or assumed_price(settings)
+        self._spent.cost += SHARE_OF_PRICE * price.at(sent).of(sent, written) if price else 0
         return True
 
 

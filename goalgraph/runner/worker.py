@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Protocol
 
 from goalgraph.errors import RunError
@@ -29,9 +29,10 @@ class Listener(Watcher, Protocol):
 
 
 def open_models(prepared: PreparedStudy, gateway: Gateway, tell: Tell) -> None:
+    once = cache(tell)  # arms may share a model
     # Models on this machine last: a missing key should not wait for a download.
     for model in sorted(prepared.models(), key=lambda model: model.provider in ("local", "gguf")):
-        gateway.open(model, tell)
+        gateway.open(model, once)
 
 
 @dataclass

@@ -203,3 +203,22 @@ def test_ollama_gets_a_chat_and_neither_cuts_nor_drops_unseen(stand_in):
     assert model.ask(long, temperature=0.2, extra_body={"options": {"num_ctx": 8192}}).input_tokens > 5000
     assert service.requests[-1]["options"] == {"num_ctx": 8192, "temperature": 0.2, "seed": 7}
     assert not service.ignored
+
+
+@pytest.mark.parametrize(("name", "role"), [("claude-sonnet-5", "system"), ("claude-haiku-4-5", "user")])
+def test_a_later_system_message_keeps_its_place(stand_in, name, role):
+    service = stand_in(f"anthropic/{name}")
+    Model(f"anthropic/{name}").ask([{"role": "user", "content": "Hi"}, {"role": "system", "content": "Be brief."}])
+    last = service.requests[-1]["messages"][-1]
+    assert "system" not in service.requests[-1] and last["role"] == role and "Be brief." in json.dumps(last)
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("openai/gpt-6-luna", "encrypted_content"), ("anthropic/claude-sonnet-5", '"none"')]
+)
+def test_a_call_without_tools_can_follow_a_tools_result(stand_in, name, kept):
+    service, model, asked = stand_in(name), Model(name), [{"role": "user", "content": "Add."}]
+    tools = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+    first = model.ask(asked, tools=tools)
+    model.ask([*asked, first.message, {"role": "tool", "tool_call_id": first.tool_calls[0].id, "content": "3"}])
+    assert service.paths[0] == service.paths[1] and kept in json.dumps(service.requests[1])

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from itertools import takewhile
 from types import MappingProxyType
 
 from goalgraph.models.calls import Request
@@ -24,6 +25,7 @@ _ENDINGS = MappingProxyType(
     {"end_turn": "stop", "stop_sequence": "stop", "tool_use": "tool_calls"}
     | {"max_tokens": "length", "model_context_window_exceeded": "length"}
 )
+_SYSTEM, _AS_SYSTEM = ("system", "developer"), "A system message follows."
 _NOT_IN_AN_ID = re.compile(r"[^\w-]", re.ASCII)
 
 
@@ -59,27 +61,47 @@ def _thinking(settings: ModelSettings, limit: int) -> Json:
 
 
 def body_of(request: Request, provider: Provider) -> Json:
-    """What the call itself puts there. System messages have a place of their own, wherever they stood."""
-    system: list[Json] = []
-    turns: list[Json] = []
-    for message in request.messages:
-        role = message["role"]
-        if role in ("system", "developer"):
-            system += _blocks_of(message.get("content"))
-        elif content := _content_of(message):  # an empty turn is refused
-            role = "user" if role == "tool" else role
-            if turns and turns[-1]["role"] == role:  # the results of parallel calls must share a turn
-                content = _blocks_of(turns.pop()["content"]) + _blocks_of(content)
-            turns.append({"role": role, "content": content})
-    body: Json = {"messages": turns}
+    """What the call itself puts there."""
+    leading = list(takewhile(lambda message: message["role"] in _SYSTEM, request.messages))
+    system = [block for message in leading for block in _blocks_of(message.get("content"))]
+    takes_system = bool(listing_of(request.settings.model).get("supports_mid_conversation_system"))
+    body: Json = {"messages": (turns := _turns_of(request.messages[len(leading) :], takes_system=takes_system))}
     if request.tools:
         body["tools"] = [_tool_of(tool["function"]) for tool in request.tools]
+    elif used := _tools_used_in(turns):  # which must be declared
+        body |= {"tools": [_tool_of({"name": name}) for name in used], "tool_choice": {"type": "none"}}
     if request.schema is not None:
         if cut := schemas.for_anthropic(request.schema):
             body["output_config"] = {"format": {"type": "json_schema", "schema": cut}}
         if not cut or not request.settings.name.startswith("claude"):  # others that speak this format pass over that
             system += _blocks_of(schemas.in_words(request.schema))
     return body | {"system": system} if system else body
+
+
+def _turns_of(messages: list[Json], *, takes_system: bool) -> list[Json]:
+    """A later system message keeps its place. The API takes one only between the user's turn and the model's."""
+    turns: list[Json] = []
+    for at, message in enumerate(messages, 1):
+        role, content = message["role"], _content_of(message)
+        if not content:  # an empty turn is refused
+            continue
+        if role in _SYSTEM:
+            is_between = (
+                turns and turns[-1]["role"] == "user" and all(m["role"] == "assistant" for m in messages[at : at + 1])
+            )
+            role = "system" if takes_system and is_between else "user"
+            content = content if role == "system" else [*_blocks_of(_AS_SYSTEM), *_blocks_of(content)]
+        role = "user" if role == "tool" else role
+        if turns and turns[-1]["role"] == role:  # the results of parallel calls must share a turn, and open it
+            blocks = _blocks_of(turns.pop()["content"]) + _blocks_of(content)
+            content = sorted(blocks, key=lambda block: block["type"] != "tool_result")
+        turns.append({"role": role, "content": content})
+    return turns
+
+
+def _tools_used_in(turns: list[Json]) -> list[str]:
+    lists = [each["content"] for each in turns if type(each["content"]) is list]
+    return list(dict.fromkeys(use["name"] for blocks in lists for use in _of("tool_use", blocks)))
 
 
 def _content_of(message: Json) -> str | list[Json]:

@@ -128,6 +128,7 @@ def read_reply(response: Json, request: Request) -> Reply:
         reasoning=reasoning,
         tool_calls=calls,
         finish_reason=ending,
+        api="responses",
         refusal=refusal_in(refusal, ending),
         logprobs=[each for part in parts for each in part.get("logprobs") or ()] or None,
         model=str(response.get("model") or request.settings.name),
