@@ -152,6 +152,25 @@ def test_a_message_that_the_sdk_parsed_can_be_sent_back(tmp_path, provider):
     assert (played(tmp_path, agent, actor=MODELS["chat"][1])[0], provider.refusals) == ("Noted.", [])
 
 
+@pytest.mark.parametrize("provider", ["openai"], indirect=True)
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_stop_that_the_model_cannot_take_still_ends_the_text(tmp_path, provider, api):
+    """As smolagents needs, or it would read a result that the model made up. The journal has all that was said."""
+    provider.respond = lambda body: "Act. END Observation: made up"
+
+    def agent(model):
+        chat = openai.OpenAI(base_url=model.base_url, api_key=model.api_key).chat.completions
+        claude = anthropic.Anthropic(base_url=model.base_url, api_key=model.api_key).messages
+        usual, stops = {"model": model.name, "messages": HELLO}, ["Observation:", "END"]
+        message = claude.create(**usual, max_tokens=4000, stop_sequences=stops)
+        texts = [chat.create(**usual, stop=stop).choices[0].message.content for stop in (stops, "END", "Absent")]
+        return [*texts, message.content[0].text, message.stop_reason, message.stop_sequence]
+
+    result, calls = played(tmp_path, agent, actor={"model": "openai/gpt-5.4", "api": api})
+    assert result == ["Act. ", "Act. ", "Act. END Observation: made up", "Act. ", "stop_sequence", "END"]
+    assert (provider.refusals, {call["reply"]["text"] for call in calls}) == ([], {"Act. END Observation: made up"})
+
+
 MARKED = {"type": "text", "text": QUESTION, "cache_control": {"type": "ephemeral"}}
 WHOLE = {
     "/chat/completions": (

@@ -19,6 +19,7 @@ from goalgraph.runtime.endpoint.history import History
 from goalgraph.runtime.endpoint.parameters import LABELS, THINKING, Settled, set_by_study, settle
 from goalgraph.runtime.endpoint.pointers import Pointers, in_full
 from goalgraph.runtime.endpoint.prompt import AgentError, Format, Prompt, without
+from goalgraph.runtime.endpoint.stops import cut_at
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.session import Json, Reply
 
@@ -108,6 +109,8 @@ class Caller:
         noted = {"name": name, **self._changes(role, settled, is_whole=native is not None)}
         entries = [self._call(incoming, role, prompt, settled, native, noted) for _ in range(count)]
         answer = self._answer_in(entries, wire, body, role)
+        for stop in (each for each in prompt.parameters if each.name == "stop" and each.field in settled.refused):
+            answer = cut_at(stop.value, answer)
         if wire is messages and incoming.body.get("thread"):
             self._host.history.add_to_thread(body, answer)
         if wire is responses:
