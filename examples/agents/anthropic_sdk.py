@@ -34,7 +34,7 @@ def get_weekday(day: str) -> str:
 
 def agent(client, model, tools, question):
     messages = [{"role": "user", "content": question}]
-    last = client.beta.messages.tool_runner(model=model, max_tokens=1024, tools=tools, messages=messages).until_done()
+    last = client.beta.messages.tool_runner(model=model, max_tokens=4096, tools=tools, messages=messages).until_done()
     return "".join(block.text for block in last.content if block.type == "text")
 
 

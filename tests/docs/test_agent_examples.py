@@ -5,6 +5,7 @@ The scripted models know no answers. They ask for tools and repeat the results, 
 
 import json
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 
@@ -122,6 +123,11 @@ def test_the_anthropic_sdk(model, lab, provider):
 
 @pytest.mark.parametrize("model", [GPT, CLAUDE])
 def test_the_agents_sdk(model, lab, provider):
+    import agents  # here, or every worker would import it to collect the tests
+
+    agents.set_trace_processors([exporter := Mock()])  # in place of the one that posts to OpenAI
+    agents.set_tracing_disabled(False)
+
     def respond(body):
         if offers(body, "transfer_to_shipping"):
             return call("transfer_to_shipping")
@@ -131,7 +137,7 @@ def test_the_agents_sdk(model, lab, provider):
     service = provider(model, respond)
     rows = play(lab, "openai_agents", f"actor.model={model}")
     assert column(rows, "answer", "correct") == dict.fromkeys(("direct", "triage"), ("In Leeds.", "True"))
-    assert len(service.bills) == 2 + 3
+    assert (len(service.bills), exporter.on_trace_start.called) == (2 + 3, False)
 
 
 @pytest.mark.parametrize("model", [GPT, CLAUDE])
@@ -154,7 +160,7 @@ def test_smolagents(model, lab, provider):
         return call("final_answer", answer=str(3 * int(price))) if seen else call("get_price", product="kettle")
 
     service = provider(model, respond)
-    rows = play(lab, "smolagents_agent", f"actor.model={model}", "actor.api=chat" if model == GPT else "seed=0")
+    rows = play(lab, "smolagents_agent", f"actor.model={model}")
     assert column(rows, "answer", "correct") == dict.fromkeys(("direct", "planned"), ("69", "True"))
     assert sum(says(body, "Look the price up.") for body in service.requests) == 2
     assert not any(says(body, "past the stop") for body in service.requests)
