@@ -12,6 +12,7 @@ SWITCHES = (
     ("LITELLM_MODE", "PRODUCTION"),  # otherwise litellm loads any .env file that it finds
     ("MLFLOW_DISABLE_TELEMETRY", "true"),
     ("MLFLOW_MODEL_CATALOG_URI", ""),
+    ("OPENAI_AGENTS_DISABLE_TRACING", "1"),  # otherwise OpenAI's Agents SDK posts every prompt to OpenAI
     ("HF_HUB_DISABLE_TELEMETRY", "1"),
 )
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from goalgraph.plan.plan import Plan
 from goalgraph.runtime.usage import Usage
@@ -13,10 +14,20 @@ _LONGEST_NAME = 80
 
 
 def endpoint_checks(plan: Plan, finished: ByArm) -> Iterator[Check]:
+    called = {role for records in finished.values() for record in records for role in record.roles_asked}
     for arm, records in finished.items():
         opened = [record for record in records if record.endpoints]
-        yield _use_of_endpoints(arm, opened)
+        yield _with_idle_roles(_use_of_endpoints(arm, opened), opened, called)
         yield _routing(plan, arm, [record for record in opened if record.model_names])
+
+
+def _with_idle_roles(check: Check, records: list[SessionRecord], called: set[str]) -> Check:
+    """`called` are the roles that any session of the study called."""
+    served = {role for record in records for cause, roles in record.endpoints if cause != "run" for role in roles}
+    if check.state == "tripped" or not (idle := sorted(served - called)) or all(record.limit for record in records):
+        return check
+    note = f"no session called {idle[0]}; give that agent the endpoint too, or take the role out"
+    return replace(check, held=0, state="tripped", note=note)
 
 
 def _use_of_endpoints(arm: str, records: list[SessionRecord]) -> Check:
@@ -26,7 +37,7 @@ def _use_of_endpoints(arm: str, records: list[SessionRecord]) -> Check:
         advice = (
             "its transcript has what the program printed. One that needs no model is run with roles=()"
             if cause == "run"
-            else "give the agent the endpoint's base_url and api_key"
+            else "give the agent the endpoint's base_url and api_key. Calls elsewhere may have been billed"
         )
         note = f"the agent failed or went elsewhere, as in {record.assignment.session_id}; {advice}"
     held = len(records) - len(unused)

@@ -104,9 +104,12 @@ def _overridden(plan: Plan, finished: ByArm, pair: Pair, name: str) -> Iterator[
 def _side(plan: Plan, finished: ByArm, arm: str, role: str, field: str) -> _Side:
     """The value is the one that every call had, if there is one, and otherwise the arm's setting."""
     settings = {name: plan.arms[arm].get(f"{role}.{name}") for name in (THINKING if field in THINKING else [field])}
+    needs_tools = field in _FOR_TOOLS and any(call.offers_tools for record in finished[arm] for call in record.calls)
     sent = {
         record.assignment.block_seed: [
-            (call, [call.value_of(*each) for each in settings.items()]) for call in record.calls if call.role == role
+            (call, [call.value_of(*each) for each in settings.items()])
+            for call in record.calls
+            if call.role == role and (call.offers_tools or not needs_tools)
         ]
         for record in finished[arm]
     }

@@ -80,9 +80,10 @@ def with_projection(reason: str, records: Sequence[SessionRecord], plan: Plan) -
     enough = f"runner.{stop[1]}={_rounded_up(_MARGIN * max(total, float(stop[2]))):.15g}"
     is_floor = not any(record.finished or _share_played(record, plan) for record in records)
     size = f"more than {form.format(total)}, as no session has finished" if is_floor else f"about {form.format(total)}"
+    again = "only the requests that its journals lack" if any(map(_starts_over, records)) else "nothing twice"
     return (
         f"{reason}\nThe projected total for the whole plan is {size}. "
-        f"The same command with {enough} carries on, and pays for nothing twice."
+        f"The same command with {enough} carries on, and pays for {again}."
     )
 
 
@@ -98,9 +99,13 @@ def _projected(records: Sequence[SessionRecord], plan: Plan, measure: Callable[[
     own = {arm: typical([each for each in records if each.assignment.arm == arm]) for arm in arms}
     known = {arm: amount for arm, amount in own.items() if amount is not None}
     other = fmean(known.values())
-    return sum(
-        max(measure(each.usage), known.get(each.assignment.arm, other) if each.is_due(plan) else 0) for each in records
-    )
+    due = [(each, known.get(each.assignment.arm, other) if each.is_due(plan) else 0) for each in records]
+    return sum((sum if _starts_over(each) else max)([measure(each.usage), whole]) for each, whole in due)
+
+
+def _starts_over(record: SessionRecord) -> bool:
+    """An agent that does not repeat itself may have no use for what it has paid for."""
+    return bool(record.outside) and not record.finished
 
 
 def _share_played(record: SessionRecord, plan: Plan) -> float | None:

@@ -57,7 +57,7 @@ def look_ahead(prepared: PreparedStudy) -> Outlook:
     if rehearsal.refused:
         warnings.append(
             f"The subject tried to {rehearsal.refused}, which could reach a model, and the rehearsal did not let it. "
-            "So its outcomes and tripwires are unchecked. Caps and costs miss any call made outside session.ask."
+            "So its outcomes and tripwires are unchecked. Caps and costs miss calls that go round the session."
         )
     elif rehearsal.failure:
         warnings.append(f"The rehearsal stopped, perhaps only because the replies were scripted. {rehearsal.failure}")

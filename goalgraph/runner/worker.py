@@ -44,6 +44,7 @@ class Worker:
     gateway: Gateway
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext
     quarantine: Quarantine | None = None
+    _endpoint_owners: dict[int, str] = field(init=False, default_factory=dict)
     _opened: OpenedFiles = field(init=False)
 
     def __post_init__(self) -> None:
@@ -87,7 +88,9 @@ class Worker:
         outbox = None if runner.batch == "off" else Outbox(entries, can_be_batched, retries)
         with closing(JournalWriter(path, entries)) as journal:
             on_file = partial(self._see_file, journal)
-            live = Live(self.gateway, journal, listener, watchdog, on_file, self.quarantine, outbox)
+            live = Live(
+                self.gateway, journal, listener, watchdog, on_file, self.quarantine, outbox, self._endpoint_owners
+            )
             ending = play(spec_in_study(self.prepared, link), entries, live)
         if outbox and ending.state == "waiting":
             outbox.save(self.folder.outbox(assignment.session_id))

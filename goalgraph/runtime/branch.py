@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Condition, Lock, local
 from typing import Protocol, TypeVar
@@ -15,7 +15,7 @@ from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed
 from goalgraph._util.structured import closes_its_first_bracket, parse_against
 from goalgraph.errors import LimitReached, RunError
-from goalgraph.models.calls import CallError, Request, StoppedError
+from goalgraph.models.calls import CallError, Fault, Request, StoppedError
 from goalgraph.models.gateway import Gateway
 from goalgraph.runtime.activity import Activity
 from goalgraph.runtime.guards import Halt, Quarantine, Watchdog, in_thread
@@ -34,6 +34,7 @@ T = TypeVar("T")
 _MAX_REFUSALS = 20
 _SECONDS_OF_GRACE = 5.0
 _SHORTEST_WAIT = 0.05
+_NO_TIME = "limits.seconds ran out before its first call. Raise that, or lower runner.concurrency."
 _ONE_AT_A_TIME = (
     "a session does one thing at a time: do not use it inside a step or from two threads. "
     "For calls at once, use session.in_parallel, and in each branch the session that it is given"
@@ -56,6 +57,7 @@ class Live:
         on_file: Is told of each file that the subject opens.
         quarantine: Keeps a rehearsal from reaching anything.
         outbox: Takes the calls that are to go in a batch.
+        endpoint_owners: By port, the session of each endpoint that is open in this process.
     """
 
     gateway: Gateway
@@ -65,6 +67,7 @@ class Live:
     on_file: Listener | None = None
     quarantine: Quarantine | None = None
     outbox: Outbox | None = None
+    endpoint_owners: dict[int, str] = field(default_factory=dict)
 
 
 class Branch:
@@ -159,6 +162,8 @@ class Branch:
                 if self.meter is not None and is_limited(asked["role"]) and (is_live or matching):
                     self.meter.add(entry, is_live=is_live)
                 self._last_step_failed = False
+                if entry.get("late"):
+                    raise self.meet_limit("seconds")
                 return entry
 
         return make
@@ -294,6 +299,8 @@ class Branch:
         elif self.replay.has_ended and matching.has_call(slot):
             return
         if met := meter.admit() if self.live else meter.met:
+            if met == "seconds" and not meter.has_called and not meter.met:  # the machine's doing, not the agent's
+                raise CallError(_NO_TIME, Fault.PASSING)
             self.count_refusal()
             raise self.meet_limit(met)
 
@@ -351,7 +358,9 @@ class Branch:
             live.watcher.add_usage(Usage.of(reply))
             if reply.fallback and failures:
                 live.watcher.tell(f"Fell back to {reply.fallback} after {failures[0]}")
-        return answer_fields(request, reply) | ({"waited": round(waited, 3)} if waited > _SHORTEST_WAIT else {})
+        is_late = self.meter is not None and is_limited(request.role) and self.meter.overtime() >= 0
+        timing = {"waited": waited > _SHORTEST_WAIT and round(waited, 3), "late": is_late}
+        return answer_fields(request, reply) | {name: value for name, value in timing.items() if value}
 
     def _start_clock(self, step: str | None = None) -> None:
         if self.live is not None and self.live.watchdog is not None:

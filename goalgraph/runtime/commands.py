@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from goalgraph._util.environment import redact
+from goalgraph._util.environment import SWITCHES, redact
 from goalgraph._util.programs import NotStartedError, plain_environment, run_program
 from goalgraph.models.calls import CallError, Fault, StoppedError
 from goalgraph.models.keys import provider_keys, secrets_of
@@ -152,6 +152,7 @@ def _environment(folder: Path, given: Mapping[str, str]) -> dict[str, str]:
         "PWD": str(folder),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONUNBUFFERED": "1",  # or what it printed before a time-out is lost
+        **dict(SWITCHES),
         **given,
     }
     direct = [host for name in ("NO_PROXY", "no_proxy") for host in environment.get(name, "").split(",") if host]

@@ -27,10 +27,20 @@ class Meter:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.met: str | None = None
+        self.open_endpoints = 0
         self._lock = Lock()
         self._calls = self._tokens = self._in_flight = 0
         self._seconds = 0.0
         self._counted_until = time.monotonic()
+
+    @property
+    def has_called(self) -> bool:
+        return self._calls > 0
+
+    @property
+    def is_running(self) -> bool:
+        """Once a limit is met and the agent has ended, what is left is the scoring."""
+        return self.met is None or self.open_endpoints > 0
 
     def carry_on_from(self, entries: Iterable[Json]) -> None:
         """For a session that is replayed in order, which uses all that its journal has."""
@@ -63,7 +73,11 @@ class Meter:
 
     def seconds_stuck(self) -> float:
         """For how long it has been past its limit and has made no call, which would have told it so."""
-        return 0 if self.met or self._in_flight else min(self.overtime(), time.monotonic() - self._counted_until)
+        return (
+            0
+            if not self.is_running or self._in_flight
+            else min(self.overtime(), time.monotonic() - self._counted_until)
+        )
 
     def start_call(self) -> None:
         with self._lock:

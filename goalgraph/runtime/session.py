@@ -156,8 +156,9 @@ class JournalledSession:
             if meter is None or not is_a_hang or not (meter.met or meter.overtime() >= 0):
                 raise
             branch.cut_short()
-        except (LimitReached, Exception):
-            if meter is None or meter.met is None:
+        except (LimitReached, BaseExceptionGroup) as error:  # any other exception is a fault in the scoring
+            is_all_limits = isinstance(error, LimitReached) or error.split(LimitReached)[1] is None
+            if meter is None or meter.met is None or not is_all_limits:
                 raise
         return None
 
@@ -413,13 +414,16 @@ def awaited(coroutine: Awaitable[T], branch: Branch) -> T:
 
     async def within_its_time() -> T:
         task = asyncio.ensure_future(coroutine)
-        while branch.meter is not None and branch.meter.limits.seconds and not branch.meter.met and not task.done():
+        while (meter := branch.meter) and meter.limits.seconds and meter.is_running and not task.done():
             await asyncio.wait([task], timeout=_SECONDS_BETWEEN_LOOKS)
-            if branch.meter.overtime() >= 0 and not branch.meter.met and task.cancel():
+            if meter.overtime() >= 0 and meter.is_running and task.cancel():
                 branch.cut_short()
+                break
         try:
             return await task
         except asyncio.CancelledError as error:
+            if meter and meter.met:
+                raise LimitReached from None
             raise RuntimeError("the subject was cancelled") from error
 
     return asyncio.run(within_its_time())

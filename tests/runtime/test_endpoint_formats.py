@@ -259,8 +259,8 @@ def test_models_are_listed_and_tokens_counted_for_nothing(tmp_path):
     def agent(model):
         theirs = anthropic.Anthropic(base_url=model.env["ANTHROPIC_BASE_URL"], api_key=model.env["ANTHROPIC_API_KEY"])
         ours = openai.OpenAI(base_url=model.env["OPENAI_BASE_URL"], api_key=model.env["OPENAI_API_KEY"])
-        with pytest.raises(openai.NotFoundError, match="has no POST /v1/embeddings"):
-            ours.embeddings.create(model="x", input="Hello")
+        with pytest.raises(openai.NotFoundError, match="has no POST /v1/traces"):
+            ours.post("/traces", cast_to=object, body={})
         texts = ([{"role": "user", "content": "word " * words}] for words in (10, 1000))
         short, long = (theirs.messages.count_tokens(model="x", messages=each).input_tokens for each in texts)
         return [[each.id for each in client.models.list()] for client in (ours, theirs)], short < 50 < 1000 < long

@@ -56,7 +56,7 @@ def test_a_slow_model_counts_but_the_wait_for_a_rate_limit_does_not(lab, server)
     server.respond = respond
     lab.study(LOOPS)
     lab.run(*server.overrides, "limits.seconds=1.5")
-    assert [(row["asked"], row["limit"]) for row in lab.export()] == [("3", "seconds")]
+    assert [(row["asked"], row["limit"]) for row in lab.export()] == [("2", "seconds")]  # the third reply came too late
     assert lab.command("verify", "trial").status == 0
 
 

@@ -63,16 +63,21 @@ class _TooLong(BaseException):
 
 
 class Caller:
-    """`too_long` has, by role, a refusal for length that no answered call has followed."""
+    """`refused` has, by role, a refusal that no answered call has followed: the provider's for length, or our own."""
 
     def __init__(self, host: Host, roles: Sequence[str]) -> None:
-        self.too_long: dict[str, CallError] = {}
+        self.refused: dict[str, CallError] = {}
         self._host = host
         self._roles = roles
         self._fixed = {role: set_by_study(host.models[role], host.automatic.get(role, ())) for role in roles}
         self._providers = {role: provider_of(host.models[role]) for role in roles}
         self._calls = 0
         self._checked: set[str] = set()
+
+    def note_refusal(self, error: AgentError) -> None:
+        """Of a request that reached no model. An agent may swallow that, and it is no answer of the model's."""
+        if error.code != "context_length_exceeded":
+            self.refused[""] = CallError(f"the endpoint refused the agent's request: {error}", Fault.REJECTED)
 
     def role_for(self, name: str) -> str:
         """Some frameworks put a provider before the name."""
@@ -162,7 +167,8 @@ class Caller:
         dropped |= settled.refused
         if live is not None and live.watcher is not None and not model.simulated:
             for name, why in dropped.items():
-                live.watcher.tell(f"The agent's {name} is left out of its calls as {role}: {why}.")
+                ours = " Replies are cut there instead." * (name in ("stop", "stop_sequences"))
+                live.watcher.tell(f"The agent's {name} is left out of its calls as {role}: {why}.{ours}")
         return {name: value for name, value in (("replaced", settled.replaced), ("dropped", [*dropped])) if value}
 
     def _call(
@@ -189,7 +195,7 @@ class Caller:
                 fields = obtain()
             except CallError as error:
                 if error.fault is Fault.FINAL and _TOO_LONG.search(str(error)):
-                    self.too_long[role] = error
+                    self.refused[role] = error
                     raise _TooLong from None
                 raise
             return fields | _record_of(*exchanges[-1], asked, fields, incoming.headers) if exchanges else fields
@@ -200,7 +206,8 @@ class Caller:
             # In the words that OpenAI's and Anthropic's clients each look for.
             reason = "prompt is too long: it exceeds this model's maximum context length (context_length_exceeded)."
             raise AgentError(reason, code="context_length_exceeded") from None
-        self.too_long.pop(role, None)
+        self.refused.pop(role, None)
+        self.refused.pop("", None)
         return entry
 
     def _answer_in(self, entries: list[Json], wire: Format, body: Json, role: str) -> Json:

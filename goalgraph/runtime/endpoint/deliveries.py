@@ -20,7 +20,7 @@ class Client:
 
     has_left: Callable[[], bool]
     retries: int = 0
-    timeout: float = float("inf")
+    timeout: float | None = None
     came: float = field(default_factory=time.monotonic)
 
 
@@ -41,7 +41,10 @@ class Delivery:
 
 
 class Deliveries:
-    def __init__(self) -> None:
+    """A client that leaves and has stated no time-out is taken to have timed out, unless it `may_be_killed` by us."""
+
+    def __init__(self, *, may_be_killed: bool) -> None:
+        self._unstated_timeout = float("inf") if may_be_killed else 0.0
         self._lock = Lock()
         self._swept = time.monotonic()
         self._by_request: defaultdict[bytes, list[Delivery]] = defaultdict(list)
@@ -66,7 +69,8 @@ class Deliveries:
             if delivery.client is not client:
                 return
             if client.has_left():
-                delivery.is_late = delivery.was_held_up or time.monotonic() - client.came >= client.timeout
+                timeout = self._unstated_timeout if client.timeout is None else client.timeout
+                delivery.is_late = delivery.was_held_up or time.monotonic() - client.came >= timeout
             else:
                 delivery.delivered = time.monotonic()
 

@@ -6,7 +6,7 @@ import json
 import re
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import MappingProxyType
@@ -28,6 +28,7 @@ _ERROR_TYPES = MappingProxyType(
     {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 )
 _VERSIONS = re.compile("^(/+v1)*/+")
+_OF_A_MODEL = re.compile("/(embeddings|completions|responses|audio|images|moderations|files|vector_stores|batches)")
 _JSON = "application/json"
 
 
@@ -40,6 +41,7 @@ class Service:
     branch: Branch
     caller: Caller
     deliveries: Deliveries
+    keys: Collection[str]
 
 
 def serve(service: Service, own: socket.socket) -> None:
@@ -62,8 +64,13 @@ def serve(service: Service, own: socket.socket) -> None:
             if not is_known:
                 _send_error(connection, AgentError("This is not this session's key.", 401, "invalid_api_key"))
             elif data is None:
-                _send_error(connection, AgentError(f"A request may have at most {MAX_BYTES // 10**6} MB.", 413))
+                service.caller.note_refusal(
+                    large := AgentError(f"A request may have at most {MAX_BYTES // 10**6} MB.", 413)
+                )
+                _send_error(connection, large)
             else:
+                for key in service.keys:  # an agent in this process can read them, and its tools may print them
+                    data = data.replace(key.encode(), b"[redacted]")
                 _respond(service, connection, head, data)
 
 
@@ -82,6 +89,10 @@ def _respond(service: Service, connection: Connection, head: Head, data: bytes) 
             with service.branch.unscorable():  # our own failure is no answer of the agent's
                 raise
     except AgentError as error:
+        if error.status != 404 or _OF_A_MODEL.search(
+            head.target
+        ):  # agents also look for paths that they can do without
+            service.caller.note_refusal(error)
         _send_error(connection, error)
     except (Halt, LimitReached) as end:
         service.branch.count_refusal()
@@ -129,7 +140,7 @@ def _answer(service: Service, incoming: Incoming, data: bytes, client: Client) -
 
 
 def _client_of(head: Head, connection: Connection) -> Client:
-    headers, retries, timeout = head.headers, 0, float("inf")
+    headers, retries, timeout = head.headers, 0, None
     with suppress(ValueError):
         retries = int(headers.get("x-stainless-retry-count", 0))
         timeout = float(headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout", ""))

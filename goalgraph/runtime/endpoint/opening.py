@@ -9,12 +9,15 @@ from pathlib import Path
 
 from goalgraph.errors import hint
 from goalgraph.models.calls import CallError, Fault
+from goalgraph.models.keys import provider_keys
 from goalgraph.runtime.branch import Branch
 from goalgraph.runtime.endpoint.calls import Caller, Host
+from goalgraph.runtime.endpoint.crossing import owning
 from goalgraph.runtime.endpoint.deliveries import Deliveries
 from goalgraph.runtime.endpoint.handler import Service, serve
 from goalgraph.runtime.endpoint.listener import LOOPBACK, Listener
 from goalgraph.runtime.guards import Halt
+from goalgraph.runtime.limits import Meter
 from goalgraph.session import Endpoint
 
 _TIMED_OUT = (
@@ -33,14 +36,17 @@ def open_endpoint(
         for role in (role for role in roles if not isinstance(role, str) or role not in host.models):
             raise ValueError(f"there is no model block '{role}' in the settings. {hint(str(role), host.models)}")
         branch.go_by_request(cause, roles=list(roles))
-        service = Service(f"sk-goalgraph-{secrets.token_hex(24)}", roles, branch, Caller(host, roles), Deliveries())
+        keys = provider_keys([each for model in host.models.values() for each in model.line_up()])
+        deliveries = Deliveries(may_be_killed=cause == "run")
+        service = Service(f"sk-goalgraph-{secrets.token_hex(24)}", roles, branch, Caller(host, roles), deliveries, keys)
         listener = Listener(partial(serve, service), partial(_halt, branch), path)
         at_end(listener.close)
     quarantine, origin = branch.live and branch.live.quarantine, f"http://{LOOPBACK}:{listener.port}"
     try:
         with quarantine.allowing((LOOPBACK, listener.port), str(path)) if quarantine else nullcontext():
             try:
-                yield Endpoint(f"{origin}/v1", service.token, roles[0], _variables(origin, service.token), path)
+                with owning(listener.port, branch, host.session_id), _counted_by(branch.meter):
+                    yield Endpoint(f"{origin}/v1", service.token, roles[0], _variables(origin, service.token), path)
             finally:
                 listener.close()
     except (Halt, KeyboardInterrupt, GeneratorExit):
@@ -53,13 +59,24 @@ def open_endpoint(
         _raise_any_failure(service)
 
 
+@contextmanager
+def _counted_by(meter: Meter | None) -> Iterator[None]:
+    if meter:
+        meter.open_endpoints += 1
+    try:
+        yield
+    finally:
+        if meter:
+            meter.open_endpoints -= 1
+
+
 def _raise_any_failure(service: Service) -> None:
     """Whatever the agent made of it, a provider's failure is no answer."""
     meter = service.branch.meter
     with service.branch.unscorable():
         if meter and meter.met:
             return
-        for error in service.caller.too_long.values():
+        for error in service.caller.refused.values():
             raise error
         if service.deliveries.any_came_too_late():
             raise CallError(_TIMED_OUT, Fault.PASSING)
