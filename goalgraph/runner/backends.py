@@ -109,7 +109,7 @@ def concurrency_within_limit(concurrency: int, servers: int) -> int:
         return concurrency
     import resource
 
-    a_session = 2 + servers  # its journal, a file of the subject's, and a connection to each
+    a_session = 2 + 3 * servers  # its journal, a file of the subject's, and libcurl's for a connection to each
     soft, hard = (sys.maxsize if each < 0 else each for each in resource.getrlimit(resource.RLIMIT_NOFILE))
     wanted = min(hard, _OF_OUR_OWN + _HEADROOM * a_session * concurrency)
     if soft < wanted:

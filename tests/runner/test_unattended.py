@@ -98,10 +98,10 @@ def test_steps_that_are_slow_together_are_not_hung(lab):
 def test_no_failure_of_ours_is_scored_and_the_study_resumes(lab, server, monkeypatch, error):
     complete = Gateway.complete
 
-    def fail_once(self, request, *more):
+    def fail_once(self, request, *more, **named):
         if request.session_id == "a-r0-i20":
             raise error
-        return complete(self, request, *more)
+        return complete(self, request, *more, **named)
 
     server.respond = solving(10, 3)
     lab.study(SWALLOWS)
