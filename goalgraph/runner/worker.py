@@ -12,7 +12,7 @@ from goalgraph.models.clients import USUAL_TIMEOUT, Tell
 from goalgraph.models.gateway import USUAL_RETRIES, Gateway
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.prepare import PreparedStudy
-from goalgraph.runtime.branch import Live, Watcher
+from goalgraph.runtime.branch import Endpoints, Live, Watcher
 from goalgraph.runtime.guards import Quarantine, Watchdog
 from goalgraph.runtime.journal import JournalWriter, read_journal, unwritable
 from goalgraph.runtime.opened_files import OpenedFiles
@@ -44,7 +44,7 @@ class Worker:
     gateway: Gateway
     claim: Callable[[str], AbstractContextManager[object]] = nullcontext
     quarantine: Quarantine | None = None
-    _endpoint_owners: dict[int, str] = field(init=False, default_factory=dict)
+    _endpoints: Endpoints = field(init=False, default_factory=Endpoints)
     _opened: OpenedFiles = field(init=False)
 
     def __post_init__(self) -> None:
@@ -88,9 +88,7 @@ class Worker:
         outbox = None if runner.batch == "off" else Outbox(entries, can_be_batched, retries)
         with closing(JournalWriter(path, entries)) as journal:
             on_file = partial(self._see_file, journal)
-            live = Live(
-                self.gateway, journal, listener, watchdog, on_file, self.quarantine, outbox, self._endpoint_owners
-            )
+            live = Live(self.gateway, journal, listener, watchdog, on_file, self.quarantine, outbox, self._endpoints)
             ending = play(spec_in_study(self.prepared, link), entries, live)
         if outbox and ending.state == "waiting":
             outbox.save(self.folder.outbox(assignment.session_id))

@@ -50,6 +50,14 @@ class Watcher(Protocol):
 
 
 @dataclass(frozen=True)
+class Endpoints:
+    """What one process knows of them: the session at each open port, and the arms `probed` for keep-alive."""
+
+    owners: dict[int, str] = field(default_factory=dict)
+    probed: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
 class Live:
     """What a session needs to go past its journal.
 
@@ -57,7 +65,6 @@ class Live:
         on_file: Is told of each file that the subject opens.
         quarantine: Keeps a rehearsal from reaching anything.
         outbox: Takes the calls that are to go in a batch.
-        endpoint_owners: By port, the session of each endpoint that is open in this process.
     """
 
     gateway: Gateway
@@ -67,7 +74,7 @@ class Live:
     on_file: Listener | None = None
     quarantine: Quarantine | None = None
     outbox: Outbox | None = None
-    endpoint_owners: dict[int, str] = field(default_factory=dict)
+    endpoints: Endpoints = field(default_factory=Endpoints)
 
 
 class Branch:

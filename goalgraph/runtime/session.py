@@ -227,7 +227,15 @@ class JournalledSession:
         def on_reply(role: str, reply: Reply) -> None:
             self._turn_replies.append((role, reply))
 
-        host = Host(self._branch, spec.assignment.session_id, self._models, spec.automatic, shared.history, on_reply)
+        host = Host(
+            self._branch,
+            spec.assignment.session_id,
+            spec.assignment.arm,
+            self._models,
+            spec.automatic,
+            shared.history,
+            on_reply,
+        )
         return open_endpoint(host, roles, socket, cause, shared.resources.callback)
 
     def lose(self, reason: str) -> NoReturn:

@@ -42,6 +42,7 @@ class Host:
 
     branch: Branch
     session_id: str
+    arm: str
     models: Mapping[str, ModelSettings]
     automatic: Mapping[str, Collection[str]]
     history: History

@@ -24,6 +24,7 @@ class Connection:
 
     def __init__(self, own: socket.socket, incoming: BufferedReader) -> None:
         self.is_closing = False
+        self.added_headers: list[str] = []
         self._socket = own
         self._incoming = incoming
         if own.family == socket.AF_INET:
@@ -52,7 +53,8 @@ class Connection:
         """We retry what is worth retrying, so the client is told not to."""
         data = text.encode()
         head = [f"HTTP/1.1 {status} {HTTPStatus(status).phrase}", f"Content-Type: {media_type}"]
-        head += [f"Content-Length: {len(data)}", "x-should-retry: false", *["Connection: close"] * self.is_closing]
+        head += [f"Content-Length: {len(data)}", "x-should-retry: false"]
+        head += self.added_headers or ["Connection: close"] * self.is_closing
         self._socket.sendall("\r\n".join([*head, "", ""]).encode() + data)
 
     def has_left(self) -> bool:

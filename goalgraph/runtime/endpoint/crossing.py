@@ -17,7 +17,7 @@ _ON_CONNECT: ContextVar[Callable[[int], None] | None] = ContextVar("endpoint che
 @contextmanager
 def owning(port: int, branch: Branch, session_id: str) -> Iterator[None]:
     """Meanwhile, a connection from this thread or its tasks to another session's port stops the run."""
-    owners = branch.live.endpoint_owners if branch.live else {}
+    owners = branch.live.endpoints.owners if branch.live else {}
 
     def check(other: int) -> None:
         if (owner := owners.get(other, session_id)) != session_id:

@@ -17,6 +17,7 @@ from goalgraph.runtime.endpoint import chat, messages, responses
 from goalgraph.runtime.endpoint.calls import Caller, Incoming
 from goalgraph.runtime.endpoint.connection import Connection, Head
 from goalgraph.runtime.endpoint.deliveries import Client, Deliveries
+from goalgraph.runtime.endpoint.keep_alive import KeepAlive
 from goalgraph.runtime.endpoint.prompt import AgentError, Format
 from goalgraph.runtime.guards import Halt
 from goalgraph.session import Json
@@ -42,6 +43,7 @@ class Service:
     caller: Caller
     deliveries: Deliveries
     keys: Collection[str]
+    keep_alive: KeepAlive
 
 
 def serve(service: Service, own: socket.socket) -> None:
@@ -58,9 +60,8 @@ def serve(service: Service, own: socket.socket) -> None:
                 connection.is_closing = True
                 _send_error(connection, AgentError(f"The request cannot be read: {error}."))
                 return
-            # A library may keep one async client for all sessions, whose pool would then hold a connection that belongs
-            # to another session's event loop. The official SDKs say when they are not async.
-            connection.is_closing |= head.headers.get("x-stainless-async") != "false"
+            connection.added_headers = service.keep_alive.closing_headers(head.headers)
+            connection.is_closing |= bool(connection.added_headers)
             if not is_known:
                 _send_error(connection, AgentError("This is not this session's key.", 401, "invalid_api_key"))
             elif data is None:

@@ -15,6 +15,7 @@ from goalgraph.runtime.endpoint.calls import Caller, Host
 from goalgraph.runtime.endpoint.crossing import owning
 from goalgraph.runtime.endpoint.deliveries import Deliveries
 from goalgraph.runtime.endpoint.handler import Service, serve
+from goalgraph.runtime.endpoint.keep_alive import KeepAlive
 from goalgraph.runtime.endpoint.listener import LOOPBACK, Listener
 from goalgraph.runtime.guards import Halt
 from goalgraph.runtime.limits import Meter
@@ -37,8 +38,11 @@ def open_endpoint(
             raise ValueError(f"there is no model block '{role}' in the settings. {hint(str(role), host.models)}")
         branch.go_by_request(cause, roles=list(roles))
         keys = provider_keys([each for model in host.models.values() for each in model.line_up()])
+        keep_alive = KeepAlive(branch.live.endpoints.probed if branch.live else set(), host.arm)
         deliveries = Deliveries(may_be_killed=cause == "run")
-        service = Service(f"sk-goalgraph-{secrets.token_hex(24)}", roles, branch, Caller(host, roles), deliveries, keys)
+        service = Service(
+            f"sk-goalgraph-{secrets.token_hex(24)}", roles, branch, Caller(host, roles), deliveries, keys, keep_alive
+        )
         listener = Listener(partial(serve, service), partial(_halt, branch), path)
         at_end(listener.close)
     quarantine, origin = branch.live and branch.live.quarantine, f"http://{LOOPBACK}:{listener.port}"
@@ -49,6 +53,7 @@ def open_endpoint(
                     yield Endpoint(f"{origin}/v1", service.token, roles[0], _variables(origin, service.token), path)
             finally:
                 listener.close()
+                keep_alive.end()
     except (Halt, KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException:
