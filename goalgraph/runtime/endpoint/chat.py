@@ -47,7 +47,7 @@ def read(body: Json, recall: Recall) -> Prompt:
 
 def _read_assistants(message: Json, recall: Recall) -> Json:
     """Without the fields of a reply that a request has not, such as those that the SDK adds when it parses one."""
-    own = without(message, ["parsed", "annotations"])
+    own = message if len(message) == 2 and "content" in message else without(message, ["parsed", "annotations"])
     if calls := own.get("tool_calls"):
         own["tool_calls"] = [without(call, ["index", "function.parsed_arguments"]) for call in calls]
     return with_carried(own, recall(own))

@@ -66,7 +66,8 @@ def parameters_in(body: Json, same: str, **others: str) -> list[Parameter]:
 def without(fields: Json, dotted: Iterable[str]) -> Json:
     """A dict that this leaves empty goes too."""
     kept = dict(fields)
-    for name, _, rest in (each.partition(".") for each in dotted):
+    for each in dotted if kept else ():
+        name, _, rest = each.partition(".")
         if not rest:
             kept.pop(name, None)
         elif isinstance(inner := kept.get(name), dict):
