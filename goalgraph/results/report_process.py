@@ -8,9 +8,10 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from threading import Timer
+from threading import Event, Thread
 
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord
@@ -18,6 +19,7 @@ from goalgraph_analysis.report.content import Report
 
 # A shorter run has no wait to hide the loading in. For a longer or larger one, it is not worth the memory.
 _SHORTEST_RUN, _LONGEST_RUN, _MAX_SESSIONS = 1.0, 120.0, 2_000
+_BUSY = 0.75  # of a core
 
 
 class ReportWriter:
@@ -25,13 +27,13 @@ class ReportWriter:
 
     def __init__(self, sessions: int) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._timers = [Timer(_SHORTEST_RUN, self._start), Timer(_LONGEST_RUN, self._kill)]
+        self._has_ended = Event()
+        self._waiter = Thread(target=self._load_while_idle, daemon=True)
         if sessions <= _MAX_SESSIONS and "goalgraph.results.report" not in sys.modules:
-            for timer in self._timers:
-                timer.start()
+            self._waiter.start()
 
     def write(self, folder: Folder, records: Sequence[SessionRecord]) -> Report:
-        self._stop_timers()
+        self._stop_waiting()
         if self._process is not None:
             answer, _ = self._process.communicate(pickle.dumps((folder, records)))
             if self._process.returncode == 0:
@@ -42,7 +44,17 @@ class ReportWriter:
         return write_report(folder, records)
 
     def close(self) -> None:
-        self._stop_timers()
+        self._stop_waiting()
+        self._kill()
+
+    def _load_while_idle(self) -> None:
+        """A run that keeps its core busy would be slowed by the loading."""
+        for _ in range(round(_LONGEST_RUN / _SHORTEST_RUN)):
+            used = time.process_time()
+            if self._has_ended.wait(_SHORTEST_RUN):
+                return
+            if self._process is None and time.process_time() - used < _BUSY * _SHORTEST_RUN:
+                self._start()
         self._kill()
 
     def _start(self) -> None:
@@ -62,10 +74,10 @@ class ReportWriter:
             with process:
                 process.kill()
 
-    def _stop_timers(self) -> None:
-        for timer in (timer for timer in self._timers if timer.is_alive()):
-            timer.cancel()
-            timer.join()
+    def _stop_waiting(self) -> None:
+        self._has_ended.set()
+        if self._waiter.is_alive():
+            self._waiter.join()
 
 
 if __name__ == "__main__":
