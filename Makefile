@@ -42,7 +42,7 @@ $(LOWEST)/installed: pyproject.toml requirements.lock
 	uv pip install --python $(LOWEST) --quiet --constraint $(LOWEST)/pins.txt --requirement $(LOWEST)/bounds.in --editable .
 	touch $@
 
-# About 15 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
+# About 30 minutes on two cores. Inspect AI gets an environment of its own, so that neither side's versions bend.
 bench: $(INSTALLED) .venv/inspect/installed
 	$(BIN)/python benchmarks/speed/side_by_side.py .venv/inspect/bin/python
 	$(BIN)/python benchmarks/speed/endpoint.py .venv/inspect/bin/python

@@ -30,7 +30,7 @@ ASKS = 'session.ask("actor", [{"role": "user", "content": session.config.prompt}
         ('session.run(["echo", session.config.prompt])', True),
         (ASKS + 'session.run(["true"])', False),
         ('session.run(["echo", session.config.prompt], roles=())', False),
-        ('with session.endpoint("actor", "judge") as model: chat(model, session.config.prompt)', False),
+        ('with session.endpoint("actor", "judge") as model: chat(model, session.config.prompt)', True),
     ],
 )
 def test_an_endpoint_that_no_call_came_through(lab, body, is_dead):
@@ -56,7 +56,8 @@ def test_an_agent_that_a_limit_ended_first_did_not_go_elsewhere(lab):
 def test_names_that_collapse_into_one_role(lab, names, is_merged):
     body = f'with session.endpoint("actor", "user") as model:\n    for name in {names}: chat(model, "Hi", name=name)'
     study_of(lab, body, 'arms={"a": {}}, base={"user.model": "scripted/random"}')
-    assert tripped(lab.run(expect=3 * is_merged)) == ({("merged_models", "a")} if is_merged else set())
+    idle = ("unused_endpoint", "a")  # the user's role gets no call
+    assert tripped(lab.run(expect=3 * is_merged)) == ({("merged_models", "a"), idle} if is_merged else set())
 
 
 @pytest.mark.parametrize(

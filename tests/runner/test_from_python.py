@@ -146,6 +146,7 @@ def test_the_process_is_left_as_it_was(lab, monkeypatch):
 def test_a_study_file_has_one_plan_by_name_by_command_and_imported(lab, server, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.syspath_prepend(lab.path)
+    sys.modules.pop("wording", None)  # another test's
     lab.write("wording.py", WORDING)
     lab.write("nicely.py", f"{SCRIPT}study = {STUDY}\n")
     try:
