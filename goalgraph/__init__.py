@@ -4,6 +4,7 @@ from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 from goalgraph.errors import BadInputError, LimitReached, RunError
+from goalgraph.items import Items
 from goalgraph.results.frames import load
 from goalgraph.runner.from_python import run
 from goalgraph.runtime.message_parts import file_part, image_part
@@ -21,6 +22,7 @@ __all__ = [
     "Equivalence",
     "Fisher",
     "Interaction",
+    "Items",
     "LimitReached",
     "Line",
     "MannWhitney",

@@ -13,6 +13,8 @@ from typing import Any
 from goalgraph._util.files import run_file, search_path, shipped_folder
 from goalgraph._util.scripts import lines_that_run
 from goalgraph.errors import BadInputError, hint
+from goalgraph.factors import Factors
+from goalgraph.items import Items
 from goalgraph.runtime.opened_files import OpenedFiles, listening
 from goalgraph.session import Subject
 from goalgraph_analysis.design import Tripwire
@@ -51,6 +53,8 @@ class Study:
         plan: The pre-registration, in prose. By default, the docstring of the file that holds the study.
         arms: Each arm's name, and the settings that make it what it is. `{"arm": NAME}` takes them from
             `conf/arm/NAME.yaml`.
+        factors: For each factor, its levels by name with their settings; or a setting's name with its values. Every
+            combination of levels is an arm, named `level/level`, beside any in `arms`.
         base: Settings that all arms start from.
         replicates: How many times each arm is played; with `items`, how many times it meets each.
         seed: Decides every task instance and every sampling seed.
@@ -58,7 +62,7 @@ class Study:
         tripwires: What must hold for an arm to count.
         alpha: The chance of a false finding that is accepted for the whole family.
         subject: A function that plays one `Session` and returns its outcomes. By default, the goal-graph agent.
-        items: JSON values, such as questions. Every arm meets every item.
+        items: `Items`, or a list of JSON values such as questions. Every arm meets every item.
         chain: Each replicate of an arm plays the items in order, and each session can inherit from the one before.
             Tests then count chains, not sessions.
         stages: Each `Stage` by name, in the order that they are played.
@@ -71,7 +75,8 @@ class Study:
     """
 
     plan: str | None = None
-    arms: Mapping[str, Mapping[str, Any]]
+    arms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    factors: Factors = field(default_factory=dict)
     base: Mapping[str, Any] = field(default_factory=dict)
     replicates: int = 1
     seed: int = 0
@@ -79,7 +84,7 @@ class Study:
     tripwires: Sequence[Tripwire] = ()
     alpha: float = 0.05
     subject: Subject | None = None
-    items: Sequence[Any] | None = None
+    items: Items | Sequence[Any] | None = None
     chain: bool = False
     stages: Mapping[str, Stage] = field(default_factory=dict)
     fixed_items: bool = False
@@ -91,7 +96,7 @@ class Study:
     def __post_init__(self) -> None:
         _require(
             isinstance(self.arms, Mapping)
-            and bool(self.arms)
+            and bool(self.arms or self.factors)
             and all(isinstance(name, str) and name.strip() for name in self.arms)
             and all(isinstance(settings, Mapping) for settings in self.arms.values()),
             'arms must map each name to its settings, such as {"off": {"aim_system": False}}',
@@ -111,8 +116,10 @@ class Study:
             "subject must be a function that takes a session",
         )
         _require(
-            self.items is None or (_is_list_of(self.items, object) and len(self.items) > 0),
-            'items must be a list with something in it; for a DataFrame, pass frame.to_dict("records")',
+            self.items is None
+            or isinstance(self.items, Items)
+            or (_is_list_of(self.items, object) and bool(self.items)),
+            "items must be a list with something in it; for a file, a DataFrame or a generator, pass Items(...)",
         )
         _require(not self.chain or self.items is not None, "a chain runs through items, such as items=range(8)")
         _require(_is_list_of(self.inputs, str | PurePath), "inputs must be a list of paths")
@@ -129,6 +136,11 @@ class Study:
             and all(isinstance(stage, Stage) for stage in self.stages.values()),
             'stages must map names that no arm has to a Stage, such as {"pave": Stage({...}, sessions=3)}',
         )
+
+    @property
+    def listed_items(self) -> Sequence[Any]:
+        """Those that it was given as a list, which `Items` become once they are read."""
+        return () if self.items is None or isinstance(self.items, Items) else self.items
 
 
 def _is_list_of(values: object, kind: type | UnionType) -> bool:

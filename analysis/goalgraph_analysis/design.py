@@ -52,6 +52,8 @@ class Design:
 
     Attributes:
         shared_items: Every arm meets the same items, so tests pair by item.
+        clustered: Items that share a value in the column `cluster` are not independent.
+        cells: For each arm that is a combination of factors, its level of each.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
             An end that is not known is infinite.
     """
@@ -65,6 +67,8 @@ class Design:
     chained: bool = False
     repeated_items: bool = False
     shared_items: bool = False
+    clustered: bool = False
+    cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property

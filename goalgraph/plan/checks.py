@@ -34,7 +34,7 @@ def check_plan(plan: Plan, declaration: Declaration) -> None:
 
 
 def check_size(study: Study) -> None:
-    sessions = len(study.arms) * study.replicates * len(study.items or [None])
+    sessions = len(study.arms) * study.replicates * (len(study.listed_items) or 1)
     sessions += sum(stage.sessions for stage in study.stages.values())
     if sessions > MAX_SESSIONS:
         raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MAX_SESSIONS:,}.")

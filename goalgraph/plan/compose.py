@@ -61,7 +61,7 @@ class Composer:
             stages[name] = self._check(name, own, layer, list(stages), (), stage.sessions)
             stages[name]["actor"] = _block_of(stage.played_by, stages[name], name)
             automatic[name] = (by_role := automatic_settings(own)) | {"actor": by_role[stage.played_by]}
-        items = study.items or ()
+        items = study.listed_items
         checked = {
             name: self._check(name, resolved[name], arms[name], list(stages), items, study.replicates) for name in arms
         }

@@ -38,6 +38,8 @@ DEFINITION = "code: "
 _COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
 # These follow from what the fingerprint holds already.
 _DERIVED = ("traces", "item_hashes", "fixed_items")
+# These bind only where they have a value, so that a plan from before them keeps its fingerprint.
+_OPTIONAL = ("left_out", "cells", "item_source", "item_clusters")
 
 
 class PlannedModel(NamedTuple):
@@ -67,6 +69,9 @@ class Plan(BaseModel):
         attempts: How many times a session is tried before it stays lost.
         item_hashes: The start of each item's hash, by which equal items are known, here and in other registrations.
         left_out: The items that are not played. A pilot leaves out most, and a registered plan those that were piloted.
+        cells: For each arm that factors made, its level of each.
+        item_source: Where `Items` read them, and the fields that are their `id` and their `cluster`.
+        item_clusters: A number for each item's cluster.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -93,6 +98,9 @@ class Plan(BaseModel):
     item_hashes: list[str] | None = None
     fixed_items: bool = False
     left_out: list[int] = []
+    cells: dict[str, dict[str, str]] = {}
+    item_source: Json | None = None
+    item_clusters: list[int] | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -148,17 +156,19 @@ class Plan(BaseModel):
     def tests(self) -> tuple[Hypothesis, ...]:
         return tuple(map(hypothesis_from_json, self.hypotheses))
 
-    def compared_pairs(self) -> list[tuple[str, str]]:
-        """The arms that a hypothesis sets against each other; with no hypothesis, every two.
+    def levels(self) -> dict[str, dict[str, str]]:
+        """Its `cells`. A sweep of the first release has them only in its arms' names."""
+        return self.cells or {arm: _cell_in_name(arm) for arm in self.arms if self.kind == "sweep"}
 
-        In a sweep, they are the cells that differ in one swept setting.
+    def compared_pairs(self) -> list[tuple[str, str]]:
+        """The arms that a hypothesis sets against each other.
+
+        With no hypothesis it is every two, but for cells that differ in more than one factor.
         """
-        pairs = combinations(self.arms, 2)
-        if self.kind == "sweep":
-            cells = {arm: cell_of(arm).items() for arm in self.arms}
-            return [(first, second) for first, second in pairs if len(cells[first] - cells[second]) == 1]
-        groups = [set(each.arms) for each in self.tests()] or [set(self.arms)]
-        return [pair for pair in pairs if any(set(pair) <= group for group in groups)]
+        pairs, cells = combinations(self.arms, 2), self.levels()
+        if groups := [set(each.arms) for each in self.tests()]:
+            return [pair for pair in pairs if any(set(pair) <= group for group in groups)]
+        return [(a, b) for a, b in pairs if not {a, b} <= cells.keys() or len(cells[a].items() - cells[b].items()) == 1]
 
     def played_items(self) -> list[int]:
         return sorted(set(range(self.item_count or 0)).difference(self.left_out))
@@ -211,8 +221,8 @@ class Plan(BaseModel):
         owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
         return {
             # Only the fields that were stored, so that one added later leaves old fingerprints as they are.
-            **self.model_dump(exclude={"arms", "stages", "files", "left_out", *_DERIVED}, exclude_unset=True),
-            **({"left_out": self.left_out} if self.left_out else {}),
+            **self.model_dump(exclude={"arms", "stages", "files", *_OPTIONAL, *_DERIVED}, exclude_unset=True),
+            **{name: value for name, value in self.model_dump(include=set(_OPTIONAL)).items() if value},
             **{f"file {name}": sha256 for name, sha256 in self.files.items()},
             "preregistration": " ".join(self.preregistration.split()),
             "arms": list(self.arms),
@@ -231,6 +241,8 @@ class Plan(BaseModel):
             chained=self.chain,
             repeated_items=self.unit == "item" or self.has_equal_items(),
             shared_items=(self.item_count or 0) > 1 and not self.chain,
+            clustered=self.item_clusters is not None,
+            cells=self.levels(),
         )
 
     def columns_read(self) -> set[str]:
@@ -304,8 +316,7 @@ def is_code(file: str) -> bool:
     return file.endswith(".py") or file.startswith(DEFINITION)
 
 
-def cell_of(arm: str) -> dict[str, str]:
-    """A sweep's cell's values, read back from its arm's name."""
+def _cell_in_name(arm: str) -> dict[str, str]:
     return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
 
 

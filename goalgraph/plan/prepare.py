@@ -13,6 +13,8 @@ from typing import Any, Literal
 from goalgraph._util.hashes import PACKAGE, code_hashes, definition_sha256, digest, file_sha256
 from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError
+from goalgraph.factors import cells_of
+from goalgraph.items import ItemSet, read_items
 from goalgraph.models.parameters import ignores_temperature
 from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
@@ -20,7 +22,7 @@ from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
 from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
-from goalgraph.session import Declaration, Json, Subject, declaration_of, plain
+from goalgraph.session import Declaration, Json, Subject, declaration_of
 from goalgraph.study import Study, StudyFile, load_study
 from goalgraph_analysis import Fisher, McNemar, SignFlip
 from goalgraph_analysis.hypotheses import Hypothesis
@@ -73,6 +75,10 @@ class PreparedStudy:
 
 def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> PreparedStudy:
     study = replace(file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides})
+    home, cells = file.path.parent if file.path else Path(), cells_of(study.factors)
+    items = None if study.items is None else read_items(study.items, home, study.seed)
+    arms = {arm: cell.settings for arm, cell in cells.items()} | dict(study.arms)
+    study = replace(study, arms=arms, factors={}, items=items and items.values)
     conf = Conf()
     root = conf.root()
     subject = study.subject or _import_subject(root["subject"])
@@ -82,10 +88,10 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
     of_settings = {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
     composition = Composer(conf, root, declaration).compose(study, of_settings)
     check_arms_named(study)
-    items = _plain_items(study)
     code = _subject_code(file)
     files = _subject_hashes(file, code) | input_hashes(file)
     plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items, files)
+    plan = plan.model_copy(update={"cells": {arm: cell.levels for arm, cell in cells.items()}})
     traces = _traces(plan, composition.settings, declaration)
     plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
     check_plan(plan, declaration)
@@ -93,7 +99,7 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
         plan=plan,
         subject=subject,
         settings=composition.settings,
-        items=items,
+        items=items.values if items else None,
         store=composition.store,
         runner=composition.runner,
         source=file.path if study.subject else None,
@@ -158,7 +164,7 @@ def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, f
 
 
 def _plan_of(
-    file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: list[Any] | None, files: dict[str, str]
+    file: StudyFile, kind: Kind, subject: str, settings: dict[str, Json], items: ItemSet | None, files: dict[str, str]
 ) -> Plan:
     """Without its traces, which depend on the arms that it compares."""
     study, unit = file.study, _unit(file.study)
@@ -174,8 +180,8 @@ def _plan_of(
         },
         replicates=study.replicates,
         seed=study.seed,
-        item_count=None if items is None else len(items),
-        items_sha256=None if items is None else digest(items),
+        item_count=None if items is None else len(items.values),
+        items_sha256=None if items is None else digest(items.values),
         hypotheses=[_for_unit(each, unit).as_json() for each in study.hypotheses],
         tripwires=[asdict(each) for each in study.tripwires],
         alpha=study.alpha,
@@ -185,7 +191,9 @@ def _plan_of(
         dead_after=study.dead_after,
         waivers=dict(study.waive),
         traces=None,
-        item_hashes=None if items is None else [digest(item)[:16] for item in items],
+        item_hashes=None if items is None else items.hashes,
+        item_source=None if items is None else items.source,
+        item_clusters=None if items is None else items.clusters,
         fixed_items=study.fixed_items,
     )
 
@@ -215,7 +223,7 @@ def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
 def _unit(study: Study) -> Literal["session", "item", "chain"]:
     if study.chain:
         return "chain"
-    repeats = study.replicates > 1 and len(study.items or ()) > 1
+    repeats = study.replicates > 1 and len(study.listed_items) > 1
     return "item" if repeats and not study.fixed_items else "session"
 
 
@@ -245,14 +253,6 @@ def _import_subject(block: Any) -> Subject:
     except (AttributeError, ImportError, KeyError, TypeError, ValueError) as error:
         raise BadInputError(f"Cannot import the subject._target_ that conf/config.yaml names: {error}") from None
     return subject
-
-
-def _plain_items(study: Study) -> list[Any] | None:
-    try:
-        items: list[Any] | None = plain(study.items)
-    except TypeError as error:
-        raise BadInputError(f"Study: items are hashed into the plan, and {error}.") from None
-    return items
 
 
 def _subject_code(file: StudyFile) -> dict[str, str]:

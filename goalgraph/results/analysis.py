@@ -158,6 +158,8 @@ def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:
     """Equal items go by the index of the first of them."""
     units, copies = plan.item_units(), copy_keys(plan, records)
     rows: Iterator[Json] = (record.as_analysed() | {"copy_key": copies.get(record.assignment)} for record in records)
+    if clusters := plan.item_clusters:
+        rows = (row if row["item_index"] is None else row | {"cluster": clusters[row["item_index"]]} for row in rows)
     return [row if row["item_index"] is None else row | {"item_index": units[row["item_index"]]} for row in rows]
 
 

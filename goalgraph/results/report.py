@@ -9,7 +9,7 @@ from itertools import islice
 from goalgraph._util.files import write_whole
 from goalgraph._util.hashes import lines_sha256
 from goalgraph._util.values import show
-from goalgraph.plan.plan import Plan, cell_of
+from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, size_in_words
@@ -116,7 +116,7 @@ def build_report(
         ],
         deviations=deviations(folder, history) + tampering + damage,
         transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
-        cells={arm: cell_of(arm) for arm in plan.arms} if plan.kind == "sweep" else {},
+        cells=plan.levels(),
         related=_related(folder),
         pictures=sample_pictures(folder, plan, records),
         designs=arm_designs(folder, plan, records),

@@ -1,0 +1,5 @@
+"""Scorers, for `Study(scorers={...})`."""
+
+from goalgraph.scorers.score import Score
+
+__all__ = ["Score"]
