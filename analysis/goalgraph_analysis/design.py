@@ -54,6 +54,7 @@ class Design:
         shared_items: Every arm meets the same items, so tests pair by item.
         clustered: Items that share a value in the column `cluster` are not independent.
         cells: For each arm that is a combination of factors, its level of each.
+        scored: The outcomes that scorers give.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
             An end that is not known is infinite.
     """
@@ -69,6 +70,7 @@ class Design:
     shared_items: bool = False
     clustered: bool = False
     cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    scored: tuple[str, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
