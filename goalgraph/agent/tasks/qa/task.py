@@ -1,18 +1,14 @@
 """One question a session, so that memory starts empty for each."""
 
-import re
-import string
-from collections import Counter
 from pathlib import Path
 
 from goalgraph._util.hashes import derive_seed
+from goalgraph._util.overlap import answer_words, word_f1
 from goalgraph.agent.tasks.qa.questions import Question, read_questions
 from goalgraph.agent.tasks.scored import Reading, Score
 from goalgraph.agent.tasks.task import Answer, MoveForm, Play, Setup
 
 _ARIGRAPH_SEED = 42
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_ARTICLES = re.compile(r"\b(a|an|the)\b")
 _ALL_OR_NOTHING = (["yes"], ["no"], ["noanswer"])
 
 
@@ -78,26 +74,17 @@ def _question_of(setup: Setup) -> Question:
 
 def exact_match(answer: str, question: Question) -> bool:
     """By the benchmark's official rules, as is `f1`."""
-    return any(_tokens(answer) == _tokens(gold) for gold in question.answers)
+    return any(answer_words(answer) == answer_words(gold) for gold in question.answers)
 
 
 def f1(answer: str, question: Question) -> float:
     rule = _hotpotqa_f1 if question.benchmark == "hotpotqa" else _musique_f1
-    return max(rule(_tokens(answer), _tokens(gold)) for gold in question.answers)
-
-
-def _tokens(text: str) -> list[str]:
-    return _ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+    return max(rule(answer_words(answer), answer_words(gold)) for gold in question.answers)
 
 
 def _hotpotqa_f1(given: list[str], gold: list[str]) -> float:
-    return 0.0 if given != gold and (given in _ALL_OR_NOTHING or gold in _ALL_OR_NOTHING) else _overlap(given, gold)
+    return 0.0 if given != gold and (given in _ALL_OR_NOTHING or gold in _ALL_OR_NOTHING) else word_f1(given, gold)
 
 
 def _musique_f1(given: list[str], gold: list[str]) -> float:
-    return _overlap(given, gold) if given or gold else 1.0
-
-
-def _overlap(given: list[str], gold: list[str]) -> float:
-    shared = (Counter(given) & Counter(gold)).total()
-    return 2 * shared / (len(given) + len(gold)) if shared else 0.0
+    return word_f1(given, gold) if given or gold else 1.0

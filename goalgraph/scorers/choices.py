@@ -1,0 +1,116 @@
+"""Reads which choice a reply picks."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from goalgraph.scorers.answers import bare, first_sentence, folded, marked_answer, tidy, whole_phrase
+
+_LABEL = re.compile(r"(?<![^\W_])(?<!\w['.-])[A-Za-z\d](?![^\W_]|['.-]\w)")
+_NAMED = re.compile(r"(?:option|choice|letter) \Z", re.IGNORECASE)
+_AT_START = re.compile(r"(?:\A|\n)[ *_`\"'$(\[#>-]{0,8}\Z")
+_OPENS_SENTENCE = re.compile(r"(?:\A|[\n.!?:])\W{0,8}\Z")
+_ENDS = re.compile(r"[*_`\"'$]{0,3}(?:[).:\]\n]|\Z| -)")
+_AS_A_LABEL = re.compile(r" (?:or|and|is|was|seems|because|since)\b")
+_DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|neither|than|rule out)(?: be)?(?: option| choice)?\W{1,4}\Z", re.I)
+_DENIED_AFTER = re.compile(r"\W{1,4}(?:is|are) (?:not|wrong|incorrect)\b|\W{1,4}isn't", re.IGNORECASE)
+_OFFERED = re.compile(r"(?:\b(?i:or|and|maybe|perhaps|also|be)|[,/&]|\b[A-Z])(?: option| choice)?\W{0,4}\Z")
+_NEARBY = 24
+
+
+class _Mention(NamedTuple):
+    """
+    Attributes:
+        is_set_off: By brackets, emphasis or the word "option", so that it cannot be a word or a vitamin.
+        opens_line: As a label does, in "B) Paris".
+        is_offered: It follows a word such as "or".
+    """
+
+    label: str
+    start: int
+    is_set_off: bool
+    opens_line: bool
+    is_offered: bool
+
+
+def choice_in(text: str, choices: Mapping[str, str]) -> str | None:
+    """The label that it picks; none if it picks several. `choices` has each label's text, which may be empty."""
+    marked = marked_answer(text)
+    whole = bare(text if marked is None else marked)
+    quoted = [label for label, each in _texts(choices).items() if each == whole]
+    if len(quoted) == 1 and whole.upper() not in choices:
+        return quoted[0]
+    if marked is not None:
+        opening = first_sentence(marked)
+        if _is_list(_mentions(marked.partition("\n\n")[0], choices)):
+            return None
+        if mentions := _mentions(opening, choices):
+            return _only(mentions)
+        return _by_text(opening, choices)
+    before, _, last = text.rpartition("\n")
+    if bare(last).upper() in choices and before.rstrip().endswith((".", ":", "!", "?")):
+        return bare(last).upper()
+    if not (mentions := _mentions(text, choices)):
+        return _by_text(text, choices)
+    if mentions[0].opens_line and mentions[0].start < _NEARBY and not _is_list(mentions):
+        return _only(_mentions(first_sentence(text), choices)) if not _has_offer(mentions) else None
+    return _only(mentions) or _concluded(text, choices)
+
+
+def _mentions(text: str, choices: Mapping[str, str]) -> list[_Mention]:
+    found = (_mention(each) for each in _LABEL.finditer(text) if each[0].upper() in choices)
+    return [each for each in found if each]
+
+
+def _mention(found: re.Match[str]) -> _Mention | None:
+    letter, start = found[0], found.start()
+    before, after = found.string[max(0, start - _NEARBY) : start], found.string[found.end() : found.end() + _NEARBY]
+    if _DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after):
+        return None
+    is_closed = after.startswith((")", "]", "**")) and not re.search(r"\w[(\[]\Z", before)
+    is_set_off = is_closed or bool(_NAMED.search(before))
+    opens_line = bool(_AT_START.search(before) and _ENDS.match(after))
+    is_offered = bool(_OFFERED.search(before))
+    if not (is_set_off or opens_line or _AS_A_LABEL.match(after)):
+        is_word = letter == "I" or (letter == "A" and _OPENS_SENTENCE.search(before))
+        if (is_word and re.match(r" [^(]", after)) or (
+            not letter.isupper() and not (is_offered and _ENDS.match(after))
+        ):
+            return None
+    return _Mention(letter.upper(), start, is_set_off, opens_line, is_offered)
+
+
+def _only(mentions: list[_Mention]) -> str | None:
+    """Beside a label that is set off, a plain letter counts only if it is offered too: "(B) Vitamin C" picks B."""
+    is_clear = bool(mentions) and (mentions[0].is_set_off or mentions[0].opens_line)
+    rest = [each for each in mentions[1:] if not is_clear or each.is_set_off or each.opens_line or each.is_offered]
+    labels = {each.label for each in mentions[:1] + rest}
+    return labels.pop() if len(labels) == 1 else None
+
+
+def _is_list(mentions: list[_Mention]) -> bool:
+    return len({each.label for each in mentions if each.opens_line}) > 1
+
+
+def _has_offer(mentions: list[_Mention]) -> bool:
+    return any(each.is_offered and each.label != mentions[0].label for each in mentions[1:2])
+
+
+def _concluded(text: str, choices: Mapping[str, str]) -> str | None:
+    """After weighing several, a last sentence that draws the conclusion."""
+    last = re.split(r"(?<=[a-z)*][.!?])\s|\n", text)[-1]
+    concludes = re.match(r"\W{0,4}(?:so|thus|therefore|hence|i(?:'ll| will)? (?:choose|pick|go with))\b", last, re.I)
+    return _only(_mentions(last, choices)) if concludes else None
+
+
+def _texts(choices: Mapping[str, str]) -> dict[str, str]:
+    return {label: bare(tidy(each)) for label, each in choices.items() if tidy(each)}
+
+
+def _by_text(text: str, choices: Mapping[str, str]) -> str | None:
+    words = folded(text)
+    found = {label: match for label, each in _texts(choices).items() if (match := whole_phrase(each).search(words))}
+    if len(found) != 1:
+        return None
+    label, match = found.popitem()
+    return None if _DENIED_BEFORE.search(words, max(0, match.start() - _NEARBY), match.start()) else label
