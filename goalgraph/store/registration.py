@@ -173,6 +173,10 @@ def folder_to_run(store: Path, plan: Plan, name: str | None) -> Folder:
         name = [_FIRST_NAME, *(alike or (earlier if plan.simulated else ()))][-1]
     elif name.startswith(("pilot-", "sweep-")):
         raise BadInputError(f"--name '{name}' would pass for an exploratory run. Choose another, or use --pilot.")
+    elif name in _sweeps(registrations_of(store, plan.study)):
+        raise BadInputError(
+            f"'{plan.study}' ({name}) is a sweep, which only goalgraph sweep plays. Choose another --name."
+        )
     return Folder(store, plan.study, check_name(name))
 
 
@@ -188,17 +192,26 @@ def folders_to_read(store: Path, study: str, name: str | None, *, pilot: bool) -
             raise BadInputError(f"'{study}' has no registration '{name}'. {hint(name, names)}")
         return [Folder(store, study, name)]
     found = _all_readable(store, study, pilot=pilot)
-    wanted = [folder for folder, each in found.items() if (each.plan.kind == "pilot") == pilot]
+    # Only sweeps of the built-in agent, which are the study 'sweep', are found without a name.
+    is_of_agent = study == "sweep" and not any(each.plan.kind == "registered" for each in found.values())
+    kind = "pilot" if pilot else "sweep" if is_of_agent else "registered"
+    wanted = [folder for folder, each in found.items() if each.plan.kind == kind]
+    if not wanted and not pilot and (sweeps := ", ".join(_sweeps(found))):
+        raise BadInputError(f"'{study}' has no registered run. To read one of its sweeps, give its name: {sweeps}.")
     if not wanted:
         raise BadInputError(f"'{study}' has no pilot." if pilot else f"'{study}' has only pilots. Add --pilot.")
     latest = {found[folder].plan.simulated: folder for folder in wanted}
     return [latest[simulated] for simulated in sorted(latest)]
 
 
+def _sweeps(found: dict[Folder, Registration]) -> list[str]:
+    return [folder.name for folder, each in found.items() if each.plan.kind == "sweep"]
+
+
 def _all_readable(store: Path, study: str, *, pilot: bool = False) -> dict[Folder, Registration]:
     """Unless one that is damaged is all that a command could mean: a rehearsal must not stand in for it."""
-    found = registrations_of(store, study)
-    if not any((each.plan.kind == "pilot") == pilot and not each.plan.simulated for each in found.values()):
+    found, kind = registrations_of(store, study), "pilot" if pilot else "registered"
+    if not any(each.plan.kind == kind and not each.plan.simulated for each in found.values()):
         for folder in folders_of(store, study):
             is_meant = folder.name.startswith("pilot-") == pilot and (folder.name == _FIRST_NAME or not found)
             if is_meant and folder not in found:
