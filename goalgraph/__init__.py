@@ -5,9 +5,12 @@ from goalgraph.agent.tasks.checks import check_task
 from goalgraph.agent.tasks.task import Answer, ClaimCheck, Line, MoveForm, Play, Setup, Task
 from goalgraph.errors import BadInputError, LimitReached, RunError
 from goalgraph.items import Items
+from goalgraph.items.prompt import answer_prompt
 from goalgraph.results.frames import load
 from goalgraph.runner.from_python import run
 from goalgraph.runtime.message_parts import file_part, image_part
+from goalgraph.scorers.judge import Judge
+from goalgraph.scorers.score import Score
 from goalgraph.session import CommandResult, Reply, Session, ToolCall, Trace, declare
 from goalgraph.study import Stage, Study
 from goalgraph.version import __version__
@@ -23,6 +26,7 @@ __all__ = [
     "Fisher",
     "Interaction",
     "Items",
+    "Judge",
     "LimitReached",
     "Line",
     "MannWhitney",
@@ -34,6 +38,7 @@ __all__ = [
     "Play",
     "Reply",
     "RunError",
+    "Score",
     "Session",
     "Setup",
     "SignFlip",
@@ -44,6 +49,7 @@ __all__ = [
     "Trace",
     "Tripwire",
     "__version__",
+    "answer_prompt",
     "check_task",
     "declare",
     "file_part",

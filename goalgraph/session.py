@@ -231,7 +231,7 @@ class Session(Protocol):
 
     @property
     def folder(self) -> Path:
-        """The session's own folder, which is empty at the start of each attempt and removed at its end."""
+        """The session's own folder, which is empty at the start of each attempt, and lasts until its scorers end."""
 
     def ask(
         self,

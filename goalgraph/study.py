@@ -16,6 +16,7 @@ from goalgraph.errors import BadInputError, hint
 from goalgraph.factors import Factors
 from goalgraph.items import Items
 from goalgraph.runtime.opened_files import OpenedFiles, listening
+from goalgraph.scorers.score import Scorer
 from goalgraph.session import Subject
 from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Hypothesis
@@ -58,6 +59,7 @@ class Study:
         base: Settings that all arms start from.
         replicates: How many times each arm is played; with `items`, how many times it meets each.
         seed: Decides every task instance and every sampling seed.
+        scorers: By name, functions of a session and its outcomes, which give more outcomes once the subject has ended.
         hypotheses: What is tested, as one family.
         tripwires: What must hold for an arm to count.
         alpha: The chance of a false finding that is accepted for the whole family.
@@ -80,6 +82,7 @@ class Study:
     base: Mapping[str, Any] = field(default_factory=dict)
     replicates: int = 1
     seed: int = 0
+    scorers: Mapping[str, Scorer] = field(default_factory=dict)
     hypotheses: Sequence[Hypothesis] = ()
     tripwires: Sequence[Tripwire] = ()
     alpha: float = 0.05
@@ -110,6 +113,12 @@ class Study:
         _require(type(self.seed) is int, "seed must be a whole number")
         _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
         _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of tests, such as Fisher")
+        _require(
+            isinstance(self.scorers, Mapping)
+            and all(isinstance(name, str) and name.strip() for name in self.scorers)
+            and all(callable(each) and not isinstance(each, type) for each in self.scorers.values()),
+            'scorers must map each name to a scorer, such as {"correct": exact("answer", target="gold")}',
+        )
         _require(_is_list_of(self.tripwires, Tripwire), "tripwires must be a list of Tripwire")
         _require(
             self.subject is None or callable(self.subject),

@@ -1,11 +1,11 @@
 """Refuses a plan that could not be analysed as written, and outcomes that do not fit their plan."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 
 from goalgraph.errors import BadInputError, hint
-from goalgraph.plan.plan import GENERAL_CHECKS, MEASURED_OUTCOMES, TRACED_PARAMETERS, Plan
+from goalgraph.plan.plan import GENERAL_CHECKS, TRACED_PARAMETERS, Plan
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runtime.arguments import RESERVED_COLUMNS, OutcomeError
 from goalgraph.session import Declaration, Json
@@ -19,7 +19,7 @@ MAX_SESSIONS = 1_000_000
 
 def check_plan(plan: Plan, declaration: Declaration) -> None:
     design = plan.design()
-    _check_columns_named(design, declaration, has_limits=plan.has_limits)
+    _check_columns_named(plan, design, declaration)
     try:
         replace(design, repeated_items=plan.unit == "item").check()  # equal items are averaged, whatever the test
     except ValueError as error:
@@ -48,18 +48,37 @@ def check_arms_named(study: Study) -> None:
             raise BadInputError(f"{who} names arm '{arm}', which the study lacks. {hint(str(arm), study.arms)}")
 
 
-def _check_columns_named(design: Design, declaration: Declaration, *, has_limits: bool) -> None:
+def _check_columns_named(plan: Plan, design: Design, declaration: Declaration) -> None:
     if declaration.outcomes is None:
         return  # checked when the first session ends
-    outcomes = {**MEASURED_OUTCOMES, **({"limit": str} if has_limits else {}), **declaration.outcomes}
+    for fault in _faults_of_scorers(plan, declaration.outcomes):
+        raise BadInputError(f"{fault[0].upper()}{fault[1:]}")
+    scored = {name: float if each.range else bool for name, each in plan.scorers.items() if each.of}
+    outcomes = {
+        **plan.measured_outcomes(),
+        **({"limit": str} if plan.has_limits else {}),
+        **declaration.outcomes,
+        **scored,
+    }
+    is_open = len(scored) < len(plan.scorers)  # what the user's own scorers give is known only once they have run
     for hypothesis in design.hypotheses:
-        _check_metric(hypothesis, outcomes)
+        if hypothesis.metric in outcomes or not is_open:
+            _check_metric(hypothesis, outcomes)
     columns = {*outcomes, *declaration.columns, "turn"}
-    for tripwire in design.tripwires:
+    for tripwire in () if is_open else design.tripwires:
         for name in sorted(Condition(tripwire.condition).names - columns):
             raise BadInputError(
                 f"The tripwire '{tripwire.condition}' reads '{name}', which is never recorded. {hint(name, columns)}"
             )
+
+
+def _faults_of_scorers(plan: Plan, outcomes: Collection[str]) -> Iterator[str]:
+    for name, scorer in plan.scorers.items():
+        if name in outcomes:
+            yield f"the scorer '{name}' has the name of one of the subject's outcomes. Rename it."
+        if scorer.of is not None and scorer.of not in outcomes:
+            near = hint(scorer.of, outcomes)
+            yield f"the scorer '{name}' reads '{scorer.of}', which the subject does not return. {near}"
 
 
 def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
@@ -74,13 +93,35 @@ def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
         )
 
 
-def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
-    names = {*outcomes, *MEASURED_OUTCOMES}
+def check_scores(by_scorer: Mapping[str, Json], outcomes: Json, plan: Plan) -> None:
+    """Of one session, whose subject gave `outcomes`. The last scorer shows whether anything tested is lacking."""
+    names = [name for values in by_scorer.values() for name in values]
+    for name in (
+        name for name in names if name in outcomes or name in plan.measured_outcomes() or names.count(name) > 1
+    ):
+        raise OutcomeError(f"a scorer gives '{name}', and the session has an outcome of that name already. Rename one.")
+    scores = {name: value for values in by_scorer.values() for name, value in values.items()}
+    expected = {name for name, each in plan.scorers.items() if not each.pairs}
+    is_whole = (
+        by_scorer.keys() == expected and bool(outcomes) and None not in scores.values() and all(by_scorer.values())
+    )
+    _check_values(
+        scores, plan, {*outcomes, *plan.first_editions, *plan.scorers.keys() - expected} if is_whole else None
+    )
+
+
+def _check_values(values: Json, plan: Plan, others: Collection[str] | None) -> None:
+    """`others` are the rest of the session's outcomes, or None where those are not yet known."""
     for hypothesis in plan.tests():
-        metric, value = hypothesis.metric, outcomes.get(hypothesis.metric)
-        if metric not in names:
+        metric, value = hypothesis.metric, values.get(hypothesis.metric)
+        if (
+            others is not None
+            and metric not in values
+            and metric not in (known := {*others, *plan.measured_outcomes()})
+        ):
+            who = "neither the subject nor a scorer gave" if plan.scorers else "the subject did not return"
             raise OutcomeError(
-                f"a hypothesis tests '{metric}', which the subject did not return. {hint(metric, names)} "
+                f"a hypothesis tests '{metric}', which {who}. {hint(metric, {*values, *known})} "
                 "Return None for a session that has no value."
             )
         if value is not None and not isinstance(value, int | float):
@@ -89,6 +130,16 @@ def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str)
             raise OutcomeError(
                 f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
             )
+
+
+def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
+    for fault in _faults_of_scorers(plan, outcomes) if arm in plan.arms else ():
+        raise OutcomeError(fault)
+    is_open = any(each.of is None for each in plan.scorers.values())
+    _check_values(outcomes, plan, None if is_open else {*plan.scorers, *plan.first_editions})
+    if not plan.tripwires:
+        return
+    names = {*outcomes, *plan.measured_outcomes(), *plan.scorers}
     # A turn column may rightly be absent from a session, so only a near miss is taken for a slip.
     recorded = names | turn_columns | ({"limit"} if plan.has_limits else set())
     watching = [

@@ -13,6 +13,7 @@ from goalgraph._util.values import in_brief, show
 from goalgraph.models.settings import OWN_DEFAULTS, OWN_PROVIDERS
 from goalgraph.runtime.limits import Limits
 from goalgraph.runtime.session import Assignment
+from goalgraph.runtime.usage import Usage
 from goalgraph.session import Json
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design, Tripwire
@@ -27,7 +28,7 @@ MEASURED_OUTCOMES = MappingProxyType(
 # The automatic tripwires that a plan may waive, besides one for each setting that differs between compared arms.
 GENERAL_CHECKS = (
     *("identical_arms", "cut_off_replies", "judge_replies", "model_switch", "truncation", "lopsided_losses"),
-    *("unused_endpoint", "merged_models"),
+    *("unused_endpoint", "merged_models", "unreadable_answers"),
 )
 LIMITS = tuple(f"limits.{name}" for name in Limits.model_fields)
 # The parameters whose effect can be seen in replies. Each may be waived as ROLE.PARAMETER.
@@ -39,7 +40,12 @@ _COLD = 0.01  # a temperature under this is how people write 0 for a server that
 # These follow from what the fingerprint holds already.
 _DERIVED = ("traces", "item_hashes", "fixed_items")
 # These bind only where they have a value, so that a plan from before them keeps its fingerprint.
-_OPTIONAL = ("left_out", "cells", "item_source", "item_clusters")
+_OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "first_editions")
+# Terms whose change is only named.
+_IN_WORDS = MappingProxyType(
+    {"preregistration": "the docstring's wording", "cells": "the factors"}
+    | {"items_sha256": "the items", "item_clusters": "the items' clusters"}
+)
 
 
 class PlannedModel(NamedTuple):
@@ -54,6 +60,27 @@ class PlannedModel(NamedTuple):
 class FrozenStage(BaseModel):
     sessions: int
     settings: Json
+
+
+class FrozenScorer(BaseModel):
+    """
+    Attributes:
+        words: What it is, for a reader.
+        edition: A hash of its arguments or its code, and then one of the settings of the models that it asks.
+        roles: Those that it may ask.
+        of: The outcome that it reads, if it is one of ours.
+        range: Of its values, where that is known and they are not yes or no.
+        judge: The arguments of a `Judge`, or those of a `Preference`.
+        pairs: For a `Preference`, each two arms that it compares.
+    """
+
+    words: str
+    edition: str
+    roles: list[str] = []
+    of: str | None = None
+    range: tuple[float, float] | None = None
+    judge: Json | None = None
+    pairs: list[tuple[str, str]] = []
 
 
 class Plan(BaseModel):
@@ -72,6 +99,8 @@ class Plan(BaseModel):
         cells: For each arm that factors made, its level of each.
         item_source: Where `Items` read them, and the fields that are their `id` and their `cluster`.
         item_clusters: A number for each item's cluster.
+        first_editions: For each scorer that was changed or removed once there were data, its edition before that. One
+            that was added then has an empty one.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -101,6 +130,8 @@ class Plan(BaseModel):
     cells: dict[str, dict[str, str]] = {}
     item_source: Json | None = None
     item_clusters: list[int] | None = None
+    scorers: dict[str, FrozenScorer] = {}
+    first_editions: dict[str, str] = {}
 
     @property
     def fingerprint(self) -> str:
@@ -126,6 +157,47 @@ class Plan(BaseModel):
     def roles_of(self, arm: str) -> list[str]:
         names = (name.partition(".") for name in self.settings_of(arm))
         return [role for role, _, field in names if field == "model"]
+
+    def measured_outcomes(self) -> dict[str, type]:
+        """Those that every session has, whatever its subject."""
+        roles = dict.fromkeys(role for arm in self.arms for role in self.roles_of(arm))
+        return MEASURED_OUTCOMES | {name: float for role in roles for name in Usage().columns_of(role)}
+
+    def editions_of(self, scorer: str) -> tuple[str, str]:
+        """As it was before any data, and as it is now. Each is empty where there is none."""
+        now = self.scorers[scorer].edition if scorer in self.scorers else ""
+        return self.first_editions.get(scorer, now), now
+
+    def scorers_of(self, arm: str) -> list[str]:
+        """Those that score each of its sessions alone, or did before they were removed. A stage has none."""
+        paired = {name for name, each in self.scorers.items() if each.pairs}
+        return [name for name in self.scorers | self.first_editions if name not in paired and arm in self.arms]
+
+    def comparisons_of(self, arm: str) -> list[tuple[str, tuple[str, str]]]:
+        """Each `Preference` that it is in, by its outcome's name, with the two arms."""
+        return [(name, pair) for name, each in self.scorers.items() for pair in each.pairs if arm in pair]
+
+    def in_arm(self, assignment: Assignment, arm: str) -> Assignment:
+        """That arm's session of the same block."""
+        return self._assign(arm, assignment.replicate, assignment.item_index)
+
+    def scorers_roles(self) -> list[str]:
+        """Those that a scorer may ask."""
+        return [role for role in self.roles_of(next(iter(self.arms))) if not self.fault_as_scorer(role)]
+
+    def fault_as_scorer(self, role: str) -> str | None:
+        """Why a scorer may not ask this role."""
+        if role == "actor":
+            return "asks the actor, whose calls are the subject's. Ask the judge, which has its model by default."
+        first, *others = ({k: v for k, v in each.items() if k.startswith(f"{role}.")} for each in self.arms.values())
+        if f"{role}.model" not in first:
+            return f"asks the role '{role}', which has no model. Give it one, as in base={{\"{role}.model\": ...}}."
+        for name in (name for other in others for name in first | other if first.get(name) != other.get(name)):
+            return (
+                f"must treat every arm alike, but {name} differs between them. Set {role}.model in base, "
+                "and nothing of that role in an arm: a judge with no model of its own follows the actor."
+            )
+        return None
 
     def is_chosen(self, arm: str, setting: str) -> bool:
         """Whether a model's setting has a value, other than the one that a model on this machine gets by default."""
@@ -289,17 +361,19 @@ def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[
     """A line for each term that differs, and for each of `other_files`. A change alike in every arm gets one line."""
     before, after = old.terms(), new.terms()
     lines = [f"the file {name}" for name in other_files]
+    implied = ("first_editions", *(f"arm {arm}: " for arm in old.arms.keys() ^ new.arms.keys()))
+    implied += ("cells",) * all(old.cells.get(arm) == new.cells.get(arm) for arm in old.arms.keys() & new.arms.keys())
     for name in before | after:
-        if digest(before.get(name)) == digest(after.get(name)):
+        if digest(before.get(name)) == digest(after.get(name)) or name.startswith(implied):
             continue
-        if name == "preregistration":
-            lines.append("the docstring's wording")
+        if name == "scorers":
+            lines += _scorer_changes(old.scorers, new.scorers)
+        elif name in _IN_WORDS:
+            lines.append(_IN_WORDS[name])
         elif name.startswith(f"file {DEFINITION}"):
             lines.append(f"the subject's {name.removeprefix('file ')}")
         elif name.startswith("file "):
             lines.append(f"the {name}")
-        elif name == "items_sha256":
-            lines.append("the items")
         elif name == "left_out":
             lines.append(f"the piloted items that are left out: {len(old.left_out)} -> {len(new.left_out)}")
         else:
@@ -309,6 +383,12 @@ def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[
         if all(line in lines for line in in_each_arm):
             lines = [line for line in lines if line not in in_each_arm] + [change]
     return lines
+
+
+def _scorer_changes(old: dict[str, FrozenScorer], new: dict[str, FrozenScorer]) -> Iterator[str]:
+    for name in (name for name in old | new if old.get(name) != new.get(name)):
+        before, after = (each[name].words if name in each else "none" for each in (old, new))
+        yield f"the scorer {name}: " + (f"{before} -> {after}" if before != after else "its code or its model")
 
 
 def is_code(file: str) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from goalgraph._util.hashes import PACKAGE, code_hashes, definition_sha256, digest, file_sha256
 from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError
-from goalgraph.factors import cells_of
+from goalgraph.factors import Cell, cells_of
 from goalgraph.items import ItemSet, read_items
 from goalgraph.models.parameters import ignores_temperature
 from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
@@ -21,7 +21,9 @@ from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
 from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
+from goalgraph.plan.scorers import code_of_scorers, freeze_scorers
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
+from goalgraph.scorers.score import Scorer
 from goalgraph.session import Declaration, Json, Subject, declaration_of
 from goalgraph.study import Study, StudyFile, load_study
 from goalgraph_analysis import Fisher, McNemar, SignFlip
@@ -36,11 +38,11 @@ class PreparedStudy:
     """A plan, with what playing it takes. `settings` are each stage's and arm's: nested, addresses included.
 
     Attributes:
-        source: The study file, where that holds the subject.
+        source: The study file, where that holds the subject or a scorer.
         source_sha256: The hash of the whole of the study file, and of the modules beside it that it imports.
         opened: The hash of each other file that the subject's code is known to read.
         automatic: For each stage and arm, the parameters that each role left `auto`.
-        code: For a subject in a notebook or a script, the text of each definition that it uses.
+        code: For scorers, and for a subject in a notebook or a script, the text of each definition used.
         is_from_python: It was given to `goalgraph.run`, so advice must not be to type a command.
     """
 
@@ -58,6 +60,7 @@ class PreparedStudy:
     automatic: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
     is_from_python: bool = False
+    scorers: Mapping[str, Scorer] = field(default_factory=dict)
 
     @cached_property
     def roles(self) -> dict[str, dict[str, ModelSettings]]:
@@ -73,12 +76,16 @@ class PreparedStudy:
         return list(dict.fromkeys(model for own in self.roles.values() for model in own.values()))
 
 
-def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> PreparedStudy:
+def prepare(
+    file: StudyFile, overrides: Mapping[str, str], kind: Kind, cells: Mapping[str, Cell] | None = None
+) -> PreparedStudy:
+    """A sweep gives its own `cells`, in place of those of the study's factors."""
     study = replace(file.study, **{key: read_value(key, overrides[key], 0) for key in STUDY_FIELDS if key in overrides})
-    home, cells = file.path.parent if file.path else Path(), cells_of(study.factors)
+    home = file.path.parent if file.path else Path()
+    cells = cells_of(study.factors, study.arms) if cells is None else cells
     items = None if study.items is None else read_items(study.items, home, study.seed)
     arms = {arm: cell.settings for arm, cell in cells.items()} | dict(study.arms)
-    study = replace(study, arms=arms, factors={}, items=items and items.values)
+    study = replace(study, arms=arms, factors={}, items=items.values if items else None)
     conf = Conf()
     root = conf.root()
     subject = study.subject or _import_subject(root["subject"])
@@ -92,8 +99,13 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
     files = _subject_hashes(file, code) | input_hashes(file)
     plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items, files)
     plan = plan.model_copy(update={"cells": {arm: cell.levels for arm, cell in cells.items()}})
+    scorers_code = code_of_scorers(study.scorers, file.path)
+    plan = plan.model_copy(update={"scorers": freeze_scorers(study.scorers, scorers_code, plan, study.listed_items)})
+    has_own_code = bool(study.subject or study.scorers)
     traces = _traces(plan, composition.settings, declaration)
-    plan = plan.model_copy(update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind == "pilot" else []})
+    plan = plan.model_copy(
+        update={"traces": traces, "left_out": _kept_from_pilot(plan) if kind != "registered" else []}
+    )
     check_plan(plan, declaration)
     return PreparedStudy(
         plan=plan,
@@ -102,28 +114,34 @@ def prepare(file: StudyFile, overrides: Mapping[str, str], kind: Kind) -> Prepar
         items=items.values if items else None,
         store=composition.store,
         runner=composition.runner,
-        source=file.path if study.subject else None,
+        source=file.path if has_own_code else None,
         overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
         notes=list(_notes(file, plan)),
         source_sha256=code_hashes([file.path], whole=True) if file.path else {},
-        opened={name: each for name, each in file.opened.items() if study.subject and name not in plan.files},
+        opened={name: each for name, each in file.opened.items() if has_own_code and name not in plan.files},
         automatic=composition.automatic,
-        code=code,
+        code=code | {f"{name}: {label}": text for name, own in scorers_code.items() for label, text in own.items()},
+        scorers=study.scorers,
     )
 
 
-def load_subject(plan: Plan, source: Path | None) -> Subject:
-    """The subject of a prepared plan, in another process."""
+def load_code(plan: Plan, source: Path | None) -> tuple[Subject, Mapping[str, Scorer]]:
+    """The subject and the scorers of a prepared plan, in another process."""
     if source is None:
-        return _import_subject({"_target_": plan.subject})
+        return _import_subject({"_target_": plan.subject}), {}
     file = load_study(str(source))
-    if file.study.subject is None or not _subject_hashes(file, _subject_code(file)).items() <= plan.files.items():
+    subject, scorers = file.study.subject, file.study.scorers
+    frozen = freeze_scorers(scorers, code_of_scorers(scorers, source), plan, None)
+    is_same = frozen == {name: each for name, each in plan.scorers.items() if not each.pairs}
+    if not (
+        is_same and (subject or scorers) and _subject_hashes(file, _subject_code(file)).items() <= plan.files.items()
+    ):
         raise BadInputError(f"the subject's code in {source} is no longer what the plan froze.")
-    return file.study.subject
+    return subject or _import_subject({"_target_": plan.subject}), scorers
 
 
 def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
-    """With the piloted items that were left out, which the study file does not say.
+    """With what the study file does not say: the piloted items that were left out, and scorers' first editions.
 
     A setting that the subject has gained since the plan was frozen is no change, while it has its default.
     """
@@ -145,7 +163,8 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
         for name, each in plan.stages.items()
     }
     left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
-    return replace(prepared, plan=plan.model_copy(update={"arms": arms, "stages": stages, "left_out": left_out}))
+    known = {"arms": arms, "stages": stages, "left_out": left_out, "first_editions": frozen.first_editions}
+    return replace(prepared, plan=plan.model_copy(update=known))
 
 
 def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, float], bool]) -> PreparedStudy:
@@ -203,9 +222,14 @@ def _kept_from_pilot(plan: Plan) -> list[int]:
     if not plan.is_spoilt_by_previews():
         return []
     hashes = plan.item_hashes or []
-    drawn = sorted(set(hashes), key=lambda each: digest([plan.seed, "pilot", each]))
-    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), _MAX_PILOTED)])
-    return [index for index, each in enumerate(hashes) if each not in piloted]
+    first: dict[int, str] = {}  # a cluster goes whole, by the least hash in it
+    for cluster, each in sorted(zip(plan.item_clusters or (), hashes, strict=False), reverse=True):
+        first[cluster] = each
+    units = [first[cluster] for cluster in plan.item_clusters] if plan.item_clusters else hashes
+    drawn = sorted(set(units), key=lambda each: digest([plan.seed, "pilot", each]))
+    most = max(1, _MAX_PILOTED * len(drawn) // len(set(hashes)))
+    piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), most)])
+    return [index for index, each in enumerate(units) if each not in piloted]
 
 
 def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:

@@ -1,19 +1,20 @@
 """Hands the sessions' records to the analysis package, under the design that was frozen before they existed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from math import inf
 
-from goalgraph.plan.plan import Plan
+from goalgraph.plan.plan import MEASURED_OUTCOMES, Plan
 from goalgraph.results.copies import copy_keys
 from goalgraph.results.frames import frame_of
 from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
-from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT
+from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.prior import prior_of
 from goalgraph.store.records import SessionRecord
 from goalgraph.store.registration import CRASH_FIXED, Prior, Registration
+from goalgraph.store.scores import amended, flipped, length_of
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult
@@ -28,12 +29,15 @@ def analyse_records(
     prior = unseen.prior or prior_of(folder, then, unseen.frozen_at)
     stains = list(_stains(prior, changes)) if now.kind == "registered" else []
     reasons = [*_moves_of_the_bar(unseen, history[-1]), *_unchecked_edits(history[-1], records), *stains]
-    registered, added = _designs(then, now)
+    registered, added = _designs(then, now, records[0].mended)
+    registered = replace(registered, ranges=_ranges_of_scorers(then))
     analysis = _analyse(now, replace(registered, exploratory=registered.exploratory or bool(reasons)), records)
     results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
     if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
-        late = ["It was added once there were data.", *reasons]
-        results += [_with_prior(each, prior, late) for each in _analyse(now, added, records).hypotheses]
+        for each in _analyse(now, added, records, is_late=True).hypotheses:
+            is_rescored = each.hypothesis.metric in map(amended, records[0].mended)
+            why = "Its scorer was changed" if is_rescored else "It was added"
+            results.append(_with_prior(each, prior, [f"{why} once there were data.", *reasons]))
     if then.replicates != now.replicates:
         at_size = {
             _claim(each): _with_prior(each, prior, stains) for each in _at_registered_size(then, records, stains)
@@ -52,10 +56,11 @@ def _claim(result: HypothesisResult) -> tuple[str, tuple[str, ...]]:
     return result.hypothesis.metric, result.hypothesis.arms
 
 
-def _designs(then: Plan, now: Plan) -> tuple[Design, Design]:
+def _designs(then: Plan, now: Plan, mended: Set[str]) -> tuple[Design, Design]:
     """What was registered before any data, and what was added since, which is exploratory.
 
-    A hypothesis that was removed once there were data is still reported.
+    A hypothesis that was removed once there were data is still reported. One on a `mended` outcome is tested on
+    both of its editions.
     """
     design = now.design()
     first = tuple(
@@ -65,8 +70,14 @@ def _designs(then: Plan, now: Plan) -> tuple[Design, Design]:
         if set(each.arms) <= set(now.arms) and (now.unit == "session" or not each.binary)
     )
     tested = [replace(each, expect=None) for each in first]
-    added = tuple(each for each in design.hypotheses if replace(each, expect=None) not in tested)
-    return replace(design, hypotheses=first), replace(design, hypotheses=added, exploratory=True)
+    late = (replace(each, metric=amended(each.metric)) if each.metric in mended else each for each in design.hypotheses)
+    added = tuple(each for each in late if replace(each, expect=None) not in tested)
+    ranges = {amended(name) if name in mended else name: each for name, each in _ranges_of_scorers(now).items()}
+    return replace(design, hypotheses=first), replace(design, hypotheses=added, exploratory=True, ranges=ranges)
+
+
+def _ranges_of_scorers(plan: Plan) -> dict[str, tuple[float, float]]:
+    return {name: each.range for name, each in plan.scorers.items() if each.range}
 
 
 def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[str]:
@@ -119,9 +130,10 @@ def _with_prior(result: HypothesisResult, prior: Prior, reasons: Sequence[str]) 
     )
 
 
-def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Analysis:
+def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord], *, is_late: bool = False) -> Analysis:
+    """The registered verdicts do not wait for a scorer that came later."""
     read, stopped_dead = plan.columns_read(), dead_arm_stop(plan, records) is not None
-    ended = not any(record.is_due(plan) for record in records)
+    ended = not any(record.is_due(plan) if is_late else record.is_awaited(plan) for record in records)
     # Tripwires must watch what is tested here, which an amendment may have taken out of the plan.
     tested = plan.model_copy(update={"hypotheses": [each.as_json() for each in design.hypotheses] or plan.hypotheses})
     turns = [
@@ -131,10 +143,13 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> An
     ]
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
-    idle = {"tokens_estimated", *(_never_measured(records) - read)}
+    idle = {"tokens_estimated", *(_never_measured(records) - read), *(_in_the_export_only(plan, records[0]) - read)}
+    of_roles = plan.measured_outcomes().keys() - MEASURED_OUTCOMES.keys() - records[0].own_names
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
-        replace(design, ranges={"cost": (0, inf)} | _ranges(plan, records)),
+        replace(
+            design, ranges={**dict.fromkeys(["cost", *of_roles], (0, inf)), **_ranges(plan, records), **design.ranges}
+        ),
         frame_of(_session_rows(plan, records)),
         frame_of(turns),
         outcomes=[name for name in outcomes if name not in idle],
@@ -152,6 +167,15 @@ def _never_measured(records: Sequence[SessionRecord]) -> set[str]:
     """Most studies have no reasoning, cache or refusal, and their reports are spared those columns of zeros."""
     seen = {name for record in records for name, value in record.measured().items() if value}
     return {name for name in records[0].measured() if name.removeprefix("measured.") in LEFT_TO_THE_SUBJECT} - seen
+
+
+def _in_the_export_only(plan: Plan, record: SessionRecord) -> set[str]:
+    """Of each role's use, a report shows the cost, if there are several. A `Preference` has its details in words."""
+    of_roles = {name for role in record.roles for name in Usage().columns_of(role)}
+    of_roles = {f"measured.{name}" if name in record.own_names else name for name in of_roles}
+    details = {detail(name) for name in (*plan.scorers, *plan.first_editions) for detail in (flipped, length_of)}
+    shown = {f"{role}_cost" for role in record.roles if len(record.roles) > 1}
+    return (of_roles - shown) | details | set(map(amended, details))
 
 
 def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:

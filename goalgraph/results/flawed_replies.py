@@ -1,4 +1,4 @@
-"""Whether replies that were cut off, empty, refused, filtered or unusable could account for a verdict."""
+"""Whether replies that were cut off, empty, refused, filtered, unusable or unreadable could account for a verdict."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,18 +14,23 @@ from goalgraph.store.records import ByArm, SessionRecord
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
 from goalgraph_analysis.results import Check, Doubt
 
-CUT_OFF, JUDGE = "cut_off_replies", "judge_replies"
-_EXPECTS = {CUT_OFF: "no reply cut off, empty or filtered", JUDGE: "every reply usable"}
+CUT_OFF, JUDGE, UNREADABLE = "cut_off_replies", "judge_replies", "unreadable_answers"
+_EXPECTS = {
+    CUT_OFF: "no reply cut off, empty or filtered",
+    JUDGE: "every reply usable",
+    UNREADABLE: "an answer that its scorer can read",
+}
 _JUDGE_DEAD_BELOW = 0.5
 State = Literal["held", "weak", "tripped"]
 
 
 class Flawed(NamedTuple):
-    """`own_limit` is the `max_tokens` that the call itself was given."""
+    """`own_limit` is the `max_tokens` that the call was given. What a scorer met bears on its `outcome` alone."""
 
     role: str
-    flaw: Flaw
+    flaw: Flaw | Literal["unreadable"]
     own_limit: int | None = None
+    outcome: str | None = None
 
 
 def flaws_in(record: SessionRecord) -> list[Flawed]:
@@ -40,8 +45,8 @@ def flaws_in(record: SessionRecord) -> list[Flawed]:
     flaws = [Flawed(each.role, each.flaw, _own_limit(each)) for calls in unmended for each in calls if each.flaw]
     flaws = [each for each in flaws if each[:2] != ("actor", "unusable")]
     if (said := _judge_usable(record)) is not None:
-        return [each for each in flaws if each.role != "judge"] + [Flawed("judge", "unusable")] * said.count(False)
-    return flaws
+        flaws = [each for each in flaws if each.role != "judge"] + [Flawed("judge", "unusable")] * said.count(False)
+    return flaws + [Flawed(each.role, each.flaw, None, name) for name, each in record.scores().items() if each.flaw]
 
 
 def _own_limit(call: Call) -> int | None:
@@ -63,6 +68,8 @@ def _judge_usable(record: SessionRecord) -> list[bool] | None:
 
 
 def _tripwire_for(flawed: Flawed) -> str:
+    if flawed.outcome is not None:
+        return UNREADABLE if flawed.flaw == "unreadable" else JUDGE
     return JUDGE if flawed.role == "judge" or flawed.flaw == "unusable" else CUT_OFF
 
 
@@ -111,23 +118,41 @@ class FlawedReplies:
         for name in _EXPECTS:
             for arm, records in self._finished.items():
                 found = self._find(name, arm, None)
-                if found.session_ids or any(judge_replies(each) if name == JUDGE else each.calls for each in records):
+                if found.session_ids or self._applies(name, records):
                     spoilt = self._spoilt(name, arm, spoils or self._could_account_for)
                     state: State = "tripped" if spoilt != () else "weak" if found.session_ids else "held"
                     note = f"{found.count()}. {_remedy(name, self._plan, {arm: found.flaws})}" if found.flaws else ""
                     held = len(records) - len(found.session_ids)
                     yield Check(name, arm, _expects(name, found.flaws), len(records), held, state, note, spoilt)
 
+    def _applies(self, name: str, records: list[SessionRecord]) -> bool:
+        if name == CUT_OFF:
+            return any(each.calls for each in records)
+        ours = (each for each in self._plan.scorers.values() if each.of)
+        is_scored = any(bool(each.judge) == (name == JUDGE) for each in ours)
+        return is_scored or (name == JUDGE and any(map(judge_replies, records)))
+
+    def _is_judge_dead(self, arm: str, metric: str | None) -> bool:
+        """Whether most of its replies were of no use: those to the subject, or those to this outcome's scorer."""
+        scores = (record.scores().get(metric or "") for record in self._finished[arm])
+        of_scorer = [each.flaw in (None, "unreadable") for each in scores if each]
+        of_subject = [each for record in self._finished[arm] for each in judge_replies(record)]
+        return any(sum(usable) < _JUDGE_DEAD_BELOW * len(usable) for usable in (of_scorer, of_subject))
+
     def _spoilt(self, name: str, arm: str, spoils: Callable[[str, Hypothesis], bool]) -> tuple[Hypothesis, ...] | None:
         """The hypotheses that this arm's flaws make invalid. None is the arm as a whole, where nothing is tested."""
-        usable = [each for record in self._finished[arm] for each in judge_replies(record)] if name == JUDGE else []
-        is_dead = sum(usable) < _JUDGE_DEAD_BELOW * len(usable)
+
+        def is_dead(metric: str | None) -> bool:
+            return name == JUDGE and self._is_judge_dead(arm, metric)
+
         if not self._plan.hypotheses:
-            return None if is_dead or self._find(name, arm, None, tuple(self._plan.arms)).widespread else ()
+            return None if is_dead(None) or self._find(name, arm, None, tuple(self._plan.arms)).widespread else ()
         return tuple(
             each
             for each in self._plan.tests()
-            if arm in each.arms and self._find(name, arm, each).session_ids and (is_dead or spoils(name, each))
+            if arm in each.arms
+            and self._find(name, arm, each).session_ids
+            and (is_dead(each.metric) or spoils(name, each))
         )
 
     def _find(self, name: str, arm: str, hypothesis: Hypothesis | None, arms: tuple[str, ...] = ()) -> "_Found":
@@ -138,6 +163,7 @@ class FlawedReplies:
                 each
                 for each in flaws
                 if _tripwire_for(each) == name
+                and (each.outcome in (None, metric) or metric is None)
                 and not (each.role != "actor" and metric in record.unjudged)
                 and not (each.flaw == "cut off" and self._limit_is_compared(each, arm, arms))
                 and (each.role, each.flaw, metric) != ("actor", "refused", "refused")  # which is the very outcome
@@ -213,6 +239,9 @@ class _Found:
 
     def count(self) -> str:
         kinds = " or ".join(dict.fromkeys(flaw for _, flaw in sorted(each[:2] for each in self.flaws)))
+        if kinds == "unreadable":
+            scorers = " or ".join(sorted({str(each.outcome) for each in self.flaws}))
+            return f"{scorers} found no answer in {len(self.session_ids):,} of {self.sessions:,} sessions"
         roles = " or ".join(sorted({each.role for each in self.flaws}))
         return f"the {roles}'s reply was {kinds} in {len(self.session_ids):,} of {self.sessions:,} sessions"
 
@@ -221,10 +250,15 @@ def _remedy(name: str, plan: Plan, by_arm: Mapping[str, Iterable[Flawed]]) -> st
     found = [(arm, each) for arm, own in by_arm.items() for each in own]
     kinds = {each.flaw for _, each in found}
     limits = " and ".join(sorted(set(filter(None, (_limit_met(plan, *each) for each in found)))))
+    if name == UNREADABLE:
+        return "Each was scored as wrong. Read some, and say in the prompt how to give the answer, or mend the scorer."
     if name == JUDGE:
         mend = "answers what it is shown" if "refused" in kinds else "keeps to its schema"
+        remedy = f"Use a judge that {mend}{f', or raise {limits}' * bool(limits)}"
+        if all(each.outcome for _, each in found):
+            return f"{remedy}."
         return (
-            f"Use a judge that {mend}{f', or raise {limits}' * bool(limits)}; and score such a reply as None. "
+            f"{remedy}; and score such a reply as None. "
             "If your subject mends such replies itself, record judge_usable in each turn."
         )
     steps = [f"raise {limits}, which a reasoning model also spends on thinking"] * bool(limits)

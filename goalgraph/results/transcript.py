@@ -7,7 +7,7 @@ from textwrap import indent
 
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
-from goalgraph.runtime.journal import BY_REQUEST, before_damage, common_length, read_lines
+from goalgraph.runtime.journal import BY_REQUEST, before_damage, common_length, read_lines, split_at_end
 from goalgraph.runtime.message_files import FOLDER, data_of, reference_to
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
@@ -35,7 +35,7 @@ def transcript_of(folder: Folder, session_id: str) -> str:
 def format_transcript(lines: Sequence[Json | None]) -> str:
     entries, parts = before_damage(list(lines)), []
     last_prompts: dict[str, list[Json]] = {}
-    marks = _marks_of_outside_play(entries)
+    marks = _marks_of_outside_play(split_at_end(entries)[0])
     for index, entry in enumerate(entries):
         if entry["kind"] == "call":
             role = entry["asked"]["role"]
@@ -78,10 +78,26 @@ def _event(entry: Json) -> str:
         case "failure" | "lost":
             return _block(f"== {kind}", entry["reason"])
         case "crash":
-            return _block("== the subject failed", entry["error"])
+            return _block(f"== {_scorer_in(entry) or 'the subject'} failed", entry["error"])
+        case "score":
+            return _score(entry)
         case "damage":
             return f"== line {entry['line']} was damaged, and the session was played on from here"
     return _block("== outcomes", show(entry["outcomes"])) if kind == "end" else ""
+
+
+def _scorer_in(entry: Json) -> str:
+    return printable(f"the scorer {entry['scorer']}") if "scorer" in entry else ""
+
+
+def _score(entry: Json) -> str:
+    flaws, reasons = entry.get("flaws", {}), entry.get("reasons", {})
+    lines = [f"== {_scorer_in(entry)}, edition {entry['edition'][:8]}"]
+    for name in entry["values"] | reasons:
+        flaw = f" (the {flaws[name][1]}'s reply was {flaws[name][0]})" if name in flaws else ""
+        heading = printable(f"{name}: {show(entry['values'].get(name))}{flaw}")
+        lines.append(_block(heading, reasons[name]) if name in reasons else heading)
+    return "\n".join(lines)
 
 
 def result_of(step: Json) -> str:
@@ -123,6 +139,7 @@ def _call(entry: Json, last_prompt: list[Json]) -> str:
     messages, reply = entry["asked"]["messages"], entry["reply"]
     repeated = min(len(messages) - 1, common_length(messages, last_prompt))
     lines = [f"== {entry['asked']['role']}: {reply['model']}" + f" ({ABANDONED})" * bool(entry.get("abandoned"))]
+    lines[0] += f", for {_scorer_in(entry)}" if "scorer" in entry else ""
     lines += [_block(f"{name}:", text) for name, text in details_of(entry).items()]
     if repeated:
         lines.append(f"(the first {repeated} of {len(messages)} messages are as in its last call)")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.plan import Plan, is_code, plan_changes
 from goalgraph.plan.prepare import PreparedStudy, as_registered
+from goalgraph.plan.settings import differing_settings
 from goalgraph.runner.register import files_read
 from goalgraph.runner.worker import replay_failures
 from goalgraph.store.batches import BatchLog
@@ -30,7 +31,9 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
     waiting = BatchLog(folder).sessions  # whose replies are paid for already
     played = [record for record in records if record.has_data or record.assignment.session_id in waiting]
     new, prior = prepared.plan, registration.prior
-    if not played and not registration.has_seen_data:  # so it is frozen anew, and what was seen meanwhile counts
+    if played or registration.has_seen_data:
+        new = new.model_copy(update={"first_editions": _first_editions(old, new)})
+    elif old.kind == "registered":  # so it is frozen anew, and what was seen meanwhile counts
         new = new.model_copy(update={"left_out": piloted_items(folder, new)})
         prior = prior_of(folder, new, datetime.now(UTC))
     changes, now = plan_changes(old, new, files.changed()), files.as_they_are_now()
@@ -45,7 +48,7 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
         at=datetime.now(UTC),
         reason=" ".join(reason.split()),
         changes=changes,
-        sessions_finished=sum(record.finished for record in records),
+        sessions_finished=sum(record.has_ended for record in records),
         calls=sum(record.usage.calls for record in records),
     )
     Seals(folder).seal_plan()
@@ -54,31 +57,57 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
 
 
 def crash_being_fixed(folder: Folder, prepared: PreparedStudy, records: Sequence[SessionRecord]) -> str | None:
-    """An exception that ended a session in the last run, if only the subject's code has changed since.
+    """An exception that ended a session in the last run, if only code or scorers have changed since.
 
     Such a fix needs no reason of the user's, so `run` amends the plan by itself.
     """
     registration = read_registration(folder)
     old, plan = registration.plan, prepared.plan
-    if plan.model_copy(update={"files": old.files}).fingerprint != old.fingerprint:
+    if plan.model_copy(update={"files": old.files, "scorers": old.scorers}).fingerprint != old.fingerprint:
         return None
     changed = [name for name in old.files | plan.files if old.files.get(name) != plan.files.get(name)]
     changed += files_read(registration, records, prepared).changed()
-    if not changed or not all(map(is_code, changed)):
+    is_rescored = plan.scorers != old.scorers
+    if not (changed or is_rescored) or not all(map(is_code, changed)) or list(plan.scorers) != list(old.scorers):
         return None
     return next((record.crash for record in records if record.crash), None)
 
 
+def _first_editions(old: Plan, new: Plan) -> dict[str, str]:
+    first = {name: old.editions_of(name)[0] for name in (*old.first_editions, *old.scorers, *new.scorers)}
+    return {name: each for name, each in first.items() if each != new.editions_of(name)[1]}
+
+
 def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str | None:
     kept = set(new.assignments())
+    mended = [each for name, each in new.scorers.items() if each != old.scorers.get(name)]
+    # A model that only scorers ask may change with them.
+    asked = {call.role for record in played for call in record.calls}
+    free = {role for each in (*mended, *old.scorers.values()) for role in each.roles} - asked
+    is_open = any(each.of is None for each in mended)  # which may give any outcome
     for record in played:
         session_id, arm = record.assignment.session_id, record.assignment.arm
         if record.assignment not in kept:
             return f"This change would drop or re-seed session {session_id}."
-        same_place = (old.items_sha256, old.chain, old.stages) == (new.items_sha256, new.chain, new.stages)
-        if old.settings_of(arm) != new.settings_of(arm) or not same_place:
+        same_place = (old.items_sha256, old.chain, old.stages.keys()) == (
+            new.items_sha256,
+            new.chain,
+            new.stages.keys(),
+        )
+        same_place &= all(each.sessions == new.stages[name].sessions for name, each in old.stages.items() if same_place)
+        changed = differing_settings({"old": old.settings_of(arm), "new": new.settings_of(arm)})
+        if not same_place or any(name.partition(".")[0] not in free or record.has_read(name) for name in changed):
             return f"Session {session_id} was played with other settings or items."
-        for metric in (each["metric"] for each in new.hypotheses):
-            if record.finished and metric not in record.results() and not record.limit:
-                return f"Session {session_id} did not record '{metric}'."
+        read = [each.of for each in mended if each.of and arm in new.arms]
+        tested = () if is_open or arm not in new.arms else (each["metric"] for each in new.hypotheses)
+        for name in (
+            *read,
+            *(each for each in tested if each not in new.scorers and each not in new.measured_outcomes()),
+        ):
+            if record.finished and name not in record.results() and not record.limit and not _lacks_a_score(record):
+                return f"Session {session_id} did not record '{name}'."
     return None
+
+
+def _lacks_a_score(record: SessionRecord) -> bool:
+    return any(each.failures or any(score.value is None for score in each.first.values()) for each in record.scorings)

@@ -103,7 +103,7 @@ def _run(
         with opened_study(study, caller) as file:
             prepared = prepare(file, parse_overrides(overrides), "pilot" if pilot else "registered")
             prepared, backend = replace(prepared, is_from_python=True), prepared.runner.backend
-            if backend != "threads" and file.study.subject and file.path is None:
+            if backend != "threads" and (file.study.subject or file.study.scorers) and file.path is None:
                 raise BadInputError(
                     f"With runner.backend={backend}, each worker loads the subject from a file, and this study has "
                     "none. Use runner.backend=threads, or put `study = Study(...)` at the top level of a .py file."

@@ -30,8 +30,8 @@ def outcomes_without_judge(prepared: PreparedStudy, folder: Folder, records: Seq
 
     If another reply changes what the subject asks next, the judge steers it, and may have a part in every outcome.
     """
-    judged = [each for each in records if each.finished and each.roles_asked - {"actor"}]
-    failed = {each.assignment for each in judged if any(flawed.role != "actor" for flawed in flaws_in(each))}
+    judged = [each for each in records if each.finished and any(call.role != "actor" for call in each.calls)]
+    failed = {each.assignment for each in judged if any(f.role != "actor" and not f.outcome for f in flaws_in(each))}
     if not failed or any(each.outside for each in judged):
         return []
     probed = [each for each in judged if each.assignment in failed][:_MAX_FLAWED]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from goalgraph.errors import hint
 from goalgraph.models.batches import SHARE_OF_PRICE, can_be_batched
 from goalgraph.models.prices import longest_reply, price_of
-from goalgraph.models.settings import models_of
+from goalgraph.models.settings import ModelSettings, models_of
 from goalgraph.plan.checks import check_outcomes
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
@@ -17,7 +17,7 @@ from goalgraph.results.tripwires import check_arms, check_declared
 from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
 from goalgraph.runner.rounds import batching_fault
 from goalgraph.runtime.usage import Usage
-from goalgraph.session import declaration_of
+from goalgraph.session import Json, declaration_of
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.power import PowerResult, assess_power
 from goalgraph_analysis.report.content import Table
@@ -83,6 +83,8 @@ def _confounds(plan: Plan) -> Iterator[str]:
     if any(each["test"] == "interaction" for each in plan.hypotheses):
         return  # a factorial design differs in two settings on purpose
     for first, second in plan.compared_pairs():
+        if len({*plan.cells.get(first, {}).items()} ^ {*plan.cells.get(second, {}).items()}) == 2:
+            continue  # one level may set several settings on purpose
         names = differing_settings({arm: plan.arms[arm] for arm in (first, second)})
         own = [
             name
@@ -96,7 +98,11 @@ def _confounds(plan: Plan) -> Iterator[str]:
 def _self_judging(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
     asked = [each for each in rehearsal.records if "judge" in each.roles_asked]
     # Where rows say whether the judge was usable and never do, its model only planned.
-    rated = [each for each in asked if judge_replies(each) or not any("judge_usable" in row for row in each.rows)]
+    rated = [
+        each
+        for each in asked
+        if each.scoring or judge_replies(each) or not any("judge_usable" in row for row in each.rows)
+    ]
     judged = {each.assignment.arm for each in rated}
     arms = [
         arm
@@ -169,18 +175,31 @@ def spending_ceiling(prepared: PreparedStudy, rehearsal: Rehearsal) -> dict[str,
 
 
 def _ceiling(prepared: PreparedStudy, rehearsal: Rehearsal, owner: str, sessions: int) -> Usage:
-    played = [rehearsal.calls[each.assignment.session_id] for each in rehearsal.records if each.assignment.arm == owner]
+    every = [rehearsal.calls[each.assignment.session_id] for each in rehearsal.records if each.assignment.arm == owner]
+    played = [[call for call in calls if "scorer" not in call] for calls in every]
     longest = max((call["reply"]["input_tokens"] for calls in played for call in calls), default=0)
     calls = _most_calls(prepared, owner, Counter(call["asked"]["role"] for call in max(played, key=len)))
     prompt = _PROMPT_MARGIN * longest + _carried(prepared, owner, calls)
-    models, total = models_of(prepared.settings[owner]), Usage()
-    for role, in_a_session in calls.items():
-        count, price = sessions * in_a_session, price_of(models[role])
-        tokens_in, tokens_out = count * prompt, count * longest_reply(models[role])
-        cost = price.at(prompt).of(tokens_in, tokens_out) if price else 0.0
-        cost *= SHARE_OF_PRICE if prepared.runner.batch != "off" and can_be_batched(models[role]) else 1
-        total += Usage(count, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else count)
-    return total
+    models, is_batched = models_of(prepared.settings[owner]), prepared.runner.batch != "off"
+    of_subject = (_at_most(models[role], sessions * count, prompt, is_batched) for role, count in calls.items())
+    answer = longest_reply(models["actor"]) if calls else 0
+    scoring = (call for call in max(every, key=len) if "scorer" in call)
+    of_scorers = (_of_scorer(prepared.plan, models, call, sessions, answer) for call in scoring)
+    return sum((*of_subject, *of_scorers), Usage())
+
+
+def _of_scorer(plan: Plan, models: dict[str, ModelSettings], call: Json, sessions: int, answer: int) -> Usage:
+    """Its prompt may hold the longest `answer`, or two to compare. Our judge may have to ask twice."""
+    scorer = plan.scorers[call["scorer"]]
+    prompt = _PROMPT_MARGIN * call["reply"]["input_tokens"] + answer * (2 if scorer.pairs else 1)
+    return _at_most(models[call["asked"]["role"]], sessions * (2 if scorer.judge else 1), prompt, is_batched=False)
+
+
+def _at_most(model: ModelSettings, calls: int, prompt: int, is_batched: bool) -> Usage:
+    price, tokens_in, tokens_out = price_of(model), calls * prompt, calls * longest_reply(model)
+    cost = price.at(prompt).of(tokens_in, tokens_out) if price else 0.0
+    cost *= SHARE_OF_PRICE if is_batched and can_be_batched(model) else 1
+    return Usage(calls, tokens_in, tokens_out, known_cost=cost, unpriced_calls=0 if price else calls)
 
 
 def _most_calls(prepared: PreparedStudy, owner: str, rehearsed: Counter[str]) -> Counter[str]:

@@ -32,7 +32,7 @@ def fitted_to(folder: Folder, prepared: PreparedStudy) -> PreparedStudy:
         if not conflict_with_page(folder, kept.plan.fingerprint):
             prepared, plan = kept, kept.plan
     prior = prior_of(folder, plan, datetime.now(UTC))
-    notes = [f"Left out, since a pilot has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
+    notes = [f"Left out, since a pilot or a sweep has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
     if tried := list(dict.fromkeys(each.registration for each in prior.tries if each.counts)):
         notes.append(
             f"These arms, items and hypotheses have real data already, in {', '.join(tried)}. "

@@ -17,6 +17,7 @@ from goalgraph.runner.scheduler import play_sessions
 from goalgraph.runner.worker import Worker, open_models
 from goalgraph.runtime.guards import Quarantine
 from goalgraph.runtime.journal import read_journal
+from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord, read_records, summarise
@@ -64,13 +65,20 @@ def rehearse(prepared: PreparedStudy, replicates: int = 1, *, seeks_copies: bool
         backend = Threads(Worker(scripted, folder, gateway, quarantine=quarantine))
         with redirect_stderr(io.StringIO()):
             failure = play_sessions(block, folder, read_records(folder, block), backend, lambda ended: None)
-        records = [summarise(each, read_journal(folder.journal(each.session_id))) for each in block.assignments()]
-        ids = [record.assignment.session_id for record in records]
-        calls = {
-            each: [entry for entry in read_journal(folder.journal(each)) if entry["kind"] == "call"] for each in ids
-        }
+        records = [
+            summarise(each, read_journal(folder.journal(each.session_id)), block) for each in block.assignments()
+        ]
+        calls = {each.session_id: _calls_of(folder, each) for each in block.assignments()}
     failure = failure or next((record.losses[-1] for record in records if record.lost), None)
     return Rehearsal(records, calls, failure, quarantine.refused)
+
+
+def _calls_of(folder: Folder, assignment: Assignment) -> list[Json]:
+    """With those of its block in which it is the first arm."""
+    of_block = (each for each in read_journal(folder.block(assignment)) if each.get("arms", [""])[0] == assignment.arm)
+    return [
+        each for each in (*read_journal(folder.journal(assignment.session_id)), *of_block) if each["kind"] == "call"
+    ]
 
 
 def copies_fault(prepared: PreparedStudy) -> str | None:
@@ -101,10 +109,12 @@ def copies_fault(prepared: PreparedStudy) -> str | None:
 
 def _may_ask_greedily(prepared: PreparedStudy) -> bool:
     """Spares other studies a rehearsal at each start. Copies that this misses still count once in the analysis."""
-    if prepared.code or prepared.source is None:
-        return any(_GREEDY_PARAMETER.search(text.encode(errors="replace")) for text in prepared.code.values())
-    code = (prepared.source.parent / name for name in prepared.plan.files if name.endswith(".py"))
-    return any(path.is_file() and _GREEDY_PARAMETER.search(path.read_bytes()) for path in code)
+    home = prepared.source and prepared.source.parent
+    paths = [home / name for name in prepared.plan.files if name.endswith(".py")] if home else []
+    texts = [path.read_bytes() for path in paths if path.is_file()]
+    return any(
+        map(_GREEDY_PARAMETER.search, texts + [each.encode(errors="replace") for each in prepared.code.values()])
+    )
 
 
 def _stand_in(plan: Plan, owner: str, role: str, seeks_copies: bool) -> Json:

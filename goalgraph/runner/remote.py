@@ -24,13 +24,13 @@ from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
-from goalgraph.plan.prepare import PreparedStudy, load_subject
+from goalgraph.plan.prepare import PreparedStudy, load_code
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.runner.caps import budget_of
 from goalgraph.runner.worker import Listener, Worker, open_models
 from goalgraph.runtime.play import Ending
 from goalgraph.runtime.usage import Usage
-from goalgraph.session import Json, Subject
+from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.inheritance import Link
 from goalgraph.store.registration import package_hashes
@@ -40,7 +40,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Orders(BaseModel):
-    """A prepared study without its subject, which each worker loads for itself. It holds no key."""
+    """A prepared study without its subject and scorers, which each worker loads for itself. It holds no key."""
 
     plan: Plan
     settings: dict[str, Json]
@@ -51,10 +51,10 @@ class Orders(BaseModel):
     working_folder: Path
     package_sha256: dict[str, str]
 
-    def prepared(self, subject: Subject, store: Path) -> PreparedStudy:
-        return PreparedStudy(
-            self.plan, subject, self.settings, self.items, store, self.runner, self.source, opened=self.opened
-        )
+    def prepared(self, store: Path) -> PreparedStudy:
+        subject, scorers = load_code(self.plan, self.source)
+        given = (self.plan, subject, self.settings, self.items, store, self.runner, self.source)
+        return PreparedStudy(*given, opened=self.opened, scorers=scorers)
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class Loader:
         self._require_same_code(orders)
         stop_calls_home()
         self._move_in(orders)
-        prepared = orders.prepared(load_subject(orders.plan, orders.source), job.folder.store)
+        prepared = orders.prepared(job.folder.store)
         gateway = _open_gateway(prepared, job)
         return Worker(prepared, job.folder, gateway, partial(_claim, job, gateway))
 

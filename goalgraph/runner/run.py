@@ -85,7 +85,8 @@ def _registered(folder: Folder, prepared: PreparedStudy) -> tuple[PreparedStudy,
     """The study as it is frozen, and its records. A journal that was damaged before any report goes on from there."""
     records = read_records(folder, read_registration(folder).plan) if folder.registration.exists() else []
     if records and (crash := crash_being_fixed(folder, prepared, records)):
-        amend_plan(folder, prepared, f"{CRASH_FIXED} {crash}")
+        amended = amend_plan(folder, prepared, f"{CRASH_FIXED} {crash}").plan
+        prepared, records = fitted_to(folder, prepared), read_records(folder, amended)
     registration = register_plan(folder, prepared, records)
     records = records or read_records(folder, registration.plan)
     for record in records:
@@ -141,13 +142,16 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
             )
         return None
     calls = sum(record.usage.calls for record in records)
-    if any(record.started for record in records):
+    only_scores = all(record.has_ended for record in records if record.is_due(plan))
+    if only_scores:
+        _tell(f"Scoring {counted(due, 'session')}. None is played again.")
+    elif any(record.started for record in records):
         _tell(f"Resuming: {counted(due, 'session')} to go, {counted(calls, 'call')} journalled.")
-    for failure in replay_failures(prepared, folder, records):
+    for failure in () if only_scores else replay_failures(prepared, folder, records):
         raise RunError(failure.reason)
     refuse_lost_address(folder, read_registration(folder), prepared)
     if not is_ready:
-        _get_ready(prepared, worker.gateway)
+        _get_ready(prepared, worker.gateway, only_scores=only_scores)
     prices = capped_prices(prepared.runner, prepared.settings.values())
     worker.gateway.budget = budget = budget_of(prepared.runner, folder.workers)
     worker.gateway.pins.path = folder.hosts
@@ -168,7 +172,7 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
     return with_projection(reason, records, plan) if reason else dead
 
 
-def _get_ready(prepared: PreparedStudy, gateway: Gateway) -> None:
+def _get_ready(prepared: PreparedStudy, gateway: Gateway, *, only_scores: bool = False) -> None:
     """Refuse whatever would keep the run from playing. Only threads use this process's models."""
     runner = prepared.runner
     if runner.backend == "dask" and find_spec("distributed") is None:
@@ -176,7 +180,7 @@ def _get_ready(prepared: PreparedStudy, gateway: Gateway) -> None:
     capped_prices(runner, prepared.settings.values())
     check_batching(prepared, _tell)
     if runner.backend == "threads":
-        open_models(prepared, gateway, _tell)
+        open_models(prepared, gateway, _tell, only_scores=only_scores)
     elif runner.address is None:
         with closing(runner.new_gateway()) as trial:  # so that a model is downloaded once, not by each worker
             open_models(prepared, trial, _tell)

@@ -19,7 +19,7 @@ from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder
 from goalgraph.store.inheritance import Link, linked_phases
-from goalgraph.store.records import CRASHED, SessionRecord
+from goalgraph.store.records import CRASHED, SCORER_CRASHED, SessionRecord
 from goalgraph_analysis.report.wording import counted
 
 # So many losses with no session finishing between them mean an outage, not bad luck.
@@ -69,7 +69,8 @@ def _crashes_in_words(crashes: Sequence[Ending]) -> str:
     parts = [f"\n{counted(len(each), 'session')} ended like this. {each[0].reason}" for each in commonest[:_MAX_ERRORS]]
     if rest := commonest[_MAX_ERRORS:]:
         parts.append(f"\n{counted(sum(map(len, rest)), 'session')} had other errors, which their transcripts show.")
-    heading = f"{CRASHED} {counted(len(crashes), 'session')}."
+    who = CRASHED if any(each.scorer is None for each in crashes) else SCORER_CRASHED
+    heading = f"{who} {counted(len(crashes), 'session')}."
     return "\n".join([heading, *parts, "\nMend the code: no reply will be paid for again."]) if crashes else ""
 
 
@@ -220,7 +221,8 @@ class _Scheduler:
             self._has_finished_one |= assignment.arm in self._plan.arms
         elif ending.state == "crashed":
             self.crashes[assignment] = ending
-            self.tell("The subject raised an exception in a session. Each distinct one is shown when the run ends.")
+            who = CRASHED if ending.scorer is None else SCORER_CRASHED
+            self.tell(f"{who} a session. Each distinct one is shown when the run ends.")
         else:
             self._count_loss(ending)
         if ending.state in ("crashed", "refused") and assignment in self._on_trial:

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from goalgraph.plan.prepare import as_registered, prepare
 from goalgraph.results.preregistration import conflict_with_page, posted_page
 from goalgraph.results.report import RULES, build_report
 from goalgraph.runner.register import SOURCE
-from goalgraph.runner.worker import replay_failures
+from goalgraph.runner.worker import replay_failures, rescoring_failures
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.runtime.play import Ending
 from goalgraph.session import Json
@@ -160,7 +161,8 @@ def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[S
         return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
     replayed = [record for record in records if record.started and not record.damaged_line and not record.outside]
     played = wording.counted(len(replayed), "session")
-    return Finding("replay", f"{played} played again from the journal, with no model", own_faults + faults)
+    scored = f", and {count:,} scored again" if (count := sum(bool(each.scoring) for each in records)) else ""
+    return Finding("replay", f"{played} played again from the journal{scored}, with no model", own_faults + faults)
 
 
 def _not_replayed(records: Sequence[SessionRecord]) -> Iterator[Finding]:
@@ -209,7 +211,9 @@ def _replay_faults(
     if changes := [f"{change} differs from the registration" for change in plan_changes(plan, prepared.plan)]:
         is_own = registration.version == __version__ or any(change.startswith("the ") for change in changes)
         return (changes, []) if is_own else ([], changes)
-    return [], [_in_brief(each) for each in replay_failures(replace(prepared, plan=plan), folder, records)]
+    prepared = replace(prepared, plan=plan)
+    failures = chain(replay_failures(prepared, folder, records), rescoring_failures(prepared, folder, records))
+    return [], list(map(_in_brief, failures))
 
 
 def _in_brief(failure: Ending) -> str:

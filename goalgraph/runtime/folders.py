@@ -4,35 +4,72 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from base64 import b64encode
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from goalgraph.session import Json
 
 # What one command's journal entry keeps.
 MAX_FILES, MAX_FILE_BYTES, MAX_BYTES_IN_ALL = 500, 2**18, 2**20
-_PREFIX = "goalgraph-session-"
+_PREFIX, _KEPT = "goalgraph-session-", "kept"
+_SECONDS_KEPT = 14 * 24 * 3600
 _GENERATED = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 Snapshot = dict[str, tuple[int, int, int, int]]  # each file's mode, size, time of change and inode
 
 
-@contextmanager
-def session_folder() -> Iterator[Path]:
-    """Beside it are `home` and `tmp`, for its commands. A lock, which death frees, shows that it is in use."""
-    _remove_abandoned(tempfile.gettempdir())
-    root = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    with FileLock(root / "lock", thread_local=False):
-        try:
-            (root / "work").mkdir()
-            yield root / "work"
-        finally:
-            _remove(root)
+class FolderGoneError(Exception):
+    def __init__(self) -> None:
+        super().__init__(
+            "The session's folder is no longer there: it lasts until the first scorers end, on one machine."
+        )
+
+
+class SessionFolder:
+    """It is made when first asked for. Beside it are `home` and `tmp`, for its commands.
+
+    A lock, which death frees, shows that it is in use. `kept` names one that the subject left for its scorers.
+    """
+
+    def __init__(self, kept: str | None = None) -> None:
+        self._root = None if kept is None else Path(tempfile.gettempdir(), _PREFIX + Path(kept).name).resolve()
+        self._lock: BaseFileLock | None = None
+
+    @property
+    def path(self) -> Path:
+        if self._root is None:
+            _remove_abandoned(tempfile.gettempdir())
+            self._root = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+            self._lock = FileLock(self._root / "lock", thread_local=False).acquire().lock
+            (self._root / "work").mkdir()
+        elif self._lock is None and not self._is_kept():
+            raise FolderGoneError
+        return self._root / "work"
+
+    def keep(self) -> str | None:
+        """Let it outlive a run that dies before the scorers end. Returns its name, if it was made."""
+        if self._root is None:
+            return None
+        (self._root / _KEPT).touch()
+        return self._root.name.removeprefix(_PREFIX)
+
+    def close(self, *, is_needed: bool = False) -> None:
+        if self._root is not None and (self._lock or self._is_kept()) and not (is_needed and self._is_kept()):
+            _remove(self._root)
+        if self._lock is not None:
+            self._lock.release()
+
+    def _is_kept(self) -> bool:
+        root = self._root
+        return bool(
+            root and root.name.startswith(_PREFIX) and (root / _KEPT).exists() and root.stat().st_uid == os.getuid()
+        )
 
 
 @cache
@@ -40,7 +77,9 @@ def _remove_abandoned(parent: str) -> None:
     """Once in a process. A folder with nothing but its lock may be about to be locked."""
     for root in Path(parent).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # as when it is locked
-            if not root.is_symlink() and root.stat().st_uid == os.getuid() and any(map(Path.is_dir, root.iterdir())):
+            is_awaited = (root / _KEPT).exists() and time.time() - (root / _KEPT).stat().st_mtime < _SECONDS_KEPT
+            is_own = not root.is_symlink() and root.stat().st_uid == os.getuid()
+            if is_own and not is_awaited and any(map(Path.is_dir, root.iterdir())):
                 with FileLock(root / "lock").acquire(blocking=False):
                     _remove(root)
 

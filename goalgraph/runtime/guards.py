@@ -45,6 +45,10 @@ class Watchdog:
         self._tell = tell
         self._running: dict[str, tuple[float, str | None]] = {}
 
+    def anew(self) -> "Watchdog":
+        """For other code of the same session."""
+        return Watchdog(self._session_id, self.seconds, self._tell)
+
     def start(self, branch: str, step: str | None = None) -> None:
         self._running[branch] = time.monotonic(), step
 

@@ -54,6 +54,7 @@ _FIELDS = MappingProxyType(
         "crash": {"error"},
         "damage": {"line"},
         "end": {"outcomes", "read", "read_arm"},
+        "score": {"scorer", "edition", "values"},
     }
 )
 
@@ -95,6 +96,10 @@ class JournalWriter:
             if self._failure is not None:
                 raise unwritable(self._path, self._failure)
 
+    def tagged(self, **tags: object) -> "JournalWriter":
+        """The same journal, with these fields in each entry."""
+        return _Tagged(self, tags)
+
     def keep(self, files: Mapping[str, str]) -> None:
         """Store the data that a prompt names, before any entry with that prompt is written."""
         if new := {name: text for name, text in files.items() if name not in self._kept}:
@@ -110,6 +115,17 @@ class JournalWriter:
             os.fsync(self._file.fileno())
         finally:
             self._file.close()
+
+
+class _Tagged(JournalWriter):
+    def __init__(self, journal: JournalWriter, tags: Json) -> None:
+        self._journal, self._tags = journal, tags
+
+    def write(self, kind: str, **fields: object) -> None:
+        self._journal.write(kind, **self._tags, **fields)
+
+    def keep(self, files: Mapping[str, str]) -> None:
+        self._journal.keep(files)
 
 
 class _Packer:
@@ -250,7 +266,7 @@ def parse_lines(data: bytes, path: Path) -> list[Json | None]:
     with_prompts: list[Json] = []
     lines = [_read_entry(line, with_prompts, path) for line in _whole_lines(data)]
     if BY_REQUEST.encode() in data:
-        _mark_what_no_longer_stands(before_damage(lines))
+        _mark_what_no_longer_stands(split_at_end(before_damage(lines))[0])
     return lines
 
 
@@ -270,12 +286,18 @@ def _mark_what_no_longer_stands(entries: list[Json]) -> None:
             call["abandoned"] = True
 
 
+def split_at_end(entries: list[Json]) -> tuple[list[Json], list[Json]]:
+    """The subject's entries, and its scorers'. No run writes anything else past an `end`."""
+    end = next((at + 1 for at, each in enumerate(entries) if each["kind"] == "end"), len(entries))
+    return entries[:end], [each for each in entries[end:] if "scorer" in each and "edition" in each]
+
+
 def is_repeatable(entries: Iterable[Json]) -> bool:
     """Whether the session can be played again from its journal alone."""
     return not any(each["kind"] == BY_REQUEST and each["cause"] in UNREPEATABLE for each in entries)
 
 
-def before_damage(lines: list[Json | None]) -> list[Json]:
+def before_damage(lines: Iterable[Json | None]) -> list[Json]:
     return list(filter(None, takewhile(bool, lines)))
 
 

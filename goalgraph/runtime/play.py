@@ -1,8 +1,10 @@
 """The one way to play a session, live or from its journal: for a study, a chat's turn or a workflow."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 from typing import Literal
@@ -16,13 +18,15 @@ from goalgraph.models.settings import models_of
 from goalgraph.runtime.arguments import OutcomeError
 from goalgraph.runtime.branch import Live
 from goalgraph.runtime.guards import Halt
-from goalgraph.runtime.journal import JournalWriter, is_repeatable, read_journal
+from goalgraph.runtime.journal import JournalWriter, is_repeatable, read_journal, split_at_end
 from goalgraph.runtime.outbox import WaitingError
 from goalgraph.runtime.replay import DivergedError
 from goalgraph.runtime.session import Assignment, SessionSpec, run_subject
 from goalgraph.session import Json, Subject
 
 State = Literal["finished", "lost", "rejected", "refused", "crashed", "diverged", "failed", "stopped", "waiting"]
+LOST = ("lost", "rejected", "refused")
+_OF_THE_RUNNER = (Path(__file__).parent, Path(__file__).parent.with_name("runner"))
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Ending:
         summary: Of a crash, in one line.
         is_misfit: It crashed because its outcomes are not those that the plan tests.
         attempts: How many of the plan's the session has used.
+        scorer: The one that it is the ending of, if not of the subject.
     """
 
     assignment: Assignment
@@ -46,19 +51,24 @@ class Ending:
     attempts: float = 0
     outcomes: Json | None = None
     error: BaseException | None = None
+    scorer: str | None = None
 
 
 def play(spec: SessionSpec, entries: list[Json], live: Live | None = None) -> Ending:
     """Replay `entries`. With `live`, carry on from there, with the attempt's start and its end on record."""
     if live:
         live.journal.start(**vars(spec.assignment))
-    ending = _ending_of(spec, entries, live)
-    if live and ending.state in ("lost", "rejected", "refused"):
-        used_up = {"attempts": spec.attempts} if ending.state == "refused" else {}
-        live.journal.write("lost", reason=ending.reason, **used_up)
-    elif live and ending.state == "crashed":
-        live.journal.write("crash", error=ending.summary)
+    ending = ending_of(spec.assignment, partial(run_subject, spec, split_at_end(entries)[0], live))
+    if live:
+        record_failure(ending, live.journal, spec.attempts)
     return ending
+
+
+def record_failure(ending: Ending, journal: JournalWriter, attempts: int) -> None:
+    if ending.state in LOST:
+        journal.write("lost", reason=ending.reason, **({"attempts": attempts} if ending.state == "refused" else {}))
+    elif ending.state == "crashed":
+        journal.write("crash", error=ending.summary)
 
 
 def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0) -> Json:
@@ -85,18 +95,18 @@ def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway
     return ending.outcomes or {}
 
 
-def _ending_of(spec: SessionSpec, entries: list[Json], live: Live | None) -> Ending:
+def ending_of(assignment: Assignment, run: Callable[[], Json], who: str = "The subject") -> Ending:
     try:
-        return Ending(spec.assignment, "finished", outcomes=run_subject(spec, entries, live))
+        return Ending(assignment, "finished", outcomes=run())
     except Halt as halt:
-        return _halted(spec.assignment, halt)
+        return _halted(assignment, halt, who)
     except RunError as error:
-        return Ending(spec.assignment, "failed", str(error), error=error)
+        return Ending(assignment, "failed", str(error), error=error)
     except (Exception, SystemExit) as error:
-        return _crashed(spec.assignment, error)
+        return _crashed(assignment, error, who)
 
 
-def _halted(assignment: Assignment, halt: Halt) -> Ending:
+def _halted(assignment: Assignment, halt: Halt, who: str) -> Ending:
     state: State
     match error := halt.cause:
         case CallError(fault=fault):
@@ -118,15 +128,15 @@ def _halted(assignment: Assignment, halt: Halt) -> Ending:
                 ),
             )
         case _:  # it misused its session, and the halt, which went up through its code, knows the line at fault
-            return _crashed(assignment, error.with_traceback(halt.__traceback__))
+            return _crashed(assignment, error.with_traceback(halt.__traceback__), who)
     return Ending(assignment, state, reason, error=error)
 
 
-def _crashed(assignment: Assignment, error: BaseException) -> Ending:
+def _crashed(assignment: Assignment, error: BaseException, who: str) -> Ending:
     report = traceback.TracebackException.from_exception(error)
-    theirs = (frame for frame in report.stack if Path(frame.filename).parent != Path(__file__).parent)
+    theirs = (frame for frame in report.stack if Path(frame.filename).parent not in _OF_THE_RUNNER)
     report.stack[:] = dropwhile(lambda frame: "concurrent" in Path(frame.filename).parts, theirs)
-    reason = redact(f"The subject failed in session {assignment.session_id}:\n{''.join(report.format()).rstrip()}")
+    reason = redact(f"{who} failed in session {assignment.session_id}:\n{''.join(report.format()).rstrip()}")
     first_line = next(line for line in report.format_exception_only() if not line.startswith(" "))
     summary = redact(first_line).splitlines()[0][:300]
     return Ending(assignment, "crashed", reason, summary, isinstance(error, OutcomeError), error=error)

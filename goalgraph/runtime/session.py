@@ -7,7 +7,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from inspect import isawaitable
@@ -26,7 +26,7 @@ from goalgraph.runtime import arguments
 from goalgraph.runtime.branch import Branch, Live
 from goalgraph.runtime.commands import checked_command, open_scripts, run_command
 from goalgraph.runtime.endpoint.history import History
-from goalgraph.runtime.folders import session_folder
+from goalgraph.runtime.folders import SessionFolder
 from goalgraph.runtime.guards import Halt, in_thread
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.runtime.limits import meter_for
@@ -62,6 +62,7 @@ class SessionSpec:
         attempts: How many it has in all, which a final refusal uses up.
         automatic: By role, the parameters that the study leaves as `auto`.
         models: Those of `settings`, where sessions share them.
+        folder: One that is to outlast the subject, for its scorers.
     """
 
     subject: Subject
@@ -74,6 +75,7 @@ class SessionSpec:
     attempts: int = 1
     automatic: Mapping[str, Sequence[str]] = field(default_factory=dict)
     models: Mapping[str, ModelSettings] | None = None
+    folder: SessionFolder | None = None
 
 
 def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Json:
@@ -83,11 +85,11 @@ def run_subject(spec: SessionSpec, entries: list[Json], live: Live | None) -> Js
         meter.carry_on_from(entries)
     trunk = Branch(replay, live, spec.assignment.seed, meter)
     with ExitStack() as resources:
-        return JournalledSession(spec, trunk, _Shared(resources)).finish()
+        return JournalledSession(spec, trunk, Shared(resources)).finish()
 
 
 class JournalledSession:
-    def __init__(self, spec: SessionSpec, branch: Branch, shared: _Shared) -> None:
+    def __init__(self, spec: SessionSpec, branch: Branch, shared: Shared) -> None:
         settings = plain(spec.settings)  # copies, so that no session can change another's
         block_seed = spec.assignment.block_seed
         self._block_seed = derive_seed(block_seed, "branch", branch.path) if branch.path else block_seed
@@ -119,13 +121,14 @@ class JournalledSession:
         self._branch.go_by_request("folder")
         with self._branch.unscorable(), self._shared.lock:
             if self._shared.folder is None:
-                self._shared.folder = self._shared.resources.enter_context(session_folder())
+                folder = self._spec.folder or self._shared.resources.enter_context(closing(SessionFolder()))
+                self._shared.folder = folder.path
             return self._shared.folder
 
     def finish(self) -> Json:
         """Play the subject, and end the journal."""
         branch = self._branch
-        returned = self._play_subject()
+        returned = self.play_subject()
         try:
             outcomes = arguments.plain_columns({} if returned is None else returned, vars(self._spec.assignment))
             if not self._turns and self._shared.has_endpoint:
@@ -137,12 +140,13 @@ class JournalledSession:
                 self._spec.check_outcomes(outcomes, self._turn_columns)
             if not branch.replay.has_ended:
                 unused = {"abandoned": numbers} if (numbers := branch.replay.abandoned()) else {}
-                branch.write("end", outcomes=outcomes, **self._shared.as_json(), **unused)
+                kept = {"folder": name} if self._spec.folder and (name := self._spec.folder.keep()) else {}
+                branch.write("end", outcomes=outcomes, **self._shared.as_json(), **unused, **kept)
         except Exception as error:
             raise Halt(error) from None
         return outcomes
 
-    def _play_subject(self) -> Any:
+    def play_subject(self) -> Any:
         """What it returns; None if a limit ended it first."""
         branch, meter = self._branch, self._branch.meter
         play, watchdog = partial(self._run, self._spec.subject), branch.live.watchdog if branch.live else None
@@ -401,7 +405,7 @@ class JournalledSession:
 
 
 @dataclass
-class _Shared:
+class Shared:
     """What a session's branches share. `settings` and `arm` are what the subject has looked at."""
 
     resources: ExitStack

@@ -9,6 +9,8 @@ from goalgraph.session import Json, Reply
 # Subjects often work these out for themselves, so theirs keep the name.
 LEFT_TO_THE_SUBJECT = frozenset({"cached_tokens", "reasoning_tokens", "refused"})
 
+_OF_A_ROLE = ("llm_calls", "input_tokens", "output_tokens", "reasoning_tokens", "cost")
+
 
 class Usage(NamedTuple):
     """`uncounted_reasoning` is the replies that show reasoning, and whose server did not say how many tokens it was."""
@@ -67,6 +69,10 @@ class Usage(NamedTuple):
             "tokens_estimated": self.estimated_calls > 0,
             "cost": None if self.unpriced_calls else round(self.known_cost, 10),
         }
+
+    def columns_of(self, role: str) -> Json:
+        columns = self.columns()
+        return {f"{role}_{name}": columns[name] for name in _OF_A_ROLE}
 
     def cost_in_words(self) -> str:
         dollars = f"${self.known_cost:.4f}" if 0 < self.known_cost < 1 else f"${self.known_cost:,.2f}"

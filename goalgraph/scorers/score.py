@@ -1,10 +1,11 @@
 """What a scorer sees and gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from pathlib import Path, PurePath
+from typing import Any, ClassVar, Protocol
 
-from goalgraph.session import Json
+from goalgraph.session import CommandResult, Json, Reply
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,60 @@ class Score:
     extracted: bool = True
 
 
-Scorer = Callable[[Any, Mapping[str, Any]], Any]
+class ScorerSession(Protocol):
+    """A session without its arm or its settings. It also has `ask_async`, `step`, `nearest`, `lose` and `rng`."""
+
+    @property
+    def item(self) -> Any:
+        """The session's item."""
+
+    @property
+    def folder(self) -> Path:
+        """The session's folder, as the subject and the scorers before this one left it."""
+
+    def transcript(self, role: str = "actor") -> list[Json]:
+        """What a role was sent and what it replied.
+
+        Args:
+            role: Whose calls.
+
+        Returns:
+            The messages in OpenAI's chat format, in order. Those that a prompt only repeats are left out.
+        """
+
+    def ask(self, role: str, messages: Sequence[Mapping[str, Any]], **options: Any) -> Reply:
+        """As `Session.ask`.
+
+        Args:
+            role: Any but `actor`, whose model is the same in every arm.
+            messages: The conversation.
+            **options: A `schema`, `tools`, or parameters.
+
+        Returns:
+            The model's reply.
+        """
+
+    def run(
+        self,
+        argv: Sequence[str | PurePath],
+        env: Mapping[str, str | PurePath] | None = None,
+        timeout: float | None = None,
+        roles: Sequence[str] = (),
+    ) -> CommandResult:
+        """As `Session.run`.
+
+        Args:
+            argv: The program and its arguments.
+            env: Variables to add.
+            timeout: Seconds.
+            roles: Those that its endpoint serves. By default it has none.
+
+        Returns:
+            How it ended.
+        """
+
+
+Scorer = Callable[[ScorerSession, Json], Any]
 
 
 class BuiltIn:

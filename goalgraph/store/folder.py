@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from goalgraph.errors import BadInputError
 from goalgraph.runtime.message_files import folder_beside
+from goalgraph.runtime.session import Assignment
 
 _JOURNAL_NAME = re.compile(r"([\w-]+-r\d+(-i\d+)?)\.jsonl")
 
@@ -98,6 +99,19 @@ class Folder:
 
     def journal(self, session_id: str) -> Path:
         return self.path.joinpath("sessions", f"{session_id}.jsonl")
+
+    @property
+    def blocks(self) -> Path:
+        return self.path / "blocks"
+
+    def block(self, assignment: Assignment) -> Path:
+        """The journal of calls that belong to its block, and to no one arm."""
+        item = "" if assignment.item_index is None else f"-i{assignment.item_index}"
+        return self.blocks / f"block-r{assignment.replicate}{item}.jsonl"
+
+    def block_names(self) -> list[str]:
+        """Those of the files."""
+        return sorted(path.name for path in self.blocks.glob("block-*") if _JOURNAL_NAME.fullmatch(path.name))
 
     def session_ids(self) -> list[str]:
         """Of those that have a journal. Nothing else there is ever read, such as the twins that cloud drives leave."""

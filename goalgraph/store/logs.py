@@ -61,7 +61,7 @@ def amendments_in_words(registration: Registration) -> list[str]:
 
 def deviations(folder: Folder, history: Sequence[Registration]) -> list[str]:
     """The amendments, and what changed between runs that could bear on the data."""
-    found = amendments_in_words(history[-1])
+    found = [] if history[-1].plan.kind == "sweep" else amendments_in_words(history[-1])  # a sweep binds nothing
     frozen = {"version": history[0].version, "package_sha256": history[0].package_sha256, "connections": {}}
     for before, after in pairwise([frozen, *read_log(folder.runs)]):
         changes = dict.fromkeys(_changes(before, after))

@@ -73,14 +73,14 @@ def _others(folder: Folder) -> Iterator[tuple[Folder, Registration]]:
 
 
 def _previews(folder: Folder, plan: Plan, before: datetime) -> dict[str, set[int]]:
-    """The plan's items that each real pilot played: this study's, and any that had one of its arms."""
+    """The plan's items that each real pilot or sweep played: this study's, and any that had one of its arms."""
     if plan.kind != "registered" or not plan.is_spoilt_by_previews(asks_greedily=True):
         return {}
     previews = {}
     for other, registration in _others(folder):
         pilot = registration.plan
         shares_an_arm = pilot.subject == plan.subject and not _arms_of(pilot).keys().isdisjoint(_arms_of(plan))
-        is_related = pilot.kind == "pilot" and (pilot.study == plan.study or shares_an_arm)
+        is_related = pilot.kind != "registered" and (pilot.study == plan.study or shares_an_arm)
         if not (
             is_related and (items := _items_played_by(pilot, plan)) and _had_real_data(other, registration, before)
         ):

@@ -3,6 +3,7 @@
 A command reads each journal once, and keeps none of its text, so a record is all that a large study has in memory.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -10,18 +11,28 @@ from itertools import takewhile
 from sys import intern
 from typing import Any
 
-from goalgraph.plan.plan import Plan
-from goalgraph.runtime.journal import UNREPEATABLE, before_damage, parse_lines, read_bytes, read_lines, reply_from_json
+from goalgraph.plan.plan import MEASURED_OUTCOMES, Plan
+from goalgraph.runtime.journal import (
+    UNREPEATABLE,
+    before_damage,
+    parse_lines,
+    read_bytes,
+    read_lines,
+    reply_from_json,
+    split_at_end,
+)
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage, beside_measured, with_host
-from goalgraph.session import Json
+from goalgraph.session import Json, Reply
 from goalgraph.store.calls import Call, CallReader
 from goalgraph.store.folder import Folder
+from goalgraph.store.scores import Scoring, Value, read_comparisons, read_scoring
 from goalgraph.store.seals import Mark, Seals, journal_name, mark_of, noted
 from goalgraph_analysis.conditions import Condition
 
-CRASHED = "The subject raised an exception in"
+CRASHED, SCORER_CRASHED = "The subject raised an exception in", "A scorer raised an exception in"
 UNJUDGED = "outcomes_without_judge"
+_UNUSED = Usage()
 
 
 @dataclass(slots=True)
@@ -31,7 +42,12 @@ class SessionRecord:
         rows: Its turn rows. In a study's records, they have only the columns that tripwires read.
         columns: The names in its whole turn rows.
         mark: Of its journal as that was read, if it has one.
-        outcomes: What the subject returned; None until it has.
+        outcomes: What the subject returned; None until it has, and its registered scorers have ended too.
+        scoring: Of a session whose subject has ended, if its plan has scorers.
+        comparisons: Its side of each `Preference`.
+        mended: The outcomes that a scorer's later edition gives otherwise than the registered one, in any session.
+        by_role: What its outcomes count of `usage`.
+        roles: Those that any session of its study asked, or that its plan tests the use of.
         losses: The reason for each attempt that was lost.
         attempts: How many of the plan's it has used. A refusal that would only repeat uses all that are left.
         lost: The latest attempt ended so.
@@ -62,6 +78,11 @@ class SessionRecord:
     columns: tuple[str, ...] = ()
     mark: Mark | None = None
     outcomes: Json | None = None
+    scoring: Scoring | None = None
+    comparisons: Scoring | None = None
+    mended: Set[str] = frozenset()
+    by_role: dict[str, Usage] = field(default_factory=dict)
+    roles: Sequence[str] = ()
     losses: list[str] = field(default_factory=list)
     attempts: float = 0
     lost: bool = False
@@ -94,12 +115,21 @@ class SessionRecord:
         return self.outcomes is not None
 
     @property
+    def has_ended(self) -> bool:
+        """Whether its subject has, whatever its scorers have yet to do."""
+        return self.outcomes is not None or self.scoring is not None
+
+    @property
+    def scorings(self) -> list[Scoring]:
+        return [each for each in (self.scoring, self.comparisons) if each]
+
+    @property
     def roles_asked(self) -> set[str]:
         return {role for role, *_ in (*self.answered_by, *self.fell_back)}
 
     @property
     def has_data(self) -> bool:
-        return self.finished or bool(self.rows) or self.usage.calls > 0
+        return self.has_ended or bool(self.rows) or self.usage.calls > 0
 
     def names_of(self, role: str, model: str) -> list[str]:
         """A model that answered, with each of its hosts."""
@@ -112,20 +142,32 @@ class SessionRecord:
         return bool(condition.holds_in_session(self.as_analysed(), self.rows))
 
     def is_due(self, plan: Plan) -> bool:
-        """Whether a run should play it."""
-        return not self.finished and self.attempts < plan.attempts
+        """Whether a run should play it, or score it."""
+        return any(each.due for each in self.scorings) if self.has_ended else self.attempts < plan.attempts
+
+    def is_awaited(self, plan: Plan) -> bool:
+        """Whether the registered verdicts wait for it."""
+        return not all(each.is_settled for each in self.scorings) if self.has_ended else self.is_due(plan)
+
+    def scores(self) -> dict[str, Value]:
+        given = self.scorings if self.outcomes is not None else ()
+        return {name: value for each in given for name, value in each.values(self.mended).items()}
 
     def measured(self) -> Json:
         """The outcomes that every session has."""
         refused = self.usage.refused_replies > 0 and any((c.role, c.flaw) == ("actor", "refused") for c in self.calls)
-        measured = {"turns": len(self.rows), **self.usage.columns(), "refused": refused}
+        usage = sum(self.by_role.values(), Usage()) if self.scoring else self.usage
+        measured = {"turns": len(self.rows), **usage.columns(), "refused": refused}
+        for role in self.roles:
+            measured |= self.by_role.get(role, _UNUSED).columns_of(role)
         measured |= {"limit": self.limit} if self.limit or self.has_limits else {}
         if not self.own_names:
             return measured
         return {f"measured.{name}" if name in self.own_names else name: value for name, value in measured.items()}
 
     def results(self) -> Json:
-        return beside_measured(self.outcomes or {}, self.measured(), self.tested)
+        scores = {name: each.value for name, each in self.scores().items()} if self.scoring else {}
+        return beside_measured((self.outcomes or {}) | scores, self.measured(), self.tested)
 
     def as_analysed(self) -> Json:
         """Its row of the table that hypotheses and tripwires read. Having met no limit is no missing value."""
@@ -133,18 +175,35 @@ class SessionRecord:
         return row | {"limit": ""} if self.has_limits and row["limit"] is None else row
 
 
-def summarise(assignment: Assignment, entries: Sequence[Json | None], settings: Json | None = None) -> SessionRecord:
-    """With its arm's `settings`, by dotted name, replies are checked against them."""
-    record, calls = SessionRecord(assignment, started=bool(entries)), CallReader(settings or {})
-    record.damaged_line = entries.index(None) + 1 if None in entries else None
-    for entry in entries:
-        if entry is None or record.finished:  # no run writes past an end, so anything there is not the session's
-            break
+def summarise(assignment: Assignment, entries: Sequence[Json | None], plan: Plan | None = None) -> SessionRecord:
+    """Without its `plan`, replies are not checked against their settings, and scores are left out."""
+    record = SessionRecord(assignment, started=bool(entries))
+    calls = CallReader(plan.settings_of(assignment.arm) if plan else {})
+    record.damaged_line = next((number for number, each in enumerate(entries, 1) if each is None), None)
+    played, scored = split_at_end(before_damage(entries))
+    for entry in played:
         _add_entry(record, entry, calls)
     if record.damaged_line:
         record.outcomes = None
-    record.columns = tuple(column_names(record.rows))
+    elif plan and record.outcomes is not None and assignment.arm in plan.arms and (plan.scorers or plan.first_editions):
+        _add_scoring(record, scored, plan)
+    record.columns, record.roles = tuple(column_names(record.rows)), tuple(record.by_role)
     return record
+
+
+def _add_scoring(record: SessionRecord, entries: list[Json], plan: Plan) -> None:
+    scoring, replies = read_scoring(entries, plan, plan.scorers_of(record.assignment.arm))
+    record.scoring, record.crash = scoring, scoring.crash
+    record.usage += scoring.late_usage
+    for role, reply in replies:
+        _add_usage(record, role, reply)
+        _add_answerer(record, role, reply)
+    for entry in entries:
+        if entry["kind"] in ("failure", "file"):
+            _add_entry(record, entry, CallReader({}))
+    if not scoring.is_settled:
+        record.outcomes, record.lost = None, scoring.loss is not None
+        record.losses += filter(None, [scoring.loss])
 
 
 def _add_entry(record: SessionRecord, entry: Json, calls: CallReader) -> None:
@@ -185,13 +244,24 @@ def _follow_attempt(record: SessionRecord, entry: Json) -> None:
 
 def _add_call(record: SessionRecord, entry: Json, calls: CallReader) -> None:
     reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
-    record.usage += Usage.of(reply)
+    _add_usage(record, role, reply)
     if entry.get("abandoned"):
         record.abandoned += Usage.of(reply)
         return
     record.calls.append(calls.read(entry, reply))
     if "name" in entry:
         record.model_names |= {(role, entry["name"])}
+    _add_answerer(record, role, reply)
+
+
+def _add_usage(record: SessionRecord, role: str, reply: Reply) -> None:
+    before, usage = record.usage, Usage.of(reply)
+    record.usage += usage
+    own = record.by_role.get(role, before if not before.calls else _UNUSED)
+    record.by_role[intern(role)] = record.usage if own is before else own + usage  # most have one role: keep it once
+
+
+def _add_answerer(record: SessionRecord, role: str, reply: Reply) -> None:
     if reply.host:
         record.hosts |= {(role, reply.model, reply.host)}
     if reply.system_fingerprint:
@@ -223,15 +293,17 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
     One that is damaged after a report of it is lost, since playing it again would redraw what was seen.
     """
     begun = set(folder.session_ids()) if only is None else only
+    of_roles = plan.measured_outcomes().keys() - MEASURED_OUTCOMES.keys()
     watched, seals = plan.columns_watched(), cache(partial(Seals, folder))
     shared: dict[Any, Any] = {}  # what most sessions have alike is kept once
     own_names = set(records[0].own_names)
     of_tripwires = (LEFT_TO_THE_SUBJECT & plan.columns_read()) - {each["metric"] for each in plan.hypotheses}
     for index, old in enumerate(records):
-        if old.finished or (session_id := old.assignment.session_id) not in begun:
+        is_final = old.finished and not (old.scoring and old.scoring.due)
+        if is_final or (session_id := old.assignment.session_id) not in begun:
             continue
         data = read_bytes(path := folder.journal(session_id))
-        record = summarise(old.assignment, parse_lines(data, path), plan.settings_of(old.assignment.arm))
+        record = summarise(old.assignment, parse_lines(data, path), plan)
         record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
         record.has_limits = old.has_limits
         own_names |= _recorded_by_subject(record.rows, of_tripwires)
@@ -245,9 +317,31 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
                 f"damage to line {record.damaged_line} of {path.name}. A copy of that file restores it."
             )
         records[index] = record
+    if folder.blocks.exists() or any(each.pairs for each in plan.scorers.values()):
+        _read_comparisons(folder, plan, records)
+    read = plan.columns_read()
+    asked = {role for record in records for role in record.by_role} | {"actor"}
+    planned = dict.fromkeys(role for owner in (*plan.arms, *plan.stages) for role in plan.roles_of(owner))
+    roles = tuple(role for role in planned if role in asked or not read.isdisjoint(_UNUSED.columns_of(role)))
+    mended = {name for record in records for each in record.scorings for name in each.changed()}
+    left_to_the_subject = LEFT_TO_THE_SUBJECT | of_roles
     for record in records:
-        own_names |= LEFT_TO_THE_SUBJECT.intersection(record.outcomes or ())
-        record.own_names = own_names
+        own_names |= left_to_the_subject.intersection(record.outcomes or ())
+        record.own_names, record.roles, record.mended = own_names, roles, mended
+
+
+def _read_comparisons(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:
+    blocks = defaultdict(list)
+    for record in (each for each in records if each.scoring):
+        blocks[record.assignment.replicate, record.assignment.item_index].append(record)
+    for own in blocks.values():
+        ended = {each.assignment.arm for each in own}
+        if len(ended) < len(plan.arms) or any(each.comparisons is None or each.comparisons.due for each in own):
+            entries = before_damage(read_lines(folder.block(own[0].assignment)))
+            for record in own:
+                record.comparisons = read_comparisons(entries, plan, record.assignment.arm, ended)
+                record.usage = sum((*record.by_role.values(), *(each.late_usage for each in record.scorings)), _UNUSED)
+                record.crash = record.crash or record.comparisons.crash
 
 
 def _recorded_by_subject(rows: list[Json], names: Set[str]) -> set[str]:

@@ -16,7 +16,7 @@ from goalgraph.store.folder import Folder
 
 # The first release put these on record, though a kill or macOS had caused them.
 _NO_CHANGE = re.compile(r"(amendment-\d+\.json|sessions/\._.*) was added")
-_SESSIONS = "sessions/"
+_SESSIONS, _BLOCKS = "sessions/", "blocks/"
 
 
 class Mark(NamedTuple):
@@ -72,7 +72,7 @@ class Seals:
         folder, changed = self._folder, {}
         for name in names:
             # A damaged journal keeps its old seal, so that a copy can restore it.
-            mark, is_sealed_journal = self._now(name), name in self._marks and name.startswith(_SESSIONS)
+            mark, is_sealed_journal = self._now(name), name in self._marks and name.startswith((_SESSIONS, _BLOCKS))
             if mark != self._sealed(name) and not (is_sealed_journal and self._damaged(name)):
                 changed[name] = mark
         if changed:
@@ -145,7 +145,8 @@ class Seals:
         return sorted(path.name for path in self._folder.path.glob("amendment-*.json"))
 
     def _journals(self) -> list[str]:
-        return [journal_name(session_id) for session_id in sorted(self._folder.session_ids())]
+        of_blocks = [_BLOCKS + name for name in self._folder.block_names()]
+        return [*map(journal_name, sorted(self._folder.session_ids())), *of_blocks]
 
 
 def journal_name(session_id: str) -> str:

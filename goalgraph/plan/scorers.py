@@ -1,0 +1,88 @@
+"""Freezes a study's scorers, and refuses those that could not treat every arm alike."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from goalgraph._util.hashes import definition_sha256, digest
+from goalgraph._util.used_code import used_code
+from goalgraph.errors import BadInputError, hint
+from goalgraph.plan.plan import FrozenScorer, Plan
+from goalgraph.runtime.arguments import RESERVED_COLUMNS
+from goalgraph.scorers.judge import Judge
+from goalgraph.scorers.score import BuiltIn, Scorer
+from goalgraph.session import Json, plain
+
+
+def code_of_scorers(scorers: Mapping[str, Scorer], home: Path | None) -> dict[str, dict[str, str]]:
+    """For each that the user wrote, the text of every definition that it uses."""
+    return {name: used_code(each, home) for name, each in scorers.items() if not isinstance(each, BuiltIn)}
+
+
+def freeze_scorers(
+    scorers: Mapping[str, Scorer], code: Mapping[str, Mapping[str, str]], plan: Plan, items: Sequence[Any] | None
+) -> dict[str, FrozenScorer]:
+    """With `items`, it checks that ours can score each."""
+    frozen = {}
+    for name, scorer in scorers.items():
+        if name in RESERVED_COLUMNS or name in plan.measured_outcomes():
+            raise BadInputError(f"The scorer '{name}' has the name of a column that is filled in for you. Rename it.")
+        if isinstance(scorer, BuiltIn):
+            _check_items(name, scorer, () if items is None else items or [None])
+            frozen[name] = _built_in(name, scorer, plan)
+        else:
+            frozen[name] = _users_own(name, scorer, code[name], plan)
+    return frozen
+
+
+def _built_in(name: str, scorer: BuiltIn, plan: Plan) -> FrozenScorer:
+    assert is_dataclass(scorer)
+    terms: Json = plain(asdict(scorer))
+    roles = [scorer.role] if isinstance(scorer, Judge) else []
+    for role in roles:
+        refuse_role(f"The scorer '{name}'", role, plan)
+    given = (each.name for each in fields(scorer) if getattr(scorer, each.name) != each.default)
+    words = f"{type(scorer).__name__}({', '.join(f'{key}={getattr(scorer, key)!r}' for key in given)})"
+    return FrozenScorer(
+        words=words,
+        edition=edition_of([type(scorer).__name__, terms], roles, plan),
+        roles=roles,
+        of=terms["of"],
+        range=scorer.range,
+        judge=terms if isinstance(scorer, Judge) else None,
+    )
+
+
+def _users_own(name: str, scorer: Scorer, code: Mapping[str, str], plan: Plan) -> FrozenScorer:
+    text = "\n".join(code.values())
+    for role in re.findall(r"\.ask(?:_async)?\(\s*'(\w+)'", text):
+        refuse_role(f"The scorer '{name}'", role, plan)
+    # A function that names no role, and may still ask one, is a library's or is handed the name.
+    named = [role for role in plan.scorers_roles() if repr(role) in text]
+    roles = named or (plan.scorers_roles() if re.search(r"\.ask|roles=|^subject = ", text, re.MULTILINE) else [])
+    words = f"the function {getattr(scorer, '__name__', type(scorer).__name__)}"
+    edition = edition_of(sorted(map(definition_sha256, code.values())), roles, plan)
+    return FrozenScorer(words=words, edition=edition, roles=roles)
+
+
+def edition_of(definition: Any, roles: Sequence[str], plan: Plan) -> str:
+    settings = plan.arms[next(iter(plan.arms))]
+    models = {name: value for name, value in settings.items() if name.partition(".")[0] in roles}
+    return f"{digest(definition)[:16]}-{digest(models)[:8]}"
+
+
+def refuse_role(who: str, role: str, plan: Plan) -> None:
+    if fault := plan.fault_as_scorer(role):
+        known = plan.roles_of(next(iter(plan.arms)))
+        raise BadInputError(f"{who} {fault}" + f" {hint(role, known)}" * (role not in known))
+
+
+def _check_items(name: str, scorer: BuiltIn, items: Sequence[Any]) -> None:
+    for index, item in enumerate(items):
+        try:
+            scorer.check_item(item)
+        except (ValueError, BadInputError) as error:
+            which = "a study without items" if item is None else f"the item at index {index}"
+            raise BadInputError(f"The scorer '{name}' cannot score {which}: {str(error).rstrip('.')}.") from None
