@@ -13,6 +13,7 @@ from goalgraph._util.hashes import code_hashes, file_sha256, lines_sha256
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.plan import plan_changes
 from goalgraph.plan.prepare import as_registered, prepare
+from goalgraph.plan.sweep import is_of_agent, prepare_again
 from goalgraph.results.preregistration import conflict_with_page, posted_page
 from goalgraph.results.report import RULES, build_report
 from goalgraph.runner.register import SOURCE
@@ -145,6 +146,22 @@ def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
 
 def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], study: str) -> Finding:
     registration = history[-1]
+    if not is_of_agent(registration.plan) and (obstacle := _obstacle(folder, registration, records, study)):
+        return obstacle
+    own_faults, faults = _replay_faults(folder, registration, records, study)
+    if faults and not own_faults and history[0].package_sha256 != package_hashes():
+        needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
+        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
+    replayed = [record for record in records if record.started and not record.damaged_line and not record.outside]
+    played = wording.counted(len(replayed), "session")
+    scored = f", and {count:,} scored again" if (count := sum(bool(each.scoring) for each in records)) else ""
+    return Finding("replay", f"{played} played again from the journal{scored}, with no model", own_faults + faults)
+
+
+def _obstacle(
+    folder: Folder, registration: Registration, records: Sequence[SessionRecord], study: str
+) -> Finding | None:
+    """Why the study's file cannot be run, if it cannot."""
     if registration.code and not registration.source_sha256:
         why = "the study was given to goalgraph.run from a notebook or a function, so no file can load its subject"
         return Finding("replay", f"NOT DONE: {why}. Its code is in {folder.record}, to read.", was_made=False)
@@ -155,14 +172,7 @@ def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[S
     if changed := _changed_files(folder, registration, records, path):
         faults = [f"the file {name} differs from the registration" for name in changed]
         return Finding("replay", "", [*faults, "so none of the study's code was run"])
-    own_faults, faults = _replay_faults(folder, registration, records, study)
-    if faults and not own_faults and history[0].package_sha256 != package_hashes():
-        needed = f"GoalGraph {history[0].version} with the code hash {history[0].package_sha256['code'][:12]}"
-        return Finding("replay", f"NOT DONE: it needs {needed}. With this one, {faults[0]}", was_made=False)
-    replayed = [record for record in records if record.started and not record.damaged_line and not record.outside]
-    played = wording.counted(len(replayed), "session")
-    scored = f", and {count:,} scored again" if (count := sum(bool(each.scoring) for each in records)) else ""
-    return Finding("replay", f"{played} played again from the journal{scored}, with no model", own_faults + faults)
+    return None
 
 
 def _not_replayed(records: Sequence[SessionRecord]) -> Iterator[Finding]:
@@ -204,7 +214,10 @@ def _replay_faults(
     """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
     try:
-        prepared = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
+        if plan.kind == "sweep":
+            prepared = as_registered(prepare_again(plan, registration.overrides, study), plan)
+        else:
+            prepared = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)

@@ -1,8 +1,10 @@
 """One function for each command. Results go to standard output, and all else to standard error."""
 
 import io
+import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 
@@ -27,7 +29,7 @@ from goalgraph.store.lookup import find_folder
 from goalgraph.store.records import inputs_of, read_records
 from goalgraph.store.registration import folder_to_run, folders_to_read, read_history, read_registration
 from goalgraph.study import load_study
-from goalgraph_analysis.report.wording import printable
+from goalgraph_analysis.report.wording import counted, printable
 
 _MAX_FAULTS = 20
 
@@ -41,24 +43,25 @@ def run(arguments: Namespace) -> int:
 
 
 def sweep(arguments: Namespace) -> int:
-    from goalgraph.plan.sweep import plan_sweep
+    from goalgraph.plan.sweep import prepare_sweep
+    from goalgraph.runner.sweep import place_sweep, run_sweep
 
-    file, overrides = plan_sweep(arguments.overrides)
     with redirect_stdout(sys.stderr):
-        finished = run_study(prepare(file, overrides, "sweep"))
+        file = None if arguments.study is None else load_study(arguments.study)
+        prepared = prepare_sweep(file, parse_overrides(arguments.overrides), all_items=arguments.all_items)
+        placed = place_sweep(prepared, arguments.name)
+    if arguments.plan:
+        for model in prepared.models():
+            check_model_name(model)
+        return _show_outlook(placed.prepared, placed.folder, placed.unplayed)
+    with redirect_stdout(sys.stderr):
+        finished = run_sweep(placed)
     return show_run(finished, as_json=arguments.json)
 
 
 def plan(arguments: Namespace) -> int:
-    from goalgraph.runner.preview import format_outlook, look_ahead
-
     prepared = _prepare_without_running(arguments)
-    prepared = fitted_to(folder_to_run(prepared.store, prepared.plan, arguments.name), prepared)
-    print(describe_run(prepared, None), flush=True)
-    with redirect_stdout(sys.stderr):
-        outlook = look_ahead(prepared)
-    print(format_outlook(outlook))
-    return 2 if outlook.faults else 0
+    return _show_outlook(fitted_to(folder_to_run(prepared.store, prepared.plan, arguments.name), prepared))
 
 
 def register(arguments: Namespace) -> int:
@@ -81,6 +84,8 @@ def amend(arguments: Namespace) -> int:
     prepared = _prepare_without_running(arguments)
     found = folders_to_read(prepared.store, prepared.plan.study, arguments.name, pilot=False)
     folder = min(found, key=lambda each: read_registration(each).plan.simulated != prepared.plan.simulated)
+    if read_registration(folder).plan.kind == "sweep":
+        raise BadInputError(f"'{folder.study}' ({folder.name}) is a sweep. To add to it, run goalgraph sweep again.")
     refuse_conflict_with_page(folder, read_history(folder)[0].fingerprint)
     with locked(folder):
         amended = amend_plan(folder, prepared, arguments.reason)
@@ -91,6 +96,10 @@ def amend(arguments: Namespace) -> int:
             analysis = write_report(folder).analysis
             for result in analysis.hypotheses[:1] if analysis.design.exploratory else ():
                 print(printable(" ".join(["Its verdicts are now exploratory.", *result.reasons[:1]])))
+        records = read_records(folder, amended.plan)
+        if unscored := sum(record.has_ended and record.is_due(amended.plan) for record in records):
+            command = shlex.join(["goalgraph", "run", arguments.study, "--name", folder.name, *arguments.overrides])
+            print(printable(f"To score {counted(unscored, 'session')}, with no call to the actor, run: {command}"))
         return _publish(folder, replace_page=True)
 
 
@@ -156,6 +165,22 @@ def mlflow(arguments: Namespace) -> int:
         )
     print(mlflow_line(store, server))
     return int(any(failures))
+
+
+def _show_outlook(prepared: PreparedStudy, folder: Folder | None = None, unplayed: Sequence[str] | None = None) -> int:
+    """With `unplayed`, the spending is that of those arms alone."""
+    from goalgraph.runner.preview import format_outlook, look_ahead
+
+    print(describe_run(prepared, folder), flush=True)
+    if unplayed is not None and not unplayed:
+        print("Every session has been played, so nothing would be spent.")
+        return 0
+    with redirect_stdout(sys.stderr):
+        outlook = look_ahead(prepared)
+    if unplayed is not None:
+        outlook = replace(outlook, ceiling={arm: each for arm, each in outlook.ceiling.items() if arm in unplayed})
+    print(format_outlook(outlook))
+    return 2 if outlook.faults else 0
 
 
 def _pilot_item(arguments: Namespace) -> int:

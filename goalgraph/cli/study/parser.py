@@ -37,13 +37,33 @@ def add_study_commands(commands: Commands) -> None:
     instead.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")
     instead.add_argument("--transcript", metavar="SESSION", help="one session's prompts and replies, as text")
     sweep = add_command(
-        commands, "sweep", _dispatch, "explore every combination of some settings", "arm=off,full context_window=3,24"
+        commands,
+        "sweep",
+        _dispatch_sweep,
+        "explore every combination of some settings, over a study's arms or the built-in agent",
+        "demo context_window=3,24 --name windows",
+        more="With a further value, the same command plays only the new cells.",
     )
-    sweep.add_argument("overrides", nargs="+", metavar="KEY=a,b", help="a setting and its values, in Hydra's syntax")
+    sweep.add_argument("study", nargs="?", metavar="STUDY", help="a name in studies/, or a path (default: the agent)")
+    add_overrides(sweep, "a setting and its values, in Hydra's syntax", "KEY=a,b")
+    sweep.add_argument("--name", help="the name by which report, export, verify and load find it")
+    sweep.add_argument(
+        "--all-items", action="store_true", help="play every item, though the study's verdicts are then exploratory"
+    )
+    instead = sweep.add_mutually_exclusive_group()
+    instead.add_argument("--plan", action="store_true", help="show its cells and its cost; calls no model")
     mlflow = add_command(commands, "mlflow", _dispatch, "bring MLflow up to date with a store, or rebuild it", "")
     add_overrides(mlflow, "store=FOLDER, or runner.tracking_uri=ADDRESS")
-    for each in (run, report, sweep):
+    for each in (run, report, instead):
         each.add_argument("--json", action="store_true", help="print the results as one JSON object")
+
+
+def _dispatch_sweep(arguments: Namespace) -> int:
+    """argparse takes the first word for the study, whatever it is."""
+    words = [*filter(None, [arguments.study]), *arguments.overrides]
+    has_study = bool(words) and "=" not in words[0]
+    arguments.study, arguments.overrides = (words[0], words[1:]) if has_study else (None, words)
+    return _dispatch(arguments)
 
 
 def _dispatch(arguments: Namespace) -> int:
@@ -51,7 +71,7 @@ def _dispatch(arguments: Namespace) -> int:
     from goalgraph.cli.study import commands
     from goalgraph.study import lab_elsewhere
 
-    if "study" in arguments and (lab := lab_elsewhere(arguments.study)):
+    if getattr(arguments, "study", None) and (lab := lab_elsewhere(arguments.study)):
         print(f"goalgraph: the conf/, registrations and results in {lab} apply only if you cd there.", file=sys.stderr)
     stop_calls_home()  # a user's file may import those libraries itself
     status: int = getattr(commands, arguments.command)(arguments)
