@@ -22,12 +22,11 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, SignFlip
-from goalgraph_analysis.analyse import describe
 from goalgraph_analysis.compare import compare, named_test
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.ranges import scale_for
-from goalgraph_analysis.results import HypothesisResult
+from goalgraph_analysis.samples import untested_result
 from goalgraph_analysis.stats import means, paired, ranks, superiority
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import sign_flip_test
@@ -76,8 +75,7 @@ class Scenario:
             return (found.p if narrower else found.p_of_means or found.p) <= ALPHA
         metrics = read_metrics(design, self._table(arms), ["y"])
         units = tested_units(design, hypothesis, metrics["y"])
-        samples = dict(zip(hypothesis.arms, describe(design, metrics["y"], units), strict=True))
-        [result] = decide(design, [HypothesisResult(hypothesis, samples)], metrics, [units], [], [])
+        [result] = decide(design, [untested_result(design, hypothesis, metrics["y"], units)], metrics, [units], [], [])
         return result.verdict in ("supported", "contradicted", "equivalent")
 
     def _table(self, arms: Arms) -> pd.DataFrame:

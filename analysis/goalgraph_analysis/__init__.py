@@ -4,6 +4,25 @@ Only the names here are public. `goalgraph analyze` applies the rest to anyone's
 """
 
 from goalgraph_analysis.design import Tripwire
-from goalgraph_analysis.hypotheses import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
+from goalgraph_analysis.hypotheses import (
+    Difference,
+    Equivalence,
+    Fisher,
+    Interaction,
+    MannWhitney,
+    McNemar,
+    NonInferior,
+    SignFlip,
+)
 
-__all__ = ["Equivalence", "Fisher", "Interaction", "MannWhitney", "McNemar", "SignFlip", "Tripwire"]
+__all__ = [
+    "Difference",
+    "Equivalence",
+    "Fisher",
+    "Interaction",
+    "MannWhitney",
+    "McNemar",
+    "NonInferior",
+    "SignFlip",
+    "Tripwire",
+]

@@ -2,31 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from math import inf
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Hypothesis
-from goalgraph_analysis.results import (
-    Analysis,
-    Check,
-    Doubt,
-    Flow,
-    HypothesisResult,
-    Interval,
-    Sample,
-    Status,
-    TripwireResult,
-)
-from goalgraph_analysis.stats.averages import mean, median
-from goalgraph_analysis.stats.means import mean_interval
-from goalgraph_analysis.stats.rates import wilson_interval
+from goalgraph_analysis.factorial import main_effects
+from goalgraph_analysis.repeats import pass_rates
+from goalgraph_analysis.results import Analysis, Check, Doubt, Flow, Status, TripwireResult
+from goalgraph_analysis.samples import describe_arms, untested_result
 from goalgraph_analysis.tripwires import SessionRows, check_tripwires
-from goalgraph_analysis.units import Metric, Units, count_copies, is_numeric, read_metrics, separate_units, tested_units
+from goalgraph_analysis.units import is_numeric, read_metrics, tested_units
 from goalgraph_analysis.verdicts import decide
 
 
@@ -47,7 +34,8 @@ def analyse(
         design: The arms, hypotheses and tripwires.
         sessions: A row an assigned session, with `session_id`, `arm`, `replicate`, `finished`, `lost` and outcomes,
             and `item_index` if there are items. A block is one replicate of one item. An arm's sessions with the same
-            `copy_key`, if there is that column, are copies by construction, and count once.
+            `copy_key`, if there is that column, are copies by construction, and count once. A clustered design
+            needs the column `cluster`.
         turns: A row a turn, with `session_id`, for tripwires that read turn columns.
         outcomes: The columns to summarise by arm; those that are not numbers are passed over.
         ended: No session is still to be played. Until then nothing is tested.
@@ -65,7 +53,8 @@ def analyse(
     metrics = read_metrics(design, sessions, list(names))
     units = [tested_units(design, each, metrics[each.metric]) for each in design.hypotheses]
     results = [
-        _untested(design, each, metrics[each.metric], own) for each, own in zip(design.hypotheses, units, strict=True)
+        untested_result(design, each, metrics[each.metric], own)
+        for each, own in zip(design.hypotheses, units, strict=True)
     ]
     status: Status = "invalid" if stopped_dead else "incomplete"
     if ended and not stopped_dead and all(each.analysed for each in flow.values()):
@@ -73,8 +62,9 @@ def analyse(
         tripped += [each for each in checks if each.state == "tripped"]
         results = decide(design, results, metrics, units, tripped, doubts)
         status = "invalid" if tripped or any(each.verdict == "invalid" for each in results) else "complete"
-    samples = {name: _describe(design, metrics[name]) for name in described}
-    return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead)
+    samples = {name: describe_arms(design, name, metrics[name]) for name in described}
+    factorial, repeats = main_effects(design, metrics, samples), pass_rates(design, sessions, metrics)
+    return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead, factorial, repeats)
 
 
 def _check_tripwires(design: Design, analysed: Mapping[str, pd.DataFrame], turns: pd.DataFrame) -> list[TripwireResult]:
@@ -100,46 +90,3 @@ def _plain_rows(table: pd.DataFrame, names: set[str]) -> list[dict[str, Any]]:
 
 def _as_check(result: TripwireResult) -> Check:
     return Check(result.tripwire.condition, result.arm, "", result.sessions, result.held, "tripped")
-
-
-def _describe(design: Design, metric: Metric) -> dict[str, Sample]:
-    units = separate_units(design, list(metric.by_arm.values()))
-    return dict(zip(metric.by_arm, describe(design, metric, units), strict=True))
-
-
-def _untested(design: Design, hypothesis: Hypothesis, metric: Metric, units: Units) -> HypothesisResult:
-    samples = dict(zip(hypothesis.arms, describe(design, metric, units, hypothesis.binary), strict=True))
-    copies = [
-        f"In {arm}, {sample.copies[0]} sessions are copies and count as {sample.copies[1]}."
-        for arm, sample in samples.items()
-        if sample.copies[0]
-    ]
-    return HypothesisResult(hypothesis, samples, reasons=tuple(copies))
-
-
-def describe(design: Design, metric: Metric, units: Units, counted: bool = False) -> list[Sample]:
-    """A sample for each arm. `counted` takes chains or items for yeses and noes, if all of them are."""
-    by_arm = units.values()
-    whole = metric.yes_or_no and all(value in (0, 1) for values in by_arm for value in values)
-    rate = whole and (counted or design.unit == "session")
-    return [
-        Sample(
-            values=tuple(values),
-            missing=len(np.unique(labels[arm.finished])) - len(values),
-            mean=mean(values) if values and not {-inf, inf} <= set(values) else None,
-            median=median(values) if values else None,
-            rate=rate,
-            ci=_interval(values, 1 - design.alpha, rate, metric.yes_or_no) if values else None,
-            sessions=int((~np.isnan(arm.values)).sum()),
-            assigned=len(arm.values),
-            copies=count_copies(arm, labels),
-        )
-        for arm, labels, values in zip(units.arms, units.labels, by_arm, strict=True)
-    ]
-
-
-def _interval(values: Sequence[float], level: float, rate: bool, yes_or_no: bool) -> Interval | None:
-    if rate:
-        return wilson_interval(int(sum(values)), len(values), level)
-    ci = mean_interval(values, level)
-    return Interval(max(0.0, ci.low), min(1.0, ci.high)) if ci and yes_or_no else ci

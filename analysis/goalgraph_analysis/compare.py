@@ -6,27 +6,117 @@ from itertools import chain
 from math import isfinite
 from statistics import fmean
 
+import numpy as np
+
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Fisher, Hypothesis, Interaction, MannWhitney
+from goalgraph_analysis.hypotheses import (
+    Difference,
+    Equivalence,
+    Fisher,
+    Hypothesis,
+    Interaction,
+    MannWhitney,
+    NonInferior,
+)
 from goalgraph_analysis.ranges import FEWEST_FOR_RANGE_SEEN, Scale, adverse_range
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import scale_of
+from goalgraph_analysis.stats.bounded import bounded_equivalence_test, bounded_test, narrowest_margin
+from goalgraph_analysis.stats.clustered import (
+    allowing_for_clusters,
+    clustered_rank_test,
+    difference_test,
+    fewest_clusters,
+)
 from goalgraph_analysis.stats.means import equivalence_test, interaction_test
 from goalgraph_analysis.stats.paired import mcnemar_test, sign_flip_test
 from goalgraph_analysis.stats.ranks import mann_whitney_test
-from goalgraph_analysis.stats.rates import fisher_test, paired_rate_equivalence_test, rate_equivalence_test
+from goalgraph_analysis.stats.rates import fisher_test, paired_rate_equivalence_test, rate_equivalence_test, tango_test
 from goalgraph_analysis.stats.skew import Tail
 from goalgraph_analysis.stats.superiority import brunner_munzel_test, paired_rank_test
+from goalgraph_analysis.stats.totals import Clusters, Spread, Totals
 
 Values = Sequence[Sequence[float]]
 
 
-def compare(design: Design, hypothesis: Hypothesis, values: Values, scale: Scale) -> Comparison:
-    """`values` holds the units of each of the hypothesis's arms, block by block if the design pairs them."""
+def compare(
+    design: Design, hypothesis: Hypothesis, values: Values, scale: Scale, clusters: Clusters | None = None
+) -> Comparison:
+    """Run the test that decides. Its interval stays within what the outcome's range allows.
+
+    Args:
+        design: Its alpha and seed, and whether it pairs the sides.
+        hypothesis: What to test.
+        values: The units of each of its sides, block by block if the design pairs them.
+        scale: What is known of the outcome.
+        clusters: The cluster of each of those units, if items have clusters.
+    """
+    if hypothesis.binary and not scale.yes_or_no:
+        name = type(hypothesis).__name__
+        raise ValueError(f"{name}'s test needs '{hypothesis.metric}' to be true or false in every session.")
+    if clusters is None and not isinstance(hypothesis, Difference | NonInferior):
+        found = _compare_independent(design, hypothesis, values, scale)
+    else:
+        found = _compare_clustered(design, hypothesis, values, scale, clusters)
+    reach = scale.span * hypothesis.side_signs.count(1)
+    return found if found.no_effect else replace(found, ci=found.ci.inside(Interval(-reach, reach)))
+
+
+def _compare_clustered(
+    design: Design, hypothesis: Hypothesis, values: Values, scale: Scale, clusters: Clusters | None
+) -> Comparison:
+    """Without `clusters`, each unit is one."""
+    own = clusters or [np.arange(len(each)) for each in values]
+    if isinstance(hypothesis, Equivalence) or (design.pairs(hypothesis) and not isinstance(hypothesis, MannWhitney)):
+        found = _compare_totals(design, hypothesis, values, scale, own)
+    elif design.pairs(hypothesis):
+        found = clustered_rank_test(values[0], values[1], own[0], 1 - design.alpha)
+    else:
+        plain = _compare_independent(design, hypothesis, values, scale)
+        found = allowing_for_clusters(plain, values, hypothesis.side_signs, own, 1 - design.alpha)
+    count = len(np.unique(np.concatenate(own)))
+    found = replace(
+        found, pairs=len(values[0]) if design.pairs(hypothesis) else None, clusters=count if clusters else None
+    )
+    if found.method in ("exact", "permutation") and count < (fewest := fewest_clusters(design.alpha)):
+        what = "clusters" if clusters else "pairs"
+        return _noted(
+            found, f"too few {what} for any result to be significant: there are {count}, and it takes {fewest}"
+        )
+    return found
+
+
+def _compare_totals(
+    design: Design, hypothesis: Hypothesis, values: Values, scale: Scale, clusters: Clusters
+) -> Comparison:
+    level, whole = 1 - design.alpha, scale.yes_or_no and _all_whole(values)
+    unit, scaled, known = _rescaled(hypothesis, values, scale)
+    span = scale.span / unit
+    if isinstance(hypothesis, Equivalence):
+        within, fewest = hypothesis.within / unit, min(len(np.unique(each)) for each in clusters)
+        ends = adverse_range(known, scaled, within, fewest)
+        spread = Spread.of(scaled, hypothesis.side_signs, clusters)
+        found = bounded_equivalence_test(spread, within, ends.high - ends.low, design.alpha)
+        found = _with_range(found, ends, unit, guessed=not known.bounded and fewest < FEWEST_FOR_RANGE_SEEN)
+    elif isinstance(hypothesis, NonInferior):
+        spread = Spread.of(scaled, hypothesis.side_signs, clusters)
+        if whole and len(np.unique(clusters[0])) == len(clusters[0]):
+            found = replace(tango_test(values[0], values[1], hypothesis.boundary, level), variance=spread.variance)
+        else:
+            found = bounded_test(spread, hypothesis.boundary / unit, span, level)
+        if (narrowest := narrowest_margin(spread, span, level)) > hypothesis.within / unit:
+            agreed = f"sides that agreed on every unit would show only a margin of {narrowest * unit:.3g}"
+            found = _noted(found, f"too few {'clusters' if design.has_clusters else 'pairs'} for this margin: {agreed}")
+    else:
+        tail = None if whole else _tail(hypothesis, scaled, known, scale.stated and not scale.yes_or_no)
+        totals = Totals.of(np.dot(hypothesis.side_signs, scaled), clusters[0])
+        found = difference_test(totals, level, span * hypothesis.side_signs.count(1), tail, len(values))
+        found = found if isinstance(hypothesis, Difference | Interaction) else replace(found, test="sign_flip")
+    return _in_own_units(found, unit)
+
+
+def _compare_independent(design: Design, hypothesis: Hypothesis, values: Values, scale: Scale) -> Comparison:
     if hypothesis.binary:
-        if not scale.yes_or_no:
-            name = type(hypothesis).__name__
-            raise ValueError(f"{name}'s test needs '{hypothesis.metric}' to be true or false in every session.")
         return _compare_rates(design, hypothesis, values)
     if isinstance(hypothesis, MannWhitney):
         test = paired_rank_test if design.pairs(hypothesis) else brunner_munzel_test
@@ -74,17 +164,13 @@ def _noted(found: Comparison, note: str) -> Comparison:
 
 
 def _compare_means(design: Design, hypothesis: Hypothesis, values: Values, scale: Scale) -> Comparison:
-    within = hypothesis.within if isinstance(hypothesis, Equivalence) else 0.0
-    unit = scale_of([within, *chain(*values), *filter(isfinite, scale.range)])
-    scaled = [[value / unit for value in each] for each in values]
-    known = Interval(*(end / unit for end in scale.range))
+    unit, scaled, known = _rescaled(hypothesis, values, scale)
     level, paired = 1 - design.alpha, design.pairs(hypothesis)
     if isinstance(hypothesis, Equivalence):
-        extremes = adverse_range(known, scaled, within / unit)
-        found = equivalence_test(scaled[0], scaled[1], within / unit, design.alpha, extremes=extremes, paired=paired)
-        found = replace(found, range=Interval(*(end * unit for end in extremes)))
-        if not known.bounded and min(map(len, values)) < FEWEST_FOR_RANGE_SEEN:
-            found = _noted(found, "that range is a guess: give Equivalence the outcome's own as range=(low, high)")
+        within, fewest = hypothesis.within / unit, min(map(len, values))
+        extremes = adverse_range(known, scaled, within, fewest)
+        found = equivalence_test(scaled[0], scaled[1], within, design.alpha, extremes=extremes, paired=paired)
+        found = _with_range(found, extremes, unit, guessed=not known.bounded and fewest < FEWEST_FOR_RANGE_SEEN)
     else:
         # Yeses and noes have no tail to miss.
         whole = scale.yes_or_no and _all_whole(values)
@@ -93,12 +179,30 @@ def _compare_means(design: Design, hypothesis: Hypothesis, values: Values, scale
             found = interaction_test(scaled, level, shares=scale.yes_or_no, paired=paired, tail=tail)
         else:
             found = sign_flip_test(scaled[0], scaled[1], level, design.seed, tail)
-    return replace(found, effect=found.effect * unit, ci=Interval(*(end * unit for end in found.ci)))
+    return _in_own_units(found, unit)
+
+
+def _rescaled(hypothesis: Hypothesis, values: Values, scale: Scale) -> tuple[float, Values, Interval]:
+    """A unit in which sums and squares cannot overflow, and the values and their range in that unit."""
+    within = hypothesis.within if isinstance(hypothesis, Equivalence | NonInferior) else 0.0
+    unit = scale_of([within, *chain(*values), *filter(isfinite, scale.range)])
+    return unit, [[value / unit for value in each] for each in values], Interval(*(end / unit for end in scale.range))
+
+
+def _in_own_units(found: Comparison, unit: float) -> Comparison:
+    ci, variance = Interval(*(end * unit for end in found.ci)), found.variance and found.variance * unit * unit
+    return replace(found, effect=found.effect * unit, ci=ci, variance=variance)
+
+
+def _with_range(found: Comparison, extremes: Interval, unit: float, guessed: bool) -> Comparison:
+    found = replace(found, range=Interval(*(end * unit for end in extremes)))
+    advice = "that range is a guess: give Equivalence the outcome's own as range=(low, high)"
+    return _noted(found, advice) if guessed else found
 
 
 def _tail(hypothesis: Hypothesis, values: Values, known: Interval, stated: bool) -> Tail:
     rooms = [
         (fmean(each) - known.low, known.high - fmean(each))[::sign]
-        for each, sign in zip(values, hypothesis.signs, strict=True)
+        for each, sign in zip(values, hypothesis.side_signs, strict=True)
     ]
     return Tail((max(room[0] for room in rooms), max(room[1] for room in rooms)), stated)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from math import inf
 
 from goalgraph_analysis.conditions import Condition
-from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.hypotheses import Difference, Hypothesis, NonInferior
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Design:
         clustered: Items that share a value in the column `cluster` are not independent.
         cells: For each arm that is a combination of factors, its level of each.
         scored: The outcomes that scorers give.
+        repeats: How often each item was to be played. Without it, the sessions show how often.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
             An end that is not known is infinite.
     """
@@ -72,13 +74,32 @@ class Design:
     cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     scored: tuple[str, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    repeats: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "hypotheses", tuple(each.among(self.cells) for each in self.hypotheses))
 
     @property
     def unit(self) -> str:
         return "chain" if self.chained else "item" if self.repeated_items else "session"
 
+    @property
+    def has_clusters(self) -> bool:
+        """A chain meets every cluster, and is the unit whatever its items share."""
+        return self.clustered and not self.chained
+
     def pairs(self, hypothesis: Hypothesis) -> bool:
-        return hypothesis.paired or self.shared_items
+        return hypothesis.paired or self.shared_items or hypothesis.names_levels
+
+    def needs_yes_or_no(self, hypothesis: Hypothesis) -> bool:
+        """Whether the hypothesis can be tested only if its metric is yes-or-no."""
+        if isinstance(hypothesis, NonInferior):
+            return self._span(hypothesis) == inf
+        return hypothesis.binary or (isinstance(hypothesis, Difference) and hypothesis.repeats != "mean")
+
+    def _span(self, hypothesis: NonInferior) -> float:
+        low, high = hypothesis.range or self.ranges.get(hypothesis.metric, (-inf, inf))
+        return high - low
 
     def check_arms(self) -> None:
         for each in self.hypotheses:
@@ -96,3 +117,32 @@ class Design:
                     f"{each.label} counts sessions, but {whose} are not independent. "
                     f"Use SignFlip or MannWhitney, which compare each {self.unit}'s rate{other}."
                 )
+            if isinstance(each, Difference):
+                self._check_difference(each)
+            if isinstance(each, NonInferior):
+                self._check_non_inferior(each)
+
+    def _check_difference(self, hypothesis: Difference) -> None:
+        if hypothesis.repeats != "mean" and self.unit != "item":
+            raise ValueError(
+                f"{hypothesis.label} has repeats={hypothesis.repeats!r}, which needs items that are each played "
+                "several times. Give the study items and replicates above 1, without chain or fixed_items."
+            )
+        if isinstance(hypothesis.expect, int | float) and tuple(self.ranges.get(hypothesis.metric, (0, 1))) != (0, 1):
+            raise ValueError(
+                f"In {hypothesis.label}, one number in expect is a difference in rates, and {hypothesis.metric} is "
+                "not a rate. Give (difference, standard deviation of the differences)."
+            )
+
+    def _check_non_inferior(self, hypothesis: NonInferior) -> None:
+        span = self._span(hypothesis)
+        if span == inf and (hypothesis.within >= 1 or hypothesis.metric in self.ranges):
+            raise ValueError(
+                f"{hypothesis.label} needs range=(low, high), the least and greatest value that {hypothesis.metric} "
+                "can take, unless that is yes or no and within is under 1."
+            )
+        if hypothesis.within >= span:
+            raise ValueError(
+                f"{hypothesis.label} could never fail: within is {hypothesis.within:g}, and no two values of "
+                f"{hypothesis.metric} differ by more than {span:g}. Give a smaller margin, in the metric's own units."
+            )

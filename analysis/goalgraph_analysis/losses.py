@@ -41,10 +41,12 @@ def possible_results(
     extremes = _extremes(hypothesis, metric, scale)
     results = [found]
     for filled in _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else ():
-        results.append(_on_scale_of(found, compare(design, hypothesis, units.values(filled), scale)))
+        values, clusters = units.observed(filled)
+        results.append(_on_scale_of(found, compare(design, hypothesis, values, scale, clusters)))
     effect = Interval(min(each.effect for each in results), max(each.effect for each in results))
     # An effect that could take either sign could also be nil, however significant each extreme is.
-    could_be_nil = effect.low < found.no_effect < effect.high and not isinstance(hypothesis, Equivalence)
+    null = found.no_effect + hypothesis.boundary
+    could_be_nil = effect.low < null < effect.high and not isinstance(hypothesis, Equivalence)
     p = Interval(min(each.p for each in results), 1.0 if could_be_nil else max(each.p for each in results))
     return Possible(gaps, extremes if extremes.bounded else None, effect, p)
 
@@ -70,9 +72,11 @@ def _fillings(
     gaps = [int(np.isnan(values).sum()) for values in given]
     against = tuple(0 if sign > 0 else count for sign, count in zip(hypothesis.signs, gaps, strict=True))
     splits = {against, tuple(count - high for count, high in zip(gaps, against, strict=True))}
-    if isinstance(hypothesis, Equivalence | Interaction):
-        shares = np.linspace(0, 1, 5 if len(given) == 2 else 3)
-        splits.update(product(*({round(share * count) for share in shares} for count in gaps)))
+    if hypothesis.claims_likeness or isinstance(hypothesis, Interaction):
+        # A side's cells share one split, or the splits would multiply with the cells.
+        side_of = [place for place, arms in enumerate(hypothesis.sides.values()) for _ in arms]
+        for shares in product(np.linspace(0, 1, 5 if side_of[-1] == 1 else 3), repeat=side_of[-1] + 1):
+            splits.add(tuple(round(shares[side] * count) for side, count in zip(side_of, gaps, strict=True)))
     for split in splits:
         yield [_fill(*each, extremes) for each in zip(given, split, hypothesis.signs, strict=True)]
 

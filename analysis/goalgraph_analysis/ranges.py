@@ -8,7 +8,7 @@ from math import inf, isfinite
 import numpy as np
 
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
+from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, NonInferior
 from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats.averages import median
 from goalgraph_analysis.units import Floats
@@ -28,11 +28,24 @@ class Scale:
     range: Interval = _UNKNOWN
     stated: bool = False
 
+    @property
+    def span(self) -> float:
+        """The most by which two values can differ."""
+        return 1.0 if self.yes_or_no else self.range.high - self.range.low
+
 
 def stated_range(design: Design, hypothesis: Hypothesis) -> Interval | None:
-    own = hypothesis.range if isinstance(hypothesis, Equivalence) else None
+    own = hypothesis.range if isinstance(hypothesis, Equivalence | NonInferior) else None
     stated = own or design.ranges.get(hypothesis.metric)
     return Interval(*map(float, stated)) if stated else None
+
+
+def range_of_mean(stated: tuple[float, float] | None, seen: Floats) -> Interval:
+    """Where an arm's mean can lie. With no `stated` range, values that all lie above 0, or in 0 to 1, keep it there."""
+    least, most = float(seen.min(initial=inf)), float(seen.max(initial=-inf))
+    if stated:
+        return Interval(min(float(stated[0]), least), max(float(stated[1]), most))
+    return Interval(0.0, 1.0 if most <= 1 else inf) if least >= 0 else _UNKNOWN
 
 
 def scale_for(design: Design, hypothesis: Hypothesis, values: Sequence[Floats], yes_or_no: bool) -> Scale:
@@ -45,19 +58,22 @@ def scale_for(design: Design, hypothesis: Hypothesis, values: Sequence[Floats], 
         yes_or_no = yes_or_no and (hypothesis.binary or (stated.low >= 0 and stated.high <= 1))
         return Scale(yes_or_no, Interval(min(stated.low, least), max(stated.high, most)), stated=True)
     # Nor are they if the margin is a whole yes or more.
-    counts = isinstance(hypothesis, Equivalence) and hypothesis.within >= 1 and np.isin(seen, (0, 1)).all()
+    margin = hypothesis.within if isinstance(hypothesis, Equivalence | NonInferior) else 0
+    counts = margin >= 1 and np.isin(seen, (0, 1)).all()
     return Scale(yes_or_no, Interval(0.0, 1.0)) if least >= 0 and most <= 1 and not counts else Scale()
 
 
-def adverse_range(known: Interval, values: Sequence[Sequence[float]], within: float) -> Interval:
+def adverse_range(known: Interval, values: Sequence[Sequence[float]], within: float, fewest: int) -> Interval:
     """The extremes for a test of equivalence. An end that is not known is the last value seen, in a large sample.
+
+    `fewest` counts the independent units, or the clusters, of the smaller arm.
 
     In a small one whose values have one sign, the range reaches to 0, as a failed session's score would. If they
     lie near 0, as counts of something rare do, it also reaches MARGINS beyond them on the other side.
     """
     seen = list(chain(*values))
     low, high = min(seen), max(seen)
-    if min(map(len, values)) < FEWEST_FOR_RANGE_SEEN and not low < 0 < high:
+    if fewest < FEWEST_FOR_RANGE_SEEN and not low < 0 < high:
         beyond = MARGINS * within * (abs(median(seen)) <= _NEAR * within)
         low, high = (0.0, high + beyond) if low >= 0 else (low - beyond, 0.0)
     return Interval(known.low if isfinite(known.low) else low, known.high if isfinite(known.high) else high)

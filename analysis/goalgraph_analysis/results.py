@@ -1,14 +1,21 @@
 """What an analysis finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from goalgraph_analysis.design import Design, Tripwire
 from goalgraph_analysis.hypotheses import Hypothesis
 
+if TYPE_CHECKING:
+    from goalgraph_analysis.factorial import MainEffect
+    from goalgraph_analysis.repeats import Repeats
+
 Status = Literal["complete", "incomplete", "invalid"]
 Verdict = Literal["supported", "contradicted", "inconclusive", "equivalent", "invalid", "exploratory"]
+Method = Literal[
+    "exact", "permutation", "normal", "welch", "adjusted_welch", "paired_t", "score", "bounded", "clustered_t"
+]
 
 
 class Interval(NamedTuple):
@@ -18,6 +25,9 @@ class Interval(NamedTuple):
     @property
     def bounded(self) -> bool:
         return isfinite(self.low) and isfinite(self.high)
+
+    def inside(self, limits: "Interval") -> "Interval":
+        return Interval(*(min(max(end, limits.low), limits.high) for end in self))
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,8 @@ class Comparison:
         range: The extremes that a test of equivalence added to each arm.
         p_of_means: Where `p` is that of the narrower claim, that most blocks lean one way, the p for the means.
         pairs: How many blocks a paired test used.
+        clusters: How many clusters it allowed for, if items have clusters.
+        variance: The square of the standard error of a difference in means over items.
         note: What a reader must know about this result.
     """
 
@@ -40,7 +52,7 @@ class Comparison:
     ci: Interval
     p: float
     no_effect: float
-    method: Literal["exact", "permutation", "normal", "welch", "adjusted_welch", "paired_t", "score"] = "exact"
+    method: Method = "exact"
     z: float | None = None
     t: float | None = None
     df: float | None = None
@@ -49,19 +61,22 @@ class Comparison:
     test: str = ""
     range: Interval | None = None
     p_of_means: float | None = None
+    clusters: int | None = None
+    variance: float | None = None
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One arm's values of one metric, a value a unit.
+    """One arm's or level's values of one metric, a value a unit.
 
     Attributes:
         missing: Analysed units that gave no value or, in a paired test, had no partner.
         rate: The values are yes or no, so their mean is a rate.
-        ci: Of the mean: Wilson's for a rate, else Student's. None when the values show no spread.
+        ci: Of the mean: Wilson's for a yes-or-no outcome, else Student's, which is None without spread.
         mean: None without values, or with infinite ones of both signs.
         sessions: How many of the arm's `assigned` sessions gave a value.
         copies: How many of those have a copy, and how many units they make.
+        clusters: How many clusters the values lie in, if items have clusters.
     """
 
     values: tuple[float, ...]
@@ -73,6 +88,7 @@ class Sample:
     sessions: int = 0
     assigned: int = 0
     copies: tuple[int, int] = (0, 0)
+    clusters: int | None = None
 
 
 @dataclass(frozen=True)
@@ -94,7 +110,7 @@ class Bounds:
 
 @dataclass(frozen=True)
 class HypothesisResult:
-    """`samples` follows the hypothesis's arms. An unfinished run has no comparison and no verdict.
+    """`samples` follows the hypothesis's sides. An unfinished run has no comparison and no verdict.
 
     Attributes:
         reasons: Why the verdict is not the one that a plain test of every session would give, a sentence each.
@@ -120,11 +136,11 @@ class HypothesisResult:
 
     @property
     def higher(self) -> Sample:
-        return self.samples[self.hypothesis.arms[0]]
+        return self.samples[str(self.hypothesis.named[0])]
 
     @property
     def lower(self) -> Sample:
-        return self.samples[self.hypothesis.arms[1]]
+        return self.samples[str(self.hypothesis.named[1])]
 
     @property
     def decided_by(self) -> str:
@@ -219,6 +235,8 @@ class Analysis:
     outcomes: dict[str, dict[str, Sample]]
     checks: list[Check]
     stopped_dead: bool = False
+    factorial: "list[MainEffect]" = field(default_factory=list)
+    repeats: "Repeats" = field(default_factory=dict)
 
     @property
     def dead_arms(self) -> set[str]:

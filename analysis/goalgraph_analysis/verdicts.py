@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import isinf
 
 import numpy as np
 
 from goalgraph_analysis.compare import compare, named_test
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
+from goalgraph_analysis.hypotheses import Difference, Equivalence, Fisher, Hypothesis, MannWhitney, NonInferior
 from goalgraph_analysis.losses import Possible, possible_results
-from goalgraph_analysis.ranges import scale_for
+from goalgraph_analysis.ranges import Scale, scale_for
 from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, HypothesisResult, Interval, Verdict
-from goalgraph_analysis.units import Metric, Units, separate_units
+from goalgraph_analysis.samples import untested_result
+from goalgraph_analysis.units import Metric, Units, separate_units, tested_units
 
 
 def decide(
@@ -24,7 +24,9 @@ def decide(
     doubts: Sequence[Doubt],
 ) -> list[HypothesisResult]:
     """`units` follows `untested`. `tripped` holds every tripwire that tripped, declared or automatic."""
-    results = [_test(design, each, metrics[each.hypothesis.metric]) for each in untested]
+    results = [
+        _test(design, each, metrics[each.hypothesis.metric], own) for each, own in zip(untested, units, strict=True)
+    ]
     possible = [
         possible_results(design, each.hypothesis, metrics[each.hypothesis.metric], own, each.comparison)
         if each.comparison
@@ -47,24 +49,42 @@ def decide(
     return decided
 
 
-def _test(design: Design, result: HypothesisResult, metric: Metric) -> HypothesisResult:
+def measure(design: Design, hypothesis: Hypothesis, metric: Metric) -> HypothesisResult:
+    """The samples and the comparison for a hypothesis that need not be the design's. Nothing is decided."""
+    hypothesis = hypothesis.among(design.cells)
+    units = tested_units(design, hypothesis, metric)
+    return _test(design, untested_result(design, hypothesis, metric, units), metric, units)
+
+
+def _test(design: Design, result: HypothesisResult, metric: Metric, units: Units) -> HypothesisResult:
     hypothesis, values = result.hypothesis, [sample.values for sample in result.samples.values()]
-    if empty := [arm for arm, sample in result.samples.items() if not sample.sessions]:
+    if empty := [name for name, arm in zip(hypothesis.arms, units.arms, strict=True) if np.isnan(arm.values).all()]:
         return _withheld(result, "invalid", f"No session of {' or '.join(empty)} gave a value of {hypothesis.metric}.")
     if not all(values):
-        return _withheld(result, "invalid", f"No block has a value of {hypothesis.metric} in each of the arms.")
-    infinite = any(isinf(value) for arm in hypothesis.arms for value in metric.by_arm[arm].values)
+        where = "every repeat of each" if units.passes else "each"
+        return _withheld(result, "invalid", f"No block has a value of {hypothesis.metric} in {where} of the arms.")
+    scale = scale_for(design, hypothesis, [arm.values for arm in units.arms], metric.yes_or_no)
+    if reason := _why_untestable(hypothesis, units, scale):
+        return _withheld(result, "invalid", reason)
+    comparison = compare(design, hypothesis, values, scale, units.observed().clusters if design.has_clusters else None)
+    if hypothesis.names_levels or not isinstance(hypothesis, Fisher | MannWhitney):
+        return replace(result, comparison=comparison)
+    unpaired = separate_units(design, units.arms).values()
+    return replace(result, comparison=comparison, named=named_test(design, hypothesis, unpaired))
+
+
+def _why_untestable(hypothesis: Hypothesis, units: Units, scale: Scale) -> str:
+    name, infinite = hypothesis.metric, any(np.isinf(arm.values).any() for arm in units.arms)
     if infinite and not (hypothesis.binary or isinstance(hypothesis, MannWhitney)):
-        return _withheld(
-            result,
-            "invalid",
-            f"{hypothesis.metric} is infinite in some sessions, so it has no mean to test. "
-            "Use MannWhitney, which ranks infinite values, or give the outcome a finite cap.",
+        return (
+            f"{name} is infinite in some sessions, so it has no mean to test. "
+            "Use MannWhitney, which ranks infinite values, or give the outcome a finite cap."
         )
-    unpaired = separate_units(design, [metric.by_arm[arm] for arm in hypothesis.arms])
-    scale = scale_for(design, hypothesis, [arm.values for arm in unpaired.arms], metric.yes_or_no)
-    comparison = compare(design, hypothesis, values, scale)
-    return replace(result, comparison=comparison, named=named_test(design, hypothesis, unpaired.values()))
+    if isinstance(hypothesis, Difference) and hypothesis.repeats != "mean" and not units.passes:
+        return f"{name} is not yes or no, so repeats={hypothesis.repeats!r} has no successes to count. Use 'mean'."
+    if isinstance(hypothesis, NonInferior) and not (scale.yes_or_no or (scale.stated and scale.range.bounded)):
+        return f"{name} is not yes or no, so NonInferior needs range=(low, high) to bound how bad an item can be."
+    return ""
 
 
 def _withheld(result: HypothesisResult, verdict: Verdict | None, *reasons: str) -> HypothesisResult:
@@ -78,7 +98,8 @@ def _verdict(design: Design, result: HypothesisResult, comparison: Comparison, p
         return "inconclusive"
     if isinstance(result.hypothesis, Equivalence):
         return "equivalent"
-    return "supported" if comparison.effect > comparison.no_effect else "contradicted"
+    beyond = comparison.effect - comparison.no_effect - result.hypothesis.boundary
+    return "supported" if beyond * result.hypothesis.direction > 0 else "contradicted"
 
 
 def _with_claim(design: Design, result: HypothesisResult) -> HypothesisResult:
@@ -90,7 +111,8 @@ def _with_claim(design: Design, result: HypothesisResult) -> HypothesisResult:
     if not is_found or found.p_of_means * result.p_adjusted <= design.alpha * found.p:
         return result
     reason = (
-        "This p is for most blocks leaning this way, by the sign test too. Rare extreme values that the sample missed "
+        f"This p is for most {'clusters' if found.clusters else 'blocks'} leaning this way, by the sign test too. "
+        "Rare extreme values that the sample missed "
         f"could still level the means, for which p = {found.p_of_means:.2g}."
     )
     return replace(result, in_most_blocks=True, reasons=(*result.reasons, reason))
@@ -150,6 +172,8 @@ def _with_doubts(
     place: int,
 ) -> HypothesisResult:
     """The rest of the family keeps the bounds of its real gaps, so that a doubt spoils only its own hypothesis."""
+    if not doubts:
+        return result
     valued = {each for arm in units.arms for each in arm.ids[~np.isnan(arm.values)]}
     own = [each for each in doubts if each.hypothesis == result.hypothesis and each.session_ids & valued]
     stands = _adjusted(family, place, family[place]).high <= design.alpha

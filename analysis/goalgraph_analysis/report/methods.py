@@ -1,8 +1,14 @@
 """The methods paragraph, which describes only what an analysis used."""
 
+from goalgraph_analysis.hypotheses import Difference
 from goalgraph_analysis.report.wording import confidence
 from goalgraph_analysis.results import Analysis, HypothesisResult
 from goalgraph_analysis.stats import paired, superiority
+
+_CLUSTERS = (
+    "Items of one cluster are not taken as independent: tests and intervals count clusters, and each effect is "
+    "still over items. A rate's interval takes the effective number of clusters as its size."
+)
 
 
 def methods(analysis: Analysis) -> str:
@@ -13,6 +19,10 @@ def methods(analysis: Analysis) -> str:
     sentences = [_unit(design.unit), "Every finished session is analysed in the arm it was assigned to."]
     if any(sample.copies[0] for each in results for sample in each.samples.values()):
         sentences.insert(1, "An arm's sessions that are copies by construction are averaged into one unit.")
+    if design.has_clusters:
+        sentences.insert(1, _CLUSTERS)
+    if any(each.hypothesis.names_levels for each in results):
+        sentences.append("A level is the mean of its cells within each block; a block that lacks a cell is missing.")
     by_test = sorted(results, key=lambda each: each.decided_by)
     sentences += dict.fromkeys(sentence for each in by_test for sentence in _test(each, analysis))
     if any(sample.rate for each in results for sample in each.samples.values()):
@@ -55,6 +65,7 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
         f"The effect of a rank test, the probability of superiority, is the chance that one {unit} of the first arm "
         "scores above one of the second, a tie counting half, with a score interval."
     )
+    kind = "sign-flip" if analysis.design.has_clusters and analysis.design.pairs(result.hypothesis) else "t"
     scored = "Its p is never less than that of a score test, whose variance comes from the placements."
     description = {
         "fisher": ["Fisher's exact test compares rates, with Newcombe's interval for their difference."],
@@ -65,12 +76,23 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
         "sign_flip": [
             "The sign-flip test compares means within blocks; its interval holds every shift that it would not reject."
         ],
+        "difference": [
+            "A difference is the mean of the differences within blocks, tested by flipping the signs of each "
+            "cluster's total, or each block's where there are no clusters. Its interval holds every shift that this "
+            "would not reject; where fewer than six differ, it inverts a test that allows for unseen worst cases."
+        ],
+        "non_inferior": ["Non-inferiority is tested against the stated margin, with the one-sided p doubled."],
         "equivalence": [
             "Equivalence is tested by two one-sided tests (TOST) against the stated margin, and shown with a "
             f"{confidence(analysis, result.hypothesis)} interval."
         ],
-        "interaction": ["The interaction is a t test of the difference between two differences in means."],
+        "interaction": [f"The interaction is a {kind} test of the difference between two differences in means."],
     }[test]
+    if isinstance(result.hypothesis, Difference) and result.hypothesis.repeats != "mean":
+        description.append(
+            "With k the planned repeats, pass@k is whether any of an item's repeats succeeds, and pass^k whether all "
+            "do. An item with fewer than k values is missing."
+        )
     return [*description, *filter(None, _details(result))]
 
 
@@ -79,6 +101,7 @@ def _details(result: HypothesisResult) -> list[str]:
     if comparison is None:
         return []
     adverse = "with one value at the adverse end of the outcome's range added to each arm"
+    bounded = "a score test whose variance is taken as if unseen worst cases in the outcome's range made the null true"
     by_method = {
         ("brunner_munzel", "permutation"): f"It is permuted by {superiority.PERMUTATIONS:,} seeded draws.",
         ("brunner_munzel", "normal"): "In a large sample, the score test stands alone.",
@@ -87,6 +110,11 @@ def _details(result: HypothesisResult) -> list[str]:
         ("equivalence", "paired_t"): f"For means, these are t tests of the differences within blocks, {adverse}.",
         ("equivalence", "score"): f"For rates, these are {'paired ' * bool(comparison.pairs)}score tests, "
         "corrected for continuity.",
+        ("non_inferior", "score"): "For single yes-or-no pairs, this is Tango's score test.",
+        ("non_inferior", "bounded"): f"For means, it is {bounded}.",
+        ("equivalence", "bounded"): f"With clusters, each is {bounded}.",
+        ("difference", "permutation"): f"Its p is from {paired.PERMUTATIONS:,} draws with a fixed seed.",
+        (test, "clustered_t"): "Its p is never less than that of a t test with a cluster-robust variance.",
         ("interaction", "welch"): "Its variance is Welch's.",
         ("interaction", "paired_t"): "It is taken within each block.",
         ("interaction", "adjusted_welch"): (
@@ -105,4 +133,4 @@ def _details(result: HypothesisResult) -> list[str]:
         "mann_whitney": "The Mann-Whitney test of midranks is reported too, and does not decide; its z is "
         "tie-corrected, with no continuity correction.",
     }.get(result.hypothesis.test if result.named and test != result.hypothesis.test else "", "")
-    return [by_method, skew * (test in ("sign_flip", "interaction")), named]
+    return [by_method, skew * (test in ("sign_flip", "interaction", "difference")), named]

@@ -1,7 +1,7 @@
 """The sentences that every format shares."""
 
 from goalgraph_analysis.design import Tripwire
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction
+from goalgraph_analysis.hypotheses import Difference, Equivalence, Hypothesis, Interaction, NonInferior
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
 from goalgraph_analysis.stats.averages import as_float
@@ -95,11 +95,18 @@ def heading(result: HypothesisResult, report: Report) -> str:
 
 
 def claim_made(result: HypothesisResult) -> str:
-    return claim(result.hypothesis) + " in most blocks" * result.in_most_blocks
+    blocks = "clusters" if result.comparison and result.comparison.clusters else "blocks"
+    return claim(result.hypothesis) + f" in most {blocks}" * result.in_most_blocks
 
 
 def claim(hypothesis: Hypothesis, relation: str = " > ") -> str:
-    arms = hypothesis.arms
+    arms = hypothesis.named
+    if isinstance(hypothesis, NonInferior):
+        worse = "below" if hypothesis.better == "higher" else "above"
+        return f"{hypothesis.metric}: {arms[0]} less than {hypothesis.within:g} {worse} {arms[1]}"
+    if isinstance(hypothesis, Difference) and hypothesis.repeats != "mean":
+        passes = "pass@k" if hypothesis.repeats == "any" else "pass^k"
+        return f"{hypothesis.metric} ({passes}): {arms[0]}{relation}{arms[1]}"
     if isinstance(hypothesis, Equivalence):
         return f"{hypothesis.metric}: {arms[0]} within {hypothesis.within:g} of {arms[1]}"
     if isinstance(hypothesis, Interaction):
@@ -119,6 +126,8 @@ def name_of_test(test: str) -> str:
         "paired_ranks": "Paired ranks",
         "mcnemar": "McNemar",
         "sign_flip": "Sign-flip",
+        "difference": "Sign-flip",
+        "non_inferior": "Non-inferiority",
         "equivalence": "TOST",
         "interaction": "Interaction",
     }[test]
@@ -127,7 +136,7 @@ def name_of_test(test: str) -> str:
 def effect_name(result: HypothesisResult) -> str:
     return {
         **dict.fromkeys(("mann_whitney", "brunner_munzel", "paired_ranks"), "probability of superiority"),
-        "sign_flip": "mean difference",
+        **dict.fromkeys(("sign_flip", "difference", "non_inferior"), "mean difference"),
         "equivalence": "difference in means",
         "interaction": "difference of differences",
     }.get(result.decided_by, "difference in rates")
@@ -176,9 +185,15 @@ def _p_equals(p: float) -> str:
 
 def arm_lines(result: HypothesisResult, analysis: Analysis) -> list[str]:
     return [
-        f"{arm_name(arm, analysis)}: {_describe(sample, result.hypothesis, analysis)}"
-        for arm, sample in result.samples.items()
+        f"{side_name(side, result.hypothesis, analysis)}: {_describe(sample, result.hypothesis, analysis)}"
+        for side, sample in result.samples.items()
     ]
+
+
+def side_name(side: str, hypothesis: Hypothesis, analysis: Analysis) -> str:
+    """A level is marked if any of its arms is dead."""
+    arms = hypothesis.sides[side]
+    return marked(side, next((arm for arm in arms if arm in analysis.dead_arms), arms[0]), analysis)
 
 
 def effect_line(result: HypothesisResult, analysis: Analysis) -> str:
@@ -197,14 +212,18 @@ def lines_of_test(result: HypothesisResult) -> list[str]:
         return []
     test = f"{_test_and_p(result.decided_by, comparison)}, Holm-adjusted {p_value(result.p_adjusted)}"
     pairs = f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
+    clusters = f"allowing for {counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
     t = "" if comparison.t is None else f"t({comparison.df:.1f}) = {comparison.t:.2f}"
     span = " to ".join(map(number, comparison.range or ()))
-    added = span and f"allows for one more value in each arm, at the adverse end of the range {span}"
-    return list(filter(None, [test, ", ".join(filter(None, [t, pairs])), added, comparison.note, _named(result)]))
+    unseen = "unseen clusters" if comparison.method == "bounded" else "one more value in each arm,"
+    added = span and f"allows for {unseen} at the adverse end of the range {span}"
+    return list(
+        filter(None, [test, ", ".join(filter(None, [t, pairs, clusters])), added, comparison.note, _named(result)])
+    )
 
 
 def _test_and_p(test: str, comparison: Comparison) -> str:
-    names = {"welch": "Welch", "adjusted_welch": "adjusted Welch", "paired_t": "paired t"}
+    names = {"welch": "Welch", "adjusted_welch": "adjusted Welch", "paired_t": "paired t", "clustered_t": "clustered t"}
     return f"{name_of_test(test)} {names.get(comparison.method, comparison.method)} {_p_equals(comparison.p)}"
 
 
@@ -240,10 +259,15 @@ def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str
         missing += f" (from {sample.sessions:,} of {sample.assigned:,} sessions)"
     if not count:
         return "no values"
+    if sample.clusters:
+        missing = f" in {counted(sample.clusters, 'cluster')}{missing}"
     if sample.rate and sample.ci:
         interval = f"{confidence(analysis)} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
         return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
     units = counted(count, "unit" if sample.copies[0] else analysis.design.unit)
+    if isinstance(hypothesis, Difference | NonInferior) and sample.ci:
+        interval = f"{confidence(analysis)} interval {number(sample.ci.low)} to {number(sample.ci.high)}"
+        return f"mean {number(sample.mean)} over {units}{missing}, {interval}"
     return f"mean {number(sample.mean)}, median {number(sample.median)} over {units}{missing}"
 
 

@@ -1,8 +1,12 @@
 """Means and medians that no value can break, however large."""
 
 from collections.abc import Sequence
-from math import copysign, frexp, inf, isinf
+from itertools import pairwise
+from math import copysign, frexp, fsum, inf, isinf
 from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
 
 _HEADROOM = 2.0**64
 
@@ -16,6 +20,19 @@ def mean(values: Sequence[float]) -> float:
         return fmean(finite)
     except OverflowError:
         return fmean(value / _HEADROOM for value in finite) * _HEADROOM
+
+
+def means_by(labels: NDArray[np.intp], values: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The labels in order, and the mean of each one's values, rounded so that equal means tie."""
+    order = labels.argsort(kind="stable")
+    found, starts = np.unique(labels[order], return_index=True)
+    ordered, spans = values[order].tolist(), pairwise([*starts.tolist(), len(values)])
+    if np.abs(values).max(initial=0) < 1e280:
+        means = [fsum(ordered[start:end]) / (end - start) for start, end in spans]
+    else:
+        means = [mean(ordered[start:end]) for start, end in spans]
+    distinct, places = np.unique(means, return_inverse=True)
+    return found, np.array([float(f"{each:.14g}") for each in distinct.tolist()])[places]
 
 
 def median(values: Sequence[float]) -> float:

@@ -69,11 +69,15 @@ class Flips:
     method: Literal["exact", "permutation"]
 
     @classmethod
-    def of(cls, differences: Floats, seed: int) -> "Flips":
-        exact = len(differences) <= MAX_FOR_EXACT
-        sums, sizes = _every_subset(differences) if exact else _drawn_subsets(differences, seed)
+    def of(cls, differences: Floats, seed: int, counts: Floats | None = None) -> "Flips":
+        """With `counts`, each difference is the total of so many items."""
+        exact, counts = len(differences) <= MAX_FOR_EXACT, np.ones(len(differences)) if counts is None else counts
+        sums, sizes = _every_subset(differences, counts) if exact else drawn_subsets(differences, counts, seed)
+        return cls.of_subsets(sums, sizes, 1e-10 * float(np.abs(differences / counts).max()), exact)
+
+    @classmethod
+    def of_subsets(cls, sums: Floats, sizes: Floats, tolerance: float, exact: bool) -> "Flips":
         means = np.sort(sums[sizes > 0] / sizes[sizes > 0])
-        tolerance = 1e-10 * float(np.abs(differences).max())
         return cls(means, len(sums) - len(means), tolerance, "exact" if exact else "permutation")
 
     def p(self, shift: float = 0.0) -> float:
@@ -114,20 +118,20 @@ def sign_flip_test(
     return or_most_blocks(found, flips.p(), differences) if tail else found
 
 
-def _every_subset(values: Floats) -> tuple[Floats, Floats]:
+def _every_subset(values: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Each subset's sum and size."""
     sums, sizes = np.zeros(1), np.zeros(1)
-    for value in values:
-        sums, sizes = np.concatenate([sums, sums + value]), np.concatenate([sizes, sizes + 1])
+    for value, count in zip(values, counts, strict=True):
+        sums, sizes = np.concatenate([sums, sums + value]), np.concatenate([sizes, sizes + count])
     return sums, sizes
 
 
-def _drawn_subsets(values: Floats, seed: int) -> tuple[Floats, Floats]:
+def drawn_subsets(values: Floats, counts: Floats, seed: int) -> tuple[Floats, Floats]:
     """The first is the empty one, the data as observed, which keeps the test valid and p above 0."""
     rng = np.random.default_rng(seed)
     sums, sizes = np.zeros(PERMUTATIONS + 1), np.zeros(PERMUTATIONS + 1)
     for start in range(0, len(values), 10):  # one draw settles ten signs
-        part_sums, part_sizes = _every_subset(values[start : start + 10])
+        part_sums, part_sizes = _every_subset(values[start : start + 10], counts[start : start + 10])
         chosen = rng.integers(len(part_sums), size=PERMUTATIONS)
         sums[1:] += part_sums[chosen]
         sizes[1:] += part_sizes[chosen]

@@ -87,7 +87,7 @@ def _permutation_p(ranks: NDArray[np.int64], size: int, distance: int, seed: int
     return (as_far + 1) / (PERMUTATIONS + 1)
 
 
-def superiority_interval(effect: float, m: int, n: int, confidence_level: float) -> Interval:
+def superiority_interval(effect: float, m: float, n: float, confidence_level: float) -> Interval:
     """Every true value within z standard errors of `effect`, the error being taken at that true value.
 
     The variance is Hanley and McNeil's, made symmetric in the two sizes. Like Wilson's interval, this one

@@ -13,7 +13,8 @@ from goalgraph_analysis.results import Comparison, Interval
 Score = Callable[[float], float]
 
 
-def wilson_interval(successes: int, trials: int, confidence_level: float = 0.95) -> Interval:
+def wilson_interval(successes: float, trials: float, confidence_level: float = 0.95) -> Interval:
+    """It holds for a mean of shares too, which varies no more than one of yeses and noes."""
     if not 0 <= successes <= trials or not trials:
         raise ValueError(f"{successes} of {trials} is not a rate.")
     z = float(special.ndtri((1 + confidence_level) / 2))
@@ -70,6 +71,21 @@ def paired_rate_equivalence_test(
     return replace(_both_sides((wins - losses) / n, *scores, within, alpha), pairs=n)
 
 
+def tango_test(
+    first: Sequence[float], second: Sequence[float], null: float, confidence_level: float = 0.95
+) -> Comparison:
+    """Tango's (1998) two-sided score test that paired rates differ by `null`, with the interval that inverts it.
+
+    >>> [round(end, 4) for end in tango_test([1] * 6 + [0] * 155, [0] * 145 + [1] * 16, 0).ci]
+    [-0.124, -0.0054]
+    """
+    differences, n = [a - b for a, b in zip(first, second, strict=True)], len(first)
+    wins, losses, tail = differences.count(1), differences.count(-1), (1 - confidence_level) / 2
+    up, down = (partial(_paired_score_below, *each, n, correction=0) for each in ((wins, losses), (losses, wins)))
+    ci, z = Interval(-_upper_limit(down, tail), _upper_limit(up, tail)), -up(null)
+    return Comparison((wins - losses) / n, ci, 2 * float(special.ndtr(-abs(z))), 0.0, "score", z=z, pairs=n)
+
+
 def _both_sides(effect: float, up: Score, down: Score, within: float, alpha: float) -> Comparison:
     if not 0 < within < 1:
         raise ValueError(f"A margin between rates lies above 0 and below 1, unlike {within}.")
@@ -84,11 +100,16 @@ def _upper_limit(score: Score, alpha: float) -> float:
     return 1.0 if beyond(1 - 1e-9) <= 0 else float(scipy.optimize.brentq(beyond, -1 + 1e-9, 1 - 1e-9, xtol=1e-9))
 
 
-def _paired_score_below(wins: float, losses: float, n: int, bound: float) -> float:
+def _paired_score_below(wins: float, losses: float, n: int, bound: float, correction: float = 0.5) -> float:
+    return (n * bound - (wins - losses) - correction) / paired_score_error(wins, losses, n, bound)
+
+
+def paired_score_error(wins: float, losses: float, n: int, bound: float) -> float:
+    """The standard deviation of wins minus losses in `n` pairs, if the rates differ by `bound`."""
     linear = (2 * n - wins + losses) * bound - wins - losses
     # The likeliest chance of a loss, if wins are likelier by `bound`.
     loss = (sqrt(max(0.0, linear**2 + 8 * n * losses * bound * (1 - bound))) - linear) / (4 * n)
-    return (n * bound - (wins - losses) - 0.5) / sqrt(max(1e-18, n * (2 * loss + bound * (1 - bound))))
+    return sqrt(max(1e-18, n * (2 * loss + bound * (1 - bound))))
 
 
 def _score_below(first: tuple[float, int], second: tuple[float, int], bound: float) -> float:

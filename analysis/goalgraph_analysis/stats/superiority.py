@@ -51,7 +51,7 @@ def brunner_munzel_test(
         # The observed labelling counts as one of the draws, which keeps the test valid and p above 0.
         p = as_far if method == "exact" else (as_far * PERMUTATIONS + 1) / (PERMUTATIONS + 1)
     p = min(1.0, max(p, float(score_p(np.array(effect), np.array(variance)))))
-    ci = _interval(effect, variance, (m, n), confidence_level, p)
+    ci = score_interval(effect, variance, (m, n), confidence_level, p)
     return Comparison(effect, ci, p, no_effect=0.5, method=method, test="brunner_munzel")
 
 
@@ -64,7 +64,7 @@ def paired_rank_test(
     effect, variance = map(float, paired_placements(ranks[0], ranks[1]))
     flips = Flips.of(ranks[0] - ranks[1], seed)
     p = max(flips.p(), float(score_p(np.array(effect), np.array(variance))))
-    ci = _interval(effect, variance, (n, n), confidence_level, p)
+    ci = score_interval(effect, variance, (n, n), confidence_level, p)
     return Comparison(effect, ci, p, no_effect=0.5, method=flips.method, pairs=n, test="paired_ranks")
 
 
@@ -137,7 +137,9 @@ def _separated_p(totals: Counts, size: int) -> float:
     return sum(each in totals.cumsum() for each in (size, everything - size)) / comb(everything, size)
 
 
-def _interval(effect: float, variance: float, sizes: tuple[int, int], confidence_level: float, p: float) -> Interval:
+def score_interval(
+    effect: float, variance: float, sizes: tuple[float, float], confidence_level: float, p: float
+) -> Interval:
     """The values that the score test would not reject, with one end moved to a half if p disagrees about that."""
     if variance:
         k = float(special.ndtri((1 + confidence_level) / 2)) ** 2 * variance / (effect * (1 - effect))
