@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from goalgraph_analysis.design import Design
+from goalgraph_analysis.hypotheses import Difference
 from goalgraph_analysis.results import Interval, Sample
-from goalgraph_analysis.stats.paired import sign_flip_test
-from goalgraph_analysis.units import Metric, Units
+from goalgraph_analysis.units import Metric, tested_units
+from goalgraph_analysis.verdicts import measure
 
 MAX_FEATURED = 6
 
@@ -81,15 +82,19 @@ def main_effects(
 
 
 def _main_effect(design: Design, metric: Metric, outcome: str, factor: str, level: str, against: str) -> MainEffect:
-    own, first = (
-        tuple(arm for arm in design.arms if design.cells.get(arm, {}).get(factor) == each) for each in (level, against)
+    result = measure(design, Difference(outcome, higher={factor: level}, lower={factor: against}), metric)
+    found, (own, first) = result.comparison, result.hypothesis.sides.values()
+    blocks = len(result.higher.values)
+    assigned = len(np.unique(np.concatenate(tested_units(design, result.hypothesis, metric).labels)))
+    return MainEffect(
+        outcome,
+        factor,
+        level,
+        against,
+        cells=(own, first),
+        effect=found.effect if found else None,
+        ci=found.ci if found and found.ci.bounded else None,
+        blocks=blocks,
+        missing=assigned - blocks,
+        clusters=result.higher.clusters,
     )
-    arms = [metric.by_arm[arm] for arm in (*own, *first)]
-    values = np.array(Units(arms, [arm.blocks for arm in arms], paired=True).values())
-    blocks, effect, ci = values.shape[1], None, None
-    if blocks and np.isfinite(values).all():
-        sides = (values[: len(own)].mean(axis=0), values[len(own) :].mean(axis=0))
-        found = sign_flip_test(sides[0].tolist(), sides[1].tolist(), 1 - design.alpha, design.seed)
-        effect, ci = found.effect, found.ci if found.ci.bounded else None
-    missing = len(np.unique(arms[0].blocks)) - blocks
-    return MainEffect(outcome, factor, level, against, (own, first), effect, ci, blocks, missing, None)

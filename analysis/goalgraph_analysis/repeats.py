@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import sqrt
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.results import Interval
+from goalgraph_analysis.stats.rates import wilson_interval
+from goalgraph_analysis.stats.totals import effective_size
 from goalgraph_analysis.units import Floats, Labels, Metric
 
 
@@ -82,15 +82,9 @@ def _of_arm(items: Labels, values: Floats, clusters: Labels, most: int, alpha: f
         if not count:
             rates.append(PassRate(k, None, None, None, None, 0, missing))
             continue
-        size = count**2 / float((np.bincount(clusters[assigned[kept]]) ** 2).sum())
+        size = effective_size(clusters[assigned[kept]])
         some, every = float((1 - all_fail[kept]).mean()), float(all_pass[kept].mean())
-        rates.append(PassRate(k, some, _wilson(some, size, alpha), every, _wilson(every, size, alpha), count, missing))
+        # A mean of shares varies no more than one of yeses and noes. Student's interval fails near 0 and 1.
+        some_ci, every_ci = (wilson_interval(rate * size, size, 1 - alpha) for rate in (some, every))
+        rates.append(PassRate(k, some, some_ci, every, every_ci, count, missing))
     return rates
-
-
-def _wilson(rate: float, size: float, alpha: float) -> Interval:
-    """A mean of shares varies no more than one of yeses and noes. Student's interval fails near 0 and 1."""
-    z = float(special.ndtri(1 - alpha / 2))
-    centre, reach = size * rate + z * z / 2, z * sqrt(size * rate * (1 - rate) + z * z / 4)
-    low, high = (centre - reach) / (size + z * z), (centre + reach) / (size + z * z)
-    return Interval(low if rate > 0 else 0.0, high if rate < 1 else 1.0)

@@ -116,7 +116,6 @@ def build_report(
         ],
         deviations=deviations(folder, history) + tampering + damage,
         transcripts={session_id: f"{_TRANSCRIPTS}/{session_id}.txt" for session_id in started},
-        cells=plan.levels(),
         related=_related(folder),
         pictures=sample_pictures(folder, plan, records),
         designs=arm_designs(folder, plan, records),

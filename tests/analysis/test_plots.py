@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from goalgraph_analysis import SignFlip
+from goalgraph_analysis import NonInferior, SignFlip
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.plots import hypothesis_plot, outcome_plot
@@ -62,3 +62,23 @@ def test_names_stay_text_and_dead_arms_and_values_off_the_scale_are_marked():
 def test_a_plot_of_many_sessions_stays_small():
     values = np.random.default_rng(0).uniform(size=50_000).tolist()
     assert len(outcome_plot("score", {"a": values}, "session")) < 30_000
+
+
+@pytest.mark.parametrize(("better", "margin"), [("higher", -2), ("lower", 2)])
+def test_the_shading_of_non_inferiority_starts_at_its_margin(better, margin):
+    sessions = pd.DataFrame(
+        {"session_id": f"{arm}{n}", "arm": arm, "item_index": n, "cluster": n // 2, "score": (n + gain) % 5}
+        for arm, gain in (("a", 2), ("b", 1))
+        for n in range(40)
+    ).assign(replicate=0, finished=True, lost=False)
+    hypothesis = NonInferior("score", new={"x": "a"}, old={"x": "b"}, within=2, better=better, range=(0, 4))
+    cells = {arm: {"x": arm} for arm in "ab"}
+    design = Design(("a", "b"), (hypothesis,), shared_items=True, clustered=True, cells=cells)
+    [result] = analyse(design, sessions, pd.DataFrame(), outcomes=[], ended=True).hypotheses
+    plot = hypothesis_plot(result, "item", dead={"b"})
+    shade = elements(plot, "rect")[-1]
+    left, width, top = (float(shade.get(name)) for name in ("x", "width", "y"))
+    ends = read_off(plot, [left, left + width], below=top)
+    assert ends[better == "lower"] == pytest.approx(margin, abs=0.05)
+    assert ends[0] < 0 < ends[1]
+    assert all(words in plot for words in (">x=a<", ">x=b (DEAD)<", "20 clusters"))

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip, Tripwire
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.report import tables
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import ArmDesign, Report, Table
 from goalgraph_analysis.report.latex import render_latex
@@ -40,7 +39,7 @@ NOTHING = Table([], [])
 in_every_format = pytest.mark.parametrize("render", [format_summary, render_page, render_markdown, render_latex])
 
 
-def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, shared=False, **options):
+def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, shared=False, cells=(), **options):
     rng = np.random.default_rng(0)
     sessions = pd.DataFrame(
         {"session_id": f"{arm}-r{n}", "arm": arm, "replicate": n, "solved": n % 20 < wins, "score": rng.normal(mean)}
@@ -48,7 +47,7 @@ def report(hypotheses=(SOLVED,), size=20, lost=0, tripwires=(), ended=True, shar
         for arm, wins, mean in zip(ARMS, (9, 1, 4, 2), (5, 3, 3.5, 3), strict=True)
         for n in range(size)
     )
-    design = Design(ARMS, hypotheses, tripwires, shared_items=shared)
+    design = Design(ARMS, hypotheses, tripwires, shared_items=shared, cells=dict(cells))
     analysis = analyse(design, sessions, pd.DataFrame(), outcomes=["solved", "score"], ended=ended, **options)
     rows = Table(
         ["session", "arm", "state", "score"], sessions[["session_id", "arm", "lost", "score"]].map(str).values.tolist()
@@ -107,15 +106,6 @@ def test_the_methods_name_only_what_was_used():
     assert all(name in methods(report(EVERY_TEST, 8, lost=1).analysis) for name in named)
 
 
-def test_a_sweep_is_a_grid_of_cells_with_intervals():
-    cells = {arm: {"window": "3" if "short" in arm else "24", "aims": str("off" not in arm)} for arm in ARMS}
-    sweep = replace(report(()), kind="sweep", cells=cells)
-    grid = tables.grids(sweep)["solved"]
-    assert grid.header == ["window", "aims=True", "aims=False"]
-    assert grid.rows[0] == ["24", "0.45 [0.26, 0.66] (n=20)", "0.05 [0.01, 0.24] (n=20)"]
-    assert all("0.26, 0.66" in render(sweep) for render in (format_summary, render_page, render_markdown, render_latex))
-
-
 @in_every_format
 def test_an_analysis_of_anyones_data_leaves_empty_sections_out(render):
     text = render(replace(report(), kind="analysis", name="", fingerprint="", preregistration=""))
@@ -125,8 +115,9 @@ def test_an_analysis_of_anyones_data_leaves_empty_sections_out(render):
 
 def test_text_cannot_become_markup():
     text = "<b>x</b> | [a](http://b) *c* _d_ \\input{e} 5% $f$ &\n# g"
-    shown = replace(report(), cautions=[text], differences=Table(["setting"], [[text]]))
-    assert "<b>" not in render_page(replace(shown, cells={"full": {text: text}}))
+    cells = {arm: {text: text + arm, "x": f"{text} [{text}]"} for arm in ARMS}
+    shown = replace(report(cells=cells), cautions=[text], differences=Table(["setting"], [[text]]))
+    assert "<b>" not in render_page(shown)
     escaped = r"\<b\>x\</b\> \| \[a\](http\://b) \*c\* \_d\_ \\input{e} 5% \$f\$ \&\\n\# g"
     assert f"| {escaped} |" in render_markdown(shown)
     assert r"\_d\_ \textbackslash{}input\{e\} 5\% \$f\$ \&\textbackslash{}n\# g \\" in render_latex(shown)
@@ -194,8 +185,7 @@ def test_doubts_and_earlier_results_are_shown(render):
 
 def test_a_dead_arm_is_marked_wherever_arms_are_shown():
     shown = replace(
-        report(checks=[DEAD]),
-        cells={arm: {"mode": arm} for arm in ARMS},
+        report(checks=[DEAD], cells={arm: {"mode": arm} for arm in ARMS}),
         spending=Table(["arm", "cost"], [["full", "7"], ["off", "8"]]),
         differences=Table(["setting", "full", "off"], [["window", "1", "2"]]),
     )

@@ -4,9 +4,12 @@ from dataclasses import asdict
 from math import inf, isfinite
 from typing import Any
 
+from goalgraph_analysis.factorial import MainEffect
+from goalgraph_analysis.repeats import PassRate
 from goalgraph_analysis.report.content import Report
+from goalgraph_analysis.report.grid import dead_cells, registered_as
 from goalgraph_analysis.report.wording import confidence_level
-from goalgraph_analysis.results import Bounds, Check, HypothesisResult, Interval, Sample, TripwireResult
+from goalgraph_analysis.results import Analysis, Bounds, Check, HypothesisResult, Interval, Sample, TripwireResult
 
 
 def report_as_json(report: Report) -> dict[str, Any]:
@@ -24,7 +27,7 @@ def _strict(value: Any) -> Any:
 
 
 def _report(report: Report) -> dict[str, Any]:
-    analysis = report.analysis
+    analysis, dead = report.analysis, report.analysis.dead_arms
     return {
         "study": report.study,
         "name": report.name,
@@ -47,7 +50,14 @@ def _report(report: Report) -> dict[str, Any]:
         "unit": analysis.design.unit,
         "alpha": analysis.design.alpha,
         "stopped_dead": analysis.stopped_dead,
-        "cells": [_cell(report, arm) for arm in analysis.design.arms if arm in report.cells],
+        "cells": [_cell(analysis, arm) for arm in analysis.design.arms if arm in analysis.design.cells],
+        "main_effects": [_main_effect(each, analysis) for each in analysis.factorial],
+        "repeats": [
+            {"outcome": name, "arm": arm, **_pass_rate(each), "dead": arm in dead}
+            for name, by_arm in analysis.repeats.items()
+            for arm, rates in by_arm.items()
+            for each in rates
+        ],
     }
 
 
@@ -59,8 +69,9 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "effect": comparison.effect if comparison else None,
         "ci": _interval(comparison.ci if comparison else None),
         "ci_level": confidence_level(hypothesis, alpha),
-        **{name: getattr(comparison, name, None) for name in ("p", "method", "t", "df", "pairs", "note")},
-        "z": result.named.z if result.named else None,
+        **{name: getattr(comparison, name, None) for name in ("p", "method", "t", "df", "pairs", "clusters", "note")},
+        "sides": {side: list(arms) for side, arms in hypothesis.sides.items()},
+        "z": getattr(result.named or comparison, "z", None),
         "named_test": {"name": hypothesis.test, "p": result.named.p} if result.named else None,
         "range_used": _interval(comparison.range if comparison else None),
         "p_adjusted": result.p_adjusted,
@@ -83,6 +94,7 @@ def _sample(sample: Sample) -> dict[str, Any]:
         "mean": sample.mean,
         "median": sample.median,
         "ci": _interval(sample.ci),
+        "clusters": sample.clusters,
     }
 
 
@@ -110,6 +122,33 @@ def _check(check: Check) -> dict[str, Any]:
     return {**found, "automatic": True, "state": check.state, "note": check.note}
 
 
-def _cell(report: Report, arm: str) -> dict[str, Any]:
-    outcomes = {name: _sample(by_arm[arm]) for name, by_arm in report.analysis.outcomes.items()}
-    return {"arm": arm, "settings": report.cells[arm], "outcomes": outcomes, "dead": arm in report.analysis.dead_arms}
+def _cell(analysis: Analysis, arm: str) -> dict[str, Any]:
+    outcomes = {name: _sample(by_arm[arm]) for name, by_arm in analysis.outcomes.items()}
+    levels = dict(analysis.design.cells[arm])
+    return {"arm": arm, "settings": levels, "outcomes": outcomes, "dead": arm in analysis.dead_arms}
+
+
+def _main_effect(effect: MainEffect, analysis: Analysis) -> dict[str, Any]:
+    dead = dead_cells(effect, analysis)
+    return {
+        **{name: getattr(effect, name) for name in ("outcome", "factor", "level", "against")},
+        "effect": None if dead else effect.effect,
+        "ci": None if dead else _interval(effect.ci),
+        "n": effect.blocks,
+        "missing": effect.missing,
+        "clusters": effect.clusters,
+        "dead": dead,
+        "registered": not analysis.design.exploratory and registered_as(effect, analysis) is not None,
+    }
+
+
+def _pass_rate(rate: PassRate) -> dict[str, Any]:
+    return {
+        "k": rate.k,
+        "pass_at_k": rate.any,
+        "pass_at_k_ci": _interval(rate.any_ci),
+        "pass_hat_k": rate.all,
+        "pass_hat_k_ci": _interval(rate.all_ci),
+        "items": rate.items,
+        "missing": rate.missing,
+    }

@@ -42,7 +42,6 @@ class Report:
         pictures: SVG images from sample sessions, by caption.
         deviations: Each departure from the registration, with how much data existed by then.
         transcripts: For each session in the first column of `sessions`, a path from the report to its transcript.
-        cells: In a sweep, each arm's value of each swept setting.
         designs: By arm, for those that have one.
     """
 
@@ -63,7 +62,6 @@ class Report:
     pictures: dict[str, bytes]
     deviations: list[str] = field(default_factory=list)
     transcripts: dict[str, str] = field(default_factory=dict)
-    cells: dict[str, dict[str, str]] = field(default_factory=dict)
     designs: dict[str, ArmDesign] = field(default_factory=dict)
     unlisted: int = 0
 

@@ -1,11 +1,13 @@
 """The report's tables as LaTeX, to `\\input` into a paper. They need no package."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from goalgraph_analysis.report import tables, wording
+from goalgraph_analysis.report import grid, pass_rates, tables, wording
 from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.results import Analysis
 
 _WIDEST = 70  # characters that fit across a page of small type
+_MAX_ARMS = 6
 
 
 def render_latex(report: Report) -> str:
@@ -20,16 +22,32 @@ def render_latex(report: Report) -> str:
     captioned = [
         (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(report)),
         (f"the evidence for each test. {warnings}", Table(["hypothesis", "evidence"], evidence)),
-        *((f"{name}. {tables.grid_key(analysis)} {warnings}", grid) for name, grid in tables.grids(report).items()),
+        *((f"{caption} {warnings}", table) for caption, table in _descriptions(analysis)),
         ("sessions, from assigned to analysed.", tables.flow_table(analysis)),
         ("declared tripwires.", tables.tripwire_table(analysis)),
         ("automatic tripwires.", tables.check_table(analysis, analysis.checks)),
         ("deviations from the plan.", Table(["deviation"], [[each] for each in report.deviations])),
         ("cautions.", Table(["caution"], [[each] for each in report.cautions])),
-        (f"all outcomes, as description only. {warnings}", tables.means_table(analysis)),
+        *((f"all outcomes, as description only. {warnings}", part) for part in _parts(tables.means_table(analysis))),
         ("cost.", tables.with_dead_marked(report.spending, analysis)),
     ]
     return "\n".join(_table(f"{report.study}: {caption}".strip(), table) for caption, table in captioned if table.rows)
+
+
+def _descriptions(analysis: Analysis) -> Iterator[tuple[str, Table]]:
+    for name, each in grid.grids(analysis).items():
+        yield f"{name}. {grid.grid_key(analysis)}", each.means
+        yield f"{name}, in the arms beside the cells.", each.beside
+        yield f"main effects on {name}. {grid.effects_key(analysis)}", each.effects
+    for name, table in pass_rates.pass_tables(analysis, widest=4).items():
+        yield f"{name}, over repeats. {pass_rates.pass_key(analysis)}", table
+
+
+def _parts(table: Table) -> Iterator[Table]:
+    """A table with a column for each of many arms is cut into several, which all have its first."""
+    for start in range(1, len(table.header), _MAX_ARMS):
+        header, *rows = ([row[0], *row[start : start + _MAX_ARMS]] for row in (table.header, *table.rows))
+        yield Table(header, rows)
 
 
 def _table(caption: str, table: Table) -> str:

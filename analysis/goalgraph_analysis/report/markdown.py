@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from goalgraph_analysis.report import tables, wording
+from goalgraph_analysis.report import grid, pass_rates, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
 
@@ -30,7 +30,12 @@ def _sections(report: Report) -> dict[str, list[str]]:
         f"### {_escape(wording.heading(each, report))}\n\n{_list(wording.evidence(each, analysis))}"
         for each in analysis.hypotheses
     ]
-    grids = [f"### {_escape(name)}\n\n{_table(grid)}" for name, grid in tables.grids(report).items()]
+    grids = [
+        part
+        for name, each in grid.grids(analysis).items()
+        for part in (f"### {_escape(name)}", *map(_table, (each.means, each.beside, each.effects)))
+    ]
+    repeats = [f"### {_escape(name)}\n\n{_table(each)}" for name, each in pass_rates.pass_tables(analysis).items()]
     designs = [
         f"### {_escape(wording.arm_name(arm, analysis))}\n\n{_verbatim(each.text)}"
         for arm, each in report.designs.items()
@@ -42,7 +47,8 @@ def _sections(report: Report) -> dict[str, list[str]]:
             _table(tables.verdict_table(report)),
             *evidence,
         ],
-        "Cells": [tables.grid_key(analysis), *grids] if grids else [],
+        "Cells": [grid.grid_key(analysis), grid.effects_key(analysis), *grids] if grids else [],
+        "Repeats": [_escape(pass_rates.pass_key(analysis)), *repeats] if repeats else [],
         "Cautions": [_list(report.cautions)],
         "Sessions": [_table(tables.flow_table(analysis))],
         "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from goalgraph_analysis.report import plots, tables, wording
+from goalgraph_analysis.factorial import featured_outcomes
+from goalgraph_analysis.report import grid, interaction_plot, pass_rates, plots, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
 
@@ -34,6 +35,8 @@ def render_page(report: Report) -> str:
         analysis=analysis,
         wording=wording,
         tables=tables,
+        grid=grid,
+        pass_rates=pass_rates,
         methods=methods(analysis),
         sessions=tables.with_dead_marked(Table(report.sessions.header, report.sessions.rows[:_MAX_ROWS]), analysis),
         links={session: _link(path) for session, path in report.transcripts.items()},
@@ -41,6 +44,7 @@ def render_page(report: Report) -> str:
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
         hypothesis_plots=_hypothesis_plots(report),
         outcome_plots=_outcome_plots(report),
+        cell_plots=_cell_plots(report),
     )
 
 
@@ -51,9 +55,12 @@ def render_verdicts(report: Report, path: str) -> str:
         analysis=report.analysis,
         wording=wording,
         tables=tables,
+        grid=grid,
+        pass_rates=pass_rates,
         path=path,
         hypothesis_plots=_hypothesis_plots(report),
         outcome_plots=_outcome_plots(report),
+        cell_plots=_cell_plots(report),
     )
 
 
@@ -66,19 +73,23 @@ def _hypothesis_plots(report: Report) -> list[str]:
 
 
 def _outcome_plots(report: Report) -> dict[str, str]:
-    """With no hypothesis to draw, as in a sweep, the first outcomes are drawn instead."""
-    analysis = report.analysis
-    drawn = not analysis.hypotheses and len(analysis.design.arms) <= _MAX_ARMS_PLOTTED
-    return {name: _outcome_plot(name, report) for name in (tables.leading_outcomes(analysis) if drawn else [])}
+    """With no hypothesis and no cells to draw, the featured outcomes are drawn instead."""
+    analysis, design = report.analysis, report.analysis.design
+    drawn = not analysis.hypotheses and not design.cells and len(design.arms) <= _MAX_ARMS_PLOTTED
+    names = featured_outcomes(design, analysis.outcomes) if drawn else []
+    return {name: _outcome_plot(name, report) for name in names}
 
 
 def _outcome_plot(name: str, report: Report) -> str:
-    by_arm, unit = report.analysis.outcomes[name], report.analysis.design.unit
-    # A sweep's cells go by their values alone, as in its grid.
-    labels = {arm: ", ".join(report.cells.get(arm, {}).values()) or arm for arm in by_arm}
-    values = {labels[arm]: sample.values for arm, sample in by_arm.items()}
-    dead = {labels[arm] for arm in by_arm.keys() & report.analysis.dead_arms}
-    return _embed(plots.outcome_plot(name, values, unit, all(each.rate for each in by_arm.values()), dead).encode())
+    analysis, by_arm = report.analysis, report.analysis.outcomes[name]
+    values, rate = {arm: each.values for arm, each in by_arm.items()}, all(each.rate for each in by_arm.values())
+    return _embed(plots.outcome_plot(name, values, analysis.design.unit, rate, analysis.dead_arms).encode())
+
+
+def _cell_plots(report: Report) -> dict[str, str]:
+    analysis, design = report.analysis, report.analysis.design
+    names = featured_outcomes(design, analysis.outcomes) if design.cells else []
+    return {name: _embed(interaction_plot.interaction_plot(analysis, name).encode()) for name in names}
 
 
 def _link(path: str) -> str:

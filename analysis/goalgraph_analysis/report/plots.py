@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from goalgraph_analysis.hypotheses import Equivalence, MannWhitney
+from goalgraph_analysis.hypotheses import Difference, Equivalence, MannWhitney, NonInferior
 from goalgraph_analysis.report.panel import (
     BOUNDS,
     FAINT,
@@ -24,35 +24,36 @@ from goalgraph_analysis.report.panel import (
     text,
     text_width,
 )
-from goalgraph_analysis.report.wording import effect_name, printable
+from goalgraph_analysis.report.wording import counted, effect_name, number, printable
 from goalgraph_analysis.results import Comparison, HypothesisResult
 
 _TOP, _ROW, _EFFECT, _AXIS = 4, 35, 46, 24  # heights, in points
 _MAX_LARGE_DOTS = 300
-_SMALLEST, _LARGEST = 1e-150, 1e150  # an axis cannot be laid out near the limits of a float
+_SMALLEST, LARGEST = 1e-150, 1e150  # an axis cannot be laid out near the limits of a float
 
 
 def hypothesis_plot(result: HypothesisResult, unit: str, dead: Collection[str] = ()) -> str:
-    """Every unit's value in each arm, above the effect and its interval."""
-    samples = {arm: sample.values for arm, sample in result.samples.items()}
+    """Every unit's value on each side, above the effect and its interval. A level is `dead` if one of its arms is."""
+    samples = {side: sample.values for side, sample in result.samples.items()}
+    dead = [side for side, arms in result.hypothesis.sides.items() if any(arm in dead for arm in arms)]
     beside = ["worst cases" if _worst_cases(result) else "effect"]
     panel = _panel_for(samples, result.higher.rate, dead, beside)
-    key = _caption(f"each {unit}'s {result.hypothesis.metric}; the bar is the mean")
-    elements, end = [*_points(panel, samples, result.higher.rate, dead, key)], _end(panel, key)
+    key = caption_lines(f"each {unit}'s {_plotted(result)}; the bar is the mean")
+    elements, end = [*_points(panel, samples, result.higher.rate, dead, key)], end_of(panel, key)
     if result.comparison:
         centre, reach = result.comparison.no_effect, _reach(result, result.comparison)
         panel = Panel(panel.left, end + _TOP, end + _TOP + _EFFECT, centre - reach, centre + reach)
-        key = _caption(effect_name(result) + " (the margin is shaded)" * bool(_margin(result)))
+        key = caption_lines(_effect_caption(result, result.comparison))
         elements += [*_effect(panel, result, result.comparison), panel.axis(panel.round_ticks([1, 2.5, 5]), key)]
-    return svg(_end(panel, key), elements)
+    return svg(end_of(panel, key), elements)
 
 
 def outcome_plot(
     metric: str, samples: Mapping[str, Sequence[float]], unit: str, rate: bool = False, dead: Collection[str] = ()
 ) -> str:
     """Every unit's value in every arm."""
-    panel, key = _panel_for(samples, rate, dead), _caption(f"each {unit}'s {metric}; the bar is the mean")
-    return svg(_end(panel, key), _points(panel, samples, rate, dead, key))
+    panel, key = _panel_for(samples, rate, dead), caption_lines(f"each {unit}'s {metric}; the bar is the mean")
+    return svg(end_of(panel, key), _points(panel, samples, rate, dead, key))
 
 
 def _panel_for(
@@ -61,12 +62,16 @@ def _panel_for(
     """With room on its left for the arms' names, and for those `beside` another panel."""
     names = [*beside, *(each for arm in samples for each in _label(arm, dead))]
     left = min(10 + max(map(text_width, names), default=0), 0.75 * WIDTH)
-    values = [value for every in samples.values() for value in every if abs(value) <= _LARGEST]
+    values = [value for every in samples.values() for value in every if abs(value) <= LARGEST]
+    low, high = (-0.2, 1.2) if rate else axis_span(values)
+    return Panel(left, _TOP, _TOP + _ROW * len(samples), low, high)
+
+
+def axis_span(values: Sequence[float]) -> tuple[float, float]:
     low, high = min(values, default=0), max(values, default=0)
     size = max(abs(low), abs(high))
     pad = 0.05 * (high - low if high - low > max(1e-12 * size, _SMALLEST) else size if size > _SMALLEST else 1)
-    low, high = (-0.2, 1.2) if rate else (low - pad, high + pad)
-    return Panel(left, _TOP, _TOP + _ROW * len(samples), low, high)
+    return low - pad, high + pad
 
 
 def _label(arm: str, dead: Collection[str]) -> list[str]:
@@ -74,11 +79,11 @@ def _label(arm: str, dead: Collection[str]) -> list[str]:
     return [*lines[:-1], lines[-1] + " (DEAD)" * (arm in dead)]
 
 
-def _caption(words: str) -> list[str]:
+def caption_lines(words: str) -> list[str]:
     return textwrap.wrap(printable(words), 56)
 
 
-def _end(panel: Panel, caption: Sequence[str]) -> float:
+def end_of(panel: Panel, caption: Sequence[str]) -> float:
     return panel.bottom + _AXIS + LINE_HEIGHT * len(caption)
 
 
@@ -90,22 +95,22 @@ def _points(
         middle = panel.top + _ROW * (row + 0.5)
         yield panel.label(middle, _label(arm, dead))
         yield from _beyond(panel, middle - 0.25 * _ROW, every)
-        if values := [value for value in every if abs(value) <= _LARGEST]:
+        if values := [value for value in every if abs(value) <= LARGEST]:
             x, y = _stack(values) if rate else (np.sort(values), spread(values))
             places = zip(map(panel.x, x.tolist()), (middle + _ROW * y).tolist(), strict=True)
             yield cloud(places) if many else dots(places, POINT, 4.5, 0.6)
         if values and len(values) == len(every):
             mean = panel.x(float(np.mean(values)))
             yield line(mean, middle - 0.4 * _ROW, mean, middle + 0.4 * _ROW, INK, 1.2)
-    whole = all(value % 1 == 0 for values in samples.values() for value in values if abs(value) <= _LARGEST)
+    whole = all(value % 1 == 0 for values in samples.values() for value in values if abs(value) <= LARGEST)
     yield panel.axis({0: "no", 1: "yes"} if rate else panel.round_ticks([1, 2, 5], whole), caption)
 
 
 def _beyond(panel: Panel, y: float, values: Sequence[float]) -> Iterator[str]:
     """Values that no axis can hold are counted at its ends."""
-    if count := sum(value < -_LARGEST for value in values):
+    if count := sum(value < -LARGEST for value in values):
         yield text(panel.left, y, [f"← {count} off the scale"], BOUNDS)
-    if count := sum(value > _LARGEST for value in values):
+    if count := sum(value > LARGEST for value in values):
         yield text(panel.x(panel.high), y, [f"{count} off the scale →"], BOUNDS, "end")
 
 
@@ -128,8 +133,22 @@ def _stack(values: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(values) + across, -down
 
 
+def _plotted(result: HypothesisResult) -> str:
+    hypothesis = result.hypothesis
+    if isinstance(hypothesis, Difference) and hypothesis.repeats != "mean":
+        return f"{hypothesis.metric} in {hypothesis.repeats} of its repeats"
+    return hypothesis.metric + ", averaged over a level's cells" * hypothesis.names_levels
+
+
+def _effect_caption(result: HypothesisResult, comparison: Comparison) -> str:
+    clusters = f" over {counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
+    if isinstance(result.hypothesis, NonInferior):
+        return f"new minus old{clusters}; to pass, the interval must lie in the shaded part"
+    return effect_name(result) + clusters + " (the margin is shaded)" * bool(_margin(result))
+
+
 def _margin(result: HypothesisResult) -> float:
-    return result.hypothesis.within if isinstance(result.hypothesis, Equivalence) else 0.0
+    return result.hypothesis.within if isinstance(result.hypothesis, Equivalence | NonInferior) else 0.0
 
 
 def _worst_cases(result: HypothesisResult) -> Sequence[float]:
@@ -143,13 +162,15 @@ def _reach(result: HypothesisResult, comparison: Comparison) -> float:
         return 1.03 * (1 - centre)
     interval = comparison.ci if comparison.ci.bounded else ()
     shown = [comparison.effect, *interval, *_worst_cases(result), centre + _margin(result)]
-    farthest = min(max(abs(value - centre) for value in shown), _LARGEST)
+    farthest = min(max(abs(value - centre) for value in shown), LARGEST)
     return 1.15 * farthest if farthest > _SMALLEST else 1.0
 
 
 def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison) -> Iterator[str]:
     centre, y = panel.x(comparison.no_effect), panel.top + 0.55 * _EFFECT
-    if margin := _margin(result):
+    if isinstance(result.hypothesis, NonInferior):
+        yield from _one_sided_margin(panel, result.hypothesis)
+    elif margin := _margin(result):
         yield band(panel.x(-margin), panel.x(margin), panel.top, panel.bottom)
     else:
         yield text(panel.left, panel.top + 8, ["← opposite"], SOFT)
@@ -161,3 +182,13 @@ def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison) -> I
         y += 0.28 * _EFFECT
         yield line(ends[0], y, ends[1], y, BOUNDS, 1.5) + panel.label(y, ["worst cases"])
         yield from (line(x, y - 2.5, x, y + 2.5, BOUNDS, 1) for x in ends)
+
+
+def _one_sided_margin(panel: Panel, hypothesis: NonInferior) -> Iterator[str]:
+    """It is named on its shaded side, which is the wider."""
+    edge, is_up = panel.x(hypothesis.boundary), hypothesis.direction > 0
+    left, right = (edge, panel.x(panel.high)) if is_up else (panel.left, edge)
+    yield band(left, right, panel.top, panel.bottom)
+    yield line(edge, panel.top, edge, panel.bottom, POINT, 1)
+    name = f"margin {number(hypothesis.boundary)}".replace("-", "\N{MINUS SIGN}")
+    yield text(edge + 3 * hypothesis.direction, panel.top + 8, [name], POINT, "start" if is_up else "end")

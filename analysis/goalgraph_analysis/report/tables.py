@@ -8,8 +8,6 @@ from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number, requirement
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample, TripwireResult
 
-MAX_GRIDS = 6
-
 
 def with_dead_marked(table: Table, analysis: Analysis) -> Table:
     """A table has its arms in a column named `arm`, among its first two, or else across its header."""
@@ -33,8 +31,9 @@ def _figures(result: HypothesisResult, analysis: Analysis) -> list[str]:
     hypothesis, comparison = result.hypothesis, result.comparison
     if comparison is None:
         return [wording.name_of_test(result.decided_by), *"----"]
+    clusters = f", {wording.counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
     return [
-        wording.name_of_test(result.decided_by),
+        wording.name_of_test(result.decided_by) + clusters,
         wording.effect_size(hypothesis, comparison.effect),
         f"{wording.effect_span(hypothesis, comparison.ci)} ({wording.confidence(analysis, hypothesis)})",
         wording.p_value(comparison.p),
@@ -106,54 +105,3 @@ def means_table(analysis: Analysis) -> Table:
 def _mean(sample: Sample) -> str:
     lacking = 0 < sample.sessions < sample.assigned
     return number(sample.mean) + f" (n={sample.sessions:,} of {sample.assigned:,})" * lacking
-
-
-def leading_outcomes(analysis: Analysis) -> list[str]:
-    """The first few outcomes, passing over any that never varies unless it is a rate."""
-    names = [
-        name
-        for name, by_arm in analysis.outcomes.items()
-        if any(each.rate for each in by_arm.values()) or len({v for each in by_arm.values() for v in each.values}) > 1
-    ]
-    return (names or list(analysis.outcomes))[:MAX_GRIDS]
-
-
-def grids(report: Report) -> dict[str, Table]:
-    """A sweep's cells for each leading outcome. The last swept setting runs across, if there are several."""
-    cells = {arm: report.cells[arm] for arm in report.analysis.design.arms if arm in report.cells}
-    settings = list(dict.fromkeys(name for cell in cells.values() for name in cell))
-    if not settings:
-        return {}
-    down, across = (settings[:-1], settings[-1]) if len(settings) > 1 else (settings, None)
-    places = {
-        (", ".join(cell.get(name, "-") for name in down), f"{across}={cell.get(across, '-')}" if across else ""): arm
-        for arm, cell in cells.items()
-    }
-    sides, tops = dict.fromkeys(side for side, _ in places), dict.fromkeys(top for _, top in places)
-    tables = {}
-    for name in leading_outcomes(report.analysis):
-        texts = {
-            place: wording.marked(_cell(report.analysis.outcomes[name][arm]), arm, report.analysis)
-            for place, arm in places.items()
-        }
-        rows = [[side, *(texts.get((side, top), "-") for top in tops)] for side in sides]
-        tables[name] = Table([", ".join(down), *(top or name for top in tops)], rows)
-    return tables
-
-
-def grid_key(analysis: Analysis) -> str:
-    return (
-        f"Each cell gives the mean, its {wording.confidence(analysis)} interval and the number of "
-        f"{analysis.design.unit}s. Intervals are Wilson's for rates, and otherwise Student's, which are rough in "
-        "small samples and left out where values do not vary. None is adjusted for the number of cells."
-        + " A tripwire tripped on each cell marked DEAD, so its figures are not results."
-        * bool(analysis.dead_arms)
-    )
-
-
-def _cell(sample: Sample) -> str:
-    if not sample.values:
-        return "no values"
-    write = "{:.2f}".format if sample.rate and len(sample.values) <= 100 else number
-    interval = f" [{write(sample.ci.low)}, {write(sample.ci.high)}]" if sample.ci else ""
-    return f"{write(sample.mean)}{interval} (n={len(sample.values)})"

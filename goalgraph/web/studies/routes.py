@@ -18,7 +18,7 @@ from goalgraph.web.studies.catalogue import Reports, StoredStudy, find_study
 from goalgraph.web.studies.graphs import graph_at, views_of
 from goalgraph.web.studies.progress import progress_of
 from goalgraph.web.studies.sessions import StoredSession
-from goalgraph_analysis.report import tables, wording
+from goalgraph_analysis.report import grid, pass_rates, tables, wording
 
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _MAX_SHOWN_BYTES = 200_000  # of an attachment
@@ -76,7 +76,8 @@ def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
 @router.get("/{study}/{name}/results")
 def results_part(stored: TheStudy, reports: TheReports) -> Response:
     report, plots = reports.with_plots(stored.folder)
-    return render("studies/results.html", report=report, plots=plots, wording=wording, tables=tables)
+    parts = {"wording": wording, "tables": tables, "grid": grid, "pass_rates": pass_rates}
+    return render("studies/results.html", report=report, plots=plots, **parts)
 
 
 @router.get("/{study}/{name}/report")
