@@ -48,7 +48,7 @@ def _found(item: Any, name: str) -> Iterator[Any]:
 
 
 def _within(value: Any, name: str) -> Iterator[Any]:
-    """The longest key first, so that one which holds a dot wins."""
+    """The longest key first, so that one which holds a dot wins. A name in lower case finds a header's capitals."""
     fields = {str(place): each for place, each in enumerate(value)} if isinstance(value, list) else value
     if not isinstance(fields, Mapping):
         return
@@ -57,6 +57,8 @@ def _within(value: Any, name: str) -> Iterator[Any]:
     for dot in reversed([place for place, each in enumerate(name) if each == "."]):
         if name[:dot] in fields:
             yield from _within(fields[name[:dot]], name[dot + 1 :])
+    if len(alike := [key for key in fields if str(key).lower() == name]) == 1:
+        yield fields[alike[0]]
 
 
 def _names(item: Any, depth: int) -> list[str]:

@@ -32,14 +32,16 @@ def _fitting_every_item(settings: PromptSettings, planning: ArmContext) -> Promp
 
 
 def _fields_named(settings: PromptSettings, item: Any, index: int) -> set[str]:
-    names = set()
+    fields: list[Field] = []
     for setting, template in (("prompt", settings.prompt), ("system", settings.system or "")):
         try:
-            names |= {part.name for part in parts_of(template, item) if isinstance(part, Field)}
+            fields += [part for part in parts_of(template, item) if isinstance(part, Field)]
         except ValueError as error:
             what = "a study or stage without items" if item is None else f"the item at index {index}"
             raise ValueError(f"The setting '{setting}' does not fit {what}: {error}") from None
-    return names
+    if fields and not joined([*fields]).strip():
+        raise ValueError(f"The item at index {index} has nothing to ask: its '{fields[0].name}' is empty.")
+    return {each.name for each in fields}
 
 
 @declare(
@@ -60,7 +62,9 @@ def answer_prompt(session: Session) -> Json:
         has_own = messages[0]["role"] == "system" and isinstance(messages[0]["content"], str)
         own = [messages.pop(0)["content"]] if has_own else []
         messages.insert(0, {"role": "system", "content": "\n\n".join([system, *own])})
-    return {"answer": session.ask("actor", messages).text}
+    answer = session.ask("actor", messages).text
+    session.record(answer=answer)
+    return {"answer": answer}
 
 
 def _conversation(parts: list[str | Field]) -> list[Json]:

@@ -6,6 +6,7 @@ from goalgraph._util.values import flatten, show
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.settings import differing_settings, shared_settings, with_fallbacks_by_name
+from goalgraph.results.shown_settings import has_judge, shown
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph_analysis.report.content import Table
@@ -31,9 +32,26 @@ def size_in_words(plan: Plan) -> str:
     return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
 
 
+def items_in_words(plan: Plan) -> str:
+    """What `Items` read and drew. It is empty for a plain list."""
+    if not (source := plan.item_source):
+        return ""
+    parts = [f"{source['read']:,} read"]
+    parts += [f"{plan.item_count:,} drawn with the seed {plan.seed}"] * bool(source["sample"])
+    parts += [f"in {counted(len(set(plan.item_clusters or ())), 'cluster')} by '{source['cluster']}'"] * bool(
+        source["cluster"]
+    )
+    return ", ".join(parts + [f"named by '{source['id']}'"] * bool(source["id"]))
+
+
 def describe_run(prepared: PreparedStudy, folder: Folder | None) -> str:
     plan = prepared.plan
-    arms = {arm: with_fallbacks_by_name(flatten(prepared.settings[arm])) for arm in plan.arms}
+    is_judged = has_judge(plan)
+    settings = {
+        owner: shown(with_fallbacks_by_name(flatten(own)), is_judged=is_judged)
+        for owner, own in prepared.settings.items()
+    }
+    arms = {arm: settings[arm] for arm in plan.arms}
     labels = ["simulated"] * plan.simulated + ["exploratory"] * (plan.kind != "registered")
     title = ", ".join([*([folder.name] if folder else []), f"plan {plan.fingerprint[:12]}", *labels])
     differences = difference_table(arms)
@@ -41,15 +59,15 @@ def describe_run(prepared: PreparedStudy, folder: Folder | None) -> str:
     shared = {name: value for name, value in shared_settings(arms).items() if value not in (None, "", {}, [])}
     blocks = [
         f"{printable(plan.study)} ({title}): {size_in_words(plan)}",
+        *[f"Items: {printable(items_in_words(plan))}"] * bool(plan.item_source),
         f"Settings in every arm:\n{_listing(shared)}",
         f"What differs between arms:\n{format_table(cut)}" if cut.rows else "No setting differs between arms.",
     ]
+    if plan.scorers:
+        lines = (printable(f"  {name}: {_shorten(each.words)}") for name, each in plan.scorers.items())
+        blocks.append("\n".join(["Scorers:", *lines]))
     for name in plan.stages:
-        own = {
-            key: value
-            for key, value in with_fallbacks_by_name(flatten(prepared.settings[name])).items()
-            if value not in (shared.get(key), None, "", {}, [])
-        }
+        own = {key: value for key, value in settings[name].items() if value not in (shared.get(key), None, "", {}, [])}
         blocks.append(f"Stage {printable(name)} is played first, with:\n{_listing(own) or '  the same settings'}")
     return "\n\n".join([*blocks, *map(printable, prepared.notes)]) + "\n"
 

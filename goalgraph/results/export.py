@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.copies import copy_keys
+from goalgraph.results.shown_settings import has_judge
 from goalgraph.results.tables import Tables
 from goalgraph.store.folder import Folder
+from goalgraph.store.items import StoredItems
 from goalgraph.store.records import SessionRecord, marks_of, read_records
 from goalgraph.store.registration import read_history
 from goalgraph.store.seals import Seals
@@ -31,9 +33,14 @@ def read_export(folder: Folder) -> Export:
     analysis = analyse_records(folder, history, records, found.changes)
     tripped = _tripped(analysis)
     exploratory = all(each.verdict == "exploratory" for each in analysis.hypotheses) and bool(analysis.hypotheses)
-    tables = Tables(plan, tripped, copy_keys(plan, records), exploratory=exploratory or analysis.design.exploratory)
+    exploratory, items = exploratory or analysis.design.exploratory, StoredItems(folder, plan)
+    tables = Tables(
+        plan, items, tripped, copy_keys(plan, records), exploratory=exploratory, is_judged=has_judge(plan, records)
+    )
     due, name = sum(record.is_due(plan) for record in records), f"'{folder.study}' ({folder.name})"
-    warnings = [f"In the store, {fault}." for fault in (*found.changes, *found.damage)][:3]
+    warnings = [
+        f"In the store, {fault}." for fault in (*found.changes, *found.damage, *items.faults(history[-1].format))
+    ][:3]
     if tripped:
         named = "; ".join(f"{names} on arm {arm}" for arm, names in tripped.items())
         warnings.append(f"Tripped{' so far' * bool(due)}: {named}. Comparisons with such an arm are not results.")

@@ -18,12 +18,15 @@ from goalgraph._util.hashes import digest
 from goalgraph._util.values import in_brief, show
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.export import read_export
+from goalgraph.results.labels import factor_values
+from goalgraph.results.shown_settings import has_judge, shown, shown_arms
 from goalgraph.results.tables import Rows, Tables, write_csv
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, before_damage, last_kind, read_lines, strict_json
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph.store.items import StoredItems
 from goalgraph.store.records import SessionRecord, update_records
 from goalgraph.store.registration import read_registration
 
@@ -51,6 +54,8 @@ class View:
         self._folder = folder
         self._registration = read_registration(folder)
         self._plan = self._registration.plan
+        self._items = StoredItems(folder, self._plan)
+        self._is_judged, self._factors = has_judge(self._plan), factor_values(self._plan)
         self._frozen = self._registration.registered_at.timestamp()
         assignments = self._plan.assignments()
         self._is_large = len(assignments) > MAX_CHILD_RUNS
@@ -71,17 +76,18 @@ class View:
 
     def sync_live(self) -> None:
         """Copy each session that has ended since the last pass. A large study waits until its run has."""
-        tables = Tables(self._plan)
+        tables = Tables(self._plan, self._items)
         for assignment in [each for each in self._playing if self._folder.journal(each.session_id).exists()]:
             path = self._folder.journal(assignment.session_id)
             if assignment.session_id in self._synced:
                 self._playing.remove(assignment)
-            elif last_kind(path) == "end":
+            elif last_kind(path) in ("end", "score"):
                 records = [
                     SessionRecord(assignment, tested=self._plan.columns_read(), has_limits=self._plan.has_limits)
                 ]
                 update_records(self._folder, self._plan, records)
-                self._sync_session(records[0], tables)
+                if records[0].finished:  # or else a scorer is still to come
+                    self._sync_session(records[0], tables)
             elif assignment.session_id not in self._runs and (entries := before_damage(read_lines(path))):
                 self._open_session(assignment, entries)  # so that the UI shows it running
 
@@ -184,7 +190,7 @@ class View:
         tags = {_NOTE: plan.preregistration[:5000]}
         run_id = self._open_run(None, self._folder.name, self._frozen, tags).run_id
         params = {"arms": ", ".join(plan.arms), "replicates": plan.replicates, "seed": plan.seed}
-        self._log(run_id, params=shared_settings(plan.arms) | params)
+        self._log(run_id, params=shared_settings(shown_arms(plan)) | params)
         self._client.log_artifact(run_id, str(self._folder.registration))
         return str(run_id)
 
@@ -216,9 +222,11 @@ class View:
         entries = before_damage(lines) or [{"kind": "start", "time": self._frozen}]
         run = self._open_session(assignment, entries)
         place = {"arm": assignment.arm, "replicate": assignment.replicate, "item_index": assignment.item_index}
-        params = self._plan.settings_of(assignment.arm) | {
-            name: value for name, value in place.items() if value is not None
+        of_item = {
+            name: value for name, value in self._items.columns(assignment.item_index).items() if value is not None
         }
+        params = of_item | self._params_of(assignment.arm, [record])
+        params |= {name: value for name, value in place.items() if value is not None}
         self._log_artifacts(run, tables.turns(self._folder, [record]), lines)
         state = "FINISHED" if record.finished else "FAILED" if record.lost else "KILLED"
         metrics = session_metrics(record, entries)
@@ -266,8 +274,19 @@ class View:
                         archive.writestr(f"{session_id}/{name}", data)
             self._artifacts_of(run).log_artifacts(scratch)
         tags = {"exploratory": show(tables.exploratory), tag: stamp}
-        self._log(run.run_id, params=self._plan.settings_of(arm) | {"arm": arm}, tags=tags)
+        self._log(run.run_id, params=self._params_of(arm, records) | {"arm": arm}, tags=tags)
         self._client.set_terminated(run.run_id)
+
+    def _params_of(self, arm: str, records: list[SessionRecord]) -> Json:
+        """Its settings and its levels. A factor that has a setting's name is `factor.NAME`."""
+        is_judged = self._is_judged or any("judge" in record.roles_asked for record in records)
+        settings = shown(self._plan.settings_of(arm), is_judged=is_judged)
+        levels = {name: by_arm[arm] for name, by_arm in self._factors.items() if arm in by_arm}
+        return settings | {
+            f"factor.{name}" if name in settings else name: level
+            for name, level in levels.items()
+            if name not in settings or in_brief(settings[name]) != level
+        }
 
     def _log(
         self, run_id: str, params: Json | None = None, metrics: list[Any] | None = None, tags: Json | None = None
@@ -288,8 +307,8 @@ def _child_name(run: Any) -> str | None:
 
 
 def _stamp(records: list[SessionRecord], tables: Tables) -> str:
-    """It changes with their journals, and with what their rows say of them."""
-    return digest([(record.mark, tables.identity(record)) for record in records])[:16]
+    """It changes with their journals, their scores, and with what their rows say of them."""
+    return digest([(record.mark, tables.identity(record), *record.scores().items()) for record in records])[:16]
 
 
 def _files_of(lines: list[Json | None]) -> dict[str, bytes]:

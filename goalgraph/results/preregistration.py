@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
 from goalgraph.plan.settings import shared_settings
-from goalgraph.results.description import difference_table, size_in_words
+from goalgraph.results.description import difference_table, items_in_words, size_in_words
+from goalgraph.results.shown_settings import shown_arms
 from goalgraph.store.folder import Folder
 from goalgraph.store.registration import read_history, registrations_of
 from goalgraph_analysis.report import wording
@@ -49,8 +50,9 @@ def render_record(folder: Folder) -> str:
         earlier=earlier,
         wording=wording,
         size=size_in_words(plan),
-        differences=difference_table(plan.arms),
-        shared=shared_settings(plan.arms),
+        items=items_in_words(plan),
+        differences=difference_table(shown_arms(plan)),
+        shared=shared_settings(shown_arms(plan)),
         fence="`" * max(3, _longest_backticks("\n".join([plan.preregistration, *registration.code.values()])) + 1),
     )
 

@@ -12,16 +12,27 @@ from goalgraph._util.values import show
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
-from goalgraph.results.description import difference_table, size_in_words
+from goalgraph.results.description import difference_table, items_in_words, size_in_words
 from goalgraph.results.own_agents import abandonment_cautions, limit_cautions
 from goalgraph.results.preregistration import render_record
+from goalgraph.results.scorers import scorer_cautions, scorer_facts
+from goalgraph.results.shown_settings import shown_arms
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, read_bytes, read_lines
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder, folders_of
+from goalgraph.store.items import StoredItems
 from goalgraph.store.logs import deviations
 from goalgraph.store.prior import reported_verdicts
-from goalgraph.store.records import CRASHED, SessionRecord, entries_of, finished_in, marks_of, read_records
+from goalgraph.store.records import (
+    CRASHED,
+    SCORER_CRASHED,
+    SessionRecord,
+    entries_of,
+    finished_in,
+    marks_of,
+    read_records,
+)
 from goalgraph.store.registration import Registration, read_history, read_registration, registrations_of
 from goalgraph.store.seals import Seals
 from goalgraph_analysis.report.as_json import report_as_json
@@ -40,6 +51,7 @@ _MAX_LISTED, _MAX_CELLS, _MAX_FAULTS = 1_000, 50_000, 50
 _MAX_PICTURE_BYTES = 800_000  # for the sample pictures, and again for the designs
 _TRANSCRIPTS = "transcripts"
 _MAX_PICTURES = 8
+_MAX_ITEM_COLUMNS, _LONGEST_FIELD = 8, 60
 _DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
@@ -89,7 +101,9 @@ def build_report(
     listed = records[: min(_MAX_LISTED, _MAX_CELLS // (3 + len(analysis.outcomes)))]
     started = [record.assignment.session_id for record in listed if record.started]
     tampering = _at_most([f"The store was changed outside a run: {fault}." for fault in found.changes])
-    damage = _at_most([f"In the store, {fault}." for fault in found.damage] + _salvages(records))
+    items, arms = StoredItems(folder, plan), shown_arms(plan, records)
+    faults = [*found.damage, *items.faults(registration.format)]
+    damage = _at_most([f"In the store, {fault}." for fault in faults] + _salvages(records))
     return Report(
         study=plan.study,
         name=folder.name,
@@ -99,14 +113,15 @@ def build_report(
         simulated=plan.simulated,
         analysis=analysis,
         facts=_facts(history, records) | {"Seal of plan and data": found.digest},
-        differences=difference_table(plan.arms),
-        shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(plan.arms).items()]),
+        differences=difference_table(arms),
+        shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(arms).items()]),
         spending=_spending(plan, records),
-        sessions=_session_table(listed, list(analysis.outcomes)),
+        sessions=_session_table(listed, list(analysis.outcomes), items),
         unlisted=len(records) - len(listed),
         cautions=[
             *_loss_cautions(plan, records),
             *_crashes(records),
+            *scorer_cautions(plan, records),
             *limit_cautions(plan, records),
             *abandonment_cautions(plan, records),
             *_misfits(records),
@@ -142,9 +157,12 @@ def _facts(history: Sequence[Registration], records: Sequence[SessionRecord]) ->
         shared = shared_settings(plan.arms)
         own = [f"{key}={show(value)}" for key, value in stage.settings.items() if value != shared.get(key, "")]
         facts[f"Stage {name}"] = ", ".join([f"{counted(stage.sessions, 'session')} before the arms", *own])
+    if plan.item_source:
+        facts["Items"] = items_in_words(plan)
     if plan.items_sha256:
         facts["Items' SHA-256"] = plan.items_sha256
-    return facts | _who_answered(records)
+    registered = [each for each in history if not each.has_seen_data][-1].plan
+    return facts | scorer_facts(registered, plan) | _who_answered(records)
 
 
 def _who_answered(records: Sequence[SessionRecord]) -> dict[str, str]:
@@ -183,14 +201,21 @@ def _spending(plan: Plan, records: Sequence[SessionRecord]) -> Table:
     return Table(["arm", "replies", *token_names, "cost", *odd_names], rows)
 
 
-def _session_table(records: Sequence[SessionRecord], outcomes: list[str]) -> Table:
-    rows = []
+def _session_table(records: Sequence[SessionRecord], outcomes: list[str], items: StoredItems) -> Table:
+    fields, rows = items.distinct_columns()[:_MAX_ITEM_COLUMNS], []
     for record in records:
+        item = items.columns(record.assignment.item_index)
         state = "finished" if record.finished else "lost" if record.lost else "unfinished"
         values = map(record.results().get, outcomes)
         cells = [show(value) if isinstance(value, bool) else number(value) for value in values]
-        rows.append([record.assignment.session_id, record.assignment.arm, state, *cells])
-    return Table(["session", "arm", "state", *outcomes], rows)
+        about = [_shortened(item.get(name)) for name in fields]
+        rows.append([record.assignment.session_id, record.assignment.arm, state, *cells, *about])
+    return Table(["session", "arm", "state", *outcomes, *fields], rows)
+
+
+def _shortened(value: object) -> str:
+    text = "" if value is None else " ".join(show(value).split())
+    return text if len(text) <= _LONGEST_FIELD else f"{text[:_LONGEST_FIELD]}…"
 
 
 def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
@@ -209,8 +234,8 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
 
 
 def _crashes(records: Sequence[SessionRecord]) -> list[str]:
-    errors = Counter(record.crash for record in records if record.crash)
-    return [f"{CRASHED} {counted(count, 'session')}: {error}" for error, count in errors.most_common(_MAX_REASONS)]
+    errors = Counter((SCORER_CRASHED if each.has_ended else CRASHED, each.crash) for each in records if each.crash)
+    return [f"{who} {counted(count, 'session')}: {error}" for (who, error), count in errors.most_common(_MAX_REASONS)]
 
 
 def _misfits(records: Sequence[SessionRecord]) -> list[str]:

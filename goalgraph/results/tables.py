@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
-from goalgraph._util.values import in_brief, show
+from goalgraph._util.values import show
 from goalgraph.plan.plan import Plan
+from goalgraph.results.labels import arm_columns
+from goalgraph.results.shown_settings import has_judge, is_of_agent
 from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph.store.items import StoredItems
 from goalgraph.store.records import SessionRecord, column_names, entries_of
 
-_COLUMN_OF = {"task": "run_type", "actor.temperature": "temperature"}
 _FINDINGS = ("copy_key", "tripped")
+_OF_ITEMS = {"id": "item_id", "cluster": "cluster"}
 
 
 class Rows(NamedTuple):
@@ -30,24 +33,30 @@ class _Labeller(NamedTuple):
 
 
 class Tables:
-    """`tripped` names the tripwires that tripped on each arm, and `copies` gives each copy's key."""
+    """`tripped` names the tripwires that tripped on each arm, and `copies` gives each copy's key.
+
+    `is_judged` says that some session asked the judge, whose settings are then columns even if none was set.
+    """
 
     def __init__(
         self,
         plan: Plan,
+        items: StoredItems,
         tripped: Mapping[str, str] | None = None,
         copies: Mapping[Assignment, str] | None = None,
         *,
         exploratory: bool = False,
+        is_judged: bool = False,
     ) -> None:
         self._plan = plan
+        self.items = items
+        self._is_judged = is_judged or has_judge(plan)
         self.exploratory = exploratory or plan.kind != "registered"
         self._tripped = tripped or {}
         self._copies = copies or {}
         self._unit, self._item_units = plan.design().unit, plan.item_units()
         self._fingerprint = plan.fingerprint[:12]
-        self._settings = {arm: setting_columns(plan.settings_of(arm)) for arm in (*plan.stages, *plan.arms)}
-        self._simulated = {arm: plan.is_simulated(arm) for arm in self._settings}
+        self._simulated = {arm: plan.is_simulated(arm) for arm in (*plan.stages, *plan.arms)}
 
     def sessions(self, records: Sequence[SessionRecord]) -> Rows:
         labelled = self._labeller(records, lambda record: tuple(_session_row(record)))
@@ -57,7 +66,9 @@ class Tables:
                 row = labelled.row(record, _session_row(record))
                 if fallbacks := sorted({name for role, name, _ in record.fell_back if role == "actor"}):
                     planned = self._plan.settings_of(record.assignment.arm)["actor.model"]
-                    _name_models(row, [planned] * any(role == "actor" for role, _ in record.answered_by) + fallbacks)
+                    self._name_models(
+                        row, [planned] * any(role == "actor" for role, _ in record.answered_by) + fallbacks
+                    )
                 yield row
 
         return Rows(labelled.columns, rows())
@@ -72,7 +83,7 @@ class Tables:
                 own = (entry["row"] for entry in entries_of(folder, record) if entry["kind"] == "row")
                 for row in (labelled.row(record, _state(record) | each) for each in islice(own, len(record.rows))):
                     if row.get("fallback"):
-                        _name_models(row, [row["fallback"]])
+                        self._name_models(row, [row["fallback"]])
                     yield row
 
         return Rows(labelled.columns, rows())
@@ -82,17 +93,25 @@ class Tables:
     ) -> _Labeller:
         """A setting that shares its name with something recorded steps aside, so that neither is lost."""
         shapes = {(record.assignment.arm, names_of(record)): record for record in records}
-        taken = {*(name for _, names in shapes for name in names), *RESERVED_COLUMNS, *_FINDINGS}
-        settings = {
-            arm: {f"config.{name}" if name in taken else name: value for name, value in columns.items()}
-            for arm, columns in self._settings.items()
-        }
+        source = self._plan.item_source or {}
+        ours = {*_FINDINGS, *(column for part, column in _OF_ITEMS.items() if source.get(part))}
+        taken = {*(name for _, names in shapes for name in names), *RESERVED_COLUMNS, *ours}
+        settings = arm_columns(self._plan, taken, is_judged=self._is_judged)
 
         def label(record: SessionRecord, row: Json) -> Json:
-            own = {f"own.{name}" if name in _FINDINGS else name: value for name, value in row.items()}
-            return self.identity(record) | settings[record.assignment.arm] | own
+            own = {f"own.{name}" if name in ours else name: value for name, value in row.items()}
+            item = self.items.columns(record.assignment.item_index)
+            return self.identity(record) | item | settings[record.assignment.arm] | own
 
         return _Labeller(column_names(label(each, dict.fromkeys(names)) for (_, names), each in shapes.items()), label)
+
+    def _name_models(self, row: Json, models: list[str]) -> None:
+        """Where a fall-back acted, a row names it, not the model that was planned."""
+        factors = self._plan.cells.get(row["arm"], {})
+        for column, part in (("provider", 0), ("model", 2)):
+            aside = f"config.{column}"
+            if aside not in row or column in factors:  # or else the subject has recorded one of its own
+                row[aside if aside in row else column] = "; ".join(each.partition("/")[part] for each in models)
 
     def identity(self, record: SessionRecord) -> Json:
         assignment = record.assignment
@@ -105,7 +124,7 @@ class Tables:
             **({} if assignment.item_index is None else {"item_index": assignment.item_index}),
             "unit_id": units.get(self._unit, assignment.session_id),
             "copy_key": self._copies.get(assignment),
-            "run_label": assignment.arm,
+            **({"run_label": assignment.arm} if is_of_agent(self._plan) else {}),
             "fingerprint": self._fingerprint,
             "simulated": self._simulated[assignment.arm],
             "exploratory": self.exploratory,
@@ -113,23 +132,10 @@ class Tables:
         }
 
 
-def setting_columns(settings: Json) -> Json:
-    provider, _, model = settings["actor.model"].partition("/")
-    others = {_COLUMN_OF.get(name, name): in_brief(value) for name, value in settings.items() if name != "actor.model"}
-    return {"provider": provider, "model": model, "temperature": None} | others
-
-
 def _session_row(record: SessionRecord) -> Json:
     answers = (*record.answered_by, *record.fell_back)
     models = sorted({name for role, *_, model in answers for name in record.names_of(role, model)})
     return _state(record) | record.results() | {"answered_by": "; ".join(models)}
-
-
-def _name_models(row: Json, models: list[str]) -> None:
-    """Where a fall-back acted, a row names it, not the model that was planned."""
-    for column, parts in (("provider", 0), ("model", 2)):
-        if f"config.{column}" not in row:  # or else the subject has recorded one of its own
-            row[column] = "; ".join(each.partition("/")[parts] for each in models)
 
 
 def _state(record: SessionRecord) -> Json:

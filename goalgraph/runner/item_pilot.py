@@ -1,11 +1,11 @@
 """`goalgraph run --pilot --item ID`: one item in every arm, to debug a subject."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
-from typing import Any
 
 from goalgraph.errors import BadInputError, hint
+from goalgraph.items import ids_of
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.runner.register import files_read
 from goalgraph.runner.run import Run, run_study
@@ -20,21 +20,22 @@ def pilot_item(prepared: PreparedStudy, item_id: str) -> Run:
     """`prepared` is a pilot. Its other items are left out, so that the study will leave out this one alone."""
     if not prepared.items:
         raise BadInputError("--item needs a study with items. For one session in each arm: --pilot replicates=1")
-    chosen = _index_of(item_id, prepared.items)
+    chosen = _index_of(item_id, ids_of(prepared.items, prepared.plan.item_source), len(prepared.items))
     others = [index for index in range(len(prepared.items)) if index != chosen]
     prepared = replace(prepared, plan=prepared.plan.model_copy(update={"left_out": others}))
     return run_study(prepared, _name_for(prepared))
 
 
-def _index_of(item_id: str, items: Sequence[Any]) -> int:
-    if all(isinstance(item, Mapping) and "id" in item for item in items):
-        ids = [str(item["id"]) for item in items]
+def _index_of(item_id: str, ids: Sequence[str] | None, item_count: int) -> int:
+    if ids:
         if item_id not in ids:
             advice = hint(item_id, ids) if len(ids) <= _MAX_LISTED else f"The first is '{ids[0]}'."
             raise BadInputError(f"No item has the id '{item_id}'. {advice}")
         return ids.index(item_id)
-    if not item_id.isdecimal() or int(item_id) >= len(items):
-        raise BadInputError(f"These items have no 'id' field, so --item takes an index from 0 to {len(items) - 1}.")
+    if not item_id.isdecimal() or int(item_id) >= item_count:
+        raise BadInputError(
+            f"These items have no ids of their own, so --item takes an index from 0 to {item_count - 1}."
+        )
     return int(item_id)
 
 

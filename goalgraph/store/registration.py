@@ -16,10 +16,11 @@ from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.plan.plan import Plan, plan_changes
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.store.folder import Folder, check_name, folders_of, studies_in
+from goalgraph.store.items import keep_items
 from goalgraph.store.seals import Seals, noted
 from goalgraph.version import __version__
 
-REGISTRATION_FORMAT = 1
+REGISTRATION_FORMAT = 2
 _FIRST_NAME = "main"
 ITEMS = "items"
 CRASH_FIXED = "The subject had failed with"  # begins the reason of an amendment that a run made by itself
@@ -119,6 +120,7 @@ def freeze(
     )
     path = folder.amendment(len(amendments)) if amendments else folder.registration
     text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
+    keep_items(folder, prepared.plan, prepared.items)
     write_whole(path, text + "\n", durable=True)
     Seals(folder).seal([path.name])
     return registration

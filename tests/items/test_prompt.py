@@ -1,7 +1,7 @@
 import pytest
 
 STUDY = """
-from goalgraph.items.prompt import answer_prompt
+
 study = Study(subject=answer_prompt, items={items!r}, arms={{"a": {settings!r}}})
 """
 
@@ -39,12 +39,17 @@ def test_chat_messages_are_sent_with_the_prompt_around_the_last(lab, server):
         ({"prompt": "{q} {hint}"}, "'prompt' does not fit the item at index 1: there is no field 'hint'"),
         ({"prompt": "{q}", "system": "{hint}"}, "'system' does not fit the item at index 1"),
         ({"prompt": "{q} {my note}"}, "index 1: there is no field 'my note'"),
+        ({"prompt": "Q: {gap}"}, "index 1 has nothing to ask"),
         ({"prompt": "{{q}}"}, "names no field"),
         ({"prompt": " "}, "is empty"),
         ({}, "'prompt' needs a value"),
     ],
 )
 def test_a_template_that_does_not_fit_is_refused_before_any_call(lab, server, settings, message):
-    lab.study(STUDY.format(items=[{"q": "1", "hint": "h", "my note": "n"}, {"q": "2"}], settings=settings))
+    lab.study(
+        STUDY.format(
+            items=[{"q": "1", "hint": "h", "my note": "n", "gap": 0}, {"q": "2", "gap": None}], settings=settings
+        )
+    )
     assert message in lab.run(*server.overrides, expect=2).err
     assert not server.requests

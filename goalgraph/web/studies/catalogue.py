@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,8 @@ from urllib.parse import quote
 from goalgraph.plan.plan import Plan
 from goalgraph.runtime.session import Assignment
 from goalgraph.store.folder import Folder, folders_of, studies_in
+from goalgraph.store.items import StoredItems
+from goalgraph.store.records import SessionRecord, update_records
 from goalgraph.store.registration import Registration, read_registration
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import embedded
@@ -30,6 +33,10 @@ class StoredStudy:
     @property
     def plan(self) -> Plan:
         return self.registration.plan
+
+    @cached_property
+    def items(self) -> StoredItems:
+        return StoredItems(self.folder, self.plan)
 
     @property
     def url(self) -> str:
@@ -67,6 +74,18 @@ class StoredStudy:
     def partners(self, session: Assignment) -> list[Assignment]:
         """The other arms' sessions in its block."""
         return [each for each in self.assignments if each.block_seed == session.block_seed and each != session]
+
+    def records_of(self, sessions: Sequence[Assignment]) -> list[SessionRecord]:
+        """With their scores, for which the sessions that a `Preference` compares them with are read too."""
+        plan = self.plan
+        compared = (
+            plan.in_arm(each, arm) for each in sessions for _, pair in plan.comparisons_of(each.arm) for arm in pair
+        )
+        tested, needed = plan.columns_read(), dict.fromkeys([*sessions, *compared])
+        records = [SessionRecord(each, tested=tested, has_limits=plan.has_limits) for each in needed]
+        if records:
+            update_records(self.folder, plan, records, {each.session_id for each in needed})
+        return records[: len(sessions)]
 
     def reported_invalid(self, finished: int) -> bool:
         """Whether its stored report says so, of this plan and these sessions. A list cannot analyse every study."""

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from goalgraph._util.values import show
 from goalgraph.errors import RunError
-from goalgraph.runtime.journal import read_journal
 from goalgraph.runtime.session import Assignment
-from goalgraph.store.records import SessionRecord, column_names, summarise
+from goalgraph.store.records import SessionRecord, column_names
 from goalgraph.web.studies.catalogue import StoredStudy, studies_of
 from goalgraph.web.studies.progress import Progress, progress_of
 from goalgraph_analysis.report.wording import number
 
 _SESSIONS_A_PAGE = 24
-_MAX_OUTCOMES = 4
+_MAX_OUTCOMES, _MAX_OF_ITEMS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class SessionPage:
     number: int
     pages: int
     outcomes: list[str]
+    of_items: list[str]
     records: list[SessionRecord]
 
 
@@ -52,22 +52,27 @@ def status_of(study: StoredStudy, progress: Progress) -> str:
 
 
 def page_of_sessions(study: StoredStudy, progress: Progress, page: int, state: str) -> SessionPage:
-    """Those in `state`, or all, with the outcomes that the plan tests and then the first few others."""
+    """Those in `state`, or all, with the outcomes that the plan tests, the scores, and then the first few others."""
     wanted = [each for each in study.assignments if state in ("", progress.states[each.session_id])]
     pages = max(1, math.ceil(len(wanted) / _SESSIONS_A_PAGE))
     page = min(max(page, 1), pages)
-    records = [_record(study, each) for each in wanted[(page - 1) * _SESSIONS_A_PAGE : page * _SESSIONS_A_PAGE]]
+    records = _records(study, wanted[(page - 1) * _SESSIONS_A_PAGE : page * _SESSIONS_A_PAGE])
     tested = [each["metric"] for each in study.plan.hypotheses]
-    names = dict.fromkeys([*tested, *column_names([record.outcomes or {} for record in records])])
-    return SessionPage(page, pages, [name for name in names if name != "turns"][:_MAX_OUTCOMES], records)
+    scored = column_names(record.scores() for record in records)
+    names = dict.fromkeys([*tested, *scored, *column_names([record.outcomes or {} for record in records])])
+    outcomes = [name for name in names if name != "turns"][:_MAX_OUTCOMES]
+    return SessionPage(page, pages, outcomes, study.items.distinct_columns()[:_MAX_OF_ITEMS], records)
 
 
 def cell(value: object) -> str:
     return number(value) if value is None or isinstance(value, float) else show(value)
 
 
-def _record(study: StoredStudy, assignment: Assignment) -> SessionRecord:
+def _records(study: StoredStudy, sessions: list[Assignment]) -> list[SessionRecord]:
+    """One that cannot be read does not hide the others."""
     try:
-        return summarise(assignment, read_journal(study.folder.journal(assignment.session_id)))
+        return study.records_of(sessions)
     except RunError as error:
-        return SessionRecord(assignment, crash=str(error))
+        if len(sessions) == 1:
+            return [SessionRecord(sessions[0], crash=str(error))]
+        return [record for each in sessions for record in _records(study, [each])]

@@ -1,18 +1,23 @@
-"""How far a study has come. Only each journal's last line is read, so thousands of sessions cost little."""
+"""How far a study has come. Few journals need to be parsed, so thousands of sessions cost little."""
 
+import re
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from goalgraph.runtime.journal import last_kind
+from goalgraph.errors import RunError
+from goalgraph.runtime.journal import last_kind, read_bytes, read_lines
+from goalgraph.runtime.session import Assignment
+from goalgraph.store.records import summarise
 from goalgraph.web.studies.catalogue import StoredStudy
 
 State = Literal["finished", "lost", "crashed", "begun", "waiting"]
 
 # Trying the run's lock could make a run that is starting refuse to, so a recent write stands in for it.
 _SECONDS_STILL_RUNNING = 120
+_SCORE = re.compile(rb'\n\{"kind":"score"')
 
 
 @dataclass(frozen=True)
@@ -43,17 +48,25 @@ def progress_of(study: StoredStudy) -> Progress:
     by_arm: dict[str, Counter[State]] = {}
     last_write = 0.0
     for each in study.assignments:
-        states[each.session_id], written = state_of(study.folder.journal(each.session_id))
+        states[each.session_id], written = state_of(study, each)
         by_arm.setdefault(each.arm, Counter())[states[each.session_id]] += 1
         last_write = max(last_write, written)
     return Progress(states, by_arm, last_write)
 
 
-def state_of(journal: Path) -> tuple[State, float]:
-    """With the time of its last write."""
+def state_of(study: StoredStudy, assignment: Assignment) -> tuple[State, float]:
+    """With the time of its last write. A session has not finished until its registered scorers have."""
+    journal, plan = study.folder.journal(assignment.session_id), study.plan
     try:
         kind, written = last_kind(journal), journal.stat().st_mtime
     except FileNotFoundError:
         return "waiting", 0
+    if scorers := plan.scorers_of(assignment.arm):
+        # Without an amendment, each scorer scores once.
+        if not study.registration.amendments and len(_SCORE.findall(read_bytes(journal))) >= len(scorers):
+            return "finished", written
+        with suppress(RunError):
+            record = summarise(assignment, read_lines(journal), plan)
+            kind = "crash" if record.crash else "lost" if record.lost else "end" if record.finished else None
     endings: dict[str | None, State] = {"end": "finished", "lost": "lost", "crash": "crashed"}
     return endings.get(kind, "begun"), written  # if it is damaged, the session's own page says where

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, Response
 from goalgraph._util.values import show
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results import description
+from goalgraph.results.shown_settings import has_judge, shown, shown_arms
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.message_files import UNKNOWN_TYPE, format_of
 from goalgraph.web.chats.errors import NotFoundError
@@ -58,17 +59,20 @@ def studies_page(store: Annotated[Path, Depends(_store)]) -> Response:
 @router.get("/{study}/{name}")
 def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
     progress = progress_of(stored)
+    sessions = lists.page_of_sessions(stored, progress, page, state)
+    arms = shown_arms(stored.plan, sessions.records)
     return render(
         "studies/study.html",
         study=stored,
         progress=progress,
         status=lists.status_of(stored, progress),
-        sessions=lists.page_of_sessions(stored, progress, page, state),
+        sessions=sessions,
         state=state,
         cell=lists.cell,
         show=show,
         echo=description,
-        shared_settings=shared_settings(stored.plan.arms),
+        differences=description.difference_table(arms),
+        shared_settings=shared_settings(arms),
         claims=[wording.claim(each) for each in stored.plan.design().hypotheses],
     )
 
@@ -99,7 +103,11 @@ def session_page(session: TheSession, beside: str = "") -> Response:
     if beside and not other:
         raise NotFoundError(f"'{beside}' is not in the same block as '{session.assignment.session_id}'.")
     sessions = [session, *other]
-    arms = {each.assignment.arm: study.plan.settings_of(each.assignment.arm) for each in sessions}
+    is_judged = has_judge(study.plan, [each.record for each in sessions])
+    arms = {
+        each.assignment.arm: shown(study.plan.settings_of(each.assignment.arm), is_judged=is_judged)
+        for each in sessions
+    }
     return render(
         "studies/session.html",
         study=study,

@@ -4,8 +4,10 @@ import shlex
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from goalgraph._util.templates import as_text
 from goalgraph._util.values import show
 from goalgraph.errors import RunError
+from goalgraph.results.shown_settings import is_of_agent
 from goalgraph.results.transcript import (
     ABANDONED,
     answer_of,
@@ -16,17 +18,18 @@ from goalgraph.results.transcript import (
     pieces_of,
     result_of,
 )
-from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal
+from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal, split_at_end
 from goalgraph.runtime.message_files import STORED_NAME, data_of, decode, reference_to
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.message_files import fault_in, parts_in
-from goalgraph.store.records import SessionRecord, summarise
+from goalgraph.store.records import SessionRecord
+from goalgraph.store.scores import edition_in
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies.catalogue import StoredStudy
 from goalgraph.web.studies.progress import State, state_of
 
-_AGENT = "goalgraph.agent.subject.play"
+_CALLS = ("call", "step", "failure")
 _RASTERS = (".png", ".jpg", ".gif", ".webp")
 
 
@@ -50,7 +53,16 @@ class StoredSession:
     @property
     def is_agent(self) -> bool:
         """Another subject's columns may have the same names and mean something else."""
-        return self.study.plan.subject == _AGENT
+        return is_of_agent(self.study.plan)
+
+    @property
+    def item_fields(self) -> dict[str, str]:
+        """Each field of its item, as a prompt would show it."""
+        index, values = self.assignment.item_index, self.study.items.values
+        if index is None or not values:
+            return {}
+        fields = values[index] if isinstance(values[index], dict) else {"item": values[index]}
+        return {name: as_text(value, name) for name, value in fields.items()}
 
     @property
     def has_design(self) -> bool:
@@ -59,15 +71,42 @@ class StoredSession:
 
     @cached_property
     def state(self) -> State:
-        return state_of(self.study.folder.journal(self.assignment.session_id))[0]
+        return state_of(self.study, self.assignment)[0]
 
     @cached_property
     def entries(self) -> list[Json]:
         return read_journal(self.study.folder.journal(self.assignment.session_id))
 
     @cached_property
+    def played(self) -> list[Json]:
+        """The entries of its subject."""
+        return split_at_end(self.entries)[0]
+
+    @cached_property
     def record(self) -> SessionRecord:
-        return summarise(self.assignment, self.entries)
+        return self.study.records_of([self.assignment])[0]
+
+    @cached_property
+    def scorings(self) -> list[Json]:
+        """What each edition of each scorer gave and asked. A `Preference` has its entries in the block's journal."""
+        plan, arm = self.study.plan, self.assignment.arm
+        block = read_journal(self.study.folder.block(self.assignment)) if plan.comparisons_of(arm) else []
+        editions: dict[tuple[str, ...], list[Json]] = {}
+        for entry in (*split_at_end(self.entries)[1], *(each for each in block if arm in each.get("arms", ()))):
+            editions.setdefault((*edition_in(entry), *entry.get("arms", ())), []).append(entry)
+        return [
+            {
+                "name": name,
+                "arms": arms,
+                "is_late": edition != plan.editions_of(name)[0] and name in plan.first_editions,
+                "score": next((each for each in entries if each["kind"] == "score"), {}),
+                "failure": next(
+                    (each.get("error") or each["reason"] for each in entries[-1:] if _has_failed(each)), ""
+                ),
+                "calls": [_call(each, self.url) for each in entries if each["kind"] in _CALLS],
+            }
+            for (name, edition, *arms), entries in editions.items()
+        ]
 
     @cached_property
     def attachments(self) -> dict[str, bytes]:
@@ -76,8 +115,8 @@ class StoredSession:
     @cached_property
     def turns(self) -> list[SessionTurn]:
         turns = [SessionTurn()]
-        for entry in self.entries:
-            if entry["kind"] in ("call", "step", "failure"):
+        for entry in self.played:
+            if entry["kind"] in _CALLS:
                 turns[-1].entries.append(entry)
             elif entry["kind"] == "row":
                 own = turns[-1].entries
@@ -101,7 +140,7 @@ class StoredSession:
 
     @cached_property
     def attempts(self) -> int:
-        return sum(entry["kind"] == "start" for entry in self.entries)
+        return sum(entry["kind"] == "start" for entry in self.played)
 
     def prompts(self, number: int) -> Json:
         if not 1 <= number <= len(self.turns):
@@ -120,6 +159,10 @@ class StoredSession:
             if isinstance(text := data_of(part), str) and (reference_to(part) or {}).get("stored") == name:
                 return decode(text)
         raise NotFoundError(f"The store has no file '{name}'.")
+
+
+def _has_failed(entry: Json) -> bool:
+    return entry["kind"] in ("lost", "crash")
 
 
 def _end_of_turn(entries: list[Json], row: Json) -> int:
