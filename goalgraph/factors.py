@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from goalgraph._util.hashes import digest
 from goalgraph._util.values import flatten, overlay, show
 from goalgraph.errors import BadInputError
-from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.session import Json, plain
 
 Factors = Mapping[str, Mapping[str, Mapping[str, Any]] | Sequence[Any]]
 Levels = dict[str, Json]  # each level's settings, by its name
 
 MAX_CELLS = 256
-_RESERVED = RESERVED_COLUMNS | {"item_id", "cluster", "copy_key", "tripped", "answered_by"}
+_EXPORTED = ("item_id", "cluster", "copy_key", "tripped", "answered_by")
 _LONGEST_WORD, _LONGEST_PHRASE, _KEPT = 80, 32, 24  # characters; a word may be a model's name, which is kept whole
 _FORMS = '{"actor.temperature": [0, 1]} or {"effort": {"low": {"actor.reasoning_effort": "low"}, "high": {...}}}'
 
@@ -103,7 +102,9 @@ def _is_name(name: object) -> bool:
 
 
 def _check_factor(factor: str, given: object) -> None:
-    if factor in _RESERVED or factor.startswith("item."):
+    from goalgraph.runtime.arguments import RESERVED_COLUMNS  # here, since every study file imports this module
+
+    if factor in (*RESERVED_COLUMNS, *_EXPORTED) or factor.startswith("item."):
         raise BadInputError(
             f"Study: each factor is a column, and '{factor}' is one already. Give the factor another name, and its "
             'levels their settings: {"NAME": {"LEVEL": {"SETTING": VALUE}, ...}}.'

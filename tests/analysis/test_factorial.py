@@ -67,8 +67,11 @@ def test_a_main_effect_averages_cells_equally_and_is_descriptive_unless_register
 
 
 def test_an_item_that_lacks_a_cell_is_left_out_of_a_main_effect():
-    report = grid_report(gaps={("small/high", 0), ("small/high", 1), ("baseline", 2)}, ended=False)
-    size = report_as_json(report)["main_effects"][0]
+    report = grid_report(
+        gaps={("small/high", 0), ("small/high", 1), ("baseline", 2)}, hypotheses=(EFFORT,), ended=False
+    )
+    size, tested = report_as_json(report)["main_effects"]
+    assert (tested["effect"], tested["ci"], "tested when the run ends" in format_summary(report)) == (None, None, True)
     assert (size["effect"], size["n"], size["missing"]) == (4, 8, 2)
     assert re.search(r"\(n=8 of 10\) +descriptive so far", format_summary(report))
 

@@ -129,16 +129,18 @@ def _cell(analysis: Analysis, arm: str) -> dict[str, Any]:
 
 
 def _main_effect(effect: MainEffect, analysis: Analysis) -> dict[str, Any]:
-    dead = dead_cells(effect, analysis)
+    dead, result = dead_cells(effect, analysis), registered_as(effect, analysis)
+    is_withheld = bool(dead) or (result is not None and result.verdict is None)
+    is_registered = result is not None and result.verdict != "exploratory" and not analysis.design.exploratory
     return {
         **{name: getattr(effect, name) for name in ("outcome", "factor", "level", "against")},
-        "effect": None if dead else effect.effect,
-        "ci": None if dead else _interval(effect.ci),
+        "effect": None if is_withheld else effect.effect,
+        "ci": None if is_withheld else _interval(effect.ci),
         "n": effect.blocks,
         "missing": effect.missing,
         "clusters": effect.clusters,
         "dead": dead,
-        "registered": not analysis.design.exploratory and registered_as(effect, analysis) is not None,
+        "registered": is_registered,
     }
 
 

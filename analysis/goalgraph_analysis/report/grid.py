@@ -135,6 +135,8 @@ def _effect(effect: MainEffect, analysis: Analysis, write: Writer) -> list[str]:
         more = f" and {len(dead) - _MAX_NAMED} more" * (len(dead) > _MAX_NAMED)
         return ["withheld", f"it rests on {', '.join(dead[:_MAX_NAMED])}{more} (DEAD{so_far})"]
     result = registered_as(effect, analysis)
+    if result and result.verdict is None:
+        return ["withheld", "tested when the run ends"]
     standing = f"tested above: {wording.verdict(result)}" if result else f"descriptive{so_far}"
     if effect.effect is None:
         return ["no values" if not effect.blocks else "not finite", standing]

@@ -175,7 +175,7 @@ def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison) -> I
     else:
         yield text(panel.left, panel.top + 8, ["← opposite"], SOFT)
         yield text(panel.x(panel.high), panel.top + 8, ["as predicted →"], SOFT, "end")
-    yield line(centre, panel.top, centre, panel.bottom, FAINT, 1, dashed=True)
+    yield line(centre, panel.top + LINE_HEIGHT, centre, panel.bottom, FAINT, 1, dashed=True)
     yield line(panel.x(comparison.ci.low), y, panel.x(comparison.ci.high), y, INK, 2)
     yield dots([(panel.x(comparison.effect), y)], INK, 6) + panel.label(y, ["effect"])
     if ends := [panel.x(each) for each in _worst_cases(result)]:

@@ -49,7 +49,7 @@ def _grids(analysis: Analysis) -> Iterator[str]:
     grids = grid.grids(analysis)
     for name, each in list(grids.items())[:_MAX_OUTCOMES]:
         shown = [format_table(each.means, repeated=len(grid.layout_of(analysis).down))]
-        shown += [format_table(table) for table in (each.beside, each.effects) if table.rows]
+        shown += [format_table(table, len(table.header)) for table in (each.beside, each.effects) if table.rows]
         yield f"{printable(name)}: mean [{wording.confidence(analysis)} interval]\n" + "\n\n".join(shown)
     if rest := list(grids)[_MAX_OUTCOMES:]:
         yield printable(f"The report also has the cells of {', '.join(rest)}.")
