@@ -16,6 +16,7 @@ from goalgraph.errors import BadInputError, hint
 from goalgraph.factors import Factors
 from goalgraph.items import Items
 from goalgraph.runtime.opened_files import OpenedFiles, listening
+from goalgraph.scorers.judge import Preference
 from goalgraph.scorers.score import Scorer
 from goalgraph.session import Subject
 from goalgraph_analysis.design import Tripwire
@@ -83,7 +84,7 @@ class Study:
     replicates: int = 1
     seed: int = 0
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
-    hypotheses: Sequence[Hypothesis] = ()
+    hypotheses: Sequence[Hypothesis | Preference] = ()
     tripwires: Sequence[Tripwire] = ()
     alpha: float = 0.05
     subject: Subject | None = None
@@ -112,7 +113,9 @@ class Study:
         _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
         _require(type(self.seed) is int, "seed must be a whole number")
         _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
-        _require(_is_list_of(self.hypotheses, Hypothesis), "hypotheses must be a list of tests, such as Fisher")
+        _require(
+            _is_list_of(self.hypotheses, Hypothesis | Preference), "hypotheses must be a list of tests, such as Fisher"
+        )
         _require(
             isinstance(self.scorers, Mapping)
             and all(isinstance(name, str) and name.strip() for name in self.scorers)
@@ -145,6 +148,17 @@ class Study:
             and all(isinstance(stage, Stage) for stage in self.stages.values()),
             'stages must map names that no arm has to a Stage, such as {"pave": Stage({...}, sessions=3)}',
         )
+
+    @property
+    def preferences(self) -> dict[str, Preference]:
+        """By the name of the outcome that each gives."""
+        own = (each for each in self.hypotheses if isinstance(each, Preference))
+        return {"preferred" + f"_{number}" * (number > 1): each for number, each in enumerate(own, 1)}
+
+    @property
+    def tests(self) -> list[Hypothesis]:
+        names = iter(self.preferences)
+        return [each.as_difference(next(names)) if isinstance(each, Preference) else each for each in self.hypotheses]
 
     @property
     def listed_items(self) -> Sequence[Any]:

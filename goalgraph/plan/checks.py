@@ -12,7 +12,7 @@ from goalgraph.session import Declaration, Json
 from goalgraph.study import Study
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.hypotheses import Hypothesis, NonInferior, hypothesis_from_json
 
 MAX_SESSIONS = 1_000_000
 
@@ -40,8 +40,12 @@ def check_size(study: Study) -> None:
         raise BadInputError(f"This plan has {sessions:,} sessions, and the most is {MAX_SESSIONS:,}.")
 
 
-def check_arms_named(study: Study) -> None:
-    named = [(f"The hypothesis on '{each.metric}'", arm) for each in study.hypotheses for arm in each.arms]
+def check_arms_named(study: Study, cells: Mapping[str, Mapping[str, str]]) -> None:
+    try:
+        tests = [each.among(cells) for each in study.tests]
+    except ValueError as error:
+        raise BadInputError(str(error)) from None
+    named = [(f"The hypothesis on '{each.metric}'", arm) for each in tests for arm in each.arms]
     named += [(f"The tripwire '{each.condition}'", each.arm) for each in study.tripwires if each.arm is not None]
     for who, arm in named:
         if not isinstance(arm, str) or arm not in study.arms:
@@ -53,7 +57,7 @@ def _check_columns_named(plan: Plan, design: Design, declaration: Declaration) -
         return  # checked when the first session ends
     for fault in _faults_of_scorers(plan, declaration.outcomes):
         raise BadInputError(f"{fault[0].upper()}{fault[1:]}")
-    scored = {name: float if each.range else bool for name, each in plan.scorers.items() if each.of}
+    scored = {name: float if each.range or each.pairs else bool for name, each in plan.scorers.items() if each.of}
     outcomes = {
         **plan.measured_outcomes(),
         **({"limit": str} if plan.has_limits else {}),
@@ -63,7 +67,7 @@ def _check_columns_named(plan: Plan, design: Design, declaration: Declaration) -
     is_open = len(scored) < len(plan.scorers)  # what the user's own scorers give is known only once they have run
     for hypothesis in design.hypotheses:
         if hypothesis.metric in outcomes or not is_open:
-            _check_metric(hypothesis, outcomes)
+            _check_metric(hypothesis, outcomes, design)
     columns = {*outcomes, *declaration.columns, "turn"}
     for tripwire in () if is_open else design.tripwires:
         for name in sorted(Condition(tripwire.condition).names - columns):
@@ -81,16 +85,21 @@ def _faults_of_scorers(plan: Plan, outcomes: Collection[str]) -> Iterator[str]:
             yield f"the scorer '{name}' reads '{scorer.of}', which the subject does not return. {near}"
 
 
-def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type]) -> None:
+def _check_metric(hypothesis: Hypothesis, outcomes: Mapping[str, type], design: Design) -> None:
     metric = hypothesis.metric
     if metric not in outcomes:
         raise BadInputError(f"A hypothesis tests '{metric}', which is not an outcome. {hint(metric, outcomes)}")
     if outcomes[metric] not in (bool, int, float):
         raise BadInputError(f"A hypothesis tests '{metric}', which is not a number.")
-    if hypothesis.binary and outcomes[metric] is not bool:
-        raise BadInputError(
-            f"{type(hypothesis).__name__} tests a yes-or-no outcome, and '{metric}' is a number. Use MannWhitney."
-        )
+    if design.needs_yes_or_no(hypothesis) and outcomes[metric] is not bool:
+        name = type(hypothesis).__name__
+        raise BadInputError(f"{name} tests a yes-or-no outcome, and '{metric}' is a number. {_for_numbers(hypothesis)}")
+
+
+def _for_numbers(hypothesis: Hypothesis) -> str:
+    if isinstance(hypothesis, NonInferior):
+        return "Give it range=(low, high), the least and greatest value that there can be."
+    return "Use MannWhitney or Difference." if hypothesis.binary else "Leave repeats out."
 
 
 def check_scores(by_scorer: Mapping[str, Json], outcomes: Json, plan: Plan) -> None:
@@ -112,7 +121,7 @@ def check_scores(by_scorer: Mapping[str, Json], outcomes: Json, plan: Plan) -> N
 
 def _check_values(values: Json, plan: Plan, others: Collection[str] | None) -> None:
     """`others` are the rest of the session's outcomes, or None where those are not yet known."""
-    for hypothesis in plan.tests():
+    for hypothesis in map(hypothesis_from_json, plan.hypotheses):
         metric, value = hypothesis.metric, values.get(hypothesis.metric)
         if (
             others is not None
@@ -126,9 +135,10 @@ def _check_values(values: Json, plan: Plan, others: Collection[str] | None) -> N
             )
         if value is not None and not isinstance(value, int | float):
             raise OutcomeError(f"a hypothesis tests '{metric}', so it must be a number, not {value!r}")
-        if hypothesis.binary and value not in (None, 0, 1):
+        if value not in (None, 0, 1) and Design((), ranges=plan.ranges()).needs_yes_or_no(hypothesis):
             raise OutcomeError(
-                f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}"
+                f"{type(hypothesis).__name__} tests '{metric}', so it must be true or false, not {value!r}. "
+                + _for_numbers(hypothesis)
             )
 
 

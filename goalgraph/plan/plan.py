@@ -1,8 +1,10 @@
 """The plan: all that is frozen before the first model call, and the sessions that it assigns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from math import inf
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -226,7 +228,14 @@ class Plan(BaseModel):
         return bool(self.greedy_settings(arm, role, parameters))
 
     def tests(self) -> tuple[Hypothesis, ...]:
-        return tuple(map(hypothesis_from_json, self.hypotheses))
+        cells = self.levels()
+        return tuple(hypothesis_from_json(each).among(cells) for each in self.hypotheses)
+
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Of the outcomes whose least or greatest value is known."""
+        used = self.measured_outcomes().keys() - MEASURED_OUTCOMES.keys()
+        scored = {name: each.range for name, each in self.scorers.items() if each.range}
+        return dict.fromkeys(["cost", *used], (0.0, inf)) | scored
 
     def levels(self) -> dict[str, dict[str, str]]:
         """Its `cells`. A sweep of the first release has them only in its arms' names."""
@@ -238,8 +247,8 @@ class Plan(BaseModel):
         With no hypothesis it is every two, but for cells that differ in more than one factor.
         """
         pairs, cells = combinations(self.arms, 2), self.levels()
-        if groups := [set(each.arms) for each in self.tests()]:
-            return [pair for pair in pairs if any(set(pair) <= group for group in groups)]
+        if opposed := {frozenset(pair) for each in self.tests() for pair in each.pairs()}:
+            return [pair for pair in pairs if frozenset(pair) in opposed]
         return [(a, b) for a, b in pairs if not {a, b} <= cells.keys() or len(cells[a].items() - cells[b].items()) == 1]
 
     def played_items(self) -> list[int]:
@@ -270,6 +279,13 @@ class Plan(BaseModel):
         return (
             len({units[index] for index in self.played_items()}) if self.design().unit == "item" else self.block_count()
         )
+
+    def cluster_sizes(self) -> list[int]:
+        """How many of an arm's units lie in each cluster."""
+        units, clusters = self.item_units(), self.item_clusters or ()
+        is_by_item, played = self.design().unit == "item", self.played_items() if clusters else ()
+        sizes = Counter(clusters[index] for index in played if not is_by_item or units[index] == index)
+        return [size * (1 if is_by_item else self.replicates) for size in sizes.values()]
 
     def block_count(self) -> int:
         return self.replicates * (1 if self.chain else len(self.played_items()) or 1)
@@ -315,6 +331,8 @@ class Plan(BaseModel):
             shared_items=(self.item_count or 0) > 1 and not self.chain,
             clustered=self.item_clusters is not None,
             cells=self.levels(),
+            repeats=self.replicates,
+            ranges=self.ranges(),
         )
 
     def columns_read(self) -> set[str]:

@@ -21,7 +21,7 @@ from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
 from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
-from goalgraph.plan.scorers import code_of_scorers, freeze_scorers
+from goalgraph.plan.scorers import code_of_scorers, freeze_preferences, freeze_scorers
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
 from goalgraph.scorers.score import Scorer
 from goalgraph.session import Declaration, Json, Subject, declaration_of
@@ -94,13 +94,14 @@ def prepare(
     check_size(study)
     of_settings = {key: text for key, text in overrides.items() if key not in STUDY_FIELDS}
     composition = Composer(conf, root, declaration).compose(study, of_settings)
-    check_arms_named(study)
+    check_arms_named(study, levels := {arm: cell.levels for arm, cell in cells.items()})
     code = _subject_code(file)
     files = _subject_hashes(file, code) | input_hashes(file)
     plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items, files)
-    plan = plan.model_copy(update={"cells": {arm: cell.levels for arm, cell in cells.items()}})
+    plan = plan.model_copy(update={"cells": levels})
     scorers_code = code_of_scorers(study.scorers, file.path)
-    plan = plan.model_copy(update={"scorers": freeze_scorers(study.scorers, scorers_code, plan, study.listed_items)})
+    scorers = freeze_scorers(study.scorers, scorers_code, plan, study.listed_items) | freeze_preferences(study, plan)
+    plan = plan.model_copy(update={"scorers": scorers})
     has_own_code = bool(study.subject or study.scorers)
     traces = _traces(plan, composition.settings, declaration)
     plan = plan.model_copy(
@@ -201,7 +202,7 @@ def _plan_of(
         seed=study.seed,
         item_count=None if items is None else len(items.values),
         items_sha256=None if items is None else digest(items.values),
-        hypotheses=[_for_unit(each, unit).as_json() for each in study.hypotheses],
+        hypotheses=[_for_unit(each, unit).as_json() for each in study.tests],
         tripwires=[asdict(each) for each in study.tripwires],
         alpha=study.alpha,
         attempts=study.attempts,
@@ -236,7 +237,7 @@ def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
     if plan.has_equal_items():
         distinct = len(set(plan.item_units()))
         yield f"Only {distinct:,} of the {plan.item_count:,} items differ. Equal items are one unit in every test."
-    for given in file.study.hypotheses:
+    for given in file.study.tests:
         if _for_unit(given, plan.unit) is not given:
             yield (
                 f"Sessions of one {plan.unit} are not independent, as {type(given).__name__} needs, "

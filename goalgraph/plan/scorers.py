@@ -14,6 +14,7 @@ from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.scorers.judge import Judge
 from goalgraph.scorers.score import BuiltIn, Scorer
 from goalgraph.session import Json, plain
+from goalgraph.study import Study
 
 
 def code_of_scorers(scorers: Mapping[str, Scorer], home: Path | None) -> dict[str, dict[str, str]]:
@@ -34,6 +35,28 @@ def freeze_scorers(
             frozen[name] = _built_in(name, scorer, plan)
         else:
             frozen[name] = _users_own(name, scorer, code[name], plan)
+    return frozen
+
+
+def freeze_preferences(study: Study, plan: Plan) -> dict[str, FrozenScorer]:
+    frozen = {}
+    for name, each in study.preferences.items():
+        if name in study.scorers:
+            raise BadInputError(f"The scorer '{name}' has the name of a Preference's outcome. Rename it.")
+        _check_items(name, Judge(each.rubric, of=each.of), study.listed_items or [None])
+        refuse_role("A Preference", each.role, plan)
+        pairs = each.as_difference(name).among(plan.cells).pairs()
+        if len({arm for pair in pairs for arm in pair}) < 2 * len(pairs) or not pairs:
+            raise BadInputError("A Preference compares answers two by two. Name two arms, or two levels of one factor.")
+        terms: Json = {"rubric": each.rubric, "of": each.of, "role": each.role}
+        frozen[name] = FrozenScorer(
+            words=f"Preference(rubric={each.rubric!r}, of={each.of!r})",
+            edition=edition_of([terms, str(each.higher), str(each.lower)], [each.role], plan),
+            roles=[each.role],
+            of=each.of,
+            judge=terms,
+            pairs=pairs,
+        )
     return frozen
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from math import inf
 
-from goalgraph.plan.plan import MEASURED_OUTCOMES, Plan
+from goalgraph.plan.plan import Plan
 from goalgraph.results.copies import copy_keys
 from goalgraph.results.frames import frame_of
 from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
@@ -30,8 +29,13 @@ def analyse_records(
     stains = list(_stains(prior, changes)) if now.kind == "registered" else []
     reasons = [*_moves_of_the_bar(unseen, history[-1]), *_unchecked_edits(history[-1], records), *stains]
     registered, added = _designs(then, now, records[0].mended)
-    registered = replace(registered, ranges=_ranges_of_scorers(then))
-    analysis = _analyse(now, replace(registered, exploratory=registered.exploratory or bool(reasons)), records)
+    registered = replace(registered, ranges=then.ranges())
+    # A level that is added later is no part of a registered mean over levels.
+    analysis = _analyse(
+        now.model_copy(update={"cells": then.cells}),
+        replace(registered, exploratory=registered.exploratory or bool(reasons)),
+        records,
+    )
     results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
     if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
         for each in _analyse(now, added, records, is_late=True).hypotheses:
@@ -72,12 +76,8 @@ def _designs(then: Plan, now: Plan, mended: Set[str]) -> tuple[Design, Design]:
     tested = [replace(each, expect=None) for each in first]
     late = (replace(each, metric=amended(each.metric)) if each.metric in mended else each for each in design.hypotheses)
     added = tuple(each for each in late if replace(each, expect=None) not in tested)
-    ranges = {amended(name) if name in mended else name: each for name, each in _ranges_of_scorers(now).items()}
+    ranges = {amended(name) if name in mended else name: each for name, each in now.ranges().items()}
     return replace(design, hypotheses=first), replace(design, hypotheses=added, exploratory=True, ranges=ranges)
-
-
-def _ranges_of_scorers(plan: Plan) -> dict[str, tuple[float, float]]:
-    return {name: each.range for name, each in plan.scorers.items() if each.range}
 
 
 def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[str]:
@@ -144,12 +144,11 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord], *, is
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
     idle = {"tokens_estimated", *(_never_measured(records) - read), *(_in_the_export_only(plan, records[0]) - read)}
-    of_roles = plan.measured_outcomes().keys() - MEASURED_OUTCOMES.keys() - records[0].own_names
+    ranges = {name: each for name, each in design.ranges.items() if name not in records[0].own_names}
+    scored = dict.fromkeys(name for record in records for name in record.scores() if name not in idle)
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
-        replace(
-            design, ranges={**dict.fromkeys(["cost", *of_roles], (0, inf)), **_ranges(plan, records), **design.ranges}
-        ),
+        replace(design, ranges=_ranges(plan, records) | ranges, scored=tuple(scored)),
         frame_of(_session_rows(plan, records)),
         frame_of(turns),
         outcomes=[name for name in outcomes if name not in idle],

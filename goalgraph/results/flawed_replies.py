@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from goalgraph.plan.plan import Plan
 from goalgraph.store.calls import Call, Flaw
 from goalgraph.store.records import ByArm, SessionRecord
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis
+from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.results import Check, Doubt
 
 CUT_OFF, JUDGE, UNREADABLE = "cut_off_replies", "judge_replies", "unreadable_answers"
@@ -201,13 +201,13 @@ class FlawedReplies:
             return False
         values = [self._values(each, hypothesis.metric) for each in found]
         seen = [value for own in values for value, _ in own]
-        if isinstance(hypothesis, Equivalence) or not all(values):
+        if hypothesis.claims_likeness or not all(values):
             return any(doubted for own in values for _, doubted in own)
         low, high = (0.0, 1.0) if set(seen) <= {0, 1} else (min(seen), max(seen))
         least, most = (
             sum(
                 sign * mean((up if sign > 0 else down) if doubted else value for value, doubted in own)
-                for sign, own in zip(hypothesis.signs, values, strict=True)
+                for sign, own in zip(hypothesis.weights, values, strict=True)
             )
             for up, down in ((low, high), (high, low))
         )

@@ -15,7 +15,6 @@ from goalgraph.results.flawed_replies import State
 from goalgraph.results.reply_lengths import compare_lengths
 from goalgraph.store.calls import Call
 from goalgraph.store.records import ByArm
-from goalgraph_analysis.hypotheses import Equivalence
 from goalgraph_analysis.results import Check
 
 Pair = tuple[str, str]
@@ -157,7 +156,7 @@ def _thinking(plan: Plan, name: str, sides: tuple[_Side, _Side], differing: list
     is_silent = not (lower.thinks or higher.thinks)
     is_dead = (is_alone and lengths.are_level(ended=ended)) or (ended and is_silent and lengths.likely_alike)
     tests = [each for each in plan.tests() if {lower.arm, higher.arm} <= set(each.arms)]
-    spoils = tuple(each for each in tests if is_dead or (ended and isinstance(each, Equivalence)))
+    spoils = tuple(each for each in tests if is_dead or (ended and each.claims_likeness))
     expects = f"{'more thinking than' if is_ordered else 'thinking unlike'} {lower.arm}'s"
     finding = "the server may ignore it" if is_dead else "too few blocks to show that it had an effect"
     note = f"{_in_tokens(higher)}, against {_in_tokens(lower)}; {finding}"

@@ -252,7 +252,7 @@ def _differ_in_what_is_masked(plan: Plan, finished: ByArm, pair: tuple[str, str]
 def _alike(plan: Plan, finished: ByArm, pair: tuple[str, str], what: str, note: str) -> Iterator[Check]:
     """A control that other arms do differ from is not dead, so it is named only if both arms are such."""
     tests = plan.tests()
-    spoils = tuple(each for each in tests if set(pair) <= set(each.arms))
+    spoils = tuple(each for each in tests if set(pair) in map(set, each.pairs()))
     idle = [arm for arm in pair if all(each in spoils for each in tests if arm in each.arms)]
     for arm, other in (pair, pair[::-1]):
         if arm in (idle or pair):

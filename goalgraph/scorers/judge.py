@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from math import isfinite
+from math import isfinite, sqrt
 from typing import Any
 
 from goalgraph._util.hashes import digest
@@ -12,6 +12,7 @@ from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
 from goalgraph.scorers.score import BuiltIn, Score, ScorerSession
 from goalgraph.session import Json
+from goalgraph_analysis.hypotheses import ArmOrLevel, Difference
 
 _UNUSABLE = "The judge's reply could not be used, twice."
 _AS_DATA = (
@@ -89,6 +90,42 @@ class Judge(BuiltIn):
         if found is None:
             return Score(None, _UNUSABLE)
         return Score(found["verdict"] if self.scale else found["verdict"] == "yes", found["reason"])
+
+
+@dataclass(frozen=True)
+class Preference:
+    """Predicts that a judge prefers one arm's answers to another's. It compares each item's two, in both orders.
+
+    An answer wins if it does in both, and otherwise they tie. The outcome `preferred` is 1, a half or 0, and is tested
+    as a `Difference`, so the effect is the share of wins less that of losses.
+
+    Args:
+        rubric: The question to put, such as "Which is clearer?". `{field}` is replaced by that field of the item.
+        of: The subject's outcome to compare.
+        higher: The arm, or the level, whose answers are predicted to win.
+        lower: The other.
+        role: The model block that is asked.
+        expect: For power only: the share of wins less that of losses.
+    """
+
+    rubric: str
+    _: KW_ONLY
+    of: str
+    higher: ArmOrLevel
+    lower: ArmOrLevel
+    role: str = "judge"
+    expect: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, str) and each.strip() for each in (self.rubric, self.of, self.role)):
+            raise BadInputError('Preference takes a rubric and an outcome, such as "Which is clearer?", of="answer".')
+        if self.expect is not None and not (isinstance(self.expect, float) and 0 < self.expect < 1):
+            raise BadInputError("Preference: expect is the share of wins less that of losses, between 0 and 1.")
+        self.as_difference("preferred")
+
+    def as_difference(self, outcome: str) -> Difference:
+        expect = self.expect and (self.expect, round(sqrt(1 - self.expect**2), 4))  # ties would only lessen the spread
+        return Difference(outcome, higher=self.higher, lower=self.lower, expect=expect)
 
 
 def text_under_review(outcomes: Mapping[str, Any], name: str) -> str | None:

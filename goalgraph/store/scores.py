@@ -114,10 +114,10 @@ def read_comparisons(block: list[Json], plan: Plan, arm: str, ended: Set[str]) -
     """One arm's side of what its block's journal holds. `ended` are the block's arms whose subject has."""
     entries = [_as_seen_by(arm, each) for each in block if arm in each.get("arms", ())]
     names = [name for name, pair in plan.comparisons_of(arm) if ended >= set(pair)]
-    removed = [each["scorer"] for each in entries if each["scorer"] not in plan.scorers]
-    scoring, _ = read_scoring(
-        [each for each in entries if each["kind"] != "call"], plan, dict.fromkeys(names + removed)
-    )
+    others = [each for each in entries if each["kind"] != "call"]
+    scoring, _ = read_scoring(others, plan, dict.fromkeys([*names, *(each["scorer"] for each in others)]))
+    scoring.due = tuple(name for name in scoring.due if name in names)  # an amendment may have dropped this pair
+    scoring.is_settled |= not scoring.due
     calls = (each for each in entries if each["kind"] == "call" and each["arms"][0] == arm)
     scoring.late_usage = sum((Usage.of(reply_from_json(each["reply"])) for each in calls), Usage())
     return scoring
