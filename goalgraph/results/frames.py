@@ -148,7 +148,7 @@ def _means(report: Report) -> list[Json]:
             row = {"arm": arm, "outcome": outcome, "n": len(sample.values), "mean": sample.mean}
             row |= {"ci": list(sample.ci) if sample.ci and sample.ci.bounded else None}
             row |= {"sessions": sample.sessions, "missing": sample.missing, "dead": arm in report.analysis.dead_arms}
-            levels = report.cells.get(arm, {}).items()
+            levels = report.analysis.design.cells.get(arm, {}).items()
             rows.append(row | {f"factor.{name}" if name in row else name: level for name, level in levels})
     return rows
 

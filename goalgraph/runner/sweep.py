@@ -96,7 +96,7 @@ def _continuing(folder: Folder, old: Plan, prepared: PreparedStudy) -> Sweep | N
     unplayed = list(dict.fromkeys(each.arm for each in asked if each not in done))
     if {record.assignment for record in records if record.has_data} <= set(asked):
         grows, whole = old.fingerprint != new.fingerprint, len(new.arms.keys() - unplayed)
-        notes = [f"It adds to the sweep {folder.name}, which has played {counted(whole, 'cell')} of these."] * grows
+        notes = [f"It carries on the sweep {folder.name}, which has played {counted(whole, 'cell')} of these."] * grows
         return Sweep(replace(prepared, notes=[*prepared.notes, *notes]), folder, unplayed, grows=grows)
     if unplayed or len(done) < len(records):
         return None
