@@ -217,7 +217,7 @@ GOOD = "arm,score\na,1\nb,2\n"
         ("arm,lost,score\na,maybe,1\nb,no,2\n", SCORE, "Line 2: 'maybe'.*--lost"),
         ("arm,lost,score\na,yes,1\nb,no,2\n", SCORE, "Every session of arm 'a' is lost"),
         ("arm,score\na,\nb,2\n", SCORE, "Arm 'a' has no value in column 'score'"),
-        ("arm,session_id,score\na,s,1\na,s,1\nb,s,2\n", SCORE, "Line 3 repeats.*line 2.*--unit session_id"),
+        ("arm,session_id,score\na,s,1\na,s,1\nb,s,2\n", SCORE, "Line 3 repeats.*line 2.*--item session_id"),
         ("arm,won\na,inf\nb,0\n", "--compare a b --fisher won", "Line 2: 'inf'.*neither yes nor no"),
         ("arm,session_id,turn,score\na,s,1,inf\na,s,2,-inf\nb,s,1,0\n", SCORE, "Line 3.*both inf and -inf"),
         ('{"arm": "a", "score": 1}\n{"arm": "b", "sc', SCORE, "Line 2 is not a JSON object"),

@@ -207,3 +207,49 @@ def test_copies_count_once_and_their_key_is_no_outcome(lab, key, n):
     lab.write("out.csv", with_items(key=key).replace("item_index", "replicate"))
     assert sizes(analyze(lab, "--compare a b --mann-whitney score")) == {"a": n, "b": n}
     assert list(analyze(lab, "").json["means"]) == ["score"]
+
+
+GRID = """
+def play(session):
+    gain = session.config.size + session.config.effort + session.item["passage"] % 3
+    solved = session.rng.random() < 0.2 + gain / 8
+    return {"solved": solved, "steps": session.rng.random() * (9 - gain)}
+
+high, low = {"effort": "high"}, {"effort": "low"}
+study = Study(
+    subject=play,
+    items=Items([{"name": f"q{n}", "passage": n * n // 40} for n in range(30)], id="name", cluster="passage"),
+    factors={
+        "model": {"small": {"size": 0}, "large": {"size": 1}},
+        "effort": {"low": {"effort": 0}, "high": {"effort": 2}},
+    },
+    replicates=2,
+    hypotheses=[
+        Difference("solved", higher=high, lower=low),
+        Difference("solved", higher="large/high", lower="small/low", repeats="all"),
+        Difference("steps", higher={"model": "small"}, lower={"model": "large"}),
+        NonInferior("steps", new=high, old="small/low", within=0.5, better="lower", range=(0, 9)),
+    ],
+)
+"""
+
+
+def test_an_export_gives_each_registered_p_over_repeats_clusters_and_levels(lab):
+    lab.study(GRID)
+    registered = lab.run().json["hypotheses"]
+    export(lab)
+    header, *rows = (lab.path / "out.csv").read_text(encoding="utf-8").splitlines()
+    lab.write("out.csv", "\n".join([header, *rows[::-1]]))
+    asked = [
+        "--compare effort=high effort=low --difference solved",
+        "--compare large/high model=small,effort=low --difference solved --repeats all",
+        "--compare model=small model=large --difference steps",
+        "--compare effort=high small/low --non-inferior steps --within 0.5 --better lower --range 0 9",
+    ]
+    for options, expected in zip(asked, registered, strict=True):
+        for named in ("", " --item item_id --cluster item.passage"):
+            (found,) = analyze(lab, options + named).json["hypotheses"]
+            assert found["p"] == expected["p"] and found["effect"] == pytest.approx(expected["effect"])
+    assert analyze(lab, f"{asked[0]} --cluster none").json["hypotheses"][0]["p"] != registered[0]["p"]
+    for sides, message in (("effort=hihg effort=low", "Did you mean 'high'"), ("effort=low model=small", "both sides")):
+        assert message in analyze(lab, f"--compare {sides} --difference solved").err

@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
@@ -84,7 +85,7 @@ def test_a_prompt_that_words_the_item_differently_in_each_arm_is_no_rival(lab):
 def test_rows_that_were_sorted_and_then_numbered_are_not_paired(lab):
     rows = [(arm, line % 20, solved) for line, (arm, _, solved) in enumerate(sorted(ONCE, key=lambda row: row[::2]))]
     result = analyze(lab, "arm,id,solved", rows)
-    assert found(result) == ([20, 20], UNPAIRED) and said(result, "sorted.*--unit id")
+    assert found(result) == ([20, 20], UNPAIRED) and said(result, "sorted.*--item id")
     assert found(analyze(lab, "arm,id,solved", rows, f"{SOLVED} --unit id")) == ([20, 20], PAIRED)
     assert found(analyze(lab, "arm,id,solved", ONCE)) == ([20, 20], PAIRED)
 
@@ -112,7 +113,7 @@ def test_turns_make_sessions_and_sessions_make_items(lab):
 def test_two_columns_that_disagree_are_named(lab, header, rows):
     first, _, second = header.split(",")
     result = analyze(lab, f"arm,{header}", rows)
-    assert result.status == 2 and re.search(f"'{first}' and '{second}'.*--unit COLUMN", result.err)
+    assert result.status == 2 and re.search(f"'{first}' and '{second}'.*--item COLUMN", result.err)
     assert found(analyze(lab, f"arm,{header}", rows, f"{SOLVED} --unit {first}")) == ([20, 20], PAIRED)
 
 
@@ -127,4 +128,80 @@ def test_a_row_with_no_id_is_refused_unless_it_is_lost(lab):
 
 def test_a_session_that_spans_items_is_still_refused(lab):
     rows = [(*row, row[1] // 2) for row in ONCE]
-    assert "--unit session_id" in analyze(lab, "arm,item,solved,session_id", rows).err
+    assert "--item session_id" in analyze(lab, "arm,item,solved,session_id", rows).err
+
+
+@pytest.mark.parametrize("name", ["doc_id", "ticket_id", "uuid", "idx", "Puzzle", "doc_hash", "sample"])
+def test_an_id_of_any_usual_name_counts_once(lab, name):
+    assert found(analyze(lab, f"arm,{name},solved", FIVE_TIMES)) == ([20, 20], PAIRED)
+
+
+def test_an_id_that_may_be_a_category_is_asked_about_and_one_of_a_run_or_an_answer_is_not(lab):
+    rows = [(arm, item % 2, solved) for arm, item, solved in ONCE]
+    assert "--item category_id" in analyze(lab, "arm,category_id,solved", rows).err
+    for name in ("run_id", "answer_id"):
+        assert found(analyze(lab, f"arm,{name},solved", rows)) == ([20, 20], UNPAIRED)
+
+
+def test_items_that_share_a_passage_are_clustered_on_request(lab):
+    rows = [(*row, row[1] // 4) for row in ONCE]
+    plain = analyze(lab, "arm,question_id,solved,passage_id", rows)
+    assert found(plain) == ([20, 20], PAIRED) and said(plain, "--cluster passage_id")
+    assert found(analyze(lab, "arm,question_id,solved,passage_id", rows, f"{SOLVED} --cluster passage_id"))[1] >= 1 / 16
+
+
+@pytest.mark.parametrize("name", ["filter", "Scorer", "metric", "judge_model"])
+def test_different_scorings_of_one_answer_need_one_picked(lab, name):
+    rows = [
+        (arm, item, way, solved if way == "strict" else 1) for way in ("strict", "none") for arm, item, solved in ONCE
+    ]
+    for options in (f"{SOLVED} --unit none", "", SOLVED):
+        refusal = analyze(lab, f"arm,doc_id,{name},solved", rows, options)
+        assert refusal.status == 2 and "'strict', 'none'" in refusal.err
+    assert found(lab.command(*refusal.err.splitlines()[-1].split()[1:])) == ([20, 20], PAIRED)
+    assert found(analyze(lab, f"arm,doc_id,{name},solved", rows, f"{SOLVED} --where {name}=*"))[0] == [20, 20]
+
+
+def test_a_judge_who_has_items_of_its_own_or_a_column_of_verdicts_is_no_second_scoring(lab):
+    for judge in (lambda line, item: f"judge {item % 2}", lambda line, item: ["pass", "fail", 3][line % 3]):
+        rows = [(*row, judge(line, row[1])) for line, row in enumerate(FIVE_TIMES)]
+        assert found(analyze(lab, "arm,item,solved,judge", rows)) == ([20, 20], PAIRED)
+
+
+def frame_of(arm, rows=FIVE_TIMES):
+    own = [(item, line % 5, bool(solved), line / 2) for line, (name, item, solved) in enumerate(rows) if name == arm]
+    return pd.DataFrame(own, columns=["task_id", "trial", "solved", "seconds"])
+
+
+def test_each_of_several_tables_is_an_arm_whatever_its_format(lab):
+    frame_of("a").assign(steps=[[1]] * 100).to_parquet(lab.path / "a.parquet")
+    frame_of("a").to_excel(lab.path / "a.xlsx", index=False)
+    frame_of("b").to_json(lab.path / "b.json", orient="records", indent=1)
+    lab.write("b.csv", "My runs\n" + frame_of("b").to_csv(index=False, sep=";"))
+    for files in (("a.parquet", "b.json"), ("a.xlsx", "b.csv")):
+        result = lab.command("analyze", *files, "--json")
+        assert found(result) == ([20, 20], PAIRED) and result.json["means"]["solved"] == {"a": 0.75, "b": 0.4}
+    assert lab.command("analyze", "b.json", "--json").json["counts"]["solved"]["b"]["n"] == 20
+    lab.write("b.csv", "task_id,solved\n1,yes\n2,maybe\n")
+    assert "Line 3 of b.csv: 'maybe'" in lab.command("analyze", "a.parquet", "b.csv", "--fisher", "solved").err
+
+
+def test_tables_with_no_ids_are_compared_unpaired(lab):
+    for arm in "ab":
+        frame_of(arm, ONCE)[["solved", "seconds"]].to_csv(lab.path / f"{arm}.csv", index=False)
+    assert found(lab.command("analyze", "a.csv", "b.csv", "--json")) == ([20, 20], UNPAIRED)
+    assert "--item COLUMN" in lab.command("analyze", "a.csv", "b.csv", "--difference", "solved").err
+
+
+def test_a_file_of_several_arms_is_not_pooled_into_one(lab):
+    lab.write("one.csv", "model,item,score\nx,1,1\nx,2,0\n")
+    lab.write("two.csv", "model,item,score\ny,1,1\ny,2,0\n")
+    assert list(lab.command("analyze", "one.csv", "two.csv", "--json").json["arms"]) == ["x", "y"]
+    lab.write("two.csv", "model,item,score\ny,1,1\nz,1,0\n")
+    assert "--where model=y" in lab.command("analyze", "one.csv", "two.csv").err
+
+
+def test_equal_ids_with_different_targets_are_pointed_out(lab):
+    for changed in (False, True):
+        rows = [(*row, f"{'long ' * 99}{row[1] + (changed and row[:2] == ('b', 3))}") for row in ONCE]
+        assert said(analyze(lab, "arm,item,solved,target", rows), "'target' differs .* for 1 values") == changed

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from goalgraph_analysis.tabular.cells import as_number, numbers
 from goalgraph_analysis.tabular.errors import TableError
-from goalgraph_analysis.tabular.layout import Request
 from goalgraph_analysis.tabular.reader import read_sheet
-from goalgraph_analysis.tabular.report import analyse_table
+from goalgraph_analysis.tabular.report import analyse_files
+from goalgraph_analysis.tabular.request import Request
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -61,5 +61,5 @@ def test_a_damaged_table_is_analysed_or_refused(tmp_path, noise, place, tested):
     good = "arm,score\na,1\nb,2\n"
     (tmp_path / "t.csv").write_bytes((good[:place] + "".join(noise) + good[place:]).encode())
     with suppress(TableError):
-        report = analyse_table(tmp_path / "t.csv", Request(compare=("a", "b"), mann_whitney=("score",) * tested))
-        assert report.analysis.status == "complete"
+        found = analyse_files([tmp_path / "t.csv"], Request(compare=("a", "b"), mann_whitney=("score",) * tested))
+        assert found.report.analysis.status == "complete"

@@ -23,7 +23,8 @@ from goalgraph.workflow.document import files as document
 from goalgraph.workflow.mermaid import parser
 from goalgraph.workflow.running.folder.files import MAX_FILES
 from goalgraph_analysis import conditions
-from goalgraph_analysis.tabular import reader, sessions
+from goalgraph_analysis.tabular import json_stream, packing, reader, sessions
+from goalgraph_analysis.tabular.logs.run import MAX_SCORES
 from support.lab import REPO
 from support.manual import PAGES
 
@@ -58,7 +59,8 @@ def test_the_stated_limits_are_the_sources():
         "A plan": [MAX_SESSIONS],
         "A sweep": [MAX_CELLS],
         "A tripwire's condition": [conditions._LONGEST],
-        "A text table for `analyze`": [reader.MAX_BYTES, reader.MAX_ROWS, reader.MAX_CELLS, sessions.MAX_ARMS],
+        "A table for `analyze`": [reader.MAX_BYTES, reader.MAX_ROWS, reader.MAX_CELLS, sessions.MAX_ARMS],
+        "A log for `analyze`": [reader.MAX_ROWS, MAX_SCORES, json_stream.MAX_VALUE_CHARACTERS, packing.MAX_GROWTH],
         "A workbook for `analyze`": [reader.MAX_UNPACKED_BYTES, reader.MAX_SHEET_CELLS],
         "A GraphML file": [graphml.MAX_BYTES, xml_text.MAX_ELEMENTS, xml_text._MAX_DEPTH],
         "A workflow document": [document.MAX_BYTES, document.MAX_DEPTH, *document.CAPS.values()],

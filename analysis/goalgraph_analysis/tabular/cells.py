@@ -3,6 +3,7 @@
 A column is read as a whole, since only the whole shows what `1,250` means. Columns are indexed by line.
 """
 
+import hashlib
 import math
 import re
 import unicodedata
@@ -12,7 +13,7 @@ from typing import Literal
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.errors import TableError, quoted
+from goalgraph_analysis.tabular.errors import TableError, at, quoted
 
 # A float is a number that its file stored as one, and so has no decimal mark to doubt.
 Cell = str | float
@@ -30,12 +31,20 @@ _GUARD = re.compile(r"^'(?=[\t\r]|\s*[-=+@])")
 # Full-width forms, and the minus sign. NFKC would also read 10² as 102.
 _AS_ASCII = MappingProxyType({code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")})
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
+_LONGEST_KEPT = 200
 Readings = dict[Cell, float | None]
 
 
 def label(cell: Cell) -> str:
     """A name as it was meant: without padding, or the apostrophe that keeps a spreadsheet from running it."""
     return unicodedata.normalize("NFC", _GUARD.sub("", _INVISIBLE.sub("", str(cell)))).strip()
+
+
+def shortened(cell: Cell) -> Cell:
+    """Long text that only tells rows apart, such as a question, is kept as its start and a hash."""
+    if not isinstance(cell, str) or len(cell) <= _LONGEST_KEPT or len(text := label(cell)) <= _LONGEST_KEPT:
+        return cell
+    return f"{text[:64]}…{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
 def column_key(cell: Cell) -> str:
@@ -127,7 +136,7 @@ def numbers(column: pd.Series, given: Mark | None, likely: Mark | None) -> pd.Se
 
 
 def _place_of(column: pd.Series, cell: Cell) -> str:
-    return f"Line {column.index[column.tolist().index(cell)]}: {quoted(cell)} in column {quoted(column.name)}"
+    return f"{at(column.index[column.tolist().index(cell)])}: {quoted(cell)} in column {quoted(column.name)}"
 
 
 def _mapped(column: pd.Series, values: Readings) -> pd.Series:

@@ -1,7 +1,9 @@
 """How a table is refused."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 ARM_OPTION = "--arm COLUMN names the column that holds the arms."
 _MAX_LISTED = 12
@@ -11,6 +13,44 @@ _LONGEST_SHOWN = 60
 class TableError(ValueError):
     """The table cannot be analysed as asked. The message names the place, the cause and the fix."""
 
+    file: Path | None = None
+
+
+class ChoiceError(TableError):
+    """The user must pick. The message ends by leading to a command, which is theirs with `options` added."""
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Says which file a refusal is about."""
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise TableError(f"It cannot be read: {error.strerror or error}.") from None
+    except TableError as error:
+        error.file = error.file or path
+        raise
+
+
+def check_limit(count: int, limit: int, what: str, fix: str) -> None:
+    if count > limit:
+        raise TableError(f"It has over {limit:,} {what}, which is the limit. {fix}")
+
+
+def where(row: object) -> str:
+    """Rows are indexed by line, or else by the words that lead a person to them."""
+    return row if isinstance(row, str) else f"line {row}"
+
+
+def at(row: object) -> str:
+    """`where`, to begin a sentence."""
+    return where(row)[0].upper() + where(row)[1:]
+
 
 def quoted(value: object) -> str:
     """Short, and with control characters spelled out so that a cell cannot steer a terminal."""
@@ -18,10 +58,10 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…")
 
 
-def listed(values: Iterable[object]) -> str:
+def listed(values: Iterable[object], most: int = _MAX_LISTED) -> str:
     every = list(values)
-    more = f" and {len(every) - _MAX_LISTED:,} more" if len(every) > _MAX_LISTED else ""
-    return ", ".join(map(quoted, every[:_MAX_LISTED])) + more
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more
 
 
 def nearest(wrong: str, names: Iterable[str]) -> str:

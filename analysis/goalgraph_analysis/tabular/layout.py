@@ -1,5 +1,6 @@
-"""What is asked of a table, and which of its columns plays which part: the arm, the item, an outcome."""
+"""Which of a table's columns plays which part: the arm, the item, its cluster, an outcome."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -7,12 +8,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import Mark, as_number, column_key, is_missing, marks_that_fit
-from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, nearest, quoted
+from goalgraph_analysis.tabular.cells import as_number, column_key, is_missing, marks_that_fit
+from goalgraph_analysis.tabular.errors import ARM_OPTION, ChoiceError, TableError, nearest, quoted
 from goalgraph_analysis.tabular.reader import Sheet
+from goalgraph_analysis.tabular.request import Request
+from goalgraph_analysis.tabular.selection import SCORING_COLUMNS
 
 _BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "copy_key", "lost")
 _NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_id", "turn", "tokens_estimated"})
+RESERVED = frozenset({*_BOOKKEEPING, *_NO_OUTCOMES, *SCORING_COLUMNS, "id", "tripped"})
 _NOUNS = ("item", "question", "task", "problem", "prompt", "example", "instance", "case", "test_case", "doc", "query")
 _ENDINGS = ("id", "uid", "index", "idx", "no", "no.", "nr", "nr.", "num", "number", "#", "key", "name", "text")
 # `sample` and `sample_index` are absent: they usually number the repeats of an item.
@@ -20,40 +24,23 @@ ITEM_COLUMNS = frozenset(
     {"id", "qid", "q_id", "item", "question", "problem", "task", "prompt", "sample_id", "sampleid"}
     | set(map("".join, product(_NOUNS, ("", "_", ".", " "), _ENDINGS)))
 )
+# Where no column has one of those names, any of these may be the item's id: `ticket_id`, `uuid`, `puzzle`.
+_OTHER_ID = re.compile(
+    r"(.+[_. ])?(id|uid|uuid|guid|hash)|idx|index|key"
+    r"|(doc|document|example|instance|case|test_case|query|input|scenario|puzzle|sample)(_?(id|idx|index|no|num|number))?"
+)
+# Ids of a repeat, of what ran or scored it, and of its answer
+REPEAT_COLUMN = re.compile(r"(run|trial|epoch|seed|rep|repeat|replicate|attempt|fold|shard|batch)([_. ]\w+)?")
+_NO_ITEM = re.compile(
+    r"(.+_)?(arm|model|agent|condition|variant|config|experiment|eval|job|worker|git|commit|session|unit|turn|step|round"
+    r"|answer|choice|option|label|class|gold|target|pred|prediction|response|output|token)[_. ]\w+"
+)
+CONTENT_COLUMNS = ("question", "input", "problem", "target", "gold", "gold_answer", "reference", "expected", "doc_hash")
 # As often a kind of item, or a second factor, as the item itself.
 _VAGUE = ("task", "prompt", "task_name", "prompt_name")
 # These may as well ask "was there one?"
 _MAYBE_FLAGS = ("question", "problem", "task", "prompt")
 _SPARSE = 0.5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """
-    Attributes:
-        compare: Two arms, the first being `higher`. Without them, every arm is summarised.
-        fisher: Yes-or-no columns to test.
-        mann_whitney: Numeric columns to test. With no test of either kind, every numeric column is summarised.
-        arm: The column that holds the arms.
-        lost: The column that flags rows to count and leave out; by default `lost`, if there is one.
-        unit: The column whose equal values mark, within an arm, rows that are averaged into one unit, and pair
-            two arms. By default `unit_id`, or a column that names the item. With `none`, every session is a unit.
-        sheet: Which sheet of a workbook; by default the one with the arm column.
-        decimal: The decimal mark, for numbers that leave it in doubt.
-    """
-
-    compare: tuple[str, str] | None = None
-    fisher: tuple[str, ...] = ()
-    mann_whitney: tuple[str, ...] = ()
-    arm: str = "arm"
-    lost: str | None = None
-    unit: str | None = None
-    sheet: str | None = None
-    decimal: Mark | None = None
-
-    @property
-    def tested(self) -> tuple[str, ...]:
-        return (*self.fisher, *self.mann_whitney)
 
 
 @dataclass(frozen=True)
@@ -69,6 +56,7 @@ class Layout:
     arm: str
     lost: str | None
     unit: str | None
+    cluster: str | None
     named: bool
     exported: bool
     turns: bool
@@ -80,14 +68,44 @@ class Layout:
         return self.exported and self.unit == "unit_id" and not self.named
 
     def is_outcome(self, name: str) -> bool:
-        parts = (self.arm, self.lost, self.unit, *_BOOKKEEPING * self.exported, *["tripped"] * self.tripwires)
+        parts = (
+            self.arm,
+            self.lost,
+            self.unit,
+            self.cluster,
+            *_BOOKKEEPING * self.exported,
+            *["tripped"] * self.tripwires,
+        )
         return name not in _NO_OUTCOMES and name not in parts
 
 
-def needed_columns(request: Request) -> set[str]:
-    named = (request.arm, request.lost, request.unit, *request.tested)
-    items = ITEM_COLUMNS if request.unit is None else ()
-    return {*_BOOKKEEPING, "tripped", "replicate", *items, *(column_key(name) for name in named if name is not None)}
+def names_an_item(name: str) -> bool:
+    return name in ITEM_COLUMNS or _is_other_id(name)
+
+
+def _is_other_id(name: str) -> bool:
+    taken = name in ITEM_COLUMNS or name in RESERVED or REPEAT_COLUMN.fullmatch(name) or _NO_ITEM.fullmatch(name)
+    return bool(_OTHER_ID.fullmatch(name)) and not taken
+
+
+class Needed:
+    """The columns that are kept whatever they hold."""
+
+    def __init__(self, request: Request) -> None:
+        fixed = (
+            *_BOOKKEEPING,
+            "tripped",
+            "ranges",
+            "replicate",
+            "cluster",
+            "item_id",
+            *SCORING_COLUMNS,
+            *CONTENT_COLUMNS,
+        )
+        self._names = {*fixed, "model", *request.columns}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names or names_an_item(str(name))
 
 
 def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
@@ -102,7 +120,9 @@ def layout_of(request: Request, sheet: Sheet) -> Layout:
     names = sheet.names
     turns = "session_id" in names and "turn" in names
     lost, unit = column_key(request.lost or "lost"), column_key(request.unit or "unit_id")
-    for name in (request.arm, request.lost, None if unit == "none" else request.unit, *request.tested):
+    cluster = column_key(request.cluster or _exported_cluster(sheet))
+    grouping = [name for name in (request.unit, request.cluster) if name and column_key(name) != "none"]
+    for name in (request.arm, request.lost, *grouping, *request.tested):
         if name is not None and column_key(name) not in names:
             advice = " A session's outcomes are in the export without --turns." * (turns and _is_export(names))
             advice = f" {ARM_OPTION}" if name == request.arm else advice
@@ -115,11 +135,17 @@ def layout_of(request: Request, sheet: Sheet) -> Layout:
         arm=arm,
         lost=lost if lost in names else None,
         unit=unit if unit in names else None,
+        cluster=None if cluster == "none" else cluster,
         named=request.unit is not None,
         exported=_is_export(names),
         turns=turns,
         tripwires=_is_export(names) and _names_tripwires(sheet),
     )
+
+
+def _exported_cluster(sheet: Sheet) -> str:
+    has_column = _is_export(sheet.names) and "item_id" in sheet.names and "cluster" in sheet.names
+    return "cluster" if has_column and (sheet.cells["cluster"] != "").any() else "none"
 
 
 def _names_tripwires(sheet: Sheet) -> bool:
@@ -151,7 +177,11 @@ def find_item_column(ids: Mapping[str, pd.Series], arms: pd.Series, *, tested: b
         TableError: Two of them group the rows differently.
     """
     candidates = [_candidate(name, column, arms) for name, column in ids.items() if _tells_items_apart(column, arms)]
-    telling = _without_row_numbers([each for each in candidates if each.repeats or (each.shared and tested)])
+    found = [each for each in candidates if each.repeats or (each.shared and tested)]
+    telling = _without_row_numbers([each for each in found if each.name in ITEM_COLUMNS])
+    others = [each for each in found if each.name not in ITEM_COLUMNS]
+    if all(each.name == "id" and not each.repeats for each in candidates if each.name in ITEM_COLUMNS):
+        telling += _likely_items(others, arms, tested)
     if not telling:
         return None
     best = max(telling, key=lambda each: each.shared)
@@ -159,9 +189,24 @@ def find_item_column(ids: Mapping[str, pd.Series], arms: pd.Series, *, tested: b
         if other.within != best.within or (tested and other.shared and other.across != best.across):
             raise TableError(
                 f"Columns {quoted(best.name)} and {quoted(other.name)} could each name the item, but they group the "
-                "rows differently. Say which does with --unit COLUMN, or give --unit none if every row is independent."
+                "rows differently. Say which does with --item COLUMN, or give --item none if every row is independent."
             )
     return best.name
+
+
+def _likely_items(others: list[_Candidate], arms: pd.Series, tested: bool) -> list[_Candidate]:
+    """An id of another name that has more rows than it has values may as well be a category, so the user is asked."""
+    repeating = [each for each in others if each.repeats]
+    fine = [each for each in repeating if ((max(each.within) + 1) / arms.nunique()) ** 2 >= len(arms) / arms.nunique()]
+    if repeating and not fine and tested:
+        raise ChoiceError(
+            f"Column {quoted(repeating[0].name)} repeats, so rows may not be independent. If they are, add "
+            "--item none. If it names the item:",
+            "--item",
+            repeating[0].name,
+        )
+    # These may only number the rows, and a false pairing makes false findings.
+    return fine or [each for each in others if not each.repeats and each.name not in ("idx", "index", "key")][:1]
 
 
 def _tells_items_apart(column: pd.Series, arms: pd.Series) -> bool:

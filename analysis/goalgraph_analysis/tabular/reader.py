@@ -7,7 +7,7 @@ import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, pairwise
@@ -16,19 +16,21 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, TypeVar
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import Cell, Mark, column_key, is_missing, label, marks_that_fit
-from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, listed, nearest, quoted
+from goalgraph_analysis.tabular.cells import Cell, Mark, column_key, is_missing, label, marks_that_fit, shortened
+from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, at, check_limit, listed, nearest, quoted
+from goalgraph_analysis.tabular.json_stream import MAX_VALUE_CHARACTERS, JsonStream
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 1_000_000
 MAX_CELLS = 50_000_000
+MAX_COLUMNS = 10_000
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_SHEET_CELLS = 5_000_000
 _MAX_LINES = 3 * MAX_ROWS  # bounds the memory used before rows are counted
 _MAX_CELL_LENGTH = 10_000_000
 _TOP_ROWS, _TOP_CHARACTERS = 100, 1_000_000
-_CHUNK_ROWS, _CHUNK_OBJECTS = 5_000, 500
-_NOT_TEXT = "It is neither UTF-8 text nor an xlsx workbook. Save it as CSV UTF-8, or as xlsx with no password."
+_CHUNK_ROWS, _CHUNK_OBJECTS, _CHUNK_CHARACTERS = 5_000, 500, 10_000_000
+NOT_TEXT = "It is not UTF-8 text, xlsx, Parquet or a log. Save it as CSV UTF-8, or as xlsx with no password."
 _UNCOMPUTED = "a formula with no saved result: open and save the workbook"
 
 Header = tuple[str, ...]
@@ -46,11 +48,12 @@ class Row(NamedTuple):
 class Sheet(NamedTuple):
     """
     Attributes:
-        cells: The columns that were kept, indexed by line.
+        cells: The columns that were kept, indexed by line, or by words such as `row 3` where rows have no lines.
         names: Every column of the file.
         partial: Those that some of its headers lack, as when unlike files are joined end to end.
         remarks: Lines that were passed over because they hold a lone cell, such as a footnote.
         mark: The decimal mark that the file as a whole points to, if it does.
+        numeric: The kept columns that have numbers, or yeses and noes, in them.
     """
 
     cells: pd.DataFrame
@@ -58,12 +61,19 @@ class Sheet(NamedTuple):
     partial: set[str]
     remarks: list[Row]
     mark: Mark | None
+    numeric: frozenset[str] = frozenset()
 
 
 def read_sheet(
-    path: Path, arm: str, needed: Collection[str], optional: Callable[[Header], Collection[str]], sheet: str | None
+    path: Path,
+    arm: str,
+    needed: Container[str],
+    optional: Callable[[Header], Collection[str]],
+    sheet: str | None,
+    *,
+    one_arm: bool = False,
 ) -> Sheet:
-    """Read a CSV, TSV, JSON Lines or xlsx file.
+    """Read a CSV, TSV, JSON Lines, JSON, Parquet or xlsx file.
 
     Args:
         path: The file.
@@ -71,39 +81,47 @@ def read_sheet(
         needed: The columns to keep.
         optional: Given a header, the columns to keep as well if they hold numbers.
         sheet: Which sheet of a workbook; by default the one with the arm column.
+        one_arm: The file may have no arm column. Its header is then its first full row.
 
     Returns:
         The kept columns, and what was passed over.
     """
-    table = _Table(needed, optional)
-    if not path.is_file():
-        raise TableError("It is a folder or a pipe. Name a file." if path.exists() else "There is no such file.")
-    _check_limit(path.stat().st_size, MAX_BYTES, "bytes", "Leave out the columns of long text.")
-    try:
-        with path.open("rb") as file:
-            if file.peek().startswith(b"PK\x03\x04"):
-                return _read_workbook(file, arm, sheet, table)
-            if sheet is not None:
-                raise TableError("It is not an xlsx workbook, so it has no sheets. Leave --sheet out.")
+    table = _Table(column_key(arm), needed, optional, one_arm)
+    with path.open("rb") as file:
+        if file.peek().startswith(b"PK\x03\x04"):
+            return _read_workbook(file, arm, sheet, table)
+        if sheet is not None:
+            raise TableError("It is not an xlsx workbook, so it has no sheets. Leave --sheet out.")
+        if file.peek().startswith(b"PAR1"):
+            return _read_parquet(path, table)
+        try:
             with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-                start = text.read(_TOP_CHARACTERS)
-                if "\0" in start.lstrip().partition("\n")[0]:
-                    raise TableError(_NOT_TEXT)
-                if start.lstrip().startswith(("{", "[{")) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-                    return _read_json_lines(_from_line(text, 1), table)
-                return _read_csv(text, start, arm, table)
-    except UnicodeDecodeError:
-        raise TableError(_NOT_TEXT) from None
-    except OSError as error:
-        raise TableError(f"It cannot be read: {error.strerror}.") from None
+                return _read_text(path, text, arm, table)
+        except UnicodeDecodeError:
+            raise TableError(NOT_TEXT) from None
+
+
+def _read_text(path: Path, text: TextIO, arm: str, table: "_Table") -> Sheet:
+    start = text.read(_TOP_CHARACTERS)
+    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    if re.match(r"\s*\[" if is_json else r"\s*\[\s*\{", start):
+        return _read_objects(_array_rows(_from_line(text, 1)), table)
+    if is_json or start.lstrip().startswith("{"):
+        return _read_objects(_line_rows(_from_line(text, 1)), table)
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes", "Leave out the columns of long text.")
+    if "\0" in start.lstrip().partition("\n")[0]:
+        raise TableError(NOT_TEXT)
+    return _read_csv(text, start, arm, table)
 
 
 @dataclass
 class _Table:
     """Gathers a file's rows a chunk at a time. Columns of prose are let go, which is what lets a large export fit."""
 
-    needed: Collection[str]
+    arm: str
+    needed: Container[str]
     optional: Callable[[Header], Collection[str]]
+    one_arm: bool
     headers: dict[Header, None] = field(default_factory=dict)
     numeric: dict[str, bool] = field(default_factory=dict)
     chunks: list[pd.DataFrame] = field(default_factory=list)
@@ -111,7 +129,7 @@ class _Table:
     cells: int = 0
 
     def places(self, header: Header) -> dict[str, int]:
-        kept = {*self.needed, *self.optional(header)} - {""}
+        kept = {*filter(self.needed.__contains__, header), *self.optional(header)} - {""}
         places: dict[str, int] = {}
         for place, name in enumerate(header):
             if name in kept and (first := places.setdefault(name, place)) != place:
@@ -126,10 +144,15 @@ class _Table:
                 self.numeric[name] = any(map(marks_that_fit, given))
         kept = [name for name in places if name in self.needed or self.numeric.get(name)]
         self.headers[header] = None
-        self.chunks.append(rows[[places[name] for name in kept]].set_axis(kept, axis="columns").copy())
+        chunk = rows[[places[name] for name in kept]].set_axis(kept, axis="columns").copy()
+        for name in kept:
+            if name in self.needed and name not in (self.arm, "tripped", "ranges"):
+                short = {cell: shortened(cell) for cell in chunk[name].unique()}
+                chunk[name] = pd.Series([short.get(cell, cell) for cell in chunk[name].tolist()], chunk.index, object)
+        self.chunks.append(chunk)
         self.rows, self.cells = self.rows + len(rows), self.cells + len(rows) * len(kept)
-        _check_limit(self.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
-        _check_limit(self.cells, MAX_CELLS, "numbers", "Name a test, to read fewer columns.")
+        check_limit(self.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
+        check_limit(self.cells, MAX_CELLS, "numbers", "Name a test, to read fewer columns.")
 
     def as_sheet(self, remarks: list[Row], mark: Mark | None = None) -> Sheet:
         if not self.rows:
@@ -139,12 +162,7 @@ class _Table:
         for number, chunk in enumerate(self.chunks):
             self.chunks[number] = chunk.reindex(columns=kept, fill_value="").astype(object)
         partial = {name for header in self.headers for name in set(names).difference(header)}
-        return Sheet(pd.concat(self.chunks), names, partial, remarks, mark)
-
-
-def _check_limit(count: int, limit: int, what: str, fix: str) -> None:
-    if count > limit:
-        raise TableError(f"It has over {limit:,} {what}, which is the limit. {fix}")
+        return Sheet(pd.concat(self.chunks), names, partial, remarks, mark, frozenset(filter(self.numeric.get, kept)))
 
 
 # Headers, titles and other lines that are not data
@@ -156,6 +174,19 @@ def _filled(row: Row) -> int:
 
 def _is_header(row: Row, arm: str) -> bool:
     return column_key(arm) in map(column_key, row.cells) and _filled(row) > 1
+
+
+def _anchor(top: Sequence[Row], arm: str, table: _Table) -> str:
+    """The column by which headers are known. With no arm column, one from the first row that looks like one."""
+    if not table.one_arm or any(_is_header(row, arm) for row in top):
+        return arm
+    most = max(map(_filled, top), default=0)
+    for row in top:
+        names = [label(cell) for cell in row.cells if label(cell)]
+        known = [name for name in names if column_key(name) in table.needed]
+        if len(names) > 1 and (known or len(names) == most):
+            return (known or names)[0]
+    return arm
 
 
 def _find_header(top: Sequence[Row], arm: str) -> Row:
@@ -192,7 +223,7 @@ def _classify(rows: Iterator[Row], arm: str) -> tuple[Headers, list[Row]]:
     started = False
     for row in rows:
         headers[row.line] = ()
-        _check_limit(len(headers), _MAX_LINES, "lines", "Delete the empty ones, or split it.")
+        check_limit(len(headers), _MAX_LINES, "lines", "Delete the empty ones, or split it.")
         # Nearly every row is of a known arm and the right width, and needs no closer look.
         if len(row.cells) != width or row.cells[place] not in arms:
             names = tuple(map(column_key, row.cells))
@@ -228,6 +259,7 @@ def _read_csv(file: TextIO, start: str, arm: str, table: _Table) -> Sheet:
     limit = csv.field_size_limit(_MAX_CELL_LENGTH)
     try:
         separator, top = _split_top(start, arm)
+        arm = _anchor(top, arm, table)
         first = _find_header(top, arm).line
         headers, remarks = _classify(_split(_from_line(file, first), separator, first, strict=True), arm)
     finally:
@@ -294,20 +326,52 @@ def _likely_mark(rows: Sequence[Row], separator: str) -> Mark | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-# JSON Lines
+# JSON Lines and JSON arrays
 
 
-def _read_json_lines(file: TextIO, table: _Table) -> Sheet:
-    objects = ((line, _parse_object(line, text)) for line, text in enumerate(file, 1) if text.strip())
-    while chunk := dict(islice(objects, _CHUNK_OBJECTS)):
+class _Object(NamedTuple):
+    place: int | str
+    values: dict[str, Any]
+    characters: int
+
+
+def _line_rows(file: TextIO) -> Iterator[_Object]:
+    for line, text in enumerate(iter(lambda: file.readline(MAX_VALUE_CHARACTERS + 1), ""), 1):
+        check_limit(len(text), MAX_VALUE_CHARACTERS, f"characters on line {line}", "Put one object on each line.")
+        check_limit(line, _MAX_LINES, "lines", "Delete the empty ones, or split it.")
+        if text.strip():
+            yield _Object(line, _parse_object(line, text), len(text))
+
+
+def _array_rows(file: TextIO) -> Iterator[_Object]:
+    stream = JsonStream(file, parse_int=str)
+    for number in stream.records():
+        start, values = stream.offset, stream.value()
+        if not isinstance(values, dict):
+            raise TableError(f"Row {number} of the array is not a JSON object. Give each row as one.")
+        yield _Object(f"row {number}", values, stream.offset - start)
+
+
+def _read_objects(objects: Iterator[_Object], table: _Table) -> Sheet:
+    while chunk := _next_objects(objects):
         keys = {name: column_key(name) for name in dict.fromkeys(chain(*chunk.values()))}
+        check_limit(len({*keys.values(), *table.numeric}), MAX_COLUMNS, "keys", "Give every row the same ones.")
         header, rows = tuple(dict.fromkeys(keys.values())), []
-        for line, values in chunk.items():
+        for place, values in chunk.items():
             if len(cells := {keys[name]: value for name, value in values.items()}) < len(values):
-                raise TableError(f"Line {line} has two keys that differ only in case or spacing. Rename one.")
+                raise TableError(f"{at(place)} has two keys that differ only in case or spacing. Rename one.")
             rows.append([_as_cell(cells.get(name), json.dumps) for name in header])
         table.add(header, pd.DataFrame(rows, index=list(chunk), dtype=object))
     return table.as_sheet([])
+
+
+def _next_objects(objects: Iterator[_Object]) -> dict[int | str, dict[str, Any]]:
+    chunk, characters = {}, 0
+    for each in islice(objects, _CHUNK_OBJECTS):
+        chunk[each.place], characters = each.values, characters + each.characters
+        if characters > _CHUNK_CHARACTERS:
+            break
+    return chunk
 
 
 def _parse_object(line: int, text: str) -> dict[str, Any]:
@@ -317,11 +381,28 @@ def _parse_object(line: int, text: str) -> dict[str, Any]:
             return value
     except (ValueError, RecursionError):
         pass
-    raise TableError(f"Line {line} is not a JSON object: {quoted(text.strip())}. Put one whole object on each line.")
+    raise TableError(
+        f"Line {line} is not a JSON object: {quoted(text.strip())}. "
+        "Put one whole object on each line, or make the file one array of them."
+    )
 
 
 def _as_cell(value: Any, as_text: Callable[[Any], str] = str) -> Cell:
     return value if isinstance(value, str | float) else "" if value is None else as_text(value)
+
+
+# Parquet
+
+
+def _read_parquet(path: Path, table: _Table) -> Sheet:
+    from goalgraph_analysis.tabular.parquet import ParquetTable
+
+    with ParquetTable.opened(path) as file:
+        check_limit(file.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
+        header = tuple(map(column_key, file.names))
+        for rows in file.chunks(list(table.places(header).values())):
+            table.add(header, rows)
+    return table.as_sheet([])
 
 
 # xlsx
@@ -331,12 +412,13 @@ def _read_workbook(file: BinaryIO, arm: str, sheet: str | None, table: _Table) -
     try:
         with zipfile.ZipFile(file) as archive, warnings.catch_warnings(action="ignore"):  # openpyxl's, about styles
             size = sum(member.file_size for member in archive.infolist())  # zipfile unpacks no more than is declared
-            _check_limit(size, MAX_UNPACKED_BYTES, "bytes when unpacked", "Save the sheet as CSV.")
+            check_limit(size, MAX_UNPACKED_BYTES, "bytes when unpacked", "Save the sheet as CSV.")
             rows = _chosen_sheet(file, arm, sheet)
     except (TableError, ImportError):
         raise
     except Exception:  # a damaged workbook fails with whatever its zip or XML parser raises
         raise TableError("It is damaged, or is an archive other than xlsx. Save it again as xlsx or CSV.") from None
+    arm = _anchor(rows[:_TOP_ROWS], arm, table)
     first, names = _find_header(rows[:_TOP_ROWS], arm)
     # A sheet's cells keep their columns, so rows of other lengths are harmless.
     rows = [Row(line, [*cells, *[""] * len(names)][: len(names)]) for line, cells in rows if line >= first]
@@ -376,7 +458,7 @@ def _sheet_rows(results: Any, formulas: Any, last: int | None) -> list[Row]:
     computed = enumerate(results.iter_rows(max_row=last), 1)  # read only as far as the last formula
     for line, typed in enumerate(formulas.iter_rows(max_row=last), 1):
         count += len(typed) or 1
-        _check_limit(count, MAX_SHEET_CELLS, "cells in the sheet", "Save it as CSV.")
+        check_limit(count, MAX_SHEET_CELLS, "cells in the sheet", "Save it as CSV.")
         values = [cell.value for cell in typed]
         if any(cell.data_type == "f" for cell in typed):
             values = [

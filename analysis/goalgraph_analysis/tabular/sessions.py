@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from goalgraph_analysis.tabular.cells import column_key, flags, label, labels
-from goalgraph_analysis.tabular.errors import TableError, nearest, quoted
-from goalgraph_analysis.tabular.layout import ITEM_COLUMNS, Layout, blanks, find_item_column
+from goalgraph_analysis.tabular.errors import TableError, at, listed, nearest, quoted, where
+from goalgraph_analysis.tabular.layout import CONTENT_COLUMNS, Layout, blanks, find_item_column, names_an_item
 
 MAX_ARMS = 100
 
 
-def choose_arms(arms: pd.Series, compare: tuple[str, str] | None, layout: Layout) -> tuple[str, ...]:
+def choose_arms(arms: pd.Series, compare: tuple[str, ...] | None, layout: Layout) -> tuple[str, ...]:
     _check_filled(arms)
     present = tuple(dict.fromkeys(arms.tolist()))
     chosen = tuple(map(label, compare)) if compare else present
@@ -29,7 +29,7 @@ def choose_arms(arms: pd.Series, compare: tuple[str, str] | None, layout: Layout
     for arm in present:
         if arm not in chosen and _loosely(arm) in spellings and not layout.exported:
             raise TableError(
-                f"Line {arms.eq(arm).idxmax()}: arm {quoted(arm)} differs from {quoted(spellings[_loosely(arm)])} "
+                f"{at(arms.eq(arm).idxmax())}: arm {quoted(arm)} differs from {quoted(spellings[_loosely(arm)])} "
                 "only in how it is typed. Spell them alike if they are one arm, or rename one."
             )
     return chosen
@@ -40,18 +40,20 @@ def _loosely(arm: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", arm).casefold().rstrip(".,;\0").split())
 
 
-def with_item_column(cells: pd.DataFrame, arms: pd.Series, layout: Layout, tested: Collection[str]) -> Layout:
+def with_item_column(
+    cells: pd.DataFrame, arms: pd.Series, layout: Layout, tested: Collection[str], will_test: bool
+) -> Layout:
     """The column that names the item is the unit, unless the user, an export or a repeated `unit_id` gives one."""
     if layout.named or layout.planned:
         return layout
     sessions = _sessions(cells, [arms, *_plans(cells, layout)], layout)
     if layout.unit and not _check_filled(labels(cells[layout.unit]))[~sessions.duplicated()].is_unique:
         return layout
-    taken = {layout.arm, layout.lost, *map(column_key, tested)}
-    ids = {name: labels(cells[name]) for name in cells if name in ITEM_COLUMNS and name not in taken}
+    taken = {layout.arm, layout.lost, layout.cluster, *map(column_key, tested)}
+    ids = {name: labels(cells[name]) for name in cells if names_an_item(name) and name not in taken}
     if layout.turns:  # a column that changes within a session is about its turns
         ids = {name: column for name, column in ids.items() if column.groupby(sessions).nunique().max() == 1}
-    return replace(layout, unit=find_item_column(ids, arms, tested=bool(tested)) or layout.unit)
+    return replace(layout, unit=find_item_column(ids, arms, tested=will_test) or layout.unit)
 
 
 def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.DataFrame:
@@ -70,10 +72,24 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
     by_session = rows.groupby("session")
     if (split := by_session["unit"].transform("first") != rows["unit"]).any():
         raise TableError(
-            f"Line {split.idxmax()}: {quoted(layout.unit)} changes within a session. A unit holds whole sessions."
+            f"{at(split.idxmax())}: {quoted(layout.unit)} changes within a session. A unit holds whole sessions."
         )
     state = by_session[["lost", "stopped"]].transform("any")
-    return rows[["arm", "session", "unit"]].assign(lost=state["lost"], finished=~state.any(axis="columns"))
+    rows = rows[["arm", "session", "unit"]].assign(lost=state["lost"], finished=~state.any(axis="columns"))
+    return rows.assign(cluster=_clusters(cells[layout.cluster], rows)) if layout.cluster else rows
+
+
+def _clusters(column: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    """An item's rows in every arm are of one cluster. A sample that was never reached does not say which."""
+    given = labels(column)
+    own = given.mask(given == "").groupby(rows["unit"]).transform("first")
+    if (split := (given != "") & (given != own)).any():
+        raise TableError(
+            f"{at(split.idxmax())} has {quoted(given[split].iloc[0])} in column {quoted(column.name)}, where another "
+            f"row of its item has {quoted(own[split].iloc[0])}. A cluster holds whole items. Name another."
+        )
+    _check_filled(own.fillna("")[rows["finished"]])
+    return _numbered([own.fillna(""), rows["unit"].where(own.isna(), -1)])
 
 
 def _plans(cells: pd.DataFrame, layout: Layout) -> list[pd.Series]:
@@ -105,8 +121,8 @@ def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layo
     blank = blanks(ids)
     if (counted := blank & ~rows["lost"]).any():
         raise TableError(
-            f"Line {counted.idxmax()} has no id in column {quoted(layout.unit)}, which names the item. Fill it in, as "
-            "merged cells must be too, or give --unit none if every row is independent."
+            f"{at(counted.idxmax())} has no id in column {quoted(layout.unit)}, which names the item. Fill it in, as "
+            "merged cells must be too, or give --item none if every row is independent."
         )
     return _numbered([ids, rows["session"].where(blank, -1)])
 
@@ -134,7 +150,7 @@ def _sessions(cells: pd.DataFrame, scope: list[pd.Series], layout: Layout) -> pd
         keys = _numbered([sessions, _check_filled(labels(cells["turn"]))]) if layout.turns else sessions
         _check_once(keys, ids, "Delete the copy, or give another run of the same plan other session ids.")
     elif not layout.turns and not layout.named and "unit_id" not in cells:
-        _check_once(sessions[ids != ""], ids, "Delete the copy, or average a session's rows with --unit session_id.")
+        _check_once(sessions[ids != ""], ids, "Delete the copy, or average a session's rows with --item session_id.")
     return sessions if layout.turns else each_row
 
 
@@ -146,7 +162,7 @@ def _check_once(keys: pd.Series, ids: pd.Series, fix: str) -> None:
     if (again := keys.duplicated()).any():
         line = again.idxmax()
         raise TableError(
-            f"Line {line} repeats session {quoted(ids[line])} of line {keys.eq(keys[line]).idxmax()}, "
+            f"{at(line)} repeats session {quoted(ids[line])} of {where(keys.eq(keys[line]).idxmax())}, "
             f"which would count twice. {fix}"
         )
 
@@ -154,7 +170,7 @@ def _check_once(keys: pd.Series, ids: pd.Series, fix: str) -> None:
 def _check_filled(names: pd.Series) -> pd.Series:
     if (empty := names == "").any():
         raise TableError(
-            f"Line {empty.idxmax()} has nothing in column {quoted(names.name)}. "
+            f"{at(empty.idxmax())} has nothing in column {quoted(names.name)}. "
             "Fill it in, as merged cells must be too, or delete the line."
         )
     return names
@@ -165,27 +181,56 @@ class Pairing(NamedTuple):
     cautions: tuple[str, ...] = ()
 
 
-def pair_arms(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, tested: Iterable[pd.Series]) -> Pairing:
-    """Pairs only where that leaves no row out. `tested` holds each tested outcome by session."""
-    first, second = (own.drop_duplicates("unit") for _, own in rows.groupby("arm"))
-    shared = len(set(first["unit"]) & set(second["unit"]))
-    if not shared or (layout.planned and not _has_items(cells)):
+def pair_arms(
+    rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout, tested: Iterable[pd.Series], in_part: bool
+) -> Pairing:
+    """`tested` holds each tested outcome by session. Only `in_part` are arms paired where that leaves rows out."""
+    arms = [own.drop_duplicates("unit") for _, own in rows.groupby("arm")]
+    shared = set.intersection(*(set(each["unit"]) for each in arms))
+    if not shared or (layout.planned and not in_part and not _has_items(cells)):
         return Pairing()
     column, total = quoted("item_index" if layout.planned else layout.unit), rows["unit"].nunique()
+    caution = f"The arms share their values of {column}, so they were paired by it."
     # A plan gives its arms the same items, so there a row that is absent is a session that went missing.
-    if shared < total and not (layout.planned and cells["fingerprint"].nunique() == 1):
+    if len(shared) < total and not (layout.planned and cells["fingerprint"].nunique() == 1):
+        if in_part:
+            return Pairing(True, (on_overlap(rows, cells, layout), *_on_content(rows, cells, layout)))
         caution = (
-            f"The arms share only {shared:,} of {total:,} values of {column}, so they were not paired, and every row "
-            "counts. If they were meant to meet the same items, add the absent rows with no value."
+            f"The arms share only {len(shared):,} of {total:,} values of {column}, so they were not paired, and every "
+            "row counts. If they were meant to meet the same items, add the absent rows with no value."
         )
         return Pairing(False, (caution,))
-    if layout.unit == "id" and not layout.named and any(_numbered_in_order(first, second, each) for each in tested):
+    if layout.unit == "id" and not layout.named and any(_numbered_in_order(arms[0], arms[1], each) for each in tested):
         caution = (
             "Each arm's rows are sorted by a tested column, so 'id' may only number them, and the arms were not "
-            "paired. If it names the item, add --unit id."
+            "paired. If it names the item, add --item id."
         )
         return Pairing(False, (caution,))
-    return Pairing(True, (f"The arms share their values of {column}, so they were paired by it.",))
+    return Pairing(True, (caution, *_on_content(rows, cells, layout)))
+
+
+def on_overlap(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> str:
+    """Which items only some arms met. Empty if there are none."""
+    is_shared = rows.groupby("unit")["arm"].transform("nunique") == rows["arm"].nunique()
+    if is_shared.all() or layout.unit is None:
+        return ""
+    own = rows[~is_shared].drop_duplicates(["arm", "unit"]).groupby("arm", sort=False)
+    parts = [f"{quoted(arm)} has {len(each):,} more ({listed(cells[layout.unit][each.index], 3)})" for arm, each in own]
+    return (
+        f"The arms did not meet the same items. They share {rows['unit'][is_shared].nunique():,}, and "
+        f"{', and '.join(parts)}. Only shared items are compared, and each arm's own figures are over all of its own."
+    )
+
+
+def _on_content(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Iterator[str]:
+    for name in (each for each in CONTENT_COLUMNS if each in cells and not layout.exported):
+        texts = labels(cells[name])
+        firsts = texts.mask(texts == "").groupby([rows["unit"], rows["arm"]]).min()
+        if count := int((firsts.groupby(level=0).nunique() > 1).sum()):
+            yield (
+                f"Column {quoted(name)} differs between the arms for {count:,} values of {quoted(layout.unit)}, so "
+                "they may not have met the same items."
+            )
 
 
 def _has_items(cells: pd.DataFrame) -> bool:

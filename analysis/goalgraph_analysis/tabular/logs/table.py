@@ -1,0 +1,130 @@
+"""Runs as one table: a row a sample, an arm a run, and a column a score."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from goalgraph_analysis.tabular.cells import column_key, label
+from goalgraph_analysis.tabular.errors import ChoiceError, TableError, listed, nearest, quoted, reading
+from goalgraph_analysis.tabular.layout import RESERVED
+from goalgraph_analysis.tabular.logs import lm_eval
+from goalgraph_analysis.tabular.logs.matching import Matching, match_items
+from goalgraph_analysis.tabular.logs.run import Run, Samples
+from goalgraph_analysis.tabular.names import names_of_files, names_of_runs, sides_of
+from goalgraph_analysis.tabular.reader import Sheet
+from goalgraph_analysis.tabular.request import Request
+from goalgraph_analysis.tabular.selection import rows_meeting
+from goalgraph_analysis.tabular.source import Source
+
+_OWN_IDS = ("id", "item_id", "sample_id", "doc_id", "task_id")
+
+
+def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
+    _check(runs, request)
+    names = names_of_runs([run.settings for run in runs]) or names_of_files([run.paths[0] for run in runs])
+    sides, arms = sides_of(request, names, [run.paths for run in runs]), dict(zip(names, runs, strict=True))
+    for side in sides or ():
+        if label(side) not in arms:
+            raise TableError(f"There is no arm {quoted(side)}. {nearest(side, arms)}")
+    arms = {arm: _picked(arms[arm], request) for arm in (map(label, sides) if sides else arms)}
+    matching, cluster = _match(arms, request), request.cluster or _declared_cluster(list(arms.values()))
+    parts = [_cells(arm, run.samples, matching.items[arm]) for arm, run in arms.items()]
+    scores = list(dict.fromkeys(_key(name) for run in arms.values() for name in run.samples.scores))
+    cells = pd.concat(parts).astype(object)
+    for name in scores:
+        if set(cells[name].dropna().unique()) <= {0, 1}:
+            cells[name] = cells[name].map({0: "no", 1: "yes"}).astype(object)
+    fields = [name for run in arms.values() for name in run.samples.names if name not in RESERVED]
+    sheet = Sheet(cells.where(cells.notna(), ""), list(dict.fromkeys([*scores, *cells, *fields])), set(), [], ".")
+    cautions = [f"{quoted(arm)}: {note}" for arm, run in arms.items() for note in (*_on_samples(run), *run.notes)]
+    if cluster and not request.cluster:
+        cautions.append(f"Items are clustered by {quoted(cluster)}, as in the log. --cluster none undoes that.")
+    unit = "none" if column_key(request.unit or "") == "none" else "id"
+    request = replace(request, compare=sides, unit=unit, cluster=cluster)
+    paths = [path for run in arms.values() for path in run.paths]
+    return Source(sheet, request, paths, tuple(arms), tuple(scores), cautions, matching.cautions)
+
+
+def _check(runs: Sequence[Run], request: Request) -> None:
+    if request.arm != "arm" or request.lost or request.sheet:
+        raise TableError("A log is one arm, and says which samples failed. Leave out --arm, --lost and --sheet.")
+    for run in runs:
+        if run.tool != runs[0].tool:
+            raise TableError(
+                f"{runs[0].paths[0]} is from {runs[0].tool} and {run.paths[0]} from {run.tool}, which number and score "
+                "their items differently. Compare the logs of one tool."
+            )
+
+
+def _picked(run: Run, request: Request) -> Run:
+    with reading(run.paths[0]):
+        samples = run.samples.only(rows_meeting(run.samples.fields, run.samples.names, request.conditions))
+        if run.tool == lm_eval.TOOL:
+            _check_tasks_alike(samples)
+    return replace(run, samples=samples)
+
+
+def _check_tasks_alike(samples: Samples) -> None:
+    """Subtasks of one benchmark are pooled. Tasks with different metrics are different benchmarks."""
+    metrics = samples.scores.notna().groupby(samples.fields["task"], sort=False).any()
+    if len(metrics.drop_duplicates()) > 1:
+        raise ChoiceError(
+            f"Its run has tasks with different metrics: {listed(metrics.index)}. Pick one, or several with *:",
+            "--where",
+            f"task={metrics.index[0]}",
+        )
+
+
+def _match(arms: Mapping[str, Run], request: Request) -> Matching:
+    key = column_key(request.unit or "none")
+    if key == "none" or (
+        key in _OWN_IDS and (key == "id" or not any(key in run.samples.fields for run in arms.values()))
+    ):
+        return match_items({arm: run.samples.rows for arm, run in arms.items()}, by_id=key != "none")
+    items = {}
+    for arm, run in arms.items():
+        with reading(run.paths[0]):
+            if key not in run.samples.fields:
+                raise TableError(f"Its samples have no field {quoted(key)}. {nearest(key, ['id', *run.samples.names])}")
+        rows, given = run.samples.rows, run.samples.fields[key]
+        items[arm] = given.mask(given.eq("") & rows["state"].ne("finished"), rows["id"] + f" of {arm}")
+    return Matching(items, [])
+
+
+def _declared_cluster(runs: Sequence[Run]) -> str | None:
+    return next((run.cluster for run in runs if all(run.cluster in each.samples.fields for each in runs)), None)
+
+
+def _key(score: str) -> str:
+    return f"{column_key(score)}_score" if column_key(score) in (*RESERVED, "") else column_key(score)
+
+
+def _cells(arm: str, samples: Samples, items: pd.Series) -> pd.DataFrame:
+    scores, ids = samples.scores.rename(columns=_key), samples.rows["id"]
+    if not scores.columns.is_unique:
+        raise TableError(f"Two scores of {quoted(arm)} differ only in case or spacing: {listed(samples.scores)}.")
+    own = pd.DataFrame({"arm": arm, "id": items, "lost": samples.rows["state"].ne("finished").astype(float)})
+    fields = samples.fields.drop(columns=[*own, *scores], errors="ignore")
+    repeats = ids.groupby(ids).cumcount().tolist()
+    places = [
+        f"sample {item!r}{f' ({repeat + 1})' * bool(repeat)} of {arm!r}"
+        for item, repeat in zip(ids.tolist(), repeats, strict=True)
+    ]
+    return pd.concat([own, scores, fields], axis="columns").set_axis(places)
+
+
+def _on_samples(run: Run) -> Iterator[str]:
+    rows, scores = run.samples.rows, run.samples.scores
+    finished, items = rows["state"] == "finished", rows["id"].nunique()
+    counts = {
+        "failed or were cancelled": (rows["state"] == "errored").sum(),
+        "were never reached": (rows["state"] == "unreached").sum(),
+        "were not scored": (finished & scores.isna().all(axis="columns")).sum(),
+    }
+    if missing := [f"{count:,} {what}" for what, count in counts.items() if count]:
+        yield f"Of {len(rows):,} samples, {' and '.join(missing)}. They count as missing, not as wrong."
+    if items < len(rows):
+        yield f"Each item's repeats were averaged: {len(rows):,} samples make {items:,} items."
+    if run.tool == lm_eval.TOOL and (tasks := run.samples.fields["task"].unique()).size > 1:
+        yield f"{len(tasks):,} tasks were pooled, each sample weighing the same: {listed(tasks)}."
