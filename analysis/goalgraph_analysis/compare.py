@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from math import isfinite
+from math import isfinite, sqrt
 from statistics import fmean
 
 import numpy as np
@@ -104,12 +104,15 @@ def _compare_totals(
             found = replace(tango_test(values[0], values[1], hypothesis.boundary, level), variance=spread.variance)
         else:
             found = bounded_test(spread, hypothesis.boundary / unit, span, level)
-        if (narrowest := narrowest_margin(spread, span, level)) > hypothesis.within / unit:
+        narrowest = narrowest_margin(spread, span, level)
+        if narrowest > hypothesis.within / unit and found.p > design.alpha:
             agreed = f"sides that agreed on every unit would show only a margin of {narrowest * unit:.3g}"
             found = _noted(found, f"too few {'clusters' if design.has_clusters else 'pairs'} for this margin: {agreed}")
     else:
         tail = None if whole else _tail(hypothesis, scaled, known, scale.stated and not scale.yes_or_no)
-        totals = Totals.of(np.dot(hypothesis.side_signs, scaled), clusters[0])
+        contrasts = np.dot(hypothesis.side_signs, scaled)
+        tail = tail and replace(tail, deviation=float(contrasts.std()) / sqrt(len(values)))
+        totals = Totals.of(contrasts, clusters[0])
         found = difference_test(totals, level, span * hypothesis.side_signs.count(1), tail, len(values))
         found = found if isinstance(hypothesis, Difference | Interaction) else replace(found, test="sign_flip")
     return _in_own_units(found, unit)

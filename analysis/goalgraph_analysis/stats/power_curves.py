@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from goalgraph_analysis.stats import skew, superiority
+from goalgraph_analysis.stats.rates import paired_score_error
 
 STUDIES = 2_000
 _FLIPS = 4_096
 _MAX_ENUMERATED = 400
 _MAX_SIMULATED = 50
 _SIMULATED = f"{STUDIES:,} simulated studies"
-_APPROXIMATE = "a large-sample formula"
+APPROXIMATE = "a large-sample formula"
 
 Floats = NDArray[np.float64]
 Rates = Callable[[float], tuple[float, float]]
@@ -49,7 +50,7 @@ class _Draws:
 def fisher_curve(n: int, alpha: float, rates: Rates) -> Curve:
     """By the difference in rates, which `rates` turns into the two rates."""
     if n > _MAX_ENUMERATED:
-        return Curve(lambda effect: _large_rates_power(n, alpha, *rates(effect)), _APPROXIMATE)
+        return Curve(lambda effect: _large_rates_power(n, alpha, *rates(effect)), APPROXIMATE)
     counts, totals = np.arange(n + 1), np.arange(2 * n + 1)[:, None]
     ways = stats.binom.pmf(counts, n, 0.5)
     chances = ways * stats.binom.pmf(totals - counts, n, 0.5)
@@ -87,10 +88,22 @@ def mcnemar_curve(n: int, alpha: float, rates: Rates) -> Curve:
     return Curve(power, "exact enumeration")
 
 
+def tango_curve(n: int, alpha: float, difference: float, deviation: float) -> Curve:
+    """By the margin of non-inferiority, for yes-or-no pairs whose differences have this mean and `deviation`."""
+    discordant = max(abs(difference), min(1.0, deviation**2 + difference**2))
+    wins, losses = n * (discordant + difference) / 2, n * (discordant - difference) / 2
+
+    def power(margin: float) -> float:
+        needed = -special.ndtri(alpha / 2) * paired_score_error(wins, losses, n, -margin)
+        return float(special.ndtr((n * (difference + margin) - needed) / (deviation * sqrt(n))))
+
+    return Curve(power, APPROXIMATE)
+
+
 def ranks_curve(n: int, alpha: float, seed: int, paired: bool) -> Curve:
     """By the shift between two normal arms, in standard deviations, with a block's two values independent."""
     if n > _MAX_SIMULATED:
-        return Curve(lambda shift: _large_ranks_power(n, alpha, shift), _APPROXIMATE)
+        return Curve(lambda shift: _large_ranks_power(n, alpha, shift), APPROXIMATE)
     if 2 / (2**n if paired else comb(2 * n, n)) > alpha:
         return _NEVER
     rng = np.random.default_rng(seed)
@@ -138,6 +151,8 @@ def _large_ranks_power(n: int, alpha: float, shift: float) -> float:
 
 def _flips(n: int, most: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """A column for each subset but the empty one, or for so many drawn ones."""
+    if n > _MAX_SIMULATED:
+        return rng.integers(2, size=(n, most - 1)).astype(np.float32)
     codes = np.arange(1, 2**n) if 2**n <= most else rng.integers(1, 2**n, size=most - 1)
     return np.asarray((codes >> np.arange(n)[:, None]) & 1, dtype=np.float32)
 
@@ -146,22 +161,32 @@ def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
     """By the mean of normal differences. It and the `room` for an extreme value are in their standard deviations."""
     if n > _MAX_SIMULATED:
         return _t_curve(1, n, alpha, seed, room, 1 / sqrt(2))
+    return flipped_totals_curve(np.ones(n), np.ones(n), alpha, seed, room)
+
+
+def flipped_totals_curve(sizes: Floats, deviations: Floats, alpha: float, seed: int, room: float | None) -> Curve:
+    """The same for totals of `sizes` differences, with these `deviations`. With no `room`, skew is not allowed for."""
+    n, items = len(sizes), float(sizes.sum())
     if 2 / 2**n > alpha:
         return _NEVER
     rng = np.random.default_rng(seed)
-    flips, noise = _flips(n, _FLIPS, rng), rng.normal(size=(STUDIES, n))
+    flips, noise = _flips(n, _FLIPS, rng), rng.normal(size=(STUDIES, n)) * deviations
     ways = flips.shape[1] + 1
-    subset_means = noise.astype(np.float32) @ (flips / flips.sum(axis=0))
+    subset_means = noise.astype(np.float32) @ (flips / (sizes.astype(np.float32) @ flips))
     most = int(ways * alpha / 2)
     lowest = np.partition(subset_means, most, axis=1)[:, : most + 1].copy()
-    error, lean = noise.std(axis=1, ddof=1) / sqrt(n), stats.skew(noise, axis=1) / sqrt(n)
-    draws = _Draws(noise.mean(axis=1), error, np.full(STUDIES, n - 1.0), lean)
+    mean = noise.sum(axis=1) / items
+    parts = (noise - mean[:, None] * sizes) / items
+    error, lean = np.sqrt(parts**2 @ (items / (items - sizes))), stats.skew(parts, axis=1) / sqrt(n)
+    draws = _Draws(mean, error, np.full(STUDIES, n - 1.0), lean)
 
     def power(shift: float) -> float:
         losses = (lowest <= -shift).sum(axis=1)
         # The test itself tries more flips than these, and so can reach a smaller p.
         p = np.where(losses, 2 * (losses + 1) / ways, 2 / 2**n)
-        return _guarded_power(p, shift, draws, n, alpha, room, error * sqrt(n / 2))
+        if room is None:
+            return float(np.mean(p <= alpha))
+        return _guarded_power(p, shift, draws, n, alpha, room, np.maximum(error * sqrt(n), items > n) / sqrt(2))
 
     return Curve(power, _SIMULATED)
 
@@ -212,7 +237,7 @@ def equivalence_curve(n: int, alpha: float, seed: int, difference: float, room: 
     if n < 2:
         return _NEVER
     rng = np.random.default_rng(seed)
-    added = room if isfinite(room) else float(special.ndtri(1 - 0.625 / (2 * n + 0.25)))
+    added = extreme(n, room)
     size = np.abs(difference + rng.normal(scale=sqrt(2 / n), size=STUDIES))
     if paired:
         squares = 2 * rng.chisquare(n - 1, size=STUDIES) + 2 * n / (n + 2) * (added - size / 2) ** 2
@@ -223,6 +248,11 @@ def equivalence_curve(n: int, alpha: float, seed: int, difference: float, room: 
         effect, error, df = size + (2 * added - size) / (n + 1), np.sqrt(parts.sum(axis=0)), _welch_df(parts, n + 1)
     reach = effect + special.stdtrit(df, 1 - alpha) * error
     return Curve(lambda margin: float(np.mean(reach < margin)), _SIMULATED)
+
+
+def extreme(n: int, room: float) -> float:
+    """`room` or, if that has no limit, how far from the mean two normal arms of `n` would reach."""
+    return room if isfinite(room) else float(special.ndtri(1 - 0.625 / (2 * n + 0.25)))
 
 
 def _welch_df(parts: Floats, n: int) -> Floats:

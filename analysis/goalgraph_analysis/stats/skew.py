@@ -30,15 +30,17 @@ class Tail:
         room: As far as the outcome's range allows, for values that would lower the effect and for those that would
             raise it.
         stated: The range was given. Otherwise it is a guess, and no value is taken to lie beyond REACH.
+        deviation: The least that the standard deviation within an arm can be. Clusters' means vary less than items.
     """
 
     room: tuple[float, float] = (inf, inf)
     stated: bool = False
+    deviation: float = 0.0
 
     def shift(self, rising: bool, deviation: float) -> float:
         """The false effect, up or down, that a sample without those values would show."""
         room = self.room[not rising]
-        return SHARE * (room if self.stated and room < inf else min(room, REACH * deviation))
+        return SHARE * (room if self.stated and room < inf else min(room, REACH * max(deviation, self.deviation)))
 
 
 def missed_tail_p(excess: Floats | float, error: Floats | float, df: Floats | float, n: int) -> Floats:
