@@ -97,6 +97,8 @@ def _compare_totals(
         ends = adverse_range(known, scaled, within, fewest)
         spread = Spread.of(scaled, hypothesis.side_signs, clusters)
         found = bounded_equivalence_test(spread, within, ends.high - ends.low, design.alpha)
+        narrowest = narrowest_margin(spread, ends.high - ends.low, max(0.0, 1 - 2 * design.alpha))
+        found = _with_shortfall(design, hypothesis, found, narrowest * unit)
         found = _with_range(found, ends, unit, guessed=not known.bounded and fewest < FEWEST_FOR_RANGE_SEEN)
     elif isinstance(hypothesis, NonInferior):
         spread = Spread.of(scaled, hypothesis.side_signs, clusters)
@@ -104,10 +106,7 @@ def _compare_totals(
             found = replace(tango_test(values[0], values[1], hypothesis.boundary, level), variance=spread.variance)
         else:
             found = bounded_test(spread, hypothesis.boundary / unit, span, level)
-        narrowest = narrowest_margin(spread, span, level)
-        if narrowest > hypothesis.within / unit and found.p > design.alpha:
-            agreed = f"sides that agreed on every unit would show only a margin of {narrowest * unit:.3g}"
-            found = _noted(found, f"too few {'clusters' if design.has_clusters else 'pairs'} for this margin: {agreed}")
+        found = _with_shortfall(design, hypothesis, found, narrowest_margin(spread, span, level) * unit)
     else:
         tail = None if whole else _tail(hypothesis, scaled, known, scale.stated and not scale.yes_or_no)
         contrasts = np.dot(hypothesis.side_signs, scaled)
@@ -116,6 +115,15 @@ def _compare_totals(
         found = difference_test(totals, level, span * hypothesis.side_signs.count(1), tail, len(values))
         found = found if isinstance(hypothesis, Difference | Interaction) else replace(found, test="sign_flip")
     return _in_own_units(found, unit)
+
+
+def _with_shortfall(
+    design: Design, hypothesis: Equivalence | NonInferior, found: Comparison, narrowest: float
+) -> Comparison:
+    if narrowest <= hypothesis.within or found.p <= design.alpha:
+        return found
+    agreed = f"sides that agreed on every unit would show only a margin of {narrowest:.3g}"
+    return _noted(found, f"too few {'clusters' if design.has_clusters else 'pairs'} for this margin: {agreed}")
 
 
 def _compare_independent(design: Design, hypothesis: Hypothesis, values: Values, scale: Scale) -> Comparison:

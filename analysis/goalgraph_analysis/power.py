@@ -95,8 +95,10 @@ def assess_power(design: Design, units_per_arm: int, cluster_sizes: Sequence[int
     """
     if units_per_arm < 1:
         raise ValueError(f"Power needs at least one {design.unit} an arm, not {units_per_arm}.")
+    if design.has_clusters and not len(cluster_sizes):
+        raise ValueError("Power for items in clusters needs the clusters' sizes.")
     design.check_arms()
-    sizes = np.array(cluster_sizes, dtype=float) if design.has_clusters and len(cluster_sizes) else None
+    sizes = np.array(cluster_sizes, dtype=float) if design.has_clusters else None
     return [_assess(design, each, units_per_arm, sizes) for each in design.hypotheses]
 
 

@@ -44,7 +44,7 @@ from goalgraph_analysis.report.wording import counted, number
 from goalgraph_analysis.results import Analysis
 
 # Goes up when the same rows would give other figures, so that `verify` can tell an earlier report from a false one.
-RULES = 2
+RULES = 3
 _MAX_REASONS = 5
 # So that the page stays under 5 MB at any size.
 _MAX_LISTED, _MAX_CELLS, _MAX_FAULTS = 1_000, 50_000, 50

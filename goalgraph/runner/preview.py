@@ -50,7 +50,7 @@ class Outlook:
 def look_ahead(prepared: PreparedStudy) -> Outlook:
     plan = prepared.plan
     units = plan.units_per_arm()
-    power = assess_power(plan.design(), units)
+    power = assess_power(plan.design(), units, plan.cluster_sizes())
     rehearsal = rehearse(prepared)
     warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
     warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]

@@ -182,6 +182,13 @@ def test_even_perfect_agreement_needs_enough_pairs(margin, needed):
     assert [assess_power(design, count)[0].reachable for count in (needed - 1, needed)] == [False, True]
 
 
+def test_equivalence_counts_clusters():
+    hypothesis, arms = Equivalence("y", arms=("a", "b"), within=0.1), pairs(0, 0, 120)
+    few, many = (run(arms, hypothesis, [120 // count] * count) for count in (6, 40))
+    assert (few.verdict, many.verdict) == ("inconclusive", "equivalent")
+    assert "too few clusters for this margin" in few.comparison.note
+
+
 def test_the_bounded_test():
     found = run(EXAMPLE, NonInferior("y", **NEW, within=0.1), SIZES).comparison
     assert (found.z, *found.ci) == pytest.approx((1.4917, -0.2617, 0.6108), abs=1e-4)
@@ -336,3 +343,31 @@ def test_power_in_clusters_is_that_of_the_test(hypothesis, monkeypatch):
         test = BENCHMARK["measure"](design, hypothesis, metric).comparison
         found.append((test.p_of_means or test.p) <= 0.05)
     assert assess_power(design, 96, sizes)[0].power == pytest.approx(np.mean(found), abs=0.1)
+
+
+STUDY = """
+def play(session):
+    return {"right": session.config.effort == "high" and session.item["n"] % 3 > 0, "size_used": session.config.size}
+
+study = Study(
+    subject=play,
+    items=Items([{"n": n, "who": n // 3} for n in range(12)], id="n", cluster="who"),
+    factors={"effort": ["low", "high"], "size": ["s", "l"]},
+    hypotheses=[
+        Difference("right", higher={"effort": "high"}, lower={"effort": "low"}),
+        NonInferior("right", new="high/s", old="high/l", within=0.1),
+        Equivalence("right", arms=({"size": "s"}, {"size": "l"}), within=0.1),
+    ],
+)
+"""
+
+
+def test_a_plan_and_its_run_say_that_the_clusters_are_too_few(lab):
+    lab.study(STUDY)
+    assert "in 4 clusters, no result can be significant: that takes 7" in " ".join(
+        lab.command("plan", "trial").out.split()
+    )
+    found = lab.run().json["hypotheses"]
+    assert [(each["clusters"], each["verdict"]) for each in found] == [(4, "inconclusive")] * 3
+    assert all("too few clusters" in each["note"] for each in found)
+    assert (found[0]["higher"], found[0]["effect"]) == ({"effort": "high"}, pytest.approx(2 / 3))
