@@ -129,8 +129,8 @@ def results_in(folder: Folder) -> Results:
         report=folder.report,
         study=folder.study,
         means=_figures(_means(content), _OF_MEANS),
-        main_effects=_figures(figures.get("main_effects", []), _OF_MAIN_EFFECTS),
-        repeats=_figures(figures.get("repeats", []), _OF_REPEATS),
+        main_effects=_figures(figures["main_effects"], _OF_MAIN_EFFECTS),
+        repeats=_figures(figures["repeats"], _OF_REPEATS),
         _content=content,
     )
 

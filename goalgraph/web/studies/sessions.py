@@ -1,7 +1,7 @@
 """A session's journal, cut into turns."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from goalgraph._util.templates import as_text
@@ -84,7 +84,9 @@ class StoredSession:
 
     @cached_property
     def record(self) -> SessionRecord:
-        return self.study.records_of([self.assignment])[0]
+        """With its whole turn rows."""
+        rows = [entry["row"] for entry in self.played if entry["kind"] == "row"]
+        return replace(self.study.records_of([self.assignment])[0], rows=rows)
 
     @cached_property
     def scorings(self) -> list[Json]:
