@@ -49,7 +49,7 @@ def prepare_sweep(file: StudyFile | None, given: Mapping[str, str], *, all_items
     plan, notes = prepared.plan, prepared.notes
     if plan.left_out and (all_items or not file.study.hypotheses):
         plan = plan.model_copy(update={"left_out": []})
-    if prepared.plan.left_out and file.study.hypotheses and not plan.simulated:
+    if prepared.plan.left_out and not plan.simulated:
         notes = [*notes, _previewing(plan)]
     overrides = {key: text for key, text in given.items() if key.partition(".")[0] not in RUN_SETTINGS}
     return replace(prepared, plan=plan, overrides=overrides, notes=notes)

@@ -59,6 +59,17 @@ def test_a_further_value_plays_only_its_cells(lab, server, name):
     assert "keeps what it has played" in other.err if name else other.json["name"] != first["name"]
 
 
+def test_an_edited_study_starts_a_new_sweep_unless_it_mends_a_crash(lab):
+    lab.study(STUDY.replace("    return", "    assert session.config.tone != 'y'\n    return"))
+    crashed = sweep(lab, "tone=x,y", "--json", expect=1).json["name"]
+    lab.study(STUDY)
+    mended = sweep(lab, "tone=x,y", "--json").json["name"]
+    louder = sweep(lab, "tone=x,y", "loud=on", "--json").json["name"]
+    lab.study(STUDY.replace("len(", "2 * len("))
+    edited = sweep(lab, "tone=x,y", "--json").json["name"]
+    assert (mended, len({mended, louder, edited})) == (crashed, 3)
+
+
 def test_a_sweep_is_not_the_registered_run_and_its_items_are_left_out(lab, server):
     lab.study(STUDY)
     sweep(lab, "loud=on,off", "--name", "noise", *server.overrides)
