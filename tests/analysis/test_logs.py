@@ -87,6 +87,15 @@ def test_epochs_are_averaged_and_failed_or_unreached_samples_are_missing(lab, na
     assert said(result, "2 failed or were cancelled and 4 were never reached") and said(result, "did not finish")
 
 
+def test_a_log_that_another_program_saved_again_is_read_alike(lab):
+    log = inspect_log(lab, "a.json", [*graded("CI"), sample(1, "I", 2)], epochs=2)
+    expected = figures(analyze(lab, log), "match")
+    for retype in (float, str):
+        lab.write("b.json", json.dumps(dict(reversed(json.loads(log.read_text(), parse_int=retype).items()))))
+        result = analyze(lab, "b.json")
+        assert figures(result, "match") == expected == [0.25, 0.25, 2] and said(result, "1 were never reached")
+
+
 def test_samples_that_a_cancelled_log_never_reached_could_overturn_the_result(lab):
     inspect_log(lab, "new.eval", graded("C" * 8), ids=list(range(1, 21)), header={"status": "cancelled"})
     inspect_log(lab, "old.eval", graded("I" * 8 + "C" * 12))

@@ -175,13 +175,17 @@ def frame_of(arm, rows=FIVE_TIMES):
 
 def test_each_of_several_tables_is_an_arm_whatever_its_format(lab):
     frame_of("a").assign(steps=[[1]] * 100).to_parquet(lab.path / "a.parquet")
+    frame_of("a").to_csv(lab.path / "a.csv")
     frame_of("a").to_excel(lab.path / "a.xlsx", index=False)
     frame_of("b").to_json(lab.path / "b.json", orient="records", indent=1)
-    lab.write("b.csv", "My runs\n" + frame_of("b").to_csv(index=False, sep=";"))
-    for files in (("a.parquet", "b.json"), ("a.xlsx", "b.csv")):
+    lab.write("b.csv", "My runs\n" + frame_of("b").to_csv(index=False, sep=";", decimal=","))
+    for files in (("a.parquet", "b.json"), ("a.xlsx", "b.csv"), ("a.csv", "b.csv")):
         result = lab.command("analyze", *files, "--json")
         assert found(result) == ([20, 20], PAIRED) and result.json["means"]["solved"] == {"a": 0.75, "b": 0.4}
+        assert result.json["means"]["seconds"] == {"a": 24.75, "b": 74.75}
     assert lab.command("analyze", "b.json", "--json").json["counts"]["solved"]["b"]["n"] == 20
+    lab.write("b.csv", "task_id,solved\n1,1\nTotal,1\n")
+    assert "b.csv: Line 3 is a row of totals" in lab.command("analyze", "a.parquet", "b.csv").err
     lab.write("b.csv", "task_id,solved\n1,yes\n2,maybe\n")
     assert "Line 3 of b.csv: 'maybe'" in lab.command("analyze", "a.parquet", "b.csv", "--fisher", "solved").err
 

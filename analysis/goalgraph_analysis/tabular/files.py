@@ -1,16 +1,18 @@
 """Reads one file or several as one table, with a column that holds the arms."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import column_key, labels
+from goalgraph_analysis.tabular.cells import MARKS, column_key, labels, numbers
 from goalgraph_analysis.tabular.errors import (
     ARM_OPTION,
     ChoiceError,
     TableError,
+    at,
     listed,
     nearest,
     quoted,
@@ -26,6 +28,8 @@ from goalgraph_analysis.tabular.request import Request
 from goalgraph_analysis.tabular.selection import rows_meeting
 from goalgraph_analysis.tabular.sessions import MAX_ARMS
 from goalgraph_analysis.tabular.source import Source
+
+_TOTALS = ("total", "totals", "grand_total", "mean", "average", "overall")
 
 
 def read_source(paths: Sequence[Path], request: Request) -> Source:
@@ -66,7 +70,16 @@ def _read(path: Path, request: Request, one_arm: bool) -> Sheet:
         request.sheet,
         one_arm=one_arm,
     )
+    if column_key(request.arm) not in sheet.names:
+        _check_no_total(sheet.cells)
     return sheet._replace(cells=sheet.cells[rows_meeting(sheet.cells, sheet.names, request.conditions)])
+
+
+def _check_no_total(cells: pd.DataFrame) -> None:
+    """Where there is an arm column, a spreadsheet's last row of totals is no arm's. Here it would count."""
+    for name in filter(names_an_item, cells):
+        if column_key(cells[name].iloc[-1]) in _TOTALS:
+            raise TableError(f"{at(cells.index[-1])} is a row of totals, which would count as an item. Delete it.")
 
 
 def _alone(path: Path, request: Request) -> Source:
@@ -85,7 +98,7 @@ def _joined(paths: list[Path], request: Request) -> Source:
     sheets, own = [], []
     for path in paths:
         with reading(path):
-            sheets.append(_read(path, request, one_arm=True))
+            sheets.append(_with_numbers(_read(path, request, one_arm=True), request))
             own.append(_own_name(sheets[-1], request))
     arms, key = own if are_distinct(own) else names_of_files(paths), column_key(request.arm)
     names = list(dict.fromkeys([key, *(name for each in sheets for name in each.names)]))
@@ -96,13 +109,12 @@ def _joined(paths: list[Path], request: Request) -> Source:
         .set_axis([f"{where(row)} of {path}" for row in sheet.cells.index])
         for path, arm, sheet in zip(paths, arms, sheets, strict=True)
     ]
-    marks = {each.mark for each in sheets}
     joined = Sheet(
         pd.concat(parts).astype(object),
         names,
         {name for each in sheets for name in each.partial | set(names[1:]).difference(each.names)},
         [],
-        marks.pop() if len(marks) == 1 else None,
+        marks.pop() if len(marks := {each.mark for each in sheets}) == 1 else None,
         frozenset().union(*(each.numeric for each in sheets)),
     )
     cautions = [
@@ -112,6 +124,17 @@ def _joined(paths: list[Path], request: Request) -> Source:
     ]
     request = replace(request, compare=sides_of(request, arms, [[path] for path in paths]))
     return Source(joined, request, paths, arms=tuple(arms), cautions=cautions)
+
+
+def _with_numbers(sheet: Sheet, request: Request) -> Sheet:
+    """Each file has its own decimal mark, so its outcomes are read before it is joined. Faults are reported later."""
+    needed, tested, read = Needed(request), set(map(column_key, request.tested)), {}
+    for name in sheet.numeric:
+        column = sheet.cells[name]
+        if (name in tested or name not in needed) and any(set(str(cell)) & set(MARKS) for cell in column.unique()):
+            with suppress(TableError):
+                read[name] = numbers(column, request.decimal, sheet.mark).astype(object).fillna("")
+    return sheet._replace(cells=sheet.cells.assign(**read))
 
 
 def _own_name(sheet: Sheet, request: Request) -> str:

@@ -51,7 +51,7 @@ class JsonStream:
     def pick(self, keys: Collection[str]) -> dict[str, Any]:
         """These members of an object, however long the others are."""
         if self.peek() != "{":
-            raise self._fault("an object is expected")
+            raise self._fault(f"an object is expected, not {self.peek()!r}")
         if (whole := self._decode(_WINDOW)) is not _TOO_LONG:
             return {key: whole[key] for key in keys if key in whole}
         found = {}
@@ -131,6 +131,7 @@ class JsonStream:
             if runs_on and not self._ended:
                 return _TOO_LONG
             self._at = error.pos
+            runs_on &= self._text[error.pos : error.pos + 1] not in ("]", "}")  # as after a last comma
             raise _cut_short() if runs_on else self._fault(error.msg.removesuffix(" at").lower()) from None
         except (RecursionError, ValueError):
             raise self._fault("it is nested too deeply, or has a number of thousands of digits") from None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from math import isfinite, isnan, nan
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -66,15 +66,12 @@ def read_eval(path: Path, wanted: Collection[str]) -> Run:
 
 def read_json(path: Path, wanted: Collection[str]) -> Run:
     with path.open(encoding="utf-8-sig") as file:
-        stream, log = JsonStream(file), _Log({})
-        keys = stream.members()
-        for key in keys:  # as far as the part that says which fields are wanted
-            log.header[key] = stream.value()
-            if key == "eval":
-                break
+        log = _Log({"eval": _spec(JsonStream(file))})  # first, since it says which fields are wanted
+        file.seek(0)
+        stream = JsonStream(file)
 
         def records() -> Iterator[Json]:
-            for key in keys:
+            for key in stream.members():
                 if key == "samples" and stream.peek() == "[":
                     yield from (stream.pick(_SAMPLE_KEYS) for _ in stream.elements())
                 elif key in _HEADER_KEYS or (key == "reductions" and not log.met):
@@ -85,6 +82,14 @@ def read_json(path: Path, wanted: Collection[str]) -> Run:
                 raise TableError("More follows the end of its log. Keep each log in a file of its own.")
 
         return log.as_run(path, records(), wanted)
+
+
+def _spec(stream: JsonStream) -> Any:
+    for key in stream.members():
+        if key == "eval":
+            return stream.value()
+        stream.skip()
+    return None
 
 
 @dataclass
@@ -116,21 +121,21 @@ class _Log:
     def _samples(self, records: Iterable[Json]) -> Iterator[Sample]:
         yield from map(self._sample, records)
         spec = self.header["eval"]
-        epochs = (spec.get("config") or {}).get("epochs") or 1
+        epochs = int((spec.get("config") or {}).get("epochs") or 1)
         if not self.met:
             yield from self._reduced()
             epochs = 1
         if not self.met:
             raise TableError(f"It holds no samples, and its status is {quoted(self.header.get('status', 'started'))}.")
         planned = (spec.get("dataset") or {}).get("sample_ids") or []
-        check_limit(len(planned) * int(epochs), MAX_ROWS, "samples", "Split it.")
+        check_limit(len(planned) * epochs, MAX_ROWS, "samples", "Split it.")
         for item in map(as_id, planned):
             for epoch in range(1, epochs + 1):
                 if (item, epoch) not in self.met:
                     yield Sample(item, "unreached", {}, {"epoch": epoch})
 
     def _sample(self, record: Json) -> Sample:
-        item, epoch = as_id(record.get("id")), record.get("epoch", 1)
+        item, epoch = as_id(record.get("id")), int(record.get("epoch", 1))
         if (item, epoch) in self.met:
             raise TableError(f"Sample {quoted(item)} is in epoch {quoted(epoch)} twice. Give each an id of its own.")
         self.met.add((item, epoch))
@@ -140,7 +145,7 @@ class _Log:
         usage = (record.get("model_usage") or {}).values()
         fields = {
             **flattened(record.get("metadata")),
-            **{name: sum(each.get(name) or 0 for each in usage) for name in _TOKENS if usage},
+            **{name: sum(int(each.get(name) or 0) for each in usage) for name in _TOKENS if usage},
             **{name: record[name] for name in ("epoch", *_TIMES) if name in record},
         }
         return Sample(item, "errored" if failed else "finished", scores, fields, *_content(record))
@@ -173,14 +178,8 @@ class _Log:
 
 def _as_number(value: Any) -> float:
     """As Inspect's `value_to_float`, but that gives 0 for what it cannot read."""
-    if not isinstance(value, str):
-        return as_score(value)
-    if (known := dict(_GRADES).get(value, dict(_WORDS).get(value.lower()))) is not None:
-        return known
-    try:
-        return float(value) if isfinite(float(value)) else nan
-    except ValueError:
-        return nan
+    known = dict(_GRADES).get(value, dict(_WORDS).get(value.lower())) if isinstance(value, str) else None
+    return as_score(value) if known is None else known
 
 
 def _content(record: Json) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +77,12 @@ def _samples(path: Path, several: bool, corpus: dict[str, None]) -> Iterator[Sam
                 met[item] += 1
             scores = {}
             for name in record.get("metrics") or record:
-                if name not in _NOT_METRICS and isinstance(record.get(name), list | dict | str):
+                if name in _NOT_METRICS:
+                    continue
+                if isnan(score := as_score(record.get(name))) and isinstance(record.get(name), list | dict | str):
                     corpus[name] = None
-                elif name not in _NOT_METRICS:
-                    scores["loglikelihood" if name == "perplexity" else name] = as_score(record.get(name))
+                else:
+                    scores["loglikelihood" if name == "perplexity" else name] = score
             fields = flattened(record.get("doc")) | {"task": task, "filter": record.get("filter", met[item])}
             content = digest([record.get("doc"), record.get("doc_hash")]), digest(str(record.get("target")))
             yield Sample(f"{task}/{item}" if several else item, "finished", scores, fields, *content)

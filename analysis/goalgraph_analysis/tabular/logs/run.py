@@ -1,11 +1,14 @@
 """One run of another tool, in the same form whichever tool it was."""
 
 import json
+import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from math import isclose, nan
+from math import isclose, isfinite, nan
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -18,6 +21,7 @@ from goalgraph_analysis.tabular.reader import MAX_ROWS
 MAX_SCORES = 200
 UNKNOWN = 0
 _CHUNK = 5_000
+_KNOWN = MappingProxyType({"id": object, "state": object, "question": "int64", "target": "int64"})
 _MAX_NAMES = 1_000
 
 State = Literal["finished", "errored", "unreached"]
@@ -56,6 +60,8 @@ class Samples(NamedTuple):
     names: list[str]
 
     def only(self, kept: pd.Series) -> "Samples":
+        if kept.all():
+            return self
         scores = self.scores[kept].dropna(axis="columns", how="all")
         return Samples(self.rows[kept], scores, self.fields[kept], self.names)
 
@@ -98,7 +104,7 @@ def gather(samples: Iterable[Sample], wanted: Collection[str]) -> Samples:
     rest, rows, scores, fields, count = map(reduced, samples), [], [], [], 0
     while chunk := list(islice(rest, _CHUNK)):
         check_limit(count := count + len(chunk), MAX_ROWS, "samples", "Split it.")
-        rows.append(pd.DataFrame(chunk)[["id", "state", "question", "target"]])
+        rows.append(pd.DataFrame(chunk, dtype=object)[list(_KNOWN)].astype(dict(_KNOWN)))
         scores.append(pd.DataFrame([each.scores for each in chunk], index=range(len(chunk)), dtype=float))
         fields.append(pd.DataFrame([each.fields for each in chunk], index=range(len(chunk)), dtype=object))
     if not count:
@@ -113,10 +119,15 @@ def digest(value: Any) -> int:
 
 
 def as_score(value: Any) -> float:
+    """NaN for whatever is not a number, or one written as text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return float(value) if isfinite(float(value)) else nan
     return as_float(value) if isinstance(value, int | float) else nan
 
 
 def as_id(value: Any) -> str:
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     if not isinstance(value, str | int) or not str(value).strip():
         raise TableError(f"A sample has {quoted(value)} for its id, where text or a whole number belongs.")
     return str(shortened(str(value)))
@@ -141,4 +152,5 @@ def on_stated(tool: str, score: str, stated: Any, found: float) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else str(shortened(value if isinstance(value, str) else json.dumps(value)))
+    """Interned, since most fields have few values and a log may have a million samples."""
+    return "" if value is None else sys.intern(str(shortened(value if isinstance(value, str) else json.dumps(value))))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from goalgraph_analysis.tabular.cells import column_key, label
@@ -31,12 +32,11 @@ def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
     matching, cluster = _match(arms, request), request.cluster or _declared_cluster(list(arms.values()))
     parts = [_cells(arm, run.samples, matching.items[arm]) for arm, run in arms.items()]
     scores = list(dict.fromkeys(_key(name) for run in arms.values() for name in run.samples.scores))
-    cells = pd.concat(parts).astype(object)
-    for name in scores:
-        if set(cells[name].dropna().unique()) <= {0, 1}:
-            cells[name] = cells[name].map({0: "no", 1: "yes"}).astype(object)
+    cells = pd.concat(parts)
+    for name in ("lost", *scores):
+        cells[name] = _as_cells(cells[name])
     fields = [name for run in arms.values() for name in run.samples.names if name not in RESERVED]
-    sheet = Sheet(cells.where(cells.notna(), ""), list(dict.fromkeys([*scores, *cells, *fields])), set(), [], ".")
+    sheet = Sheet(cells.fillna(""), list(dict.fromkeys([*scores, *cells, *fields])), set(), [], ".")
     cautions = [f"{quoted(arm)}: {note}" for arm, run in arms.items() for note in (*_on_samples(run), *run.notes)]
     if cluster and not request.cluster:
         cautions.append(f"Items are clustered by {quoted(cluster)}, as in the log. --cluster none undoes that.")
@@ -104,14 +104,19 @@ def _cells(arm: str, samples: Samples, items: pd.Series) -> pd.DataFrame:
     scores, ids = samples.scores.rename(columns=_key), samples.rows["id"]
     if not scores.columns.is_unique:
         raise TableError(f"Two scores of {quoted(arm)} differ only in case or spacing: {listed(samples.scores)}.")
-    own = pd.DataFrame({"arm": arm, "id": items, "lost": samples.rows["state"].ne("finished").astype(float)})
+    lost = samples.rows["state"].ne("finished").astype(float)
+    own = pd.DataFrame({"arm": pd.Series([arm] * len(ids), ids.index, object), "id": items, "lost": lost})
     fields = samples.fields.drop(columns=[*own, *scores], errors="ignore")
-    repeats = ids.groupby(ids).cumcount().tolist()
-    places = [
-        f"sample {item!r}{f' ({repeat + 1})' * bool(repeat)} of {arm!r}"
-        for item, repeat in zip(ids.tolist(), repeats, strict=True)
-    ]
-    return pd.concat([own, scores, fields], axis="columns").set_axis(places)
+    repeats = (ids.groupby(ids, sort=False).cumcount() + 1).astype(str)
+    places = "sample " + ids.map(repr).astype(str) + (" (" + repeats + ")").mask(repeats == "1", "")
+    return pd.concat([own, scores, fields], axis="columns").set_axis(places + f" of {arm!r}")
+
+
+def _as_cells(values: pd.Series) -> pd.Series:
+    """Yes and no as words, which is how a column that is all one of them is known for a rate."""
+    if not set(values.dropna().unique()) <= {0, 1}:
+        return values.astype(object)
+    return pd.Series(np.array(["no", "yes", ""], dtype=object)[values.fillna(2).astype(int)], values.index, object)
 
 
 def _on_samples(run: Run) -> Iterator[str]:
