@@ -253,3 +253,24 @@ def test_an_export_gives_each_registered_p_over_repeats_clusters_and_levels(lab)
     assert analyze(lab, f"{asked[0]} --cluster none").json["hypotheses"][0]["p"] != registered[0]["p"]
     for sides, message in (("effort=hihg effort=low", "Did you mean 'high'"), ("effort=low model=small", "both sides")):
         assert message in analyze(lab, f"--compare {sides} --difference solved").err
+
+
+SPENDS = """
+def play(session):
+    session.ask("actor", [{"role": "user", "content": "word " * session.rng.randint(1, 9) ** session.config.power}])
+
+study = Study(
+    subject=play,
+    arms={"long": {"power": 2}, "short": {"power": 1}},
+    replicates=8,
+    hypotheses=[Difference("actor_input_tokens", higher="long", lower="short")],
+)
+"""
+
+
+def test_an_export_with_no_items_gives_the_registered_p_of_an_outcome_with_a_known_end(lab):
+    lab.study(SPENDS)
+    (registered,) = lab.run().json["hypotheses"]
+    export(lab)
+    (found,) = analyze(lab, "--compare long short --difference actor_input_tokens").json["hypotheses"]
+    assert {key: found[key] for key in ("p", "ci", "pairs")} == {key: registered[key] for key in ("p", "ci", "pairs")}

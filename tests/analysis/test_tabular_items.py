@@ -203,6 +203,7 @@ def test_a_file_of_several_arms_is_not_pooled_into_one(lab):
     assert list(lab.command("analyze", "one.csv", "two.csv", "--json").json["arms"]) == ["x", "y"]
     lab.write("two.csv", "model,item,score\ny,1,1\nz,1,0\n")
     assert "--where model=y" in lab.command("analyze", "one.csv", "two.csv").err
+    assert "analyze two.csv --arm model" in lab.command("analyze", "two.csv").err
 
 
 def test_equal_ids_with_different_targets_are_pointed_out(lab):

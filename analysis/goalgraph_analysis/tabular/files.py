@@ -88,6 +88,8 @@ def _alone(path: Path, request: Request) -> Source:
     sheet = _read(path, request, one_arm)
     if not one_arm or "arm" in sheet.names:
         return Source(sheet, request, [path])
+    if "model" in sheet.cells and len(models := dict.fromkeys(labels(sheet.cells["model"]).tolist())) > 1:
+        raise ChoiceError(f"There is no column 'arm', and 'model' holds {listed(models)}. Try:", "--arm", "model")
     if request.unit is None and not any(map(names_an_item, sheet.names)):
         raise TableError(f"There is no column 'arm'. {nearest('arm', sheet.names)} {ARM_OPTION}")
     sheet = sheet._replace(cells=sheet.cells.assign(arm=names_of_files([path])[0]), names=[*sheet.names, "arm"])

@@ -127,12 +127,13 @@ def _outcomes(source: Source, found: _Rows, dead: set[str]) -> tuple[Outcomes, P
         every = every_outcome(sheet, counted, request, names)
         return _with_usual_test(source, found, every, dead) if source.arms else (every, Pairing())
     outcomes = tested_outcomes(sheet, counted, request, found.sides, layout.turns, dead)
-    pairing = _pair(source, found, outcomes, request.needs_pairs)
-    if request.needs_pairs and not pairing.paired:
+    needs_pairs = request.needs_pairs or any(each.names_levels for each in outcomes.hypotheses)
+    pairing = _pair(source, found, outcomes, needs_pairs)
+    if needs_pairs and not pairing.paired:
         why = " ".join([*source.mismatches, *pairing.cautions])
         raise TableError(
-            f"A difference in means is paired by item, and the arms share none. {why or 'Name it with --item COLUMN.'} "
-            "--fisher and --mann-whitney need no pairs."
+            f"Means and levels are compared item by item, and the arms share none. {why or 'Name it with --item COLUMN.'} "
+            "Between two arms, --fisher and --mann-whitney need no pairs."
         )
     return outcomes, pairing
 

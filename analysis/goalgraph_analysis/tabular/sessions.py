@@ -114,6 +114,8 @@ def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layo
         return _numbered([rows["arm"], *plans, _check_filled(ids)])
     if layout.planned and "item_index" in cells:
         return _units_of_export(cells, rows, _check_filled(ids), plans[0])
+    if layout.planned and "replicate" in cells and ids.equals(labels(cells["session_id"])):
+        return _numbered([*plans, labels(cells["replicate"])])  # with no items, a block is a replicate
     if layout.unit == "unit_id":
         return _numbered([*plans, _check_filled(ids)])
     if layout.named:  # such as a question, which is the same one whichever plan met it
@@ -189,7 +191,7 @@ def pair_arms(
     shared = set.intersection(*(set(each["unit"]) for each in arms))
     if not shared or (layout.planned and not in_part and not _has_items(cells)):
         return Pairing()
-    column, total = quoted("item_index" if layout.planned else layout.unit), rows["unit"].nunique()
+    column, total = quoted(_block_column(cells) if layout.planned else layout.unit), rows["unit"].nunique()
     caution = f"The arms share their values of {column}, so they were paired by it."
     # A plan gives its arms the same items, so there a row that is absent is a session that went missing.
     if len(shared) < total and not (layout.planned and cells["fingerprint"].nunique() == 1):
@@ -231,6 +233,10 @@ def _on_content(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Iter
                 f"Column {quoted(name)} differs between the arms for {count:,} values of {quoted(layout.unit)}, so "
                 "they may not have met the same items."
             )
+
+
+def _block_column(cells: pd.DataFrame) -> str:
+    return "item_index" if _has_items(cells) else "replicate"
 
 
 def _has_items(cells: pd.DataFrame) -> bool:
