@@ -19,10 +19,10 @@ _MARK = re.compile(
     | (?P<tag><answer>)
     | \#\#\#\#(?=\ ?[-$]{0,2}[\d.,/]{1,40}+[^\n]{0,20}+\s{0,9}\Z|\ (?!.{0,9}answer)[^\n]{1,80}+\s{0,9}\Z)
     | \banswer[*_"']{0,3}\ ?[:=]
-    | \bfinal\ answer[*_]{0,3}\ ?(?=\n)
+    | (?:\bfinal\ |\#\ |\*\*)answer[*_]{0,3}\ ?(?=\n)
     | \b(?:(?:the|my|final|correct|right|best)\ answer|(?:correct|right|best)\ (?:option|choice))
       (?:\ to\ [^\n.]{1,60}?)?[*_]{0,3}\ (?:is|would\ be|must\ be)\b
-      (?!\ (?:not|based|correct|incorrect|supported|derived|found)\b):?
+      (?!\ (?:not|based|correct|incorrect|supported|derived|found|helpful|clear\ from)\b):?
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -31,7 +31,7 @@ _LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf) ?\{([^{}]{0,200})\}")
 _LATEX_SPACE = re.compile(r"\\[!,;()\[\]]|\\(?:left|right)\b|\\(?=[$%])")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})++(?!,?\d)")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
-_SENTENCE_END = re.compile(r"[.!?;](?=\s)|\n|,? (?:because|since)\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?;](?=\s)|\n|,? (?:because|since)\b|, as\b", re.IGNORECASE)
 _SECOND_THOUGHT = re.compile(r"\W{0,9}(?:or|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
 _AROUND = " \t\n*_`\"'$"
 _MOST_WORDS = 6  # in a last line that is taken for the answer

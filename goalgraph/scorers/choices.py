@@ -45,8 +45,20 @@ def choice_in(text: str, choices: Mapping[str, str]) -> str | None:
         if _is_list(_mentions(marked.partition("\n\n")[0], choices)):
             return None
         if mentions := _mentions(opening, choices):
-            return _only(mentions)
-        return _by_text(opening, choices)
+            return _unless_hedged(_only(mentions), opening, choices)
+        return _by_text(opening, choices) or _unmarked(marked, choices)  # some open with "Answer:", and then reason
+    return _unless_hedged(_unmarked(text, choices), first_sentence(text), choices)
+
+
+def _unless_hedged(label: str | None, sentence: str, choices: Mapping[str, str]) -> str | None:
+    """By another choice's text, as in "B or Rome"."""
+    texts, words = _texts(choices), folded(sentence)
+    others = [f"or {text}" for other, text in texts.items() if other != label]
+    is_hedged = any(whole_phrase(each).search(words) and each not in texts.get(label or "", "") for each in others)
+    return None if is_hedged and label in {each.label for each in _mentions(sentence, choices)} else label
+
+
+def _unmarked(text: str, choices: Mapping[str, str]) -> str | None:
     before, _, last = text.rpartition("\n")
     if bare(last).upper() in choices and before.rstrip().endswith((".", ":", "!", "?")):
         return bare(last).upper()

@@ -34,8 +34,9 @@ _LINK = (
     r"(?:(?:[ *$]{1,3}[a-z]{1,12})?[ *$,.(]{1,5}(?:or|to)(?: maybe| perhaps| possibly)?[ *$]{1,4}| ?[-+*/^] ?\$?|[,:])"
 )
 _LINKED_BEFORE = re.compile(rf"(?:[\d%]{_LINK}|between \S{{1,20}} and \$?|(?:\^|sqrt)[{{(]?|\bnot[ *$]{{1,4}})\Z")
-_LINKED_AFTER = re.compile(rf"{_LINK}-?\d|\.\d|\^| ?(?:\\sqrt|\\pi|π)")
+_LINKED_AFTER = re.compile(rf"{_LINK}-?\d|\.\d| \d{{3}}\b|\^| ?(?:\\sqrt|\\pi|π)")
 _UNIT_POWER = re.compile(r"(?<=[A-Za-z])\^\{?[23]\}?")
+_HEADING = re.compile(r"(?:step|part|case|method) \d", re.IGNORECASE)
 _MOST_DIGITS, _NEARBY = 400, 48
 
 
@@ -50,13 +51,21 @@ def number_in(text: str) -> Number | None:
     """The first of a marked answer; failing a mark, the one in bold, or the last. A hedge or a range gives none."""
     text = _UNIT_POWER.sub("", text)
     marked = marked_answer(text)
+    if marked and _is_working(marked):
+        text, marked = marked, None
     scope = text if marked is None else first_sentence(marked).rpartition("=")[2]
-    if marked is None and (bold := in_bold(text)) and len(_NUMBER.findall(bold)) == 1:
+    if marked is None and (bold := in_bold(text)) and len(_NUMBER.findall(bold)) == 1 and not _HEADING.match(bold):
         scope = bold
     if found := list(_NUMBER.finditer(scope)):
         return _standing_alone(found[-1 if marked is None else 0])
     word = bare(scope)
     return Number(word, (Fraction(_WORDS.index(word)),)) if word in _WORDS else None
+
+
+def _is_working(marked: str) -> bool:
+    """Some replies open with "Answer:", and then reason."""
+    opening = first_sentence(marked)
+    return bool(re.match(r"\W*+[A-Za-z']++,? [A-Za-z]", opening) and _NUMBER.search(marked, len(opening)))
 
 
 def only_number(text: str) -> Number | None:

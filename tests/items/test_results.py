@@ -61,6 +61,8 @@ def test_items_and_factors_are_columns_and_the_agents_are_not(lab, server):
     means = goalgraph.load("trial").means.set_index(["outcome", "arm"]).loc["right"]
     assert means["mean"].to_dict() == {"terse/5": 0, "terse/10": 0, "kind/5": 1, "kind/10": 1}
     assert means.loc["kind/5", ["n", "ci_high", "prompt"]].tolist() == [4, 1, "kind"]
+    effects = goalgraph.load("trial").main_effects.set_index(["outcome", "factor"]).loc["right", "prompt"]
+    assert effects["ci_low"] < effects["effect"] == 1
     assert 0 <= means.loc["kind/5", "ci_low"] < 1
 
     stored = lab.folder() / "items.jsonl"
@@ -136,6 +138,7 @@ def test_the_web_app_shows_items_and_scores(rescored):
         assert "3 of 4 finished, 1 begun" in http.get("/studies/trial/plain").text
         listed = http.get("/studies/trial/main").text
         page = http.get(f"/studies/trial/main/sessions/{journal.stem}").text
+        assert "The mean of polite in each cell" in http.get("/studies/trial/main/results").text
         turns = http.get(f"/studies/trial/main/sessions/{journal.stem}/turns").json()
     assert listed.count("4 of 4 finished") == 4 and "<td>003</td>" in listed and "right_amended" in listed
     assert (turns["state"], [each["calls"] for each in turns["turns"]]) == ("finished", [1])

@@ -51,6 +51,9 @@ PICKS_B = [
     "<think>Answer: A</think>B",
     "The correct answer is:\n\nB) Paris",
     "(B) Vitamin C",
+    "### Answer\nB",
+    "Answer: B, as A is in England. I hope the answer is helpful!",
+    "Answer: Let me think. It lies on the Seine, so B.",
     "Answer: B\n\nA) London is in England.\nC) Rome is in Italy.",
 ]
 PICKS_NONE = [
@@ -92,7 +95,7 @@ def test_a_choice_may_be_given_by_its_text_or_its_index():
     ] * 5
     assert [score(choice, reply, "A", CITIES) for reply in ("A", "A is right", "A (London)", "Answer: A")] == [True] * 4
     assert score(choice, "Vitamin C", "D", CITIES) is True
-    assert score(choice, "It is not Paris.", "B", CITIES) is None
+    assert [score(choice, each, "B", CITIES) for each in ("It is not Paris.", "Answer: B or Rome")] == [None] * 2
     assert score(choice, "2", "2", {"label": ["1", "2"], "text": ["x", "y"]}) is True
 
 
@@ -105,6 +108,7 @@ NUMBERS = {
     "50%": ["50", "0.5", "50 percent"],
     1 / 3: ["1/3"],
     "Add 3 and 4.\n#### 7": [
+        *("Answer: She has 3 eggs. She buys 4, so 7.", "**Step 1** Add.\nSo 7.", "The answer is 7, as 7 - 4 = 3"),
         *(r"\boxed{7}", "3 + 4 = 7\n#### 7", "The answer is 3 + 4 = 7.", "Answer: 7 apples for 2 people", "Seven."),
         *("First 3, then 4, so 7.", "She has **7** left after 2 days.", "7 cm^2", "7 cm²", '{"answer": 7, "p": 1}'),
         *("#### Step 1\nAdd 3 and 4.\nThat makes 7.", 7, "It went from 3 up by 4, giving 7", "_7_"),
@@ -116,7 +120,7 @@ def test_number_reads_numbers_as_they_are_written():
     assert [(t, each) for t, replies in NUMBERS.items() for each in replies if score(number, each, t) is not True] == []
     assert [each for replies in NUMBERS.values() for each in replies if score(number, each, 2) is not False] == []
     unread = ["7 or 8", "6 or 7", "Answer: 7 or 8", "6-7", "between 6 and 7", "1,7", "2^7", r"\boxed{7\sqrt{2}}", "7/0"]
-    unread += ["No one knows.", "It is not 7", "H7", "3:7", "9" * 5000, "**7** or **8**", "1.2.7"]
+    unread += ["No one knows.", "It is not 7", "H7", "3:7", "9" * 5000, "**7** or **8**", "1.2.7", "Answer: 7 000"]
     assert [each for each in unread if score(number, each, 7) is not None] == []
     assert [score(number, "0.5%", "50%"), score(number, str(10**20 + 1), 10**20)] == [False, False]
     assert [score(number, each, 3.14, within=0.01) for each in ("3.15", "3.16")] == [True, False]

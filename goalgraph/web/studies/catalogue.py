@@ -117,10 +117,10 @@ class Reports:
         self._lock = Lock()
 
     def with_plots(self, folder: Folder) -> tuple[Report, list[str]]:
-        """There is a plot for each hypothesis."""
+        """There is a plot for each hypothesis, and then one for each grid."""
         # pandas and scipy would slow the server's start.
         from goalgraph.results.report import build_report
-        from goalgraph_analysis.report import plots
+        from goalgraph_analysis.report import grid, interaction_plot, plots
 
         with self._lock:
             stamp, kept = _stamp(folder), self._kept.pop(folder, None)
@@ -131,6 +131,7 @@ class Reports:
                     plots.hypothesis_plot(each, analysis.design.unit, analysis.dead_arms)
                     for each in analysis.hypotheses
                 ]
+                drawn += [interaction_plot.interaction_plot(analysis, name) for name in grid.grids(analysis)]
                 kept = stamp, report, [embedded(svg.encode()) for svg in drawn]
             self._kept = dict([*self._kept.items(), (folder, kept)][-_MAX_KEPT:])
             return kept[1], kept[2]
