@@ -86,7 +86,7 @@ def test_a_packed_sample_is_checked_and_never_unpacked_beyond_its_stated_size(la
     data = json.dumps(sample(1, "C")).encode()
     assert figures(with_zstandard_sample(lab, data), "match") == [1, None, 1]
     assert "damaged" in with_zstandard_sample(lab, data, crc=1).err
-    assert "damaged" in with_zstandard_sample(lab, data + b" " * 99, size=len(data)).err
+    assert "damaged" in with_zstandard_sample(lab, data + b" ", size=len(data)).err
     assert "1,000 times its size" in with_zstandard_sample(lab, data, size=4_000_000_000).err
 
 

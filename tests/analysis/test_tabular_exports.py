@@ -274,3 +274,15 @@ def test_an_export_with_no_items_gives_the_registered_p_of_an_outcome_with_a_kno
     export(lab)
     (found,) = analyze(lab, "--compare long short --difference actor_input_tokens").json["hypotheses"]
     assert {key: found[key] for key in ("p", "ci", "pairs")} == {key: registered[key] for key in ("p", "ci", "pairs")}
+
+
+def test_an_export_states_the_range_of_a_scale(lab):
+    rows = [
+        f'{arm}{n},{arm},i{n},f,"{{""polite"": [1, 5]}}",{2 + n % 3 + (arm == "a")}' for arm in "ab" for n in range(9)
+    ]
+    lab.write("out.csv", "\n".join(["session_id,arm,unit_id,fingerprint,ranges,polite", *rows]))
+    stated, same, wider = (
+        analyze(lab, f"--compare a b --non-inferior polite --within 1 {ends}").json["hypotheses"][0]["p"]
+        for ends in ("", "--range 1 5", "--range 0 10")
+    )
+    assert stated == same < wider

@@ -132,7 +132,7 @@ def _outcomes(source: Source, found: _Rows, dead: set[str]) -> tuple[Outcomes, P
     if needs_pairs and not pairing.paired:
         why = " ".join([*source.mismatches, *pairing.cautions])
         raise TableError(
-            f"Means and levels are compared item by item, and the arms share none. {why or 'Name it with --item COLUMN.'} "
+            f"Means and levels are paired by item, and the arms share none. {why or 'Name it with --item COLUMN.'} "
             "Between two arms, --fisher and --mann-whitney need no pairs."
         )
     return outcomes, pairing
