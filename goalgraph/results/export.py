@@ -11,6 +11,8 @@ from goalgraph.store.items import StoredItems
 from goalgraph.store.records import SessionRecord, marks_of, read_records
 from goalgraph.store.registration import read_history
 from goalgraph.store.seals import Seals
+from goalgraph_analysis import Difference, NonInferior
+from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.wording import printable
 from goalgraph_analysis.results import Analysis
 
@@ -35,7 +37,13 @@ def read_export(folder: Folder) -> Export:
     exploratory = all(each.verdict == "exploratory" for each in analysis.hypotheses) and bool(analysis.hypotheses)
     exploratory, items = exploratory or analysis.design.exploratory, StoredItems(folder, plan)
     tables = Tables(
-        plan, items, tripped, copy_keys(plan, records), exploratory=exploratory, is_judged=has_judge(plan, records)
+        plan,
+        items,
+        tripped,
+        copy_keys(plan, records),
+        exploratory=exploratory,
+        is_judged=has_judge(plan, records),
+        ranges=_ranges(analysis.design),
     )
     due, name = sum(record.is_due(plan) for record in records), f"'{folder.study}' ({folder.name})"
     warnings = [
@@ -47,6 +55,11 @@ def read_export(folder: Folder) -> Export:
     elif due:
         warnings.append(f"{name} is unfinished: {due} of {len(records)} sessions are still to play.")
     return Export(tables, records, printable(" ".join(warnings)) or None, analysis)
+
+
+def _ranges(design: Design) -> dict[str, tuple[float, float]]:
+    tested = (each.metric for each in design.hypotheses if isinstance(each, Difference | NonInferior))
+    return {metric: design.ranges[metric] for metric in tested if metric in design.ranges}
 
 
 def _tripped(analysis: Analysis) -> dict[str, str]:

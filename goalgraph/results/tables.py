@@ -1,6 +1,7 @@
 """The two tables: a row a session, and a row a turn. Each row repeats its settings, so exports concatenate."""
 
 import csv
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
@@ -36,6 +37,7 @@ class Tables:
     """`tripped` names the tripwires that tripped on each arm, and `copies` gives each copy's key.
 
     `is_judged` says that some session asked the judge, whose settings are then columns even if none was set.
+    `ranges` are the known ends of tested outcomes, without which `analyze` could not repeat their tests.
     """
 
     def __init__(
@@ -47,11 +49,13 @@ class Tables:
         *,
         exploratory: bool = False,
         is_judged: bool = False,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
         self._plan = plan
         self.items = items
         self._is_judged = is_judged or has_judge(plan)
         self.exploratory = exploratory or plan.kind != "registered"
+        self._ranges = {"ranges": json.dumps(ranges)} if ranges else {}
         self._tripped = tripped or {}
         self._copies = copies or {}
         self._unit, self._item_units = plan.design().unit, plan.item_units()
@@ -94,7 +98,7 @@ class Tables:
         """A setting that shares its name with something recorded steps aside, so that neither is lost."""
         shapes = {(record.assignment.arm, names_of(record)): record for record in records}
         source = self._plan.item_source or {}
-        ours = {*_FINDINGS, *(column for part, column in _OF_ITEMS.items() if source.get(part))}
+        ours = {*_FINDINGS, *self._ranges, *(column for part, column in _OF_ITEMS.items() if source.get(part))}
         taken = {*(name for _, names in shapes for name in names), *RESERVED_COLUMNS, *ours}
         settings = arm_columns(self._plan, taken, is_judged=self._is_judged)
 
@@ -129,6 +133,7 @@ class Tables:
             "simulated": self._simulated[assignment.arm],
             "exploratory": self.exploratory,
             "tripped": self._tripped.get(assignment.arm),
+            **self._ranges,
         }
 
 

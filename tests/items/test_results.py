@@ -27,20 +27,22 @@ ROWS = [
     for n in range(4)
 ]
 STUDY = """
-from goalgraph.scorers import exact, includes
+from goalgraph.scorers import exact, f1, includes
 study = Study(
     subject=answer_prompt,
     items=Items("rows.jsonl", id="key", cluster="who"),
     factors={"prompt": {"terse": {"prompt": "{q}"}, "kind": {"prompt": "Please: {q}"}}, "actor.top_k": [5, 10]},
     scorers=%s,
+    hypotheses=[%s],
 )
 """
 JUDGED = '{"right": %s("answer"), "polite": Judge("Is it polite?", of="answer")}'
+PREFERS = 'Preference("Which is clearer?", of="answer", higher="kind/5", lower="terse/5")'
 
 
-def write_study(lab, scorers='{"right": exact("answer")}'):
+def write_study(lab, scorers='{"right": exact("answer")}', hypotheses=""):
     lab.write("studies/rows.jsonl", "".join(json.dumps(each) + "\n" for each in ROWS))
-    lab.study(STUDY % scorers)
+    lab.study(STUDY % (scorers, hypotheses))
 
 
 def test_items_and_factors_are_columns_and_the_agents_are_not(lab, server):
@@ -72,6 +74,14 @@ def test_items_and_factors_are_columns_and_the_agents_are_not(lab, server):
     stored.unlink()
     assert "items.jsonl was removed" in lab.command("report", "trial", "--json").out
     assert {each["cluster"] for each in lab.export()} == {"0", "1"}
+
+
+def test_an_export_gives_the_range_of_a_tested_score(lab, server):
+    write_study(
+        lab, '{"near": f1("answer")}', 'Difference("near", higher={"prompt": "kind"}, lower={"prompt": "terse"})'
+    )
+    lab.run(*server.overrides)
+    assert json.loads(lab.export()[0]["ranges"]) == {"near": [0, 1]}
 
 
 def test_a_pilot_finds_an_item_by_its_id(lab, server):
@@ -117,14 +127,18 @@ def test_every_frame_saves_as_parquet_whatever_was_recorded(lab):
 def rescored(tmp_path_factory):
     """A judged study whose rule was mended after the run."""
     lab, server = Lab(tmp_path_factory.mktemp("rescored")), ModelServer()
-    verdict = json.dumps({"reason": "<b>Courteous", "verdict": "yes"})
-    server.respond = lambda body: verdict if schema_of(body) else "It is Paris, I think"
+
+    def respond(body):
+        verdict = {"reason": "<b>Courteous", "verdict": "tie" if "clearer" in str(body) else "yes"}
+        return json.dumps(verdict) if schema_of(body) else f"It is Paris, I think, for {body['messages']}"
+
+    server.respond = respond
     words = [*server.overrides, "judge.model=openai/j", f"judge.api_base={server.url}"]
     with chdir(lab.path):
-        write_study(lab, JUDGED % "exact")
+        write_study(lab, JUDGED % "exact", PREFERS)
         lab.run(*words, "--name", "plain")
         lab.run(*words, "--name", "main")
-        write_study(lab, JUDGED % "includes")
+        write_study(lab, JUDGED % "includes", PREFERS)
         assert lab.command("amend", "trial", *words, "--name", "main", "--reason", "Mended.").status == 0
         lab.run(*words, "--name", "main")
     server.close()
@@ -132,7 +146,7 @@ def rescored(tmp_path_factory):
 
 
 def test_the_web_app_shows_items_and_scores(rescored):
-    journal = min((rescored.folder(name="plain") / "sessions").iterdir())
+    journal = min((rescored.folder(name="plain") / "sessions").glob("terse_5*"))
     journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))  # its judge has yet to score
     with Served(rescored.path) as app, app.client() as http:
         assert "3 of 4 finished, 1 begun" in http.get("/studies/trial/plain").text
@@ -150,15 +164,18 @@ def test_the_web_app_shows_items_and_scores(rescored):
         "&lt;b&gt;Courteous",
         "Is it polite?",
     )
+    assert "Which is clearer?" in page and "<dt>preferred</dt><dd>0.5</dd>" in page
     assert [each for each in shown if each not in page] == []
 
 
 def test_mlflow_has_items_levels_and_scores(rescored, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     uri = (tmp_path / "view").as_uri()
-    View(Folder(rescored.path / "mlruns", "trial", "main"), uri).sync_live()
+    view = View(Folder(rescored.path / "mlruns", "trial", "main"), uri)
+    view.sync_live()
+    view.sync_all()
     client = MlflowClient(uri)
     query = "params.item_id = '003' and params.arm = 'kind/5'"
     [run] = client.search_runs([client.get_experiment_by_name("trial").experiment_id], query)
     assert [run.data.params[name] for name in ("cluster", "item.q", "factor.prompt")] == ["c1", "=<i>3", "kind"]
-    assert [run.data.metrics[name] for name in ("right", "right_amended", "polite")] == [0, 1, 1]
+    assert [run.data.metrics[name] for name in ("right", "right_amended", "polite", "preferred")] == [0, 1, 1, 0.5]
