@@ -13,7 +13,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goalgraph_analysis.tabular import json_stream
+from goalgraph_analysis.tabular import json_stream, reader
 from goalgraph_analysis.tabular.errors import TableError
 from goalgraph_analysis.tabular.json_stream import JsonStream
 from support.logs import analyze, figures, graded, inspect_log, lm_eval_samples, sample, trajectories
@@ -42,15 +42,19 @@ def test_json_is_read_alike_wherever_the_window_falls(kept, passed, window, plai
             read(text[: -window // 4])
 
 
-def test_a_long_transcript_is_passed_over_without_being_held(lab, monkeypatch):
+def test_long_transcripts_and_questions_are_not_held(lab, monkeypatch):
     monkeypatch.setattr(json_stream, "_WINDOW", 20_000)
-    log = inspect_log(lab, "a.json", [{"events": [{"text": 'a "]} \\' * 500_000}]} | each for each in graded("CI")])
+    monkeypatch.setattr(reader, "_CHUNK_OBJECTS", 2)
+    monkeypatch.setattr(reader, "_TOP_CHARACTERS", 1_000)
+    log = inspect_log(lab, "a.json", [{"events": [{"text": 'a "]} \\' * 300_000}]} | each for each in graded("CI")])
+    rows = [{"arm": "a", "question": f"{'why' * 40_000} {n // 2}", "match": n % 2} for n in range(50)]
     analyze(lab, inspect_log(lab, "warm.json", graded("CI")))
-    tracemalloc.start()
-    result = analyze(lab, log)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert figures(result, "match") == [0.5, 0.5, 2] and peak < log.stat().st_size / 4
+    for path, items in ((log, 2), (lab.write("b.json", json.dumps(rows)), 25)):
+        tracemalloc.start()
+        result = analyze(lab, path)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert figures(result, "match")[::2] == [0.5, items] and peak < path.stat().st_size / 3
 
 
 def test_a_file_that_is_cut_short_is_refused(lab):

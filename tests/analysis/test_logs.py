@@ -162,6 +162,10 @@ def test_new_wording_message_ids_and_shuffled_choices_leave_an_item_the_same(lab
 def test_metadata_gives_clusters_items_and_subsets(lab):
     new, old = ([each | {"metadata": {"Topic": (each["id"] - 1) // 2}} for each in graded(g)] for g in (NEW, OLD))
     assert only_test(two_logs(lab, new, old, "--cluster", "topic"))[1] >= 2 / 2**4
+    perfect = two_logs(lab, new, old, "--cluster", "topic", "--where", "topic=0", "--where", "topic=1")
+    assert figures(perfect, "match") == [1, 0, 4, 0.75, 0.25, 4]
+    alone = analyze(lab, "new.eval", "--cluster", "topic", "--where", "topic=0", "--where", "topic=1")
+    assert figures(alone, "match") == [1, 0, 4]
     assert only_test(two_logs(lab, new, old, "--item", "topic"))[0] == 6
     assert two_logs(lab, new, old, "--where", "topic=1").json["means"] == {"match": {"new": 1, "old": 0.5}}
     assert "Did you mean 'topic'" in two_logs(lab, new, old, "--cluster", "topics").err
@@ -260,7 +264,7 @@ def test_real_lm_eval_samples_need_a_filter_picked_and_then_give_its_figures(lab
     assert refusal.status == 2 and "'strict-match', 'flexible-extract'" in refusal.err
     result = lab.command(*shlex.split(refusal.err.splitlines()[-1])[1:])
     expected = [stated["sums"][f"exact_match{part},strict-match"] for part in ("", "_stderr")]
-    assert figures(result, "exact_match") == approx([*expected, 24]) and not said(result, "lm-eval gives")
+    assert figures(result, "exact_match") == approx([*expected, 24]) and not result.json["cautions"]
     result = analyze(lab, next(MADE.glob("lm_eval/results_*")), "--where", "task=words")
     assert exp(-figures(result, "loglikelihood")[0]) == approx(stated["words"]["perplexity,none"])
 

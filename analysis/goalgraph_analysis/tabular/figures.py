@@ -26,7 +26,7 @@ def figures_of(analysis: Analysis, sessions: pd.DataFrame) -> Figures:
             values, clusters = pd.Series(sample.values, dtype=float), None
             if analysis.design.has_clusters:
                 items = sessions[sessions["arm"] == arm].dropna(subset=name).groupby("item_index")
-                values, clusters = items[name].mean(), items["cluster"].first()
+                values, clusters = items[name].mean().astype(float), items["cluster"].first()
             errors[name][arm] = error = _standard_error(values, clusters)
             rows.append([name, arm, *_cells(sample, error)])
     counted = "items" if analysis.design.unit == "item" else "n"

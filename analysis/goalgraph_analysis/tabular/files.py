@@ -39,7 +39,7 @@ def read_source(paths: Sequence[Path], request: Request) -> Source:
             formats[path] = format_of(path)
     tables = [path for path, kind in formats.items() if kind == "table"]
     if not tables:
-        return source_of_runs(read_runs(formats, request.columns), request)
+        return source_of_runs(read_runs(formats, request), request)
     if len(tables) < len(formats):
         log = next(path for path in formats if path not in tables)
         raise TableError(f"{log} is a tool's log and {tables[0]} is a table, so their items cannot be matched.")

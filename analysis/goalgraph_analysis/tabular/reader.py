@@ -144,15 +144,17 @@ class _Table:
                 self.numeric[name] = any(map(marks_that_fit, given))
         kept = [name for name in places if name in self.needed or self.numeric.get(name)]
         self.headers[header] = None
-        chunk = rows[[places[name] for name in kept]].set_axis(kept, axis="columns").copy()
-        for name in kept:
-            if name in self.needed and name not in (self.arm, "tripped", "ranges"):
-                short = {cell: shortened(cell) for cell in chunk[name].unique()}
-                chunk[name] = pd.Series([short.get(cell, cell) for cell in chunk[name].tolist()], chunk.index, object)
-        self.chunks.append(chunk)
+        columns = {name: self._kept(name, rows[places[name]].tolist()) for name in kept}
+        self.chunks.append(pd.DataFrame(columns, index=rows.index, dtype=object))
         self.rows, self.cells = self.rows + len(rows), self.cells + len(rows) * len(kept)
         check_limit(self.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
         check_limit(self.cells, MAX_CELLS, "numbers", "Name a test, to read fewer columns.")
+
+    def _kept(self, name: str, cells: list[Cell]) -> list[Cell]:
+        if name not in self.needed or name in (self.arm, "tripped", "ranges"):
+            return cells
+        short = {cell: shortened(cell) for cell in set(cells)}
+        return [short[cell] for cell in cells]
 
     def as_sheet(self, remarks: list[Row], mark: Mark | None = None) -> Sheet:
         if not self.rows:

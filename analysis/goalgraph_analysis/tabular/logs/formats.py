@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from goalgraph_analysis.tabular.json_stream import JsonStream
 from goalgraph_analysis.tabular.logs import inspect_ai, lm_eval, tau_bench
 from goalgraph_analysis.tabular.logs.run import Run
 from goalgraph_analysis.tabular.reader import NOT_TEXT
+from goalgraph_analysis.tabular.request import Request
 
 Format = Literal["eval", "inspect", "samples", "results", "trajectories", "table"]
 _INSPECT_FILE = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")
@@ -68,7 +69,7 @@ def _first_keys(path: Path) -> set[str]:
     return keys - {"eval"}
 
 
-def read_runs(formats: dict[Path, Format], wanted: Collection[str]) -> list[Run]:
+def read_runs(formats: dict[Path, Format], request: Request) -> list[Run]:
     """A run a file, but that lm-eval writes a file for each task of a run."""
     groups: dict[Path, tuple[Format, list[Path]]] = {}
     for path, kind in formats.items():
@@ -76,10 +77,11 @@ def read_runs(formats: dict[Path, Format], wanted: Collection[str]) -> list[Run]
             for each in lm_eval.samples_beside(path) if kind == "results" else [path]:
                 key = lm_eval.run_of(each) if kind in ("results", "samples") else each
                 groups.setdefault(key, (kind, []))[1].append(each)
-    return [_read(kind, list(dict.fromkeys(paths)), wanted) for kind, paths in groups.values()]
+    return [_read(kind, list(dict.fromkeys(paths)), request) for kind, paths in groups.values()]
 
 
-def _read(kind: Format, paths: Sequence[Path], wanted: Collection[str]) -> Run:
+def _read(kind: Format, paths: Sequence[Path], request: Request) -> Run:
+    wanted = request.columns
     with reading(paths[0]), _as_written():
         if kind == "eval":
             return inspect_ai.read_eval(paths[0], wanted)
@@ -87,7 +89,7 @@ def _read(kind: Format, paths: Sequence[Path], wanted: Collection[str]) -> Run:
             return inspect_ai.read_json(paths[0], wanted)
         if kind == "trajectories":
             return tau_bench.read_trajectories(paths[0], wanted)
-        return lm_eval.read_samples(paths, wanted)
+        return lm_eval.read_samples(lm_eval.files_meeting(paths, request.conditions), wanted)
 
 
 @contextmanager

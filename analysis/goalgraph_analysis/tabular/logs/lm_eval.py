@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from math import isnan
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from goalgraph_analysis.tabular.errors import TableError, listed, reading
 from goalgraph_analysis.tabular.json_stream import JsonStream
@@ -20,6 +23,7 @@ from goalgraph_analysis.tabular.logs.run import (
     gather,
     on_stated,
 )
+from goalgraph_analysis.tabular.selection import rows_meeting
 
 TOOL = "lm-eval"
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?"
@@ -45,6 +49,12 @@ def samples_beside(results: Path) -> list[Path]:
     if not found:
         raise TableError("It has lm-eval's totals, and no samples lie beside it. Run lm-eval with --log_samples.")
     return found
+
+
+def files_meeting(paths: Sequence[Path], conditions: Sequence[tuple[str, str]]) -> list[Path]:
+    """Those of the tasks that the user picked, so that no other is read or remarked on."""
+    tasks = pd.DataFrame({"task": list(map(_task, paths))})
+    return list(compress(paths, rows_meeting(tasks, ["task"], [each for each in conditions if each[0] == "task"])))
 
 
 def read_samples(paths: Sequence[Path], wanted: Collection[str]) -> Run:
