@@ -91,7 +91,7 @@ def _compare_totals(
 ) -> Comparison:
     level, whole = 1 - design.alpha, scale.yes_or_no and _all_whole(values)
     unit, scaled, known = _rescaled(hypothesis, values, scale)
-    span = scale.span / unit
+    span = 1 / unit if scale.yes_or_no else known.high - known.low
     if isinstance(hypothesis, Equivalence):
         within, fewest = hypothesis.within / unit, min(len(np.unique(each)) for each in clusters)
         ends = adverse_range(known, scaled, within, fewest)

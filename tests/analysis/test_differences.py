@@ -28,6 +28,7 @@ from goalgraph_analysis.report.methods import methods
 from goalgraph_analysis.report.wording import claim, claim_made, evidence
 from goalgraph_analysis.results import Check, Doubt
 from goalgraph_analysis.stats import clustered, paired
+from goalgraph_analysis.stats.rates import paired_score_error
 
 AB, NEW = {"higher": "a", "lower": "b"}, {"new": "a", "old": "b"}
 CELLS = {
@@ -172,6 +173,18 @@ def test_tangos_test():
     assert agreed.p == pytest.approx(2 * stats.norm.sf(1.6222), abs=1e-4)
 
 
+@pytest.mark.parametrize(("count", "margin"), [(20, 0.2), (40, 0.1)])
+def test_tangos_test_seldom_passes_a_false_claim(count, margin):
+    tables = [(wins, losses, count - wins - losses) for wins in range(count + 1) for losses in range(count + 1 - wins)]
+    passing = [
+        (wins, losses, ties)
+        for wins, losses, ties in tables
+        if wins - losses + count * margin > 1.96 * paired_score_error(wins, losses, count, -margin)
+    ]
+    for win in (0, 0.02, 0.1, 0.3):
+        assert 0 < stats.multinomial.pmf(passing, count, [win, win + margin, 1 - 2 * win - margin]).sum() <= 0.0305
+
+
 @pytest.mark.parametrize(("margin", "needed"), [(0.1, 35), (0.05, 73), (0.03, 125)])
 def test_even_perfect_agreement_needs_enough_pairs(margin, needed):
     hypothesis = NonInferior("y", **NEW, within=margin)
@@ -197,6 +210,8 @@ def test_the_bounded_test():
         mirrored = NonInferior("y", new="b", old="a", within=1, better="lower", **options)
         again = run(scaled, mirrored, SIZES, ranges=known).comparison
         assert (again.p, *again.ci) == pytest.approx((found.p, -6.108, 2.617), abs=1e-3)
+    huge = {"a": [1e308, -1e308] * 4, "b": [0] * 8}
+    assert run(huge, NonInferior("y", **NEW, within=1, range=(0, 10))).comparison.p == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("losses", "verdict"), [(8, "supported"), (24, "inconclusive"), (40, "contradicted")])
