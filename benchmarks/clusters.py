@@ -70,8 +70,17 @@ class Scenario:
 def metric_of(arms: Arms, clusters: Labels, shared: bool) -> Metric:
     items, seen = np.arange(len(clusters)), np.concatenate(arms).astype(float)
     ids, finished, no_copies = items.astype(object), items >= 0, np.full(len(items), -1)
+    unlabelled = ~finished, np.full(len(items), np.nan)
     by_arm = {
-        arm: Sessions(ids, finished, values.astype(float), items, no_copies, clusters + (not shared) * place * len(ids))
+        arm: Sessions(
+            ids,
+            finished,
+            values.astype(float),
+            items,
+            no_copies,
+            *unlabelled,
+            clusters + (not shared) * place * len(ids),
+        )
         for place, (arm, values) in enumerate(zip(_CELLS, arms, strict=False))
     }
     return Metric(by_arm, seen, arms[0].dtype == bool)

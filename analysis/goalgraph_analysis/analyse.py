@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pandas as pd
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.factorial import main_effects
+from goalgraph_analysis.judges import agreements
+from goalgraph_analysis.preferences import tally_of
 from goalgraph_analysis.repeats import pass_rates
 from goalgraph_analysis.results import Analysis, Check, Doubt, Flow, Status, TripwireResult
 from goalgraph_analysis.samples import describe_arms, untested_result
@@ -64,7 +67,15 @@ def analyse(
         status = "invalid" if tripped or any(each.verdict == "invalid" for each in results) else "complete"
     samples = {name: describe_arms(design, name, metrics[name]) for name in described}
     factorial, repeats = main_effects(design, metrics, samples), pass_rates(design, sessions, metrics)
-    return Analysis(design, status, flow, results, tripwires, samples, list(checks), stopped_dead, factorial, repeats)
+    agreement = {name: own for name in design.judged if name in metrics and (own := agreements(design, metrics[name]))}
+    results = [
+        replace(each, tally=tally_of(each.hypothesis, sessions))
+        if each.hypothesis.metric in design.preferences
+        else each
+        for each in results
+    ]
+    found = (results, tripwires, samples, list(checks), stopped_dead, factorial, repeats, agreement)
+    return Analysis(design, status, flow, *found)
 
 
 def _check_tripwires(design: Design, analysed: Mapping[str, pd.DataFrame], turns: pd.DataFrame) -> list[TripwireResult]:

@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 _LONGEST = 300
@@ -26,6 +27,12 @@ _ALLOWED = (
 )
 
 
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> ast.expr:
+    """Once, when the plan is made: Python 3.11's parser can fail in several threads at once."""
+    return ast.parse(text, mode="eval").body
+
+
 class Condition:
     """Columns, numbers and quoted text, joined by + - * /, comparisons, `and`, `or` and `not`."""
 
@@ -34,7 +41,7 @@ class Condition:
             raise ValueError(f"A tripwire's condition is text of at most {_LONGEST} characters.")
         advice = "Use columns, numbers, quoted text, + - * /, == != < <= > >=, and, or, not."
         try:
-            self._tree = ast.parse(text.strip(), mode="eval").body
+            self._tree = _parsed(text.strip())
         except (SyntaxError, ValueError, MemoryError):
             raise ValueError(f"Cannot read the condition '{text}'. {advice}") from None
         nodes = list(ast.walk(self._tree))

@@ -56,6 +56,8 @@ class Design:
         clustered: Items that share a value in the column `cluster` are not independent.
         cells: For each arm that is a combination of factors, its level of each.
         scored: The outcomes that scorers give.
+        judged: Those that are a model's ratings. Labels, where there are any, correct their tests.
+        preferences: Those that are the share of a comparison that one of two answers won.
         repeats: How often each item was to be played. Without it, the sessions show how often.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
             An end that is not known is infinite.
@@ -73,6 +75,8 @@ class Design:
     clustered: bool = False
     cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     scored: tuple[str, ...] = ()
+    judged: tuple[str, ...] = ()
+    preferences: tuple[str, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     repeats: int | None = None
 

@@ -10,6 +10,7 @@ import numpy as np
 from goalgraph_analysis.compare import compare
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, Interaction, MannWhitney
+from goalgraph_analysis.judges import Corrector
 from goalgraph_analysis.ranges import Scale, scale_for
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import median
@@ -34,15 +35,20 @@ def possible_results(
     found: Comparison,
     unknown: frozenset[str] = frozenset(),
 ) -> Possible:
-    """The values of the sessions in `unknown` count as gaps too."""
+    """The values of the sessions in `unknown` count as gaps too, as do labels that are still to be given."""
     given = [np.where([each in unknown for each in arm.ids], np.nan, arm.values) for arm in units.arms]
     gaps = sum(int(np.isnan(values).sum()) for values in given)
     scale = scale_for(design, hypothesis, [arm.values for arm in units.arms], metric.yes_or_no)
     extremes = _extremes(hypothesis, metric, scale)
-    results = [found]
-    for filled in _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else ():
+    corrector, results = Corrector(design, hypothesis, units, scale), [found]
+    fillings = _fillings(hypothesis, given, extremes, median(metric.seen.tolist())) if gaps else iter([given])
+    gaps += corrector.blanks
+    for filled in fillings if gaps else ():
         values, clusters = units.observed(filled)
-        results.append(_on_scale_of(found, compare(design, hypothesis, values, scale, clusters)))
+        own = compare(design, hypothesis, values, scale, clusters)
+        in_gaps = [np.where(np.isnan(known), each, np.nan) for known, each in zip(given, filled, strict=True)]
+        corrected = [corrector.compare(own, in_gaps, each) for each in corrector.leanings() if corrector.is_needed]
+        results += [_on_scale_of(found, each) for each in corrected or [own]]
     effect = Interval(min(each.effect for each in results), max(each.effect for each in results))
     # An effect that could take either sign could also be nil, however significant each extreme is.
     null = found.no_effect + hypothesis.boundary

@@ -14,7 +14,16 @@ if TYPE_CHECKING:
 Status = Literal["complete", "incomplete", "invalid"]
 Verdict = Literal["supported", "contradicted", "inconclusive", "equivalent", "invalid", "exploratory"]
 Method = Literal[
-    "exact", "permutation", "normal", "welch", "adjusted_welch", "paired_t", "score", "bounded", "clustered_t"
+    "exact",
+    "permutation",
+    "normal",
+    "welch",
+    "adjusted_welch",
+    "paired_t",
+    "score",
+    "bounded",
+    "clustered_t",
+    "prediction_powered",
 ]
 
 
@@ -109,6 +118,29 @@ class Bounds:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """A judge's scores beside one arm's labels. `ci` is of the share that `agreed`; `bias` is score less label."""
+
+    drawn: int
+    labelled: int
+    agreed: int
+    ci: Interval
+    too_high: int
+    bias: float
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A preference's pairs. In those `flipped`, the order changed the verdict. `characters` is each side's mean."""
+
+    wins: int
+    ties: int
+    losses: int
+    flipped: int
+    characters: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class HypothesisResult:
     """`samples` follows the hypothesis's sides. An unfinished run has no comparison and no verdict.
 
@@ -119,6 +151,9 @@ class HypothesisResult:
         as_registered: The result at the registered sample size, where that was changed once there were data.
         earlier: The verdicts of earlier tries at the same hypothesis, a sentence each.
         named: Fisher's or Mann-Whitney's own result, where the hypothesis names that test, whichever decides.
+        judge: Where it rests on one, whether labels have checked it.
+        uncorrected: What the judge's scores alone gave, where labels have corrected that.
+        tally: Of a preference.
     """
 
     hypothesis: Hypothesis
@@ -133,6 +168,9 @@ class HypothesisResult:
     as_registered: "HypothesisResult | None" = None
     earlier: tuple[str, ...] = ()
     named: Comparison | None = None
+    judge: Literal["checked", "unchecked"] | None = None
+    uncorrected: Comparison | None = None
+    tally: Tally | None = None
 
     @property
     def higher(self) -> Sample:
@@ -225,7 +263,7 @@ class Flow:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`outcomes` holds, for each numeric outcome, each arm's values."""
+    """`outcomes` holds, for each numeric outcome, each arm's values, and `agreement` what any labels show."""
 
     design: Design
     status: Status
@@ -237,6 +275,7 @@ class Analysis:
     stopped_dead: bool = False
     factorial: "list[MainEffect]" = field(default_factory=list)
     repeats: "Repeats" = field(default_factory=dict)
+    agreement: dict[str, dict[str, Agreement]] = field(default_factory=dict)
 
     @property
     def dead_arms(self) -> set[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
+from goalgraph_analysis.columns import drawn_column, label_column
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference, Hypothesis
 from goalgraph_analysis.stats.averages import as_float, means_by
@@ -26,6 +27,8 @@ class Sessions:
         values: NaN where a session gave none.
         blocks: A number for its chain or item or, where sessions are the units, its block.
         copies: Copies share a number. It is -1 for a session with no key.
+        drawn: Whether it was drawn to check a judge by.
+        labels: The label that it was then given, or NaN.
         clusters: A number for its cluster, if items have clusters.
     """
 
@@ -34,6 +37,8 @@ class Sessions:
     values: Floats
     blocks: Labels
     copies: Labels
+    drawn: NDArray[np.bool_]
+    labels: Floats
     clusters: Labels | None = None
 
 
@@ -125,11 +130,12 @@ def read_metrics(design: Design, sessions: pd.DataFrame, names: Sequence[str]) -
     copies = np.where(finished, pd.factorize(sessions["copy_key"])[0] if "copy_key" in sessions else -1, -1)
     clusters = _clusters(sessions, blocks) if design.has_clusters else None
     rows = {arm: (sessions["arm"] == arm).to_numpy(dtype=bool) for arm in design.arms}
-    metrics = {}
+    metrics, unlabelled = {}, (np.zeros(len(sessions), dtype=bool), np.full(len(sessions), np.nan))
     for name in names:
         # As arrays, since each step in pandas costs more than all of a small study's sums.
         column = sessions[name].to_numpy() if name in sessions else np.full(len(sessions), np.nan)
         values, yes_or_no = _read_values(design, name, column, finished)
+        drawn, labels = _read_labels(sessions, name) if name in design.judged else unlabelled
         by_arm = {
             arm: Sessions(
                 ids[own],
@@ -137,12 +143,19 @@ def read_metrics(design: Design, sessions: pd.DataFrame, names: Sequence[str]) -
                 values[own],
                 blocks[own],
                 copies[own],
+                drawn[own],
+                labels[own],
                 None if clusters is None else clusters[own],
             )
             for arm, own in rows.items()
         }
         metrics[name] = Metric(by_arm, values[~np.isnan(values)], yes_or_no)
     return metrics
+
+
+def _read_labels(sessions: pd.DataFrame, name: str) -> tuple[NDArray[np.bool_], Floats]:
+    drawn, labels = sessions.reindex(columns=[drawn_column(name), label_column(name)]).astype(float).to_numpy().T
+    return drawn == 1, labels
 
 
 def _read_values(design: Design, name: str, column: NDArray[Any], finished: NDArray[np.bool_]) -> tuple[Floats, bool]:

@@ -8,11 +8,14 @@ import numpy as np
 from goalgraph_analysis.compare import compare, named_test
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference, Equivalence, Fisher, Hypothesis, MannWhitney, NonInferior
+from goalgraph_analysis.judges import Corrector
 from goalgraph_analysis.losses import Possible, possible_results
 from goalgraph_analysis.ranges import Scale, scale_for
 from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, HypothesisResult, Interval, Verdict
 from goalgraph_analysis.samples import untested_result
 from goalgraph_analysis.units import Metric, Units, separate_units, tested_units
+
+_UNCHECKED = "This rests on an unchecked judge, which may favour one arm. Labels would show that: see goalgraph label."
 
 
 def decide(
@@ -67,10 +70,13 @@ def _test(design: Design, result: HypothesisResult, metric: Metric, units: Units
     if reason := _why_untestable(hypothesis, units, scale):
         return _withheld(result, "invalid", reason)
     comparison = compare(design, hypothesis, values, scale, units.observed().clusters if design.has_clusters else None)
+    result = replace(result, comparison=comparison, judge="unchecked" if hypothesis.metric in design.judged else None)
+    if (corrector := Corrector(design, hypothesis, units, scale)).is_ready:
+        return replace(result, comparison=corrector.compare(comparison), uncorrected=comparison, judge="checked")
+    result = _withheld(result, result.verdict, *[_UNCHECKED] * bool(result.judge))
     if hypothesis.names_levels or not isinstance(hypothesis, Fisher | MannWhitney):
-        return replace(result, comparison=comparison)
-    unpaired = separate_units(design, units.arms).values()
-    return replace(result, comparison=comparison, named=named_test(design, hypothesis, unpaired))
+        return result
+    return replace(result, named=named_test(design, hypothesis, separate_units(design, units.arms).values()))
 
 
 def _why_untestable(hypothesis: Hypothesis, units: Units, scale: Scale) -> str:
@@ -149,17 +155,19 @@ def _with_gaps(
 
 
 def _gaps_in_words(design: Design, result: HypothesisResult, units: Units) -> str:
-    counts, any_empty = [], False
+    counts, any_empty, is_labelled = [], False, any(np.isfinite(arm.labels).any() for arm in units.arms)
     for name, arm in zip(result.hypothesis.arms, units.arms, strict=True):
         lost, empty = int((~arm.finished).sum()), int((arm.finished & np.isnan(arm.values)).sum())
         parts = [f"{lost} lost"] * bool(lost) + [f"{empty} with no value"] * bool(empty)
         counts += [f"{name}: {' and '.join(parts)}, of {len(arm.ids)}"] * bool(parts)
         any_empty |= bool(empty)
+        blank = int((arm.drawn & np.isnan(arm.labels)).sum()) if is_labelled else 0
+        counts += [f"{name}: {blank} drawn and not yet labelled"] * bool(blank)
     where = "; ".join(counts) or "under the other hypotheses, through Holm's adjustment"
     significant = result.p_adjusted is not None and result.p_adjusted <= design.alpha
     could = "overturn this result" if significant else "hide a significant result"
     advice = " An outcome that exists only after success needs a value for failure, in place of None."
-    return f"Lost sessions or missing values could {could} ({where})." + advice * any_empty
+    return f"Lost sessions or missing values could {could} ({where})." + advice * (any_empty and not result.judge)
 
 
 def _with_doubts(

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from goalgraph.cli.analyze import add_analysis_commands
 from goalgraph.cli.graph import add_graph_command
 from goalgraph.cli.init import add_init_command
+from goalgraph.cli.label import add_label_command
 from goalgraph.cli.serve import add_serve_command
 from goalgraph.cli.study.parser import add_study_commands
 from goalgraph.cli.tasks import add_tasks_command
@@ -69,6 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     add_study_commands(commands)
+    add_label_command(commands)
     add_tasks_command(commands)
     add_init_command(commands)
     add_analysis_commands(commands)

@@ -46,6 +46,7 @@ _OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "fi
 # Terms whose change is only named.
 _IN_WORDS = MappingProxyType(
     {"preregistration": "the docstring's wording", "cells": "the factors"}
+    | {"item_source": "the data set, or how it is read"}
     | {"items_sha256": "the items", "item_clusters": "the items' clusters"}
 )
 
@@ -333,6 +334,8 @@ class Plan(BaseModel):
             cells=self.levels(),
             repeats=self.replicates,
             ranges=self.ranges(),
+            judged=tuple(name for name, each in self.scorers.items() if each.judge),
+            preferences=tuple(name for name, each in self.scorers.items() if each.pairs),
         )
 
     def columns_read(self) -> set[str]:

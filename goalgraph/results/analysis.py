@@ -10,11 +10,13 @@ from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
 from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph.store.labels import read_samples
 from goalgraph.store.prior import prior_of
 from goalgraph.store.records import SessionRecord
 from goalgraph.store.registration import CRASH_FIXED, Prior, Registration
-from goalgraph.store.scores import amended, flipped, length_of
+from goalgraph.store.scores import amended
 from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.columns import flipped_column, length_column
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult
 
@@ -36,7 +38,14 @@ def analyse_records(
         replace(registered, exploratory=registered.exploratory or bool(reasons)),
         records,
     )
-    results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
+    relabelled = {
+        name: [f"Once labels had been read, {' and '.join(sample.departures)}."]
+        for name, sample in read_samples(folder).items()
+        if sample.departures
+    }
+    results = [
+        _with_prior(each, prior, reasons + relabelled.get(each.hypothesis.metric, [])) for each in analysis.hypotheses
+    ]
     if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
         for each in _analyse(now, added, records, is_late=True).hypotheses:
             is_rescored = each.hypothesis.metric in map(amended, records[0].mended)
@@ -143,12 +152,13 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord], *, is
     ]
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
-    idle = {"tokens_estimated", *(_never_measured(records) - read), *(_in_the_export_only(plan, records[0]) - read)}
+    idle = {"tokens_estimated", *(_never_measured(records) - read), *(_in_the_export_only(records[0]) - read)}
     ranges = {name: each for name, each in design.ranges.items() if name not in records[0].own_names}
-    scored = dict.fromkeys(name for record in records for name in record.scores() if name not in idle)
+    design = _with_scores(design, records)
+    idle |= {column(name) for name in design.preferences for column in (flipped_column, length_column)}
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
-        replace(design, ranges=_ranges(plan, records) | ranges, scored=tuple(scored)),
+        replace(design, ranges=_ranges(plan, records) | ranges),
         frame_of(_session_rows(plan, records)),
         frame_of(turns),
         outcomes=[name for name in outcomes if name not in idle],
@@ -162,19 +172,31 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord], *, is
     return analysis
 
 
+def _with_scores(design: Design, records: Sequence[SessionRecord]) -> Design:
+    """By what the scorers gave, since the plan does not know the outcomes of the user's own, nor of those amended."""
+    found = {
+        (name, each.role, bool(each.details)): None for record in records for name, each in record.scores().items()
+    }
+    return replace(
+        design,
+        scored=tuple(dict.fromkeys(name for name, *_ in found)),
+        judged=tuple(dict.fromkeys(name for name, role, is_pair in found if is_pair or role not in ("", "actor"))),
+        preferences=tuple(dict.fromkeys(name for name, _, is_pair in found if is_pair)),
+    )
+
+
 def _never_measured(records: Sequence[SessionRecord]) -> set[str]:
     """Most studies have no reasoning, cache or refusal, and their reports are spared those columns of zeros."""
     seen = {name for record in records for name, value in record.measured().items() if value}
     return {name for name in records[0].measured() if name.removeprefix("measured.") in LEFT_TO_THE_SUBJECT} - seen
 
 
-def _in_the_export_only(plan: Plan, record: SessionRecord) -> set[str]:
-    """Of each role's use, a report shows the cost, if there are several. A `Preference` has its details in words."""
+def _in_the_export_only(record: SessionRecord) -> set[str]:
+    """Of each role's use, a report shows the cost, if there are several."""
     of_roles = {name for role in record.roles for name in Usage().columns_of(role)}
     of_roles = {f"measured.{name}" if name in record.own_names else name for name in of_roles}
-    details = {detail(name) for name in (*plan.scorers, *plan.first_editions) for detail in (flipped, length_of)}
     shown = {f"{role}_cost" for role in record.roles if len(record.roles) > 1}
-    return (of_roles - shown) | details | set(map(amended, details))
+    return of_roles - shown
 
 
 def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:

@@ -17,8 +17,8 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from goalgraph._util.hashes import digest
 from goalgraph._util.values import in_brief, show
 from goalgraph.plan.settings import shared_settings
+from goalgraph.results.arm_columns import factor_values
 from goalgraph.results.export import read_export
-from goalgraph.results.labels import factor_values
 from goalgraph.results.shown_settings import has_judge, shown, shown_arms
 from goalgraph.results.tables import Rows, Tables, write_csv
 from goalgraph.results.transcript import format_transcript

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TextIO
 
 from goalgraph._util.values import show
 from goalgraph.plan.plan import Plan
-from goalgraph.results.labels import arm_columns
+from goalgraph.results.arm_columns import arm_columns
 from goalgraph.results.shown_settings import has_judge, is_of_agent
 from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.runtime.session import Assignment
@@ -140,7 +140,7 @@ class Tables:
 def _session_row(record: SessionRecord) -> Json:
     answers = (*record.answered_by, *record.fell_back)
     models = sorted({name for role, *_, model in answers for name in record.names_of(role, model)})
-    return _state(record) | record.results() | {"answered_by": "; ".join(models)}
+    return _state(record) | record.results() | record.label_columns() | {"answered_by": "; ".join(models)}
 
 
 def _state(record: SessionRecord) -> Json:

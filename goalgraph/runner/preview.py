@@ -14,11 +14,14 @@ from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import judge_replies
 from goalgraph.results.tripwires import check_arms, check_declared
+from goalgraph.runner.labelling import label_plans
 from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
 from goalgraph.runner.rounds import batching_fault
 from goalgraph.runtime.usage import Usage
 from goalgraph.session import Json, declaration_of
 from goalgraph_analysis.conditions import Condition
+from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.label_power import LabelPlan
 from goalgraph_analysis.power import PowerResult, assess_power
 from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.terminal import format_table
@@ -40,6 +43,7 @@ class Outlook:
     """
 
     power: list[PowerResult]
+    labels: dict[Hypothesis, LabelPlan]
     ceiling: dict[str, Usage]
     calls_are_bounded: bool
     reaches_out: bool
@@ -65,6 +69,7 @@ def look_ahead(prepared: PreparedStudy) -> Outlook:
         warnings += _silent_tripwires(plan, rehearsal)
     return Outlook(
         power=power,
+        labels=label_plans(plan),
         ceiling={} if rehearsal.failure else spending_ceiling(prepared, rehearsal),
         calls_are_bounded=declaration_of(prepared.subject).most_calls is not None,
         reaches_out=rehearsal.refused is not None,
@@ -138,10 +143,15 @@ def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
 
 
 def format_outlook(outlook: Outlook) -> str:
-    blocks = [
-        "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {line}" for line in each.lines())]))
-        for each in outlook.power
-    ]
+    blocks = []
+    for each in outlook.power:
+        lines = [
+            *each.lines(),
+            *([outlook.labels[each.hypothesis].line()] if each.hypothesis in outlook.labels else []),
+        ]
+        blocks.append(
+            "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {own}" for own in lines)]))
+        )
     blocks.append(_spending(outlook))
     findings = [f"Fault: {each}" for each in outlook.faults]
     findings += [f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)]

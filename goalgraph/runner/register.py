@@ -9,6 +9,7 @@ from goalgraph.plan.prepare import PreparedStudy, as_registered, with_own_defaul
 from goalgraph.results.preregistration import conflict_with_page, left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.store.folder import Folder
+from goalgraph.store.items import keep_items
 from goalgraph.store.prior import piloted_items, prior_of, same_plan_elsewhere
 from goalgraph.store.records import SessionRecord, inputs_of
 from goalgraph.store.registration import ITEMS, Registration, freeze, read_registration, refuse_changed_plan
@@ -59,6 +60,7 @@ def register_plan(folder: Folder, prepared: PreparedStudy, records: Sequence[Ses
     registration = read_registration(folder)
     files = files_read(registration, records, prepared)
     refuse_changed_plan(folder, prepared, files.changed())
+    keep_items(folder, prepared.plan, prepared.items)  # a store of the first release has no copy
     Seals(folder).seal_plan()
     if registration.source_sha256 and prepared.source_sha256 != (noted(folder, SOURCE) or registration.source_sha256):
         note(folder, SOURCE, prepared.source_sha256)  # edited, but to the same plan

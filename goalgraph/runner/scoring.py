@@ -29,11 +29,12 @@ Scores = Callable[["Blind"], Any]  # gives the fields of a `score` entry
 
 
 class Blind:
-    """The `ScorerSession`. `flaws` has that of each request's last reply, by role."""
+    """The `ScorerSession`. `flaws` has that of each request's last reply, and `role` is the last that it asked."""
 
     def __init__(self, session: Session, plan: Plan, played: list[Json]) -> None:
         self._session, self._plan, self._played = session, plan, played
         self.item, self.rng, self.step, self.nearest = session.item, session.rng, session.step, session.nearest
+        self.role = ""
         self.flaws: dict[str, tuple[Flaw | None, str]] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -74,6 +75,7 @@ class Blind:
     def _allowed(self, role: str) -> str:
         if fault := self._plan.fault_as_scorer(role):
             raise Halt(ValueError(f"it {fault}"))
+        self.role = role
         return role
 
     def _seen(self, role: str, messages: Any, options: Json, reply: Reply) -> Reply:
@@ -222,7 +224,7 @@ def _score_fields(name: str, given: Any, session: Blind, *, is_ours: bool) -> Js
         elif of_replies and not is_ours:
             flaws[key] = of_replies
     reasons = {key: redact(str(each.reason)) for key, each in scores.items() if each.reason}
-    return {"values": values, "reasons": reasons, "flaws": flaws}
+    return {"values": values, "reasons": reasons, "flaws": flaws, "role": session.role}
 
 
 def gravest(first: Ending, others: Iterable[Ending], plan: Plan) -> Ending:

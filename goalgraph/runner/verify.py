@@ -22,6 +22,7 @@ from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.runtime.play import Ending
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
+from goalgraph.store.items import StoredItems
 from goalgraph.store.logs import amendments_in_words
 from goalgraph.store.message_files import file_faults
 from goalgraph.store.records import SessionRecord, inputs_of, marks_of, read_records
@@ -33,7 +34,7 @@ from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report
 
-_FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means")
+_FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means", "main_effects", "repeats", "agreement")
 _MAX_NAMED = 20
 _OUTSIDE = (
     ("run", "run a program"),
@@ -65,7 +66,7 @@ def check_store(folder: Folder, study: str) -> Iterator[Finding]:
             yield _hashes(folder, [])  # which say whether the plan was edited or damaged
             raise
         records = read_records(folder, history[-1].plan)
-        yield _hashes(folder, records)
+        yield _hashes(folder, records, StoredItems(folder, history[-1].plan).faults(history[-1].format))
         yield from _registration(folder, history)
         report = build_report(folder, records)
         yield _figures(folder, report)
@@ -78,7 +79,7 @@ def check_store(folder: Folder, study: str) -> Iterator[Finding]:
         yield Finding("reading", "stopped", [f"a file of the store is malformed ({error!r})"])
 
 
-def _hashes(folder: Folder, records: Sequence[SessionRecord]) -> Finding:
+def _hashes(folder: Folder, records: Sequence[SessionRecord], of_items: Sequence[str] = ()) -> Finding:
     seals = Seals(folder, marks_of(records))
     found = seals.audit()
     faults = [*found.changes, *found.damage] if folder.seals.exists() else [f"{folder.seals.name} was removed"]
@@ -91,7 +92,7 @@ def _hashes(folder: Folder, records: Sequence[SessionRecord]) -> Finding:
         path = folder.path / name
         if not path.is_file() or (lines_sha256(path) != sha256 and file_sha256(path) != sha256):
             faults.append(f"{name} was {'edited' if path.is_file() else 'removed'}")
-    faults += file_faults(folder)
+    faults += [*file_faults(folder), *of_items]
     return Finding("hashes", "the plan, the journals and the reports are as they were written", faults)
 
 

@@ -46,6 +46,10 @@ class Folder:
         return self.path / "notes.jsonl"
 
     @property
+    def labels(self) -> Path:
+        return self.path / "labels.jsonl"
+
+    @property
     def hosts(self) -> Path:
         """The endpoint that each of OpenRouter's models is pinned to."""
         return self.path / "hosts.json"

@@ -26,8 +26,10 @@ from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage, beside_measured,
 from goalgraph.session import Json, Reply
 from goalgraph.store.calls import Call, CallReader
 from goalgraph.store.folder import Folder
-from goalgraph.store.scores import Scoring, Value, read_comparisons, read_scoring
+from goalgraph.store.labels import read_samples
+from goalgraph.store.scores import Scoring, Value, amended, read_comparisons, read_scoring
 from goalgraph.store.seals import Mark, Seals, journal_name, mark_of, noted
+from goalgraph_analysis.columns import drawn_column, flipped_column, label_column, length_column
 from goalgraph_analysis.conditions import Condition
 
 CRASHED, SCORER_CRASHED = "The subject raised an exception in", "A scorer raised an exception in"
@@ -46,6 +48,7 @@ class SessionRecord:
         scoring: Of a session whose subject has ended, if its plan has scorers.
         comparisons: Its side of each `Preference`.
         mended: The outcomes that a scorer's later edition gives otherwise than the registered one, in any session.
+        labels: For each outcome that it was drawn to check, its label, if it has one yet.
         by_role: What its outcomes count of `usage`.
         roles: Those that any session of its study asked, or that its plan tests the use of.
         losses: The reason for each attempt that was lost.
@@ -81,6 +84,7 @@ class SessionRecord:
     scoring: Scoring | None = None
     comparisons: Scoring | None = None
     mended: Set[str] = frozenset()
+    labels: dict[str, float | None] | None = None
     by_role: dict[str, Usage] = field(default_factory=dict)
     roles: Sequence[str] = ()
     losses: list[str] = field(default_factory=list)
@@ -166,12 +170,27 @@ class SessionRecord:
         return {f"measured.{name}" if name in self.own_names else name: value for name, value in measured.items()}
 
     def results(self) -> Json:
-        scores = {name: each.value for name, each in self.scores().items()} if self.scoring else {}
+        scores: Json = {}
+        for name, each in self.scores().items() if self.scoring else ():
+            scores[name] = each.value
+            scores.update(zip((flipped_column(name), length_column(name)), each.details or (), strict=False))
         return beside_measured((self.outcomes or {}) | scores, self.measured(), self.tested)
+
+    def label_columns(self) -> Json:
+        columns: Json = {}
+        for name, label in (self.labels or {}).items():
+            columns |= {drawn_column(name): True, label_column(name): label}
+        return columns
 
     def as_analysed(self) -> Json:
         """Its row of the table that hypotheses and tripwires read. Having met no limit is no missing value."""
-        row = {**vars(self.assignment), **self.results(), "finished": self.finished, "lost": self.lost}
+        row = {
+            **vars(self.assignment),
+            **self.results(),
+            **self.label_columns(),
+            "finished": self.finished,
+            "lost": self.lost,
+        }
         return row | {"limit": ""} if self.has_limits and row["limit"] is None else row
 
 
@@ -287,6 +306,18 @@ def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
     return records
 
 
+def _add_labels(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:
+    """They hold for an amended judge too, if that rates the same thing in the same way."""
+    for name, sample in read_samples(folder).items():
+        now, drawn = plan.scorers[name].judge if name in plan.scorers else None, set(sample.sessions.values())
+        is_alike = now is not None and all(now.get(term) == sample.terms.get(term) for term in ("of", "scale"))
+        names = [name, *[amended(name)] * (is_alike and name in records[0].mended)]
+        for record in (each for each in records if each.assignment.session_id in drawn):
+            record.labels = (record.labels or {}) | dict.fromkeys(
+                names, sample.labels.get(record.assignment.session_id)
+            )
+
+
 def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], only: Set[str] | None = None) -> None:
     """Read, in place, each journal that had not ended, or `only` those of some sessions.
 
@@ -328,6 +359,7 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
     for record in records:
         own_names |= left_to_the_subject.intersection(record.outcomes or ())
         record.own_names, record.roles, record.mended = own_names, roles, mended
+    _add_labels(folder, plan, records)
 
 
 def _read_comparisons(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:

@@ -16,11 +16,17 @@ Edition = tuple[str, str]  # a scorer's name, and the hash of what it was
 
 
 class Value(NamedTuple):
-    """`flaw` is why it may be an artefact, or is missing. That is the fault of a reply of `role`."""
+    """
+    Attributes:
+        flaw: Why it may be an artefact, or is missing.
+        role: Whose reply had the flaw; or with none, the model that the scorer asked, if any.
+        details: Of a `Preference`: whether the order changed the judge's mind, and this answer's length.
+    """
 
     value: Any
     flaw: Flaw | Literal["unreadable"] | None = None
     role: str = ""
+    details: tuple[bool, int] | None = None
 
 
 @dataclass(slots=True)
@@ -60,15 +66,6 @@ class Scoring:
 
 def amended(outcome: str) -> str:
     return f"{outcome}_amended"
-
-
-def flipped(preference: str) -> str:
-    """The outcome that says whether the order of the two answers changed the judge's mind."""
-    return f"{preference}_flipped"
-
-
-def length_of(preference: str) -> str:
-    return f"{preference}_characters"
 
 
 def edition_in(entry: Json) -> Edition:
@@ -128,8 +125,7 @@ def _as_seen_by(arm: str, entry: Json) -> Json:
         return entry
     name, side = entry["scorer"], entry["arms"].index(arm)
     share, (one, other) = entry["values"][name], entry["orders"]
-    values = {name: 1 - share if side else share, flipped(name): one != other, length_of(name): entry["lengths"][side]}
-    return entry | {"values": values}
+    return entry | {"values": {name: 1 - share if side else share}, "details": (one != other, entry["lengths"][side])}
 
 
 def _note_last_attempt(scoring: Scoring, name: str, entry: Mapping[str, Any]) -> None:
@@ -140,5 +136,7 @@ def _note_last_attempt(scoring: Scoring, name: str, entry: Mapping[str, Any]) ->
 
 
 def _values(score: Json) -> dict[str, Value]:
-    flaws = score.get("flaws", {})
-    return {intern(name): Value(value, *flaws.get(name, ())) for name, value in score["values"].items()}
+    flaws, sound, details = score.get("flaws", {}), (None, score.get("role", "")), score.get("details")
+    return {
+        intern(name): Value._make((value, *flaws.get(name, sound), details)) for name, value in score["values"].items()
+    }

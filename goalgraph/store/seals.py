@@ -118,7 +118,7 @@ class Seals:
         planted = [name for name in self._amendments() if name not in self._marks and self._is_planted(name)]
         return [f"{name} does not follow from this store" for name in planted] + [
             f"{name} was added" if name not in self._marks else f"{name} has had lines added"
-            for name in self._journals()
+            for name in (*self._journals(), *[self._folder.labels.name] * self._folder.labels.exists())
             if name not in self._marks or (self._now(name).size > self._sealed(name).size and not self._damaged(name))
         ]
 

@@ -9,7 +9,16 @@ from goalgraph_analysis.repeats import PassRate
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.grid import dead_cells, registered_as
 from goalgraph_analysis.report.wording import confidence_level
-from goalgraph_analysis.results import Analysis, Bounds, Check, HypothesisResult, Interval, Sample, TripwireResult
+from goalgraph_analysis.results import (
+    Analysis,
+    Bounds,
+    Check,
+    Comparison,
+    HypothesisResult,
+    Interval,
+    Sample,
+    TripwireResult,
+)
 
 
 def report_as_json(report: Report) -> dict[str, Any]:
@@ -52,6 +61,11 @@ def _report(report: Report) -> dict[str, Any]:
         "stopped_dead": analysis.stopped_dead,
         "cells": [_cell(analysis, arm) for arm in analysis.design.arms if arm in analysis.design.cells],
         "main_effects": [_main_effect(each, analysis) for each in analysis.factorial],
+        "agreement": [
+            {"outcome": name, "arm": arm, **asdict(each), "ci": _interval(each.ci)}
+            for name, by_arm in analysis.agreement.items()
+            for arm, each in by_arm.items()
+        ],
         "repeats": [
             {"outcome": name, "arm": arm, **_pass_rate(each), "dead": arm in dead}
             for name, by_arm in analysis.repeats.items()
@@ -81,10 +95,17 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "decided_by": result.decided_by,
         "in_most_blocks": result.in_most_blocks,
         "p_of_means": comparison.p_of_means if comparison else None,
+        "judge": result.judge,
+        "uncorrected": _uncorrected(result.uncorrected) if result.uncorrected else None,
+        "preference": asdict(result.tally) | {"characters": list(result.tally.characters)} if result.tally else None,
         "reasons": list(result.reasons),
         "earlier": list(result.earlier),
         "as_registered": _hypothesis(result.as_registered, alpha) if result.as_registered else None,
     }
+
+
+def _uncorrected(comparison: Comparison) -> dict[str, Any]:
+    return {"effect": comparison.effect, "ci": _interval(comparison.ci), "p": comparison.p}
 
 
 def _sample(sample: Sample) -> dict[str, Any]:

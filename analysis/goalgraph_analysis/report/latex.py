@@ -22,6 +22,7 @@ def render_latex(report: Report) -> str:
     captioned = [
         (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(report)),
         (f"the evidence for each test. {warnings}", Table(["hypothesis", "evidence"], evidence)),
+        ("the judge beside the labels.", tables.agreement_table(analysis)),
         *((f"{caption} {warnings}", table) for caption, table in _descriptions(analysis)),
         ("sessions, from assigned to analysed.", tables.flow_table(analysis)),
         ("declared tripwires.", tables.tripwire_table(analysis)),

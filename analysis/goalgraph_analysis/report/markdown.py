@@ -47,6 +47,10 @@ def _sections(report: Report) -> dict[str, list[str]]:
             _table(tables.verdict_table(report)),
             *evidence,
         ],
+        "Is the judge right?": [
+            tables.AGREEMENT_KEY * bool(analysis.agreement),
+            _table(tables.agreement_table(analysis)),
+        ],
         "Cells": [grid.grid_key(analysis), grid.effects_key(analysis), *grids] if grids else [],
         "Repeats": [_escape(pass_rates.pass_key(analysis)), *repeats] if repeats else [],
         "Cautions": [_list(report.cautions)],

@@ -81,6 +81,11 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
             "cluster's total, or each block's where there are no clusters. Its interval holds every shift that this "
             "would not reject; where fewer than six differ, it inverts a test that allows for unseen worst cases."
         ],
+        "prediction_powered": [
+            "Where a judge's scores have labels, a prediction-powered t test decides (PPI++): each arm's mean is "
+            "corrected by the judge's errors in a random sample of that arm, labelled blind. Two invented "
+            "disagreements an arm enter its variance, and not its estimate."
+        ],
         "non_inferior": ["Non-inferiority is tested against the stated margin, with the one-sided p doubled."],
         "equivalence": [
             "Equivalence is tested by two one-sided tests (TOST) against the stated margin, and shown with a "
@@ -93,6 +98,8 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
             "With k the planned repeats, pass@k is whether any of an item's repeats succeeds, and pass^k whether all "
             "do. An item with fewer than k values is missing."
         )
+    if result.tally:
+        description.append("A judge compared each pair of answers in both orders, and one wins only if it did in both.")
     return [*description, *filter(None, _details(result))]
 
 

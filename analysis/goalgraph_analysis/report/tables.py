@@ -8,6 +8,11 @@ from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number, requirement
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult, Sample, TripwireResult
 
+AGREEMENT_KEY = (
+    "Sessions were drawn at random and labelled blind to their arm and score. A judge that errs more in one arm "
+    "makes a difference of its own, which the corrected test takes out."
+)
+
 
 def with_dead_marked(table: Table, analysis: Analysis) -> Table:
     """A table has its arms in a column named `arm`, among its first two, or else across its header."""
@@ -105,3 +110,21 @@ def means_table(analysis: Analysis) -> Table:
 def _mean(sample: Sample) -> str:
     lacking = 0 < sample.sessions < sample.assigned
     return number(sample.mean) + f" (n={sample.sessions:,} of {sample.assigned:,})" * lacking
+
+
+def agreement_table(analysis: Analysis) -> Table:
+    rows = [
+        [
+            name,
+            wording.arm_name(arm, analysis),
+            f"{each.labelled:,}" + f" of {each.drawn:,}" * (each.labelled < each.drawn),
+            f"{each.agreed / each.labelled:.0%} [{each.ci.low:.0%}, {each.ci.high:.0%}]",
+            f"{each.too_high:,}",
+            f"{each.labelled - each.agreed - each.too_high:,}",
+            number(each.bias),
+        ]
+        for name, by_arm in analysis.agreement.items()
+        for arm, each in by_arm.items()
+    ]
+    agreed = f"agreed [{wording.confidence(analysis)} interval]"
+    return Table(["judge", "arm", "labelled", agreed, "too high", "too low", "score less label"], rows)

@@ -34,6 +34,7 @@ def format_summary(report: Report) -> str:
     for result in analysis.hypotheses:
         lines = [f"{wording.verdict(result).upper()}  {wording.heading(result, report)}"]
         blocks.append(_lines(lines + [f"  {line}" for line in wording.evidence(result, analysis)]))
+    blocks += [format_table(tables.agreement_table(analysis), 2)] * bool(analysis.agreement)
     blocks += [*_grids(analysis), *_repeats(analysis), _tripwires(analysis), _checks(analysis)]
     means = tables.means_table(analysis)
     # Left to the page: an outcome that is nothing in every arm, and with factors, the outcomes beyond the grids.

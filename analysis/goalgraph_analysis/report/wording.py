@@ -1,5 +1,7 @@
 """The sentences that every format shares."""
 
+from collections.abc import Iterator
+
 from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Difference, Equivalence, Hypothesis, Interaction, NonInferior
 from goalgraph_analysis.report.content import Report
@@ -96,7 +98,8 @@ def heading(result: HypothesisResult, report: Report) -> str:
 
 def claim_made(result: HypothesisResult) -> str:
     blocks = "clusters" if result.comparison and result.comparison.clusters else "blocks"
-    return claim(result.hypothesis) + f" in most {blocks}" * result.in_most_blocks
+    judge = ", by an unchecked judge" * (result.judge == "unchecked")
+    return claim(result.hypothesis) + f" in most {blocks}" * result.in_most_blocks + judge
 
 
 def claim(hypothesis: Hypothesis, relation: str = " > ") -> str:
@@ -130,10 +133,16 @@ def name_of_test(test: str) -> str:
         "non_inferior": "Non-inferiority",
         "equivalence": "TOST",
         "interaction": "Interaction",
+        "prediction_powered": "Prediction-powered",
     }[test]
 
 
 def effect_name(result: HypothesisResult) -> str:
+    is_corrected = result.decided_by == "prediction_powered"
+    if result.tally:
+        return "corrected " * is_corrected + "share of wins less losses"
+    if is_corrected:
+        return "corrected difference" + " of differences" * isinstance(result.hypothesis, Interaction)
     return {
         **dict.fromkeys(("mann_whitney", "brunner_munzel", "paired_ranks"), "probability of superiority"),
         **dict.fromkeys(("sign_flip", "difference", "non_inferior"), "mean difference"),
@@ -184,8 +193,9 @@ def _p_equals(p: float) -> str:
 
 
 def arm_lines(result: HypothesisResult, analysis: Analysis) -> list[str]:
+    whose = ", as judged" * bool(result.uncorrected)
     return [
-        f"{side_name(side, result.hypothesis, analysis)}: {_describe(sample, result.hypothesis, analysis)}"
+        f"{side_name(side, result.hypothesis, analysis)}{whose}: {_describe(sample, result.hypothesis, analysis)}"
         for side, sample in result.samples.items()
     ]
 
@@ -217,13 +227,25 @@ def lines_of_test(result: HypothesisResult) -> list[str]:
     span = " to ".join(map(number, comparison.range or ()))
     unseen = "unseen clusters" if comparison.method == "bounded" else "one more value in each arm,"
     added = span and f"allows for {unseen} at the adverse end of the range {span}"
-    return list(
-        filter(None, [test, ", ".join(filter(None, [t, pairs, clusters])), added, comparison.note, _named(result)])
-    )
+    lines = [test, ", ".join(filter(None, [t, pairs, clusters])), added, comparison.note, _named(result)]
+    return list(filter(None, [*lines, *_of_the_judge(result)]))
+
+
+def _of_the_judge(result: HypothesisResult) -> Iterator[str]:
+    if own := result.uncorrected:
+        effect = f"{effect_size(result.hypothesis, own.effect)} ({effect_span(result.hypothesis, own.ci)})"
+        yield f"the judge's scores alone give {effect}, {_p_equals(own.p)}, which does not decide"
+    if tally := result.tally:
+        (first, second), pairs = result.samples, tally.wins + tally.ties + tally.losses
+        yield f"{first} won {tally.wins:,}, {second} won {tally.losses:,}, and {tally.ties:,} of {pairs:,} pairs tied"
+        yield f"the order of the answers changed the judge's mind in {tally.flipped:,} ({tally.flipped / pairs:.0%})"
+        mine, theirs = tally.characters
+        yield f"mean characters: {mine:,.0f} in {first} and {theirs:,.0f} in {second}, a gap of {mine - theirs:+,.0f}"
 
 
 def _test_and_p(test: str, comparison: Comparison) -> str:
     names = {"welch": "Welch", "adjusted_welch": "adjusted Welch", "paired_t": "paired t", "clustered_t": "clustered t"}
+    names["prediction_powered"] = "t"
     return f"{name_of_test(test)} {names.get(comparison.method, comparison.method)} {_p_equals(comparison.p)}"
 
 

@@ -8,7 +8,7 @@ from goalgraph._util.values import flatten
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import CONNECTION_SETTINGS
-from goalgraph.results.labels import setting_columns
+from goalgraph.results.arm_columns import setting_columns
 from goalgraph.results.tables import Rows, write_csv
 from goalgraph.runtime.journal import read_journal
 from goalgraph.runtime.usage import Usage, answering_columns

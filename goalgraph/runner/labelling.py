@@ -1,0 +1,139 @@
+"""`goalgraph label`: draws sessions to check a judge by, and takes in the labels that they were given."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+
+from goalgraph._util.hashes import digest
+from goalgraph.errors import BadInputError, hint
+from goalgraph.plan.plan import FrozenScorer, Plan
+from goalgraph.results.label_sheet import Sheet, code_for
+from goalgraph.store.folder import Folder
+from goalgraph.store.labels import Sample, add_to_sample, read_samples
+from goalgraph.store.records import SessionRecord, read_records
+from goalgraph.store.registration import Registration, read_history
+from goalgraph_analysis.hypotheses import Hypothesis
+from goalgraph_analysis.label_power import FEWEST_AN_ARM, USUAL_LABELS, LabelPlan, plan_labels
+from goalgraph_analysis.report.wording import counted
+
+_NEEDS_REASON = (
+    "The corrected result could be seen by then, so this makes it exploratory. To go on, add --reason '...'."
+)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What one command did. `blank` of the sample's `size` rows still lack a label."""
+
+    read: int
+    drawn: int
+    size: int
+    blank: int
+    is_written: bool
+
+
+def label_sessions(folder: Folder, path: Path, scorer: str | None, size: int | None, reason: str | None) -> Labelling:
+    """Read the file if it is there. Then draw what is not yet drawn, and write the file if that changes it."""
+    history = read_history(folder)
+    plan, judges = history[-1].plan, _judges(history)
+    records, samples = read_records(folder, plan), read_samples(folder)
+    if due := sum(record.is_due(plan) for record in records):
+        raise BadInputError(
+            f"The sample is drawn from all sessions, and {due:,} are still to play or score. Run it first."
+        )
+    if path.exists() and not samples:
+        raise BadInputError(
+            f"{path} exists, and no sample of this run has been drawn. Move it, or name another with --file."
+        )
+    given = Sheet(folder, plan, records, samples).read(path) if path.exists() else {}
+    read = _save(folder, samples, given, reason)
+    samples, drawn = read_samples(folder), 0
+    for name in _wanted(history, judges, scorer) if scorer or size or not samples else ():
+        pairs = {"pairs": judges[name].pairs} if judges[name].pairs else {}
+        sample = samples.get(name) or Sample((judges[name].judge or {}) | pairs)
+        new = _draw(history, name, judges[name], records, size or len(sample.sessions), set(sample.sessions.values()))
+        if new and sample.labels and not reason:
+            raise BadInputError(f"Labels of '{name}' have been read, and this enlarges their sample. {_NEEDS_REASON}")
+        if new:
+            codes = {code_for(name, each): each.assignment.session_id for each in new}
+            add_to_sample(folder, name, reason if sample.labels else None, terms=sample.terms, drawn=codes)
+        drawn += len(new)
+    samples = read_samples(folder)
+    if is_written := bool(drawn) or not path.exists():
+        Sheet(folder, plan, records, samples).write(path)
+    total = sum(len(each.sessions) for each in samples.values())
+    return Labelling(read, drawn, total, total - sum(len(each.labels) for each in samples.values()), is_written)
+
+
+def label_plans(plan: Plan) -> dict[Hypothesis, LabelPlan]:
+    """For each hypothesis that rests on a judge."""
+    design, sessions = plan.design(), plan.replicates * (len(plan.played_items()) or 1)
+    judged = (each for each in design.hypotheses if each.metric in design.judged)
+    return {each: plan_labels(design, each, sessions, plan.units_per_arm(), plan.cluster_sizes()) for each in judged}
+
+
+def _judges(history: Sequence[Registration]) -> dict[str, FrozenScorer]:
+    """Each as it was registered, since the labels say what its outcome means. Or else as it is now."""
+    then = [each for each in history if not each.has_seen_data][-1].plan
+    judges = {name: each for plan in (history[-1].plan, then) for name, each in plan.scorers.items() if each.judge}
+    if not judges:
+        raise BadInputError(f"'{then.study}' has no Judge among its scorers, and no Preference, so it needs no labels.")
+    return judges
+
+
+def _wanted(history: Sequence[Registration], judges: dict[str, FrozenScorer], scorer: str | None) -> list[str]:
+    """By default, those that a hypothesis rests on, or else all."""
+    if scorer is not None and scorer not in judges:
+        raise BadInputError(f"There is no judge '{scorer}'. {hint(scorer, judges)}")
+    tested = {each["metric"] for registration in history for each in registration.plan.hypotheses}
+    return [scorer] if scorer else [name for name in judges if name in tested] or list(judges)
+
+
+def _save(folder: Folder, samples: dict[str, Sample], given: dict[str, dict[str, float]], reason: str | None) -> int:
+    new = {
+        name: {k: v for k, v in labels.items() if samples[name].labels.get(k) != v} for name, labels in given.items()
+    }
+    changed = {
+        name: [k for k, v in samples[name].sessions.items() if v in new[name] and v in samples[name].labels]
+        for name in new
+    }
+    if (codes := [code for each in changed.values() for code in each]) and not reason:
+        raise BadInputError(
+            f"{counted(len(codes), 'label')} changed since the file was read, such as that of {codes[0]}. "
+            f"Nothing was saved. {_NEEDS_REASON}"
+        )
+    for name in filter(new.get, new):
+        add_to_sample(folder, name, reason if changed[name] else None, labels=new[name])
+    return sum(map(len, new.values()))
+
+
+def _draw(
+    history: Sequence[Registration],
+    name: str,
+    judge: FrozenScorer,
+    records: Sequence[SessionRecord],
+    size: int,
+    drawn: set[str],
+) -> list[SessionRecord]:
+    """As many from each arm, in a seeded order, so that a larger sample holds the smaller."""
+    plan = history[-1].plan
+    arms = [first for first, _ in judge.pairs] or list(_arms_tested(history, name)) or list(plan.arms)
+    needed = [each.needed or 0 for tested, each in label_plans(plan).items() if tested.metric == name and tested.expect]
+    size = size or max(USUAL_LABELS, *needed, FEWEST_AN_ARM * len(arms))
+    if size < FEWEST_AN_ARM * len(arms):
+        raise BadInputError(f"Draw {FEWEST_AN_ARM * len(arms)} or more, which is {FEWEST_AN_ARM} for each arm.")
+    new = []
+    for arm in arms:
+        rated = [each for each in records if each.assignment.arm == arm and each.results().get(name) is not None]
+        rated.sort(key=lambda each: digest([plan.seed, "labels", name, each.assignment.session_id]))
+        new += [each for each in rated[: ceil(size / len(arms))] if each.assignment.session_id not in drawn]
+    if not new and not drawn:
+        raise BadInputError(f"The judge '{name}' has rated no session, so there is nothing to check.")
+    return new
+
+
+def _arms_tested(history: Sequence[Registration], name: str) -> Iterator[str]:
+    plans: list[Plan] = [each.plan for each in history]
+    tested = {arm for plan in plans for each in plan.tests() if each.metric == name for arm in each.arms}
+    return (arm for arm in plans[-1].arms if arm in tested)
