@@ -22,6 +22,7 @@ test: $(INSTALLED)
 LOWEST_TESTS := tests/test_imports.py tests/plan/test_conf.py tests/runner/test_from_python.py \
 	tests/agent/test_turns.py tests/agent/graph/test_pictures.py tests/agent/graph/test_similarity.py \
 	tests/analysis/test_reports.py tests/analysis/test_statistics.py tests/analysis/test_tabular_exports.py \
+	tests/analysis/test_log_damage.py \
 	tests/models/test_connections.py tests/models/test_conversations.py tests/models/test_embedded.py \
 	tests/models/test_prices.py tests/models/test_providers.py tests/results/test_export.py tests/results/test_mlflow.py \
 	tests/web/test_api_bodies.py tests/web/test_api_chats.py

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 import pytest
 
 import goalgraph
+import goalgraph.scorers
 import goalgraph.workflow
 import goalgraph_analysis
 from goalgraph.agent.settings import AgentSettings, ChatAgent
@@ -24,7 +25,7 @@ from support.lab import REPO
 from support.snapshots import assert_as_recorded
 
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
-PACKAGES = (goalgraph, goalgraph.workflow, goalgraph_analysis)
+PACKAGES = (goalgraph, goalgraph.scorers, goalgraph.workflow, goalgraph_analysis)
 EXPORTS = {f"{each.__name__}.{name}": getattr(each, name) for each in PACKAGES for name in each.__all__}
 TARGET = "goalgraph.agent.subject.play"
 HANDED_OUT = (Match, ArmContext, Results)  # never imported, but read
@@ -106,7 +107,7 @@ def names_in(text):
 @pytest.mark.parametrize("place", ["README.md", "docs/*.md", "examples/**/*.*", "studies/*.py", "conf/**/*.yaml"])
 def test_users_are_told_of_nothing_internal(place):
     paths = [path for path in REPO.glob(place) if path.name != "architecture.md" and path.suffix != ".pyc"]
-    allowed = {*EXPORTS, TARGET, ENTRY_POINTS, "goalgraph.workflow"}
+    allowed = {*EXPORTS, TARGET, ENTRY_POINTS, "goalgraph.scorers", "goalgraph.workflow"}
     told = {(path.name, name) for path in paths for name in names_in(path.read_text(encoding="utf-8"))}
     assert paths
     assert {(file, name) for file, name in told if name not in allowed} == set()

@@ -17,3 +17,6 @@ def flipped_column(preference: str) -> str:
 
 def length_column(preference: str) -> str:
     return f"{preference}_characters"
+
+
+OF_A_JUDGE = (label_column, drawn_column, flipped_column, length_column)

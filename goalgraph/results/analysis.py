@@ -101,10 +101,16 @@ def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[st
             any(each not in now.tripwires for each in then.tripwires) or set(now.waivers) - set(then.waivers),
         ),
         ("The unit", then.replicates == now.replicates and then.design().unit != now.design().unit),
+        ("Which items count as alike", then.item_clusters != now.item_clusters or _is_regrouped(then, now)),
         ("An input file", any(each.startswith("the file ") and not each.endswith(".py") for each in changes)),
     ):
         if was_moved:
             yield f"{what} was changed once there were data."
+
+
+def _is_regrouped(then: Plan, now: Plan) -> bool:
+    """Naming another field as the id can make equal items distinct."""
+    return then.item_source != now.item_source and then.item_units() != now.item_units()
 
 
 def _unchecked_edits(latest: Registration, records: Sequence[SessionRecord]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from goalgraph.agent.graph import graphml, xml_text
 from goalgraph.agent.records.outcomes import OUTCOMES
 from goalgraph.agent.records.rows import TurnRow
 from goalgraph.agent.settings import AgentSettings
+from goalgraph.items import files as data_files
 from goalgraph.models.settings import ModelSettings
 from goalgraph.plan.checks import MAX_SESSIONS
 from goalgraph.plan.settings import RunnerSettings
@@ -57,7 +58,8 @@ def test_the_stated_limits_are_the_sources():
     stated = {name: re.findall(r"\d+", text.replace(",", "").replace(" MB", "000000")) for name, text in rows}
     assert {name: list(map(int, numbers)) for name, numbers in stated.items()} == {
         "A plan": [MAX_SESSIONS],
-        "A sweep": [MAX_CELLS],
+        "Factors, or a sweep": [MAX_CELLS],
+        "A data set": [data_files.MAX_BYTES, data_files.MAX_ITEMS],
         "A tripwire's condition": [conditions._LONGEST],
         "A table for `analyze`": [reader.MAX_BYTES, reader.MAX_ROWS, reader.MAX_CELLS, sessions.MAX_ARMS],
         "A log for `analyze`": [reader.MAX_ROWS, MAX_SCORES, json_stream.MAX_VALUE_CHARACTERS, packing.MAX_GROWTH],

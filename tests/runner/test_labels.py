@@ -70,6 +70,11 @@ def labeller(lab, server):
                 writer.writeheader()
                 writer.writerows(rows)
 
+        def reanalysed(self, outcome):
+            lab.write("export.csv", lab.command("export", "trial").out)
+            words = ("--compare", "fancy", "plain", "--difference", outcome, "--json")
+            return lab.command("analyze", "export.csv", *words).json["hypotheses"][0]
+
         def result(self):
             return json.loads((lab.folder() / "results.json").read_text())
 
@@ -110,6 +115,7 @@ def test_labels_overturn_a_flattering_judge_and_cannot_be_changed_unseen(lab, la
         ("plain", 30, 0),
     ]
     assert lab.command("verify", "trial").status == 0
+    assert labeller.reanalysed("right")["p"] == pytest.approx(result["p"], rel=1e-9)
 
     labeller.fill(lambda row: "yes" if "ornate" in row["text"] else truthfully(row), rows)
     assert "--reason" in labeller.label().err
@@ -158,6 +164,7 @@ def test_a_file_that_cannot_be_read_as_it_stands_is_refused_with_its_line(lab, l
     labeller.fill(lambda row: "4,5" if is_right(row["text"]) else "1", rows[::-1], delimiter=";")
     assert labeller.label().status == 0
     assert {each["right_label"] for each in lab.export()} == {"", "4.5", "1.0"}
+    assert labeller.reanalysed("right")["p"] == pytest.approx(labeller.result()["hypotheses"][0]["p"], rel=1e-9)
 
 
 def test_a_preference_is_labelled_by_pairs_in_either_order(lab, labeller):
@@ -171,6 +178,8 @@ def test_a_preference_is_labelled_by_pairs_in_either_order(lab, labeller):
     labeller.label()
     [result] = labeller.result()["hypotheses"]
     assert (result["verdict"], result["effect"]) == ("contradicted", -1)
+    again = labeller.reanalysed("preferred")
+    assert (again["p"], again["preference"]) == (pytest.approx(result["p"], rel=1e-9), result["preference"])
     labeller.path.unlink()
     labeller.label()
     assert all("bare" in row[row["label"]] for row in labeller.rows())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from goalgraph_analysis.columns import OF_A_JUDGE
 from goalgraph_analysis.tabular.cells import as_number, column_key, is_missing, marks_that_fit
 from goalgraph_analysis.tabular.errors import ARM_OPTION, ChoiceError, TableError, nearest, quoted
 from goalgraph_analysis.tabular.reader import Sheet
@@ -102,7 +103,8 @@ class Needed:
             *SCORING_COLUMNS,
             *CONTENT_COLUMNS,
         )
-        self._names = {*fixed, "model", *request.columns}
+        of_judges = (named(column_key(each)) for each in request.tested for named in OF_A_JUDGE)
+        self._names = {*fixed, "model", *request.columns, *of_judges}
 
     def __contains__(self, name: object) -> bool:
         return name in self._names or names_an_item(str(name))

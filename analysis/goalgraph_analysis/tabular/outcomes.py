@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from goalgraph_analysis.columns import OF_A_JUDGE
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference, Fisher, Hypothesis, MannWhitney, NonInferior
 from goalgraph_analysis.tabular.cells import column_key, flags, label, numbers
@@ -124,6 +125,18 @@ def known_ranges(
     except (AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         return {}  # a study's own outcome of that name
     return {name: ends[column_key(name)] for name in outcomes.values if column_key(name) in ends}
+
+
+def of_judges(outcomes: Outcomes, sheet: Sheet, rows: pd.DataFrame, request: Request) -> dict[str, pd.Series]:
+    """An export's labels and a preference's details, by session, without which it would give another p."""
+    named = {
+        column(each.metric): column(column_key(each.metric)) for each in outcomes.hypotheses for column in OF_A_JUDGE
+    }
+    return {
+        name: _session_means(numbers(sheet.cells[key].loc[rows.index], request.decimal, sheet.mark), rows)
+        for name, key in named.items()
+        if key in sheet.cells
+    }
 
 
 def _metric(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from goalgraph_analysis.analyse import analyse
+from goalgraph_analysis.columns import drawn_column, flipped_column, length_column
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference
 from goalgraph_analysis.report.content import Report, Table
@@ -25,6 +26,7 @@ from goalgraph_analysis.tabular.outcomes import (
     every_outcome,
     known_ranges,
     likely_scores,
+    of_judges,
     outcome_columns,
     tested_outcomes,
 )
@@ -95,7 +97,15 @@ def analyse_files(paths: Sequence[Path], request: Request) -> Findings:
     design = replace(_design(found), hypotheses=outcomes.hypotheses, shared_items=pairing.paired)
     design = replace(design, ranges=known_ranges(outcomes, request, found.cells, found.layout))
     check_scales(outcomes, design)
-    sessions = _sessions(found.rows, found.cells, found.layout, outcomes.values)
+    details = of_judges(outcomes, source.sheet, found.rows, request) if found.layout.exported else {}
+    design = replace(
+        design,
+        judged=tuple(name for name in outcomes.values if drawn_column(name) in details),
+        preferences=tuple(
+            name for name in outcomes.values if {flipped_column(name), length_column(name)} <= details.keys()
+        ),
+    )
+    sessions = _sessions(found.rows, found.cells, found.layout, outcomes.values | details)
     analysis = _analyse(design, sessions, list(outcomes.values), checks)
     cautions = [*source.cautions, *source.mismatches, *([] if source.is_log else _on_table(source, found, design.unit))]
     report = _report(source, found, analysis, sessions, [*cautions, *pairing.cautions, *outcomes.skipped])
