@@ -1,6 +1,7 @@
 """The file that a labeller fills in. It shows no arm, no session's id and no score, and its rows are shuffled."""
 
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -131,13 +132,14 @@ def _label_of(cell: Any, code: str, terms: Json, line: int) -> float:
     from goalgraph_analysis.tabular.cells import MARKS, as_number, label
     from goalgraph_analysis.tabular.errors import TableError
 
+    typed = unicodedata.normalize("NFKC", label(cell)).casefold().rstrip(".")
     if "pairs" in terms:
-        shares = [share for word, share in _OF_A_PAIR.items() if word == label(cell).casefold()]
+        shares = [share for word, share in _OF_A_PAIR.items() if word == typed]
         found = {each if _order(code) > 0 else 1 - each for each in shares}
     else:
-        numbers = {each for mark in MARKS if (each := as_number(cell, mark)) is not None}
+        numbers = {each for mark in MARKS if (each := as_number(typed, mark)) is not None}
         low, high = terms["scale"] or (0, 1)
-        is_word = label(cell).isalpha()
+        is_word = typed.isalpha()
         found = {
             each for each in numbers if (low <= each <= high and not is_word if terms["scale"] else each in (0, 1))
         }

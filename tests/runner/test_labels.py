@@ -174,7 +174,7 @@ def test_a_preference_is_labelled_by_pairs_in_either_order(lab, labeller):
     }
     rows = labeller.rows()
     assert 10 < sum("ornate" in row["A"] for row in rows) < 30
-    labeller.fill(lambda row: "a" if "bare" in row["A"] else "B")
+    labeller.fill(lambda row: "a." if "bare" in row["A"] else "\uff22")
     labeller.label()
     [result] = labeller.result()["hypotheses"]
     assert (result["verdict"], result["effect"]) == ("contradicted", -1)
