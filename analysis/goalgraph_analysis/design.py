@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import pairwise
 from math import inf
 
 from goalgraph_analysis.conditions import Condition
@@ -61,6 +62,7 @@ class Design:
         repeats: How often each item was to be played. Without it, the sessions show how often.
         ranges: The least and greatest value that an outcome can take, where whoever ran the sessions knows them.
             An end that is not known is infinite.
+        looks: The share of the planned units that each planned look covers. Empty for a fixed design.
     """
 
     arms: tuple[str, ...]
@@ -79,8 +81,11 @@ class Design:
     preferences: tuple[str, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     repeats: int | None = None
+    looks: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        if self.looks and not (self.looks[-1] == 1 and all(a < b for a, b in pairwise((0, *self.looks)))):
+            raise ValueError(f"Each look must cover more units than the one before, and the last all: {self.looks}.")
         object.__setattr__(self, "hypotheses", tuple(each.among(self.cells) for each in self.hypotheses))
 
     @property

@@ -141,6 +141,72 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class AtLook:
+    """The look whose data a result shows. Its intervals are at its nominal `level`. It is `early` unless the last."""
+
+    number: int
+    level: float
+    early: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    """One hypothesis at one look. What rests on a test is None where there could be none.
+
+    Attributes:
+        share: Of the planned units.
+        units: How many its smallest side had.
+        level: The nominal level, for `p`.
+        boundary: The same, for `z`.
+        futile_between: It is futile with a `score` in this range.
+        p: The test's own.
+        z: That p as a normal deviate, signed as predicted.
+        score: The effect in standard errors, with none of the allowances that p has.
+        repeated_p: The least so far, which `p_adjusted` adjusts by Holm's method.
+        state: It goes on while `open`, or `withheld` for the reason in `note`. `last` reached the planned size.
+    """
+
+    look: int
+    share: float
+    units: int
+    level: float
+    boundary: float
+    futile_between: Interval | None = None
+    effect: float | None = None
+    p: float | None = None
+    z: float | None = None
+    score: float | None = None
+    repeated_p: float | None = None
+    p_adjusted: float | None = None
+    state: Literal["open", "withheld", "significant", "futile", "last"] = "open"
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Path:
+    """A hypothesis's looks, up to the one that settled it."""
+
+    hypothesis: Hypothesis
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Looks:
+    """How far a study has come through its planned looks.
+
+    Attributes:
+        ended: How many have been tested.
+        open_arms: Those that the next one needs. With none, the study has ended.
+        last_look: For each arm, the last that needs it, as far as is known.
+    """
+
+    ended: int
+    open_arms: set[str]
+    last_look: dict[str, int]
+    paths: list[Path]
+
+
+@dataclass(frozen=True)
 class HypothesisResult:
     """`samples` follows the hypothesis's sides. An unfinished run has no comparison and no verdict.
 
@@ -154,6 +220,7 @@ class HypothesisResult:
         judge: Where it rests on one, whether labels have checked it.
         uncorrected: What the judge's scores alone gave, where labels have corrected that.
         tally: Of a preference.
+        look: In a design with looks. The comparison's p is then the least repeated p.
     """
 
     hypothesis: Hypothesis
@@ -171,6 +238,7 @@ class HypothesisResult:
     judge: Literal["checked", "unchecked"] | None = None
     uncorrected: Comparison | None = None
     tally: Tally | None = None
+    look: AtLook | None = None
 
     @property
     def higher(self) -> Sample:
@@ -250,15 +318,16 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Flow:
-    """What became of an arm's sessions."""
+    """What became of an arm's sessions. Those `spared` were not played, since no open hypothesis needed them."""
 
     assigned: int
     analysed: int
     lost: int
+    spared: int = 0
 
     @property
     def unfinished(self) -> int:
-        return self.assigned - self.analysed - self.lost
+        return self.assigned - self.analysed - self.lost - self.spared
 
 
 @dataclass(frozen=True)
@@ -276,6 +345,7 @@ class Analysis:
     factorial: "list[MainEffect]" = field(default_factory=list)
     repeats: "Repeats" = field(default_factory=dict)
     agreement: dict[str, dict[str, Agreement]] = field(default_factory=dict)
+    looks: Looks | None = None
 
     @property
     def dead_arms(self) -> set[str]:

@@ -1,7 +1,7 @@
 """The rules that turn tests into verdicts, and the reason for each verdict that they withhold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,51 @@ from goalgraph_analysis.results import Bounds, Check, Comparison, Doubt, Hypothe
 from goalgraph_analysis.samples import untested_result
 from goalgraph_analysis.units import Metric, Units, separate_units, tested_units
 
+CONFIRMATORY = ("supported", "contradicted", "equivalent")
 _UNCHECKED = "This rests on an unchecked judge, which may favour one arm. Labels would show that: see goalgraph label."
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A hypothesis's test, before the family has been weighed.
+
+    Attributes:
+        possible: What its gaps could have made of it. None if it could not be tested.
+        doubts: Those about its own values.
+        doubted: The range of its p, were those gaps too.
+    """
+
+    result: HypothesisResult
+    units: Units
+    possible: Possible | None = None
+    doubts: tuple[Doubt, ...] = ()
+    doubted: Interval | None = None
+
+    @property
+    def range_of_p(self) -> Interval:
+        return self.possible.p if self.possible else Interval(1.0, 1.0)
+
+    @property
+    def worst_p(self) -> float:
+        return max(self.range_of_p.high, self.doubted.high if self.doubted else 0.0)
+
+    def with_p(self, change: Callable[[float], float], *, of_means: bool = True) -> "Evidence":
+        """With a `change`, which must keep their order, made to every p that a verdict could rest on."""
+
+        def changed(found: Comparison) -> Comparison:
+            wider = change(found.p_of_means) if of_means and found.p_of_means else found.p_of_means
+            return replace(found, p=change(found.p), p_of_means=wider)
+
+        result, possible = self.result, self.possible
+        if not (result.comparison and possible):
+            return self
+        uncorrected = result.uncorrected and changed(result.uncorrected)
+        return replace(
+            self,
+            result=replace(result, comparison=changed(result.comparison), uncorrected=uncorrected),
+            possible=replace(possible, p=Interval(*map(change, possible.p))),
+            doubted=self.doubted and Interval(*map(change, self.doubted)),
+        )
 
 
 def decide(
@@ -27,27 +71,41 @@ def decide(
     doubts: Sequence[Doubt],
 ) -> list[HypothesisResult]:
     """`units` follows `untested`. `tripped` holds every tripwire that tripped, declared or automatic."""
-    results = [
-        _test(design, each, metrics[each.hypothesis.metric], own) for each, own in zip(untested, units, strict=True)
-    ]
-    possible = [
-        possible_results(design, each.hypothesis, metrics[each.hypothesis.metric], own, each.comparison)
-        if each.comparison
-        else None
-        for each, own in zip(results, units, strict=True)
-    ]
+    tested = zip(untested, units, strict=True)
+    evidence = [examine(design, each, metrics[each.hypothesis.metric], own, doubts) for each, own in tested]
+    return judge(design, evidence, tripped)
+
+
+def examine(
+    design: Design, untested: HypothesisResult, metric: Metric, units: Units, doubts: Sequence[Doubt]
+) -> Evidence:
+    """Run a hypothesis's test, and find how far its gaps and doubts could move it."""
+    result, hypothesis = _test(design, untested, metric, units), untested.hypothesis
+    if result.comparison is None:
+        return Evidence(result, units)
+    possible = possible_results(design, hypothesis, metric, units, result.comparison)
+    valued = {each for arm in units.arms for each in arm.ids[~np.isnan(arm.values)]} if doubts else set()
+    own = tuple(each for each in doubts if each.hypothesis == hypothesis and each.session_ids & valued)
+    unknown = frozenset[str]().union(*(each.session_ids for each in own))
+    doubted = possible_results(design, hypothesis, metric, units, result.comparison, unknown).p if own else None
+    return Evidence(result, units, possible, own, doubted)
+
+
+def judge(design: Design, evidence: Sequence[Evidence], tripped: Sequence[Check]) -> list[HypothesisResult]:
+    """The verdicts of a whole family."""
     # Every registered hypothesis stays in the family, so that an invalid one does not ease the others' bar.
-    adjusted = holm_adjust([each.comparison.p if each.comparison else 1.0 for each in results])
-    family = [each.p if each else Interval(1.0, 1.0) for each in possible]
+    adjusted = holm_adjust([each.result.comparison.p if each.result.comparison else 1.0 for each in evidence])
+    family = [each.range_of_p for each in evidence]
     decided = []
-    for place, (result, own, reach) in enumerate(zip(results, units, possible, strict=True)):
+    for place, own in enumerate(evidence):
+        result, reach = own.result, own.possible
         if result.comparison and reach:
             verdict = _verdict(design, result, result.comparison, adjusted[place])
             result = replace(result, p_adjusted=adjusted[place], verdict=verdict)
             result = _with_tripwires(result, tripped)
         if result.verdict != "invalid" and reach:
-            result = _with_gaps(design, result, own, reach, _adjusted(family, place, reach.p))
-            result = _with_doubts(design, result, metrics[result.hypothesis.metric], own, doubts, family, place)
+            result = _with_gaps(design, result, own.units, reach, _adjusted(family, place, reach.p))
+            result = _with_doubts(design, result, own, family, place)
         decided.append(_with_claim(design, result))
     return decided
 
@@ -130,14 +188,16 @@ def _adjusted(family: Sequence[Interval], place: int, p: Interval) -> Interval:
     return Interval(*(holm_adjust(each)[place] for each in ends))
 
 
-def _with_tripwires(result: HypothesisResult, tripped: Sequence[Check]) -> HypothesisResult:
-    hypothesis = result.hypothesis
-    spoiling = [
-        f"{each.name} on {each.arm}"
-        for each in tripped
-        if (each.arm in hypothesis.arms if each.spoils is None else hypothesis in each.spoils)
+def spoiling(hypothesis: Hypothesis, tripped: Sequence[Check]) -> list[Check]:
+    """Those of the tripwires that make it invalid."""
+    return [
+        each for each in tripped if (each.arm in hypothesis.arms if each.spoils is None else hypothesis in each.spoils)
     ]
-    return _withheld(result, "invalid", f"A tripwire tripped: {'; '.join(spoiling)}.") if spoiling else result
+
+
+def _with_tripwires(result: HypothesisResult, tripped: Sequence[Check]) -> HypothesisResult:
+    names = [f"{each.name} on {each.arm}" for each in spoiling(result.hypothesis, tripped)]
+    return _withheld(result, "invalid", f"A tripwire tripped: {'; '.join(names)}.") if names else result
 
 
 def _with_gaps(
@@ -171,26 +231,14 @@ def _gaps_in_words(design: Design, result: HypothesisResult, units: Units) -> st
 
 
 def _with_doubts(
-    design: Design,
-    result: HypothesisResult,
-    metric: Metric,
-    units: Units,
-    doubts: Sequence[Doubt],
-    family: Sequence[Interval],
-    place: int,
+    design: Design, result: HypothesisResult, own: Evidence, family: Sequence[Interval], place: int
 ) -> HypothesisResult:
     """The rest of the family keeps the bounds of its real gaps, so that a doubt spoils only its own hypothesis."""
-    if not doubts:
-        return result
-    valued = {each for arm in units.arms for each in arm.ids[~np.isnan(arm.values)]}
-    own = [each for each in doubts if each.hypothesis == result.hypothesis and each.session_ids & valued]
     stands = _adjusted(family, place, family[place]).high <= design.alpha
-    blamed = [each for each in own if stands or each.widespread]
-    if not blamed or result.comparison is None:
+    blamed = [each for each in own.doubts if stands or each.widespread]
+    if not blamed or own.doubted is None:
         return result
-    unknown = frozenset().union(*(each.session_ids for each in own))
-    possible = possible_results(design, result.hypothesis, metric, units, result.comparison, unknown)
-    p_adjusted = _adjusted(family, place, possible.p)
+    p_adjusted = _adjusted(family, place, own.doubted)
     if not p_adjusted.low <= design.alpha < p_adjusted.high:
         return result
     names, causes = dict.fromkeys(each.name for each in blamed), dict.fromkeys(each.cause for each in blamed)
