@@ -175,6 +175,8 @@ def _read_values(design: Design, name: str, column: NDArray[Any], finished: NDAr
 def _blocks(design: Design, sessions: pd.DataFrame) -> Labels:
     wanted = {"chain": ["replicate"], "item": ["item_index"], "session": ["replicate", "item_index"]}[design.unit]
     keys = [name for name in wanted if name in sessions and sessions[name].notna().any()]
+    if len(keys) == 1:  # as below, at a tenth of the cost
+        return np.asarray(pd.factorize(sessions[keys[0]].to_numpy(), sort=True, use_na_sentinel=False)[0], np.intp)
     if keys:
         return np.asarray(sessions.groupby(keys, dropna=False).ngroup(), dtype=np.intp)
     if len(sessions) and (design.unit != "session" or any(map(design.pairs, design.hypotheses))):
