@@ -115,7 +115,7 @@ def _assess(design: Design, hypothesis: Hypothesis, units: int, sizes: Floats | 
         unit=design.unit,
         alpha=alpha,
         power=None if hypothesis.expect is None else curve.power(scenario.effect),
-        reachable=_is_reachable(hypothesis, scenario, curve, alpha, sizes_at(sizes, units)),
+        reachable=is_reachable(hypothesis, scenario, curve, alpha, sizes_at(sizes, units)),
         detectable=superiority_of(detectable) if detectable and isinstance(hypothesis, MannWhitney) else detectable,
         needed=_units_needed(scenario),
         effect_in_words=scenario.describe(scenario.effect),
@@ -126,7 +126,7 @@ def _assess(design: Design, hypothesis: Hypothesis, units: int, sizes: Floats | 
     )
 
 
-def _is_reachable(hypothesis: Hypothesis, scenario: Scenario, curve: curves.Curve, alpha: float, sizes: Floats) -> bool:
+def is_reachable(hypothesis: Hypothesis, scenario: Scenario, curve: curves.Curve, alpha: float, sizes: Floats) -> bool:
     """A margin is out of reach if sides that agreed wholly would not show it, unless the new one is to be better."""
     if not isfinite(scenario.span) or curve.power(scenario.effect) > 0.5:
         return curve.power(scenario.largest) > 0

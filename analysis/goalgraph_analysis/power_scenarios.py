@@ -19,6 +19,7 @@ from goalgraph_analysis.stats.totals import Floats
 _MEDIUM = 0.5  # standard deviations
 _MEDIUM_IN_RATES = 0.25  # about as large, around a rate of one half
 _DISCORDANT = 0.2  # the share of yes-or-no pairs that disagree
+_OF_RANKS = sqrt(1.5 / pi)  # a shift, in deviations of a difference: ranks keep 3 / pi of what normal values tell
 _HUGE = 1_000.0  # standard deviations
 _NORMAL_ARMS = "independent normal values of equal spread (only a rough guide for a yes-or-no outcome)"
 _NO_GAIN = ", that pairing gains nothing"
@@ -29,6 +30,7 @@ class Scenario:
     """A test's power curve at each size, and the effect to plan for, which can be at most `largest`.
 
     Attributes:
+        deviations: That effect, past any margin, in standard deviations of one unit's difference.
         span: For a test that allows for unseen worst cases, the largest difference, in the units of `effect`.
     """
 
@@ -38,6 +40,7 @@ class Scenario:
     describe: Callable[[float], str]
     assumes: str
     span: float = inf
+    deviations: float = 0.0
 
 
 def sizes_at(sizes: Floats | None, units: int) -> Floats:
@@ -75,15 +78,16 @@ def _flipped(
 
 def _of_ranks(design: Design, hypothesis: MannWhitney, alpha: float, sizes: Floats | None) -> Scenario:
     paired = design.pairs(hypothesis)
+    effect = sqrt(2) * float(special.ndtri(hypothesis.expect)) if hypothesis.expect else _MEDIUM
     return Scenario(
         partial(curves.ranks_curve, alpha=alpha, seed=design.seed, paired=paired)
         if sizes is None
-        # Ranks keep 3 / pi of what normal values tell.
-        else _flipped(sizes, alpha, design.seed, None, lambda shift, _: shift * sqrt(1.5 / pi)),
-        sqrt(2) * float(special.ndtri(hypothesis.expect)) if hypothesis.expect else _MEDIUM,
+        else _flipped(sizes, alpha, design.seed, None, lambda shift, _: shift * _OF_RANKS),
+        effect,
         _HUGE,
         lambda shift: f"a probability of superiority of {superiority_of(shift):.2f}",
         "independent normal values of equal spread, without ties" + _NO_GAIN * paired,
+        deviations=effect * _OF_RANKS,
     )
 
 
@@ -101,7 +105,14 @@ def _of_means(design: Design, hypothesis: Hypothesis, alpha: float, sizes: Float
     if sizes is not None:
         curve = _flipped(sizes, alpha, seed, room / deviation, lambda size, _: size / deviation)
     largest = _HUGE + (room if placed else 0)
-    return Scenario(curve, effect, largest, lambda size: f"{name} of {_in_units(size, spread)}", assumes + placed)
+    return Scenario(
+        curve,
+        effect,
+        largest,
+        lambda size: f"{name} of {_in_units(size, spread)}",
+        assumes + placed,
+        deviations=effect / deviation,
+    )
 
 
 def _room(known: Interval | None, spread: float | None) -> tuple[float, str]:
@@ -119,7 +130,7 @@ def _of_rates(design: Design, hypothesis: Hypothesis, alpha: float, sizes: Float
         lower = (1 - difference) / 2 if base is None else base
         return min(1.0, lower + difference), lower
 
-    def in_deviations(difference: float, units: int) -> float:
+    def in_deviations(difference: float, units: float) -> float:
         deviation = sqrt(sum(rate * (1 - rate) for rate in rates(difference)))
         return max(0.0, difference - 1 / units) / max(deviation, 1 / _HUGE)  # corrected for continuity
 
@@ -135,6 +146,7 @@ def _of_rates(design: Design, hypothesis: Hypothesis, alpha: float, sizes: Float
         1 - (base or 0),
         lambda difference: "a rate of {:.3g} against {:.3g}".format(*(round(each, 3) for each in rates(difference))),
         assumes + (", rates centred on one half (the hardest case)" if base is None else ""),
+        deviations=in_deviations(effect or _MEDIUM_IN_RATES, inf),
     )
 
 
@@ -182,7 +194,15 @@ def _of_non_inferiority(design: Design, hypothesis: NonInferior, alpha: float, s
 
     disagree = f" (as when {spread**2 + difference**2:.0%} of yes-or-no pairs disagree)" * of_rates
     assumes = f"a true difference of {difference:g}, differences with a standard deviation of {spread:.3g}{disagree}"
-    return Scenario(curve, hypothesis.within, span, lambda margin: f"a margin of {margin:.3g}", assumes, span)
+    return Scenario(
+        curve,
+        hypothesis.within,
+        span,
+        lambda margin: f"a margin of {margin:.3g}",
+        assumes,
+        span,
+        (hypothesis.within + gain) / spread,
+    )
 
 
 def superiority_of(shift: float) -> float:

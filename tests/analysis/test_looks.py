@@ -1,6 +1,8 @@
 """Planned looks: their boundaries, when a hypothesis is settled, and what is then reported."""
 
+import json
 from dataclasses import replace
+from runpy import run_path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,22 @@ from scipy.special import ndtri
 from goalgraph_analysis import Difference, Equivalence, McNemar, NonInferior, SignFlip, Tripwire
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
+from goalgraph_analysis.look_power import assess_looks
 from goalgraph_analysis.looks import Findings, open_arms
+from goalgraph_analysis.report.as_json import report_as_json
+from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.latex import render_latex
+from goalgraph_analysis.report.look_plot import look_plot
+from goalgraph_analysis.report.markdown import render_markdown
+from goalgraph_analysis.report.methods import methods
+from goalgraph_analysis.report.page import render_page, render_verdicts
+from goalgraph_analysis.report.panel import BOUNDS
+from goalgraph_analysis.report.terminal import format_summary
 from goalgraph_analysis.results import Check, Doubt
 from goalgraph_analysis.stats.boundaries import boundaries_for
 from goalgraph_analysis.stats.paired import mcnemar_test
+from support.lab import REPO
+from support.plots import elements, read_off
 
 FOUR = (0.25, 0.5, 0.75, 1.0)
 EACH = 40  # units a look
@@ -263,3 +277,78 @@ def test_a_level_keeps_all_of_its_cells_open():
     assert found.hypotheses[0].verdict == "supported"
     assert len(set(found.looks.last_look.values())) == 1
     assert found.flow["d"].spared
+
+
+def report_of(analysis):
+    nothing = Table([], [])
+    about = ("trial", "main", "registered", "f" * 64, "Does it help?", False)
+    return Report(*about, analysis, {}, nothing, nothing, nothing, nothing, [], [], {})
+
+
+@pytest.mark.parametrize("render", [format_summary, render_page, render_markdown, render_latex])
+def test_every_format_gives_the_looks_the_savings_and_the_true_level(render):
+    text = render(report_of(factorial())).replace("\\", "")
+    for words in ("240 of the 640 planned sessions (38%)", "stop: significant", "99.922% interval", "95.8% interval"):
+        assert words in text
+    assert text.count("so the effect is probably overstated") == 1
+    assert "(n=40) (to look 1)" in text
+    assert "(to look 4)" not in text
+    assert "not over the same ones" in text
+    futile = render(report_of(play(table(pairs((4, 3), (3, 4))), A)))
+    assert ("stop: futile" in futile, "overstated" in futile, "to look" in futile) == (True, False, False)
+
+
+def test_the_json_and_the_methods_describe_the_looks():
+    analysis = factorial()
+    found = json.loads(json.dumps(report_as_json(report_of(analysis)), allow_nan=False))
+    shown = [(each["look"], each["probably_overstated"], each["ci_level"]) for each in found["hypotheses"]]
+    assert shown == [(1, True, pytest.approx(1 - 0.05 / 64)), (4, False, pytest.approx(1 - 0.04243, abs=1e-5))]
+    assert (found["looks"]["spared"], found["arms"]["a"]["spared"], found["looks"]["open_arms"]) == (240, 120, [])
+    assert [len(each["steps"]) for each in found["looks"]["paths"]] == [1, 4]
+    assert "4 planned looks, at 25%, 50%, 75% and 100%" in methods(analysis)
+    assert "y: a &gt; b" in render_verdicts(report_of(analysis), "report.html")
+
+
+def test_a_run_that_has_not_reached_a_look_can_be_shown():
+    design, rows = Design(("a", "b"), (A,), looks=FOUR), table(pairs()).assign(finished=False)
+    report = report_of(analyse(design, rows, NO_TURNS, outcomes=["y"], ended=False))
+    assert all("Looks tested: 0 of 4." in render(report) for render in (format_summary, render_page, render_markdown))
+
+
+def test_the_path_and_the_boundaries_are_drawn_at_their_values():
+    found = play(table(pairs((8, 1), (8, 1))), A)
+    [path] = found.looks.paths
+    plot = look_plot(found.design, path)
+    points = [float(each.get("cx")) for each in elements(plot, "circle")]
+    assert read_off(plot, points[-2:]) == pytest.approx([each.z for each in path.steps], abs=0.02)
+    edges = [float(each.get("d")[1:].split()[0]) for each in elements(plot, "path") if each.get("stroke") == BOUNDS]
+    assert read_off(plot, edges[::2]) == pytest.approx([3.3594, 2.7604, 2.3594, 2.0293], abs=0.02)
+
+
+def test_the_plan_expects_what_the_reference_found_for_normal_data():
+    design = Design(("a", "b", "spare"), (SignFlip("y", higher="a", lower="b", expect=2.8016 / 2000**0.5),), looks=FOUR)
+    plan = assess_looks(design, 2000)
+    [own] = plan.hypotheses
+    assert (own.power, own.fixed_power) == pytest.approx((0.776, 0.8), abs=0.012)
+    assert (plan.with_effect["a"], plan.with_none["spare"]) == pytest.approx((0.77, 0.66), abs=0.012)
+    assert (plan.warnings(), plan.lines()[0]) == ([], "4 looks, at 500, 1,000, 1,500 and 2,000 sessions an arm.")
+    assert assess_looks(replace(design, looks=()), 2000) is None
+
+
+@pytest.mark.parametrize(("units", "sizes", "small"), [(44, (), (1,)), (48, (), ()), (160, [10] * 16, (1, 2))])
+def test_the_plan_points_out_looks_too_small_to_decide(units, sizes, small):
+    design = Design(
+        ("a", "b"), (Difference("y", higher="a", lower="b", expect=(1, 1)),), looks=FOUR, clustered=bool(sizes)
+    )
+    plan = assess_looks(design, units, sizes)
+    assert (plan.hypotheses[0].too_small, len(plan.warnings())) == (small, bool(small))
+
+
+def test_looks_save_sessions_and_keep_false_verdicts_rare():
+    """A short run of the benchmark, which has the precise figures."""
+    benchmark = run_path(str(REPO / "benchmarks" / "looks.py"))
+    planned, _, none, _ = benchmark["effects"]()
+    with benchmark["hurried"](999):
+        [with_effect], [without] = planned.outcomes(60, [4]), none.outcomes(100, [4])
+    assert (with_effect.supported > 0.65, with_effect.saved > 0.12) == (True, True)
+    assert (without.confirmed <= 0.06, without.saved > 0.27) == (True, True)

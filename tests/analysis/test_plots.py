@@ -1,7 +1,5 @@
 """A plot puts each value where its axis says, whatever the values and the names."""
 
-from xml.etree import ElementTree
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,22 +8,7 @@ from goalgraph_analysis import NonInferior, SignFlip
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.report.plots import hypothesis_plot, outcome_plot
-
-
-def elements(plot, tag):
-    return ElementTree.fromstring(plot).findall(f".//{{*}}{tag}")
-
-
-def read_off(plot, places, below=0):
-    """The values at those places, by the first two numbers on the axis that is `below` that height."""
-    texts = [(each.text.replace("\N{MINUS SIGN}", "-").replace(",", ""), each) for each in elements(plot, "text")]
-    ticks = [
-        (float(each.get("x")), float(name))
-        for name, each in texts
-        if each.get("text-anchor") == "middle" and float(each.get("y")) > below
-    ]
-    (x0, first), (x1, second) = ticks[:2]
-    return [first + (x - x0) / (x1 - x0) * (second - first) for x in places]
+from support.plots import elements, read_off
 
 
 @pytest.mark.parametrize("values", [[0, 3, 40], [-0.25, 0.001, 0.3], [1e9, 1e9 + 1, 1e9 + 9], [2e-30, 5e-30, 9e-30]])

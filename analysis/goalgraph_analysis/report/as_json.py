@@ -8,15 +8,18 @@ from goalgraph_analysis.factorial import MainEffect
 from goalgraph_analysis.repeats import PassRate
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.grid import dead_cells, registered_as
-from goalgraph_analysis.report.wording import confidence_level
+from goalgraph_analysis.report.wording import confidence_level, is_overstated
 from goalgraph_analysis.results import (
     Analysis,
     Bounds,
     Check,
     Comparison,
+    Flow,
     HypothesisResult,
     Interval,
+    Looks,
     Sample,
+    Step,
     TripwireResult,
 )
 
@@ -44,7 +47,7 @@ def _report(report: Report) -> dict[str, Any]:
         "status": analysis.status,
         "exploratory": analysis.design.exploratory,
         "simulated": report.simulated,
-        "arms": {arm: asdict(flow) for arm, flow in analysis.flow.items()},
+        "arms": {arm: _flow(flow, analysis) for arm, flow in analysis.flow.items()},
         "hypotheses": [_hypothesis(result, analysis.design.alpha) for result in analysis.hypotheses],
         "tripwires": [*map(_tripwire, analysis.tripwires), *map(_check, analysis.checks)],
         "means": {
@@ -59,6 +62,7 @@ def _report(report: Report) -> dict[str, Any]:
         "unit": analysis.design.unit,
         "alpha": analysis.design.alpha,
         "stopped_dead": analysis.stopped_dead,
+        "looks": _looks(analysis, analysis.looks) if analysis.looks else None,
         "cells": [_cell(analysis, arm) for arm in analysis.design.arms if arm in analysis.design.cells],
         "main_effects": [_main_effect(each, analysis) for each in analysis.factorial],
         "agreement": [
@@ -75,6 +79,27 @@ def _report(report: Report) -> dict[str, Any]:
     }
 
 
+def _flow(flow: Flow, analysis: Analysis) -> dict[str, int]:
+    return {name: count for name, count in asdict(flow).items() if analysis.looks or name != "spared"}
+
+
+def _looks(analysis: Analysis, looks: Looks) -> dict[str, Any]:
+    return {
+        "shares": list(analysis.design.looks),
+        "ended": looks.ended,
+        "open_arms": [arm for arm in analysis.design.arms if arm in looks.open_arms],
+        "last_look": looks.last_look,
+        "spared": sum(each.spared for each in analysis.flow.values()),
+        "paths": [
+            {"hypothesis": each.hypothesis.as_json(), "steps": list(map(_step, each.steps))} for each in looks.paths
+        ],
+    }
+
+
+def _step(step: Step) -> dict[str, Any]:
+    return asdict(step) | {"futile_between": _interval(step.futile_between)}
+
+
 def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
     hypothesis, comparison = result.hypothesis, result.comparison
     return {
@@ -82,7 +107,7 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "samples": {arm: _sample(sample) for arm, sample in result.samples.items()},
         "effect": comparison.effect if comparison else None,
         "ci": _interval(comparison.ci if comparison else None),
-        "ci_level": confidence_level(hypothesis, alpha),
+        "ci_level": confidence_level(result, alpha),
         **{name: getattr(comparison, name, None) for name in ("p", "method", "t", "df", "pairs", "clusters", "note")},
         "sides": {side: list(arms) for side, arms in hypothesis.sides.items()},
         "z": getattr(result.named or comparison, "z", None),
@@ -98,6 +123,8 @@ def _hypothesis(result: HypothesisResult, alpha: float) -> dict[str, Any]:
         "judge": result.judge,
         "uncorrected": _uncorrected(result.uncorrected) if result.uncorrected else None,
         "preference": asdict(result.tally) | {"characters": list(result.tally.characters)} if result.tally else None,
+        "look": result.look.number if result.look else None,
+        "probably_overstated": is_overstated(result, alpha),
         "reasons": list(result.reasons),
         "earlier": list(result.earlier),
         "as_registered": _hypothesis(result.as_registered, alpha) if result.as_registered else None,

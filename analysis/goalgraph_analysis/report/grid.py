@@ -79,7 +79,7 @@ def grids(analysis: Analysis) -> dict[str, Grid]:
 def _grid(analysis: Analysis, layout: Layout, outcome: str) -> Grid:
     samples, labels = analysis.outcomes[outcome], _labels(analysis)
     write = _writer(samples.values())
-    texts = {arm: wording.marked(_mean(each, write), arm, analysis) for arm, each in samples.items()}
+    texts = {arm: wording.described(_mean(each, write), arm, analysis) for arm, each in samples.items()}
     tops = [f"{layout.across}={level}" if layout.across else outcome for level in layout.columns]
     rows = [
         [*levels, *(texts[arms[column]] if column in arms else "-" for column in layout.columns)]
@@ -138,6 +138,8 @@ def _effect(effect: MainEffect, analysis: Analysis, write: Writer) -> list[str]:
     if result and result.verdict is None:
         return ["withheld", "tested when the run ends"]
     standing = f"tested above: {wording.verdict(result)}" if result else f"descriptive{so_far}"
+    if result and result.look:
+        standing += f" at look {result.look.number}; this interval does not allow for looks"
     if effect.effect is None:
         return ["no values" if not effect.blocks else "not finite", standing]
     interval = f"[{write(effect.ci.low)}, {write(effect.ci.high)}]" if effect.ci else "[no interval]"

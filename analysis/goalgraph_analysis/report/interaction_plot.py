@@ -7,7 +7,7 @@ from itertools import pairwise
 from goalgraph_analysis.report.grid import Layout, layout_of
 from goalgraph_analysis.report.panel import FAINT, INK, LINE_HEIGHT, SOFT, WIDTH, Panel, line, svg, text, text_width
 from goalgraph_analysis.report.plots import LARGEST, axis_span, caption_lines, end_of
-from goalgraph_analysis.report.wording import confidence, printable
+from goalgraph_analysis.report.wording import confidence, printable, stopped_sooner
 from goalgraph_analysis.results import Analysis, Sample
 
 _COLOURS = ("#2a6fbb", "#d1600a", "#00866b", "#9a4fb0", "#7a6a00", "#1c2430")
@@ -37,7 +37,8 @@ def interaction_plot(analysis: Analysis, outcome: str) -> str:
     panel = Panel(left, top, bottom, low, high)
     ticks = panel.round_ticks([1, 2, 5])
     rules = [line(panel.x(value), top + LINE_HEIGHT, panel.x(value), bottom, "#eceef1", 0.6) for value in ticks]
-    key = caption_lines(f"mean {outcome}, with its {confidence(analysis)} interval")
+    uneven = "; arms that stopped sooner have fewer blocks" * bool(stopped_sooner(analysis))
+    key = caption_lines(f"mean {outcome}, with its {confidence(analysis)} interval{uneven}")
     marks = [*_lines(panel, layout, drawn, places), *_points(panel, layout, drawn, places)]
     absent = [
         text(panel.left + 3, y + 3, ["DEAD" if arm in dead else "no mean"], _ALARM if arm in dead else SOFT)

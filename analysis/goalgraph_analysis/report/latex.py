@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from goalgraph_analysis.report import grid, pass_rates, tables, wording
+from goalgraph_analysis.report import grid, pass_rates, stopping, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.results import Analysis
 
@@ -19,17 +19,29 @@ def render_latex(report: Report) -> str:
         for each in analysis.hypotheses
         for place, line in enumerate(wording.evidence(each, analysis))
     ]
+    kinds = "Holm-adjusted p values; unadjusted intervals."
+    if analysis.looks:
+        kinds = "Repeated p values, Holm-adjusted; each interval is at its look's nominal level."
+    looks = [
+        (
+            f"looks at {wording.claim(each.hypothesis)}. {stopping.savings(analysis)} {stopping.KEY} {warnings}",
+            stopping.look_table(analysis, each),
+        )
+        for each in stopping.paths(analysis)
+    ]
+    notes = f"{stopping.caveat(analysis)} {warnings}".strip()
     captioned = [
-        (f"tests. Holm-adjusted p values; unadjusted intervals. {warnings}", tables.verdict_table(report)),
+        (f"tests. {kinds} {warnings}", tables.verdict_table(report)),
         (f"the evidence for each test. {warnings}", Table(["hypothesis", "evidence"], evidence)),
+        *looks,
         ("the judge beside the labels.", tables.agreement_table(analysis)),
-        *((f"{caption} {warnings}", table) for caption, table in _descriptions(analysis)),
+        *((f"{caption} {notes}", table) for caption, table in _descriptions(analysis)),
         ("sessions, from assigned to analysed.", tables.flow_table(analysis)),
         ("declared tripwires.", tables.tripwire_table(analysis)),
         ("automatic tripwires.", tables.check_table(analysis, analysis.checks)),
         ("deviations from the plan.", Table(["deviation"], [[each] for each in report.deviations])),
         ("cautions.", Table(["caution"], [[each] for each in report.cautions])),
-        *((f"all outcomes, as description only. {warnings}", part) for part in _parts(tables.means_table(analysis))),
+        *((f"all outcomes, as description only. {notes}", part) for part in _parts(tables.means_table(analysis))),
         ("cost.", tables.with_dead_marked(report.spending, analysis)),
     ]
     return "\n".join(_table(f"{report.study}: {caption}".strip(), table) for caption, table in captioned if table.rows)

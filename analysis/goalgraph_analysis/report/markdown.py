@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from goalgraph_analysis.report import grid, pass_rates, tables, wording
+from goalgraph_analysis.report import grid, pass_rates, stopping, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.methods import methods
 
@@ -30,6 +30,10 @@ def _sections(report: Report) -> dict[str, list[str]]:
         f"### {_escape(wording.heading(each, report))}\n\n{_list(wording.evidence(each, analysis))}"
         for each in analysis.hypotheses
     ]
+    looks = [
+        f"### {_escape(wording.claim(each.hypothesis))}\n\n{_table(stopping.look_table(analysis, each))}"
+        for each in stopping.paths(analysis)
+    ]
     grids = [
         part
         for name, each in grid.grids(analysis).items()
@@ -47,6 +51,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
             _table(tables.verdict_table(report)),
             *evidence,
         ],
+        "Looks": [stopping.savings(analysis), stopping.KEY * bool(looks), *looks, stopping.caveat(analysis)],
         "Is the judge right?": [
             tables.AGREEMENT_KEY * bool(analysis.agreement),
             _table(tables.agreement_table(analysis)),

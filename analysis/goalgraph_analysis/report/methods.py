@@ -1,6 +1,7 @@
 """The methods paragraph, which describes only what an analysis used."""
 
 from goalgraph_analysis.hypotheses import Difference
+from goalgraph_analysis.report.stopping import methods_of_looks
 from goalgraph_analysis.report.wording import confidence
 from goalgraph_analysis.results import Analysis, HypothesisResult
 from goalgraph_analysis.stats import paired, superiority
@@ -32,8 +33,9 @@ def methods(analysis: Analysis) -> str:
     if len(results) > 1:
         sentences += [
             _families(len(design.hypotheses), len(results)),
-            "The adjusted p decides; intervals are not adjusted.",
+            "The adjusted p decides; intervals are not adjusted" + " for their number" * bool(design.looks) + ".",
         ]
+    sentences += methods_of_looks(analysis)
     if any(each.bounds for each in results):
         sentences.append(
             "Lost sessions and missing values are left out, and bounded by repeating the tests with each of them "
@@ -89,7 +91,7 @@ def _test(result: HypothesisResult, analysis: Analysis) -> list[str]:
         "non_inferior": ["Non-inferiority is tested against the stated margin, with the one-sided p doubled."],
         "equivalence": [
             "Equivalence is tested by two one-sided tests (TOST) against the stated margin, and shown with a "
-            f"{confidence(analysis, result.hypothesis)} interval."
+            f"{confidence(analysis, result)} interval."
         ],
         "interaction": [f"The interaction is a {kind} test of the difference between two differences in means."],
     }[test]

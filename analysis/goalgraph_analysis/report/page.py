@@ -8,8 +8,9 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from goalgraph_analysis.factorial import featured_outcomes
-from goalgraph_analysis.report import grid, interaction_plot, pass_rates, plots, tables, wording
+from goalgraph_analysis.report import grid, interaction_plot, pass_rates, plots, stopping, tables, wording
 from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.look_plot import look_plot
 from goalgraph_analysis.report.methods import methods
 
 _MAX_ROWS = 1_000
@@ -37,6 +38,7 @@ def render_page(report: Report) -> str:
         tables=tables,
         grid=grid,
         pass_rates=pass_rates,
+        stopping=stopping,
         methods=methods(analysis),
         sessions=tables.with_dead_marked(Table(report.sessions.header, report.sessions.rows[:_MAX_ROWS]), analysis),
         links={session: _link(path) for session, path in report.transcripts.items()},
@@ -45,6 +47,7 @@ def render_page(report: Report) -> str:
         hypothesis_plots=_hypothesis_plots(report),
         outcome_plots=_outcome_plots(report),
         cell_plots=_cell_plots(report),
+        look_plots=_look_plots(report),
     )
 
 
@@ -57,10 +60,12 @@ def render_verdicts(report: Report, path: str) -> str:
         tables=tables,
         grid=grid,
         pass_rates=pass_rates,
+        stopping=stopping,
         path=path,
         hypothesis_plots=_hypothesis_plots(report),
         outcome_plots=_outcome_plots(report),
         cell_plots=_cell_plots(report),
+        look_plots=_look_plots(report),
     )
 
 
@@ -90,6 +95,10 @@ def _cell_plots(report: Report) -> dict[str, str]:
     analysis, design = report.analysis, report.analysis.design
     names = featured_outcomes(design, analysis.outcomes) if design.cells else []
     return {name: _embed(interaction_plot.interaction_plot(analysis, name).encode()) for name in names}
+
+
+def _look_plots(report: Report) -> list[str]:
+    return [_embed(look_plot(report.analysis.design, each).encode()) for each in stopping.paths(report.analysis)]
 
 
 def _link(path: str) -> str:

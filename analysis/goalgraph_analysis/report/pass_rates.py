@@ -21,7 +21,7 @@ def brief_pass_table(analysis: Analysis, outcome: str) -> Table:
     """A row an arm, at the largest k."""
     last = {arm: rates[-1] for arm, rates in analysis.repeats[outcome].items()}
     rows = [
-        [wording.arm_name(arm, analysis), _rate(each.any, each.any_ci, each), _rate(each.all, each.all_ci, each)]
+        [wording.described(arm, arm, analysis), _rate(each.any, each.any_ci, each), _rate(each.all, each.all_ci, each)]
         for arm, each in last.items()
     ]
     k = max(each.k for each in last.values())
@@ -35,7 +35,7 @@ def _table(analysis: Analysis, outcome: str, widest: int) -> Table:
     rows = []
     for arm, every in by_arm.items():
         rates: Sequence[PassRate] = [every[k - 1] for k in shown]
-        name = wording.arm_name(arm, analysis)
+        name = wording.described(arm, arm, analysis)
         rows.append([name, "pass@k", *(_rate(each.any, each.any_ci, each) for each in rates)])
         rows.append([name, "pass^k", *(_rate(each.all, each.all_ci, each) for each in rates)])
     return Table(["arm", "rate", *(f"k={k}" for k in shown)], rows)

@@ -39,11 +39,18 @@ def _figures(result: HypothesisResult, analysis: Analysis) -> list[str]:
     clusters = f", {wording.counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
     return [
         wording.name_of_test(result.decided_by) + clusters,
-        wording.effect_size(hypothesis, comparison.effect),
-        f"{wording.effect_span(hypothesis, comparison.ci)} ({wording.confidence(analysis, hypothesis)})",
+        wording.effect_size(hypothesis, comparison.effect) + _stop(result, analysis),
+        f"{wording.effect_span(hypothesis, comparison.ci)} ({wording.confidence(analysis, result)})",
         wording.p_value(comparison.p),
         wording.p_value(result.p_adjusted),
     ]
+
+
+def _stop(result: HypothesisResult, analysis: Analysis) -> str:
+    if not (result.look and result.look.early):
+        return ""
+    caution = ", probably overstated" * wording.is_overstated(result, analysis.design.alpha)
+    return f" (at look {result.look.number}{caution})"
 
 
 def tripwire_table(analysis: Analysis) -> Table:
@@ -93,7 +100,7 @@ def split_checks(analysis: Analysis) -> tuple[list[Check], list[Check]]:
 
 
 def flow_table(analysis: Analysis) -> Table:
-    header = ["arm", "assigned", "analysed", "lost"]
+    header = ["arm", "assigned", "analysed", "lost", *["spared"] * bool(analysis.looks)]
     if any(flow.unfinished for flow in analysis.flow.values()):
         header.append("unfinished")
     rows = [[arm, *(str(getattr(flow, name)) for name in header[1:])] for arm, flow in analysis.flow.items()]
@@ -103,7 +110,7 @@ def flow_table(analysis: Analysis) -> Table:
 def means_table(analysis: Analysis) -> Table:
     rows = [[name, *(_mean(each) for each in by_arm.values())] for name, by_arm in analysis.outcomes.items()]
     unit = analysis.design.unit
-    arms = [wording.arm_name(arm, analysis) for arm in analysis.design.arms]
+    arms = [wording.described(arm, arm, analysis) for arm in analysis.design.arms]
     return Table(["mean per session" + f", by {unit}" * (unit != "session"), *arms], rows)
 
 

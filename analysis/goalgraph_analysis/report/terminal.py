@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from goalgraph_analysis.report import grid, pass_rates, tables, wording
+from goalgraph_analysis.report import grid, pass_rates, stopping, tables, wording
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import printable
 from goalgraph_analysis.results import Analysis
@@ -34,6 +34,7 @@ def format_summary(report: Report) -> str:
     for result in analysis.hypotheses:
         lines = [f"{wording.verdict(result).upper()}  {wording.heading(result, report)}"]
         blocks.append(_lines(lines + [f"  {line}" for line in wording.evidence(result, analysis)]))
+    blocks += _looks(analysis)
     blocks += [format_table(tables.agreement_table(analysis), 2)] * bool(analysis.agreement)
     blocks += [*_grids(analysis), *_repeats(analysis), _tripwires(analysis), _checks(analysis)]
     means = tables.means_table(analysis)
@@ -44,6 +45,13 @@ def format_summary(report: Report) -> str:
     blocks.append(_lines([f"Deviation: {deviation}" for deviation in report.deviations]))
     blocks.append(_lines([f"Caution: {caution}" for caution in report.cautions]))
     return "\n\n".join(filter(None, blocks))
+
+
+def _looks(analysis: Analysis) -> Iterator[str]:
+    for path in stopping.paths(analysis):
+        table = format_table(stopping.look_table(analysis, path))
+        yield f"Looks at {printable(wording.claim(path.hypothesis))}\n{table}"
+    yield _lines([stopping.savings(analysis), stopping.caveat(analysis)])
 
 
 def _grids(analysis: Analysis) -> Iterator[str]:

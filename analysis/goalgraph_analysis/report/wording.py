@@ -1,6 +1,6 @@
 """The sentences that every format shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Difference, Equivalence, Hypothesis, Interaction, NonInferior
@@ -26,6 +26,11 @@ def number(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def p_value(p: float | None) -> str:
@@ -86,6 +91,20 @@ def marked(text: str, arm: str, analysis: Analysis) -> str:
 
 def arm_name(arm: str, analysis: Analysis) -> str:
     return marked(arm, arm, analysis)
+
+
+def stopped_sooner(analysis: Analysis) -> dict[str, int]:
+    """The last look of each arm that stopped while another went on."""
+    if analysis.looks is None:
+        return {}
+    latest = max(analysis.looks.last_look.values())
+    return {arm: last for arm, last in analysis.looks.last_look.items() if last < latest and analysis.flow[arm].spared}
+
+
+def described(text: str, arm: str, analysis: Analysis) -> str:
+    """`text`, among the figures of all the arms, with a mark too if this one played fewer blocks than others."""
+    last = stopped_sooner(analysis).get(arm)
+    return marked(f"{text} (to look {last})" if last else text, arm, analysis)
 
 
 def heading(result: HypothesisResult, report: Report) -> str:
@@ -151,13 +170,38 @@ def effect_name(result: HypothesisResult) -> str:
     }.get(result.decided_by, "difference in rates")
 
 
-def confidence_level(hypothesis: Hypothesis, alpha: float) -> float:
-    return max(0.0, 1 - 2 * alpha) if isinstance(hypothesis, Equivalence) else 1 - alpha
+def confidence_level(result: HypothesisResult, alpha: float) -> float:
+    """Of its effect's interval, which with looks is at the nominal level of its own."""
+    level = result.look.level if result.look else alpha
+    return max(0.0, 1 - 2 * level) if isinstance(result.hypothesis, Equivalence) else 1 - level
 
 
-def confidence(analysis: Analysis, hypothesis: Hypothesis | None = None) -> str:
+def confidence(analysis: Analysis, result: HypothesisResult | None = None) -> str:
+    """Of a result's effect, or else of descriptive intervals."""
     alpha = analysis.design.alpha
-    return f"{100 * (confidence_level(hypothesis, alpha) if hypothesis else 1 - alpha):g}%"
+    return _percent(confidence_level(result, alpha) if result else 1 - alpha, bool(result and result.look))
+
+
+def _percent(level: float, is_nominal: bool) -> str:
+    """A nominal level is rounded, to two digits of what it leaves out."""
+    return f"{100 - float(f'{100 * (1 - level):.2g}'):.10g}%" if is_nominal else f"{100 * level:g}%"
+
+
+def is_overstated(result: HypothesisResult, alpha: float) -> bool:
+    """A study stops early for success when chance has favoured it."""
+    is_significant = result.p_adjusted is not None and result.p_adjusted <= alpha
+    return bool(result.look and result.look.early and is_significant and result.verdict != "inconclusive")
+
+
+def look_line(result: HypothesisResult, analysis: Analysis) -> str:
+    """Empty without looks."""
+    if result.look is None or result.comparison is None:
+        return ""
+    where = f"look {result.look.number} of {len(analysis.design.looks)}"
+    if is_overstated(result, analysis.design.alpha):
+        what = "the likeness" if result.hypothesis.claims_likeness else "the effect"
+        return f"from an early stop, at {where}, so {what} is probably overstated; p and the interval allow for that"
+    return f"from {where}; p and the interval allow for the looks"
 
 
 def effect_size(hypothesis: Hypothesis, value: float) -> str:
@@ -173,7 +217,8 @@ def effect_span(hypothesis: Hypothesis, interval: Interval) -> str:
 
 def evidence(result: HypothesisResult, analysis: Analysis) -> list[str]:
     """The verdict's reasons, each arm, the effect, the p value, what losses could change, and earlier results."""
-    lines = [*arm_lines(result, analysis), effect_line(result, analysis), *lines_of_test(result), worst_case(result)]
+    effect = [effect_line(result, analysis), look_line(result, analysis)]
+    lines = [*arm_lines(result, analysis), *effect, *lines_of_test(result), worst_case(result)]
     return list(filter(None, [*result.reasons, *lines, *history(result, analysis)]))
 
 
@@ -195,7 +240,7 @@ def _p_equals(p: float) -> str:
 def arm_lines(result: HypothesisResult, analysis: Analysis) -> list[str]:
     whose = ", as judged" * bool(result.uncorrected)
     return [
-        f"{side_name(side, result.hypothesis, analysis)}{whose}: {_describe(sample, result.hypothesis, analysis)}"
+        f"{side_name(side, result.hypothesis, analysis)}{whose}: {_describe(sample, result, analysis)}"
         for side, sample in result.samples.items()
     ]
 
@@ -212,7 +257,7 @@ def effect_line(result: HypothesisResult, analysis: Analysis) -> str:
         return ""
     return (
         f"{effect_name(result)} {effect_size(hypothesis, comparison.effect)}, "
-        f"{confidence(analysis, hypothesis)} interval {effect_span(hypothesis, comparison.ci)}"
+        f"{confidence(analysis, result)} interval {effect_span(hypothesis, comparison.ci)}"
     )
 
 
@@ -220,7 +265,9 @@ def lines_of_test(result: HypothesisResult) -> list[str]:
     comparison = result.comparison
     if comparison is None:
         return []
-    test = f"{_test_and_p(result.decided_by, comparison)}, Holm-adjusted {p_value(result.p_adjusted)}"
+    test = (
+        f"{_test_and_p(result.decided_by, comparison, bool(result.look))}, Holm-adjusted {p_value(result.p_adjusted)}"
+    )
     pairs = f"paired in {counted(comparison.pairs, 'block')}" if comparison.pairs else ""
     clusters = f"allowing for {counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
     t = "" if comparison.t is None else f"t({comparison.df:.1f}) = {comparison.t:.2f}"
@@ -243,10 +290,11 @@ def _of_the_judge(result: HypothesisResult) -> Iterator[str]:
         yield f"mean characters: {mine:,.0f} in {first} and {theirs:,.0f} in {second}, a gap of {mine - theirs:+,.0f}"
 
 
-def _test_and_p(test: str, comparison: Comparison) -> str:
+def _test_and_p(test: str, comparison: Comparison, is_repeated: bool = False) -> str:
     names = {"welch": "Welch", "adjusted_welch": "adjusted Welch", "paired_t": "paired t", "clustered_t": "clustered t"}
     names["prediction_powered"] = "t"
-    return f"{name_of_test(test)} {names.get(comparison.method, comparison.method)} {_p_equals(comparison.p)}"
+    method = names.get(comparison.method, comparison.method) + ", repeated" * is_repeated
+    return f"{name_of_test(test)} {method} {_p_equals(comparison.p)}"
 
 
 def _named(result: HypothesisResult) -> str:
@@ -254,7 +302,8 @@ def _named(result: HypothesisResult) -> str:
     if named is None or result.decided_by == result.hypothesis.test:
         return ""
     z = "" if named.z is None else f", z = {named.z:.3f} (tie-corrected, no continuity correction)"
-    return f"{_test_and_p(result.hypothesis.test, named)}{z}, which does not decide"
+    looks = " or allow for looks" * bool(result.look)
+    return f"{_test_and_p(result.hypothesis.test, named)}{z}, which does not decide{looks}"
 
 
 def worst_case(result: HypothesisResult) -> str:
@@ -273,8 +322,9 @@ def worst_case(result: HypothesisResult) -> str:
     )
 
 
-def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str:
-    count = len(sample.values)
+def _describe(sample: Sample, result: HypothesisResult, analysis: Analysis) -> str:
+    count, hypothesis = len(sample.values), result.hypothesis
+    level = _percent(1 - result.look.level, is_nominal=True) if result.look else confidence(analysis)
     why = "had no value or no partner" if analysis.design.pairs(hypothesis) else "gave no value"
     missing = f" ({sample.missing} more {why})" if sample.missing else ""
     if sample.sessions < sample.assigned and sample.sessions > count + sample.missing:
@@ -284,11 +334,11 @@ def _describe(sample: Sample, hypothesis: Hypothesis, analysis: Analysis) -> str
     if sample.clusters:
         missing = f" in {counted(sample.clusters, 'cluster')}{missing}"
     if sample.rate and sample.ci:
-        interval = f"{confidence(analysis)} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
+        interval = f"{level} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
         return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
     units = counted(count, "unit" if sample.copies[0] else analysis.design.unit)
     if isinstance(hypothesis, Difference | NonInferior) and sample.ci:
-        interval = f"{confidence(analysis)} interval {number(sample.ci.low)} to {number(sample.ci.high)}"
+        interval = f"{level} interval {number(sample.ci.low)} to {number(sample.ci.high)}"
         return f"mean {number(sample.mean)} over {units}{missing}, {interval}"
     return f"mean {number(sample.mean)}, median {number(sample.median)} over {units}{missing}"
 
