@@ -13,7 +13,9 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, items_in_words, size_in_words
+from goalgraph.results.methods_paragraph import methods_files
 from goalgraph.results.own_agents import abandonment_cautions, limit_cautions
+from goalgraph.results.paper_folder import write_paper
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.scorers import scorer_cautions, scorer_facts
 from goalgraph.results.shown_settings import shown_arms
@@ -33,10 +35,11 @@ from goalgraph.store.records import (
     marks_of,
     read_records,
 )
-from goalgraph.store.registration import Registration, read_history, read_registration, registrations_of
+from goalgraph.store.registration import Registration, read_history, registrations_of
 from goalgraph.store.seals import Seals
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import ArmDesign, Report, Table
+from goalgraph_analysis.report.figures import draw_figures, figure_files
 from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page
@@ -55,10 +58,15 @@ _MAX_ITEM_COLUMNS, _LONGEST_FIELD = 8, 60
 _DESIGN_PICTURE, _DESIGN_TEXT = "design.svg", "design.txt"
 
 
-def write_report(folder: Folder, records: Sequence[SessionRecord] | None = None) -> Report:
-    """Write every file that derives from the plan and the journals, and the hash of each."""
-    records = records or read_records(folder, read_registration(folder).plan)
+def write_report(folder: Folder, records: Sequence[SessionRecord] | None = None, *, with_pdfs: bool = False) -> Report:
+    """Write every file that derives from the plan and the journals, and the hash of each.
+
+    A run leaves out the plots' PDFs, since it would have to wait for their library to load.
+    """
+    history = read_history(folder)
+    records = records or read_records(folder, history[-1].plan)
     report = build_report(folder, records)
+    figures = draw_figures(report.analysis)
     texts = {
         folder.record: render_record(folder),
         folder.report: render_page(report),
@@ -68,17 +76,28 @@ def write_report(folder: Folder, records: Sequence[SessionRecord] | None = None)
     }
     for path, text in texts.items():
         write_whole(path, text)
-    hashes = {path.name: lines_sha256(path) for path in texts} | _write_transcripts(folder, report, records)
+    recorded = _recorded_hashes(folder)
+    for_a_paper = {f"{name}.svg": svg for name, svg in figure_files(report, figures).items()}
+    for_a_paper |= methods_files(report, history, records)
+    hashes = {path.name: lines_sha256(path) for path in texts}
+    hashes |= write_paper(folder, for_a_paper, recorded, with_pdfs=with_pdfs)
+    hashes |= _write_transcripts(folder, report, records, recorded)
     write_whole(folder.derived, json.dumps(hashes, indent=2) + "\n")
     return report
 
 
-def _write_transcripts(folder: Folder, report: Report, records: Sequence[SessionRecord]) -> dict[str, str]:
+def _recorded_hashes(folder: Folder) -> dict[str, str]:
+    with suppress(OSError, TypeError, ValueError):
+        return dict(json.loads(folder.derived.read_bytes()))
+    return {}
+
+
+def _write_transcripts(
+    folder: Folder, report: Report, records: Sequence[SessionRecord], recorded: dict[str, str]
+) -> dict[str, str]:
     """Returns the hash of each. One that is as we left it, and names its journal as that is now, is not made again."""
     (folder.path / _TRANSCRIPTS).mkdir(exist_ok=True)
-    recorded, hashes = {}, {}
-    with suppress(OSError, TypeError, ValueError):
-        recorded = dict(json.loads(folder.derived.read_bytes()))
+    hashes = {}
     for record in (each for each in records if each.assignment.session_id in report.transcripts):
         name = report.transcripts[record.assignment.session_id]
         path, source = folder.path / name, f"\n== from the journal with SHA-256 {record.mark and record.mark.sha256}\n"
