@@ -6,8 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from goalgraph._util.hashes import digest
+from goalgraph._util.paths import here_or_bundled, path_sha256
+from goalgraph.agent.tasks.registry import find_task
 from goalgraph.agent.tasks.scored import SetupWithTargets
 from goalgraph.agent.tasks.task import Setup
+from goalgraph.agent.tasks.text_games.targets import read_targets
 from goalgraph.session import Session
 
 # A name is also part of an artifact's file name.
@@ -85,11 +89,20 @@ class AgentSettings(BaseModel):
 
     @property
     def data_folder(self) -> Path | None:
-        return Path(self.task_data).expanduser() if self.task_data else None
+        return here_or_bundled(Path(self.task_data).expanduser()) if self.task_data else None
 
     @property
     def targets_file(self) -> Path | None:
-        return Path(self.task_targets).expanduser() if self.task_targets else None
+        return here_or_bundled(Path(self.task_targets).expanduser()) if self.task_targets else None
+
+    def hashes_of_files(self) -> dict[str, str]:
+        """Of what each setting that names a file or a folder holds. A plan binds these, and not the paths."""
+        hashes = {"donor_graph": self.donor_sha256} if self.donor_sha256 else {}
+        if (data := self.data_folder) and data.exists():
+            hashes["task_data"] = find_task(self.task).data_digest(data) or path_sha256(data)
+        if self.targets_file:
+            hashes["task_targets"] = digest(sorted(read_targets(self.targets_file)))
+        return hashes
 
     def task_setup(self, rule: str, rng: Random, number: int = 0) -> Setup:
         setup = Setup(rule, rng, self.task_variant, order_salt=self.order_salt, data=self.data_folder, number=number)

@@ -26,7 +26,7 @@ from goalgraph.store.items import StoredItems
 from goalgraph.store.logs import amendments_in_words
 from goalgraph.store.message_files import file_faults
 from goalgraph.store.records import SessionRecord, inputs_of, marks_of, read_records
-from goalgraph.store.registration import Registration, package_hashes, read_history
+from goalgraph.store.registration import Registration, package_hashes, read_history, typed_overrides
 from goalgraph.store.seals import Seals, noted
 from goalgraph.study import find_study, load_study
 from goalgraph.version import __version__
@@ -216,9 +216,9 @@ def _replay_faults(
     plan = registration.plan
     try:
         if plan.kind == "sweep":
-            prepared = as_registered(prepare_again(plan, registration.overrides, study), plan)
+            prepared = as_registered(prepare_again(plan, typed_overrides(folder, registration), study), plan)
         else:
-            prepared = as_registered(prepare(load_study(study), registration.overrides, plan.kind), plan)
+            prepared = as_registered(prepare(load_study(study), typed_overrides(folder, registration), plan.kind), plan)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)

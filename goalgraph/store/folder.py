@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,16 +14,19 @@ from goalgraph.errors import BadInputError
 from goalgraph.runtime.message_files import folder_beside
 from goalgraph.runtime.session import Assignment
 
+# In a bundle's store, a store of the plans and results of the study's other registrations, without their data.
+OTHERS = "others"
 _JOURNAL_NAME = re.compile(r"([\w-]+-r\d+(-i\d+)?)\.jsonl")
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Where one registration's files are."""
+    """Where one registration's files are. One that is read from a `bundle` is unpacked in a temporary folder."""
 
     store: Path
     study: str
     name: str
+    bundle: Path | None = field(default=None, compare=False)
 
     @cached_property
     def path(self) -> Path:
@@ -57,6 +60,20 @@ class Folder:
     @property
     def batches(self) -> Path:
         return self.path / "batches.jsonl"
+
+    @property
+    def paths(self) -> Path:
+        """Where the files that overrides name are on this machine. No bundle holds it."""
+        return self.path / "paths.json"
+
+    @property
+    def prior(self) -> Path:
+        """In a bundle, what the rest of the store had seen, where the registration does not say."""
+        return self.path / "prior.json"
+
+    def timestamp(self, amendment: int) -> Path:
+        """The token for the plan as that amendment left it; for 0, as first frozen."""
+        return self.path / f"{self.amendment(amendment).stem if amendment else self.registration.stem}.tsr"
 
     def outbox(self, session_id: str) -> Path:
         """The calls that a session has left for the next batch."""
@@ -155,6 +172,8 @@ def claim(path: Path, store: Path, when_taken: str) -> FileLock:
 
 @contextmanager
 def locked(folder: Folder) -> Iterator[None]:
+    if folder.bundle:
+        raise BadInputError(f"{folder.bundle} is a bundle, which can only be read. Name the study instead.")
     running = f"'{folder.study}' ({folder.name}) is running already. Let that run end first."
     lock = claim(folder.path / "run.lock", folder.store, running)
     try:

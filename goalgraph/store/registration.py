@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count, takewhile
@@ -12,10 +12,12 @@ from pydantic import BaseModel
 
 from goalgraph._util.files import newer_format, write_whole
 from goalgraph._util.hashes import package_sha256
+from goalgraph._util.paths import BY_CONTENT
 from goalgraph.errors import BadInputError, RunError, hint
+from goalgraph.plan.named_files import portable_overrides
 from goalgraph.plan.plan import Plan, plan_changes
 from goalgraph.plan.prepare import PreparedStudy
-from goalgraph.store.folder import Folder, check_name, folders_of, studies_in
+from goalgraph.store.folder import OTHERS, Folder, check_name, folders_of, studies_in
 from goalgraph.store.items import keep_items
 from goalgraph.store.seals import Seals, noted
 from goalgraph.version import __version__
@@ -110,7 +112,7 @@ def freeze(
         registered_at=amended.registered_at if amended else datetime.now(UTC),
         fingerprint=prepared.plan.fingerprint,
         plan=prepared.plan,
-        overrides=prepared.overrides,
+        overrides=_recorded_overrides(prepared),
         package_sha256=package_hashes(),
         amendments=amendments,
         source_sha256=prepared.source_sha256,
@@ -121,9 +123,29 @@ def freeze(
     path = folder.amendment(len(amendments)) if amendments else folder.registration
     text = json.dumps(registration.model_dump(), indent=2, ensure_ascii=False, default=datetime.isoformat)
     keep_items(folder, prepared.plan, prepared.items)
+    _keep_paths(folder, registration.overrides, prepared.overrides)
     write_whole(path, text + "\n", durable=True)
     Seals(folder).seal([path.name])
     return registration
+
+
+def _recorded_overrides(prepared: PreparedStudy) -> dict[str, str]:
+    return portable_overrides(prepared.overrides, prepared.plan, prepared.settings)
+
+
+def _keep_paths(folder: Folder, recorded: Mapping[str, str], typed: Mapping[str, str]) -> None:
+    if paths := {text: typed[key] for key, text in recorded.items() if text != typed[key] and BY_CONTENT in text}:
+        write_whole(folder.paths, json.dumps(_paths(folder) | paths, indent=2) + "\n")
+
+
+def _paths(folder: Folder) -> dict[str, str]:
+    return dict(json.loads(folder.paths.read_bytes())) if folder.paths.exists() else {}
+
+
+def typed_overrides(folder: Folder, registration: Registration) -> dict[str, str]:
+    """With the paths, on this machine, of files that lie outside the working folder."""
+    paths = _paths(folder)
+    return {key: paths.get(text, text) for key, text in registration.overrides.items()}
 
 
 def read_registration(folder: Folder) -> Registration:
@@ -138,6 +160,8 @@ def read_history(folder: Folder) -> list[Registration]:
     for each in history:
         if items and each.plan.item_hashes is None and each.plan.items_sha256 == items["items_sha256"]:
             each.plan = each.plan.model_copy(update=items)
+        if each.prior is None and folder.prior.exists():
+            each.prior = Prior(**json.loads(folder.prior.read_bytes()))
     return history
 
 
@@ -157,7 +181,7 @@ def _read(path: Path) -> Registration:
 def registrations_of(store: Path, study: str) -> dict[Folder, Registration]:
     """Oldest first, pilots included. One that cannot be read is left out, so that it blocks no other."""
     found = {}
-    for folder in folders_of(store, study):
+    for folder in (*folders_of(store, study), *folders_of(store / OTHERS, study)):
         with suppress(RunError):
             found[folder] = read_registration(folder)
     return dict(sorted(found.items(), key=lambda each: each[1].registered_at))
@@ -231,7 +255,7 @@ def refuse_changed_plan(folder: Folder, prepared: PreparedStudy, changed_files: 
     way_on = (
         f"This plan is registered under another name: add --name {same[0]}."
         if same and not changed_files
-        else f"{other_overrides(registration, prepared) or 'Undo the change.'} Or take one of two ways on:\n"
+        else f"{other_overrides(registration, prepared, folder) or 'Undo the change.'} Or take one of two ways on:\n"
         f"  {amend_command(folder, prepared)}  which the report lists as a deviation\n"
         "  add --name NEW_NAME  to register a new plan, whose report names this one"
     )
@@ -241,11 +265,12 @@ def refuse_changed_plan(folder: Folder, prepared: PreparedStudy, changed_files: 
     )
 
 
-def other_overrides(registration: Registration, prepared: PreparedStudy) -> str:
+def other_overrides(registration: Registration, prepared: PreparedStudy, folder: Folder | None = None) -> str:
     """The commonest change of plan is an override that was not typed again."""
-    if registration.overrides == prepared.overrides:
+    if registration.overrides in (prepared.overrides, _recorded_overrides(prepared)):
         return ""
-    given = shlex.join(f"{key}={text}" for key, text in registration.overrides.items())
+    typed = typed_overrides(folder, registration) if folder else registration.overrides
+    given = shlex.join(f"{key}={text}" for key, text in typed.items())
     return f"It was registered with {given or 'no overrides'}: give the same again."
 
 

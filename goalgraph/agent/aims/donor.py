@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from goalgraph._util.files import own_or_shipped
 from goalgraph._util.hashes import file_sha256
+from goalgraph._util.paths import here_or_bundled
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.graphml import from_graphml, read_graph
 from goalgraph.agent.graph.transfer import as_donor
@@ -24,7 +25,7 @@ def check_donor(settings: AgentSettings, stages: Sequence[str]) -> str:
         if stage not in stages:
             raise BadInputError(f"donor_graph names no earlier stage: '{stage}'. {hint(stage, stages)}")
         return ""
-    path = own_or_shipped(donor)
+    path = here_or_bundled(own_or_shipped(donor))
     if _is_empty(read_graph(path)):
         raise BadInputError(f"The donor graph {donor} holds no aim, so it would change nothing.")
     return file_sha256(path)
@@ -58,7 +59,7 @@ def _donor(session: Session, settings: AgentSettings, file_name: str) -> AimGrap
         return graph
     if not donor:
         return None
-    path = own_or_shipped(donor)
+    path = here_or_bundled(own_or_shipped(donor))
     graph = read_graph(path)
     if file_sha256(path) != settings.donor_sha256:
         raise RunError(f"The donor graph {donor} has changed since the plan was frozen. Restore it.")

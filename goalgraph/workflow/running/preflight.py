@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from goalgraph._util.paths import here_or_bundled
 from goalgraph.errors import BadInputError, hint
 from goalgraph.session import ArmContext
 from goalgraph.workflow.document.canonical import canonical_json
@@ -31,7 +32,7 @@ _MAX_FAULTS = 10
 
 def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     """The settings with the document in them, in its canonical form."""
-    document = read_document(Path(settings.workflow).expanduser())
+    document = read_document(here_or_bundled(Path(settings.workflow).expanduser()))
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
     if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
         raise DocumentError(errors, settings.workflow)
