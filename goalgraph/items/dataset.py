@@ -14,6 +14,7 @@ from typing import Any
 from uuid import UUID
 
 from goalgraph._util.hashes import digest
+from goalgraph._util.paths import here_or_bundled
 from goalgraph._util.templates import field_of
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
@@ -94,7 +95,8 @@ def _read(items: Items, home: Path) -> list[Row]:
     if isinstance(items.source, str | PathLike):
         if "://" in str(items.source):
             raise ValueError("nothing is downloaded. Save the file beside the study, and give its path.")
-        rows = rows_in(home / Path(items.source).expanduser(), list(filter(None, [items.id, items.cluster])))
+        path = here_or_bundled(home / Path(items.source).expanduser())
+        rows = rows_in(path, list(filter(None, [items.id, items.cluster])))
     else:
         rows = (Row(f"the item at index {index}", each) for index, each in enumerate(_mappings(items.source)))
     read = list(islice(rows, MAX_ITEMS + 1))

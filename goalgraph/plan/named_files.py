@@ -57,7 +57,7 @@ def _model_file(model: str) -> Iterator[NamedFile]:
 
 def by_content(plan: Plan, settings: Mapping[str, Json], declaration: Declaration) -> Plan:
     """With each file under its portable name, and its hash in `contents`."""
-    changes, contents = {}, {}
+    changes, contents = {}, dict[str, str]()
     for owner, own in settings.items():
         for setting, files in named_files(own, declaration).items():
             names, value = {file.given: file.name for file in files}, plan.settings_of(owner)[setting]
@@ -82,7 +82,7 @@ def by_path(plan: Plan, settings: Mapping[str, Json]) -> Plan:
 
 def with_frozen_names(plan: Plan, settings: Mapping[str, Json], frozen: Plan) -> Plan:
     """A file that holds what it held keeps the name that it was frozen under, wherever it is now."""
-    changes, contents, given = {}, {}, by_path(plan, settings)
+    changes, contents, given = {}, dict[str, str](), by_path(plan, settings)
     for owner in (*plan.arms, *plan.stages):
         before = frozen.settings_of(owner) if owner in frozen.arms or owner in frozen.stages else {}
         for setting, value in plan.settings_of(owner).items():

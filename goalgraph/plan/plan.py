@@ -40,7 +40,7 @@ TRACED_PARAMETERS = (*THINKING, "stop", "logprobs", "top_logprobs", "tool_choice
 DEFINITION = "code: "
 _COLD = 0.01  # a temperature under this is how people write 0 for a server that refuses it
 # These follow from what the fingerprint holds already.
-_DERIVED = ("traces", "item_hashes", "fixed_items")
+_DERIVED = ("contents", "traces", "item_hashes", "fixed_items")
 # These bind only where they have a value, so that a plan from before them keeps its fingerprint.
 _OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "first_editions")
 # Terms whose change is only named.
@@ -101,6 +101,7 @@ class Plan(BaseModel):
         left_out: The items that are not played. A pilot leaves out most, and a registered plan those that were piloted.
         cells: For each arm that factors made, its level of each.
         item_source: Where `Items` read them, and the fields that are their `id` and their `cluster`.
+        contents: The hash of each file that a setting names, which binds in place of the name.
         item_clusters: A number for each item's cluster.
         first_editions: For each scorer that was changed or removed once there were data, its edition before that. One
             that was added then has an empty one.
@@ -135,6 +136,7 @@ class Plan(BaseModel):
     item_clusters: list[int] | None = None
     scorers: dict[str, FrozenScorer] = {}
     first_editions: dict[str, str] = {}
+    contents: dict[str, str] = {}
 
     @property
     def fingerprint(self) -> str:
@@ -299,6 +301,16 @@ class Plan(BaseModel):
     def settings_of(self, arm_or_stage: str) -> Json:
         return self.arms[arm_or_stage] if arm_or_stage in self.arms else self.stages[arm_or_stage].settings
 
+    def bound_settings(self, arm_or_stage: str) -> Json:
+        """With what each file holds, in place of its name."""
+
+        def bound(value: object) -> object:
+            if isinstance(value, list):
+                return list(map(bound, value))
+            return f"sha256:{self.contents[value]}" if isinstance(value, str) and value in self.contents else value
+
+        return {name: bound(value) for name, value in self.settings_of(arm_or_stage).items()}
+
     def is_simulated(self, arm: str) -> bool:
         """Whether a scripted model plays in it, or in a stage that it may inherit from."""
         settings = [each for owner in (arm, *self.stages) for each in self.settings_of(owner).items()]
@@ -306,8 +318,8 @@ class Plan(BaseModel):
 
     def terms(self) -> Json:
         """Everything that binds, by name. Rewrapping the prose changes nothing; reordering the arms does."""
-        owners = {f"arm {arm}": settings for arm, settings in self.arms.items()}
-        owners |= {f"stage {name}": stage.settings for name, stage in self.stages.items()}
+        owners = {f"arm {arm}": self.bound_settings(arm) for arm in self.arms}
+        owners |= {f"stage {name}": self.bound_settings(name) for name in self.stages}
         return {
             # Only the fields that were stored, so that one added later leaves old fingerprints as they are.
             **self.model_dump(exclude={"arms", "stages", "files", *_OPTIONAL, *_DERIVED}, exclude_unset=True),

@@ -10,7 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from goalgraph._util.hashes import PACKAGE, code_hashes, definition_sha256, digest, file_sha256
+from goalgraph._util.hashes import PACKAGE, code_hashes, definition_sha256, digest
 from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError
 from goalgraph.factors import Cell, cells_of
@@ -20,6 +20,7 @@ from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
+from goalgraph.plan.named_files import by_content, input_sha256, with_frozen_names
 from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
 from goalgraph.plan.scorers import code_of_scorers, freeze_preferences, freeze_scorers
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, binding_settings
@@ -98,7 +99,7 @@ def prepare(
     code = _subject_code(file)
     files = _subject_hashes(file, code) | input_hashes(file)
     plan = _plan_of(replace(file, study=study), kind, subject_name, composition.settings, items, files)
-    plan = plan.model_copy(update={"cells": levels})
+    plan = by_content(plan.model_copy(update={"cells": levels}), composition.settings, declaration)
     scorers_code = code_of_scorers(study.scorers, file.path)
     scorers = freeze_scorers(study.scorers, scorers_code, plan, study.listed_items) | freeze_preferences(study, plan)
     plan = plan.model_copy(update={"scorers": scorers})
@@ -157,7 +158,7 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
             name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
         }
 
-    plan = prepared.plan
+    plan = with_frozen_names(prepared.plan, prepared.settings, frozen)
     arms = {arm: as_frozen(arm, settings) for arm, settings in plan.arms.items()}
     stages = {
         name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
@@ -297,15 +298,8 @@ def _subject_hashes(file: StudyFile, code: dict[str, str]) -> dict[str, str]:
 
 
 def input_hashes(file: StudyFile) -> dict[str, str]:
-    hashes: dict[str, str] = {}
-    for given in file.study.inputs:
-        path = (file.path.parent if file.path else Path()) / Path(given).expanduser()
-        files = sorted(each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file())
-        files = [each for each in files if not any(part.startswith(".") for part in each.relative_to(path).parts)]
-        if not files:
-            raise BadInputError(f"Study: the input {given} is missing or empty. It is looked for at {path}.")
-        hashes |= {(Path(given) / each.relative_to(path)).as_posix(): file_sha256(each) for each in files}
-    return hashes
+    home = file.path.parent if file.path else Path()
+    return {name: each for given in file.study.inputs for name, each in input_sha256(given, home).items()}
 
 
 def function_of(subject: Any) -> Any:

@@ -95,7 +95,7 @@ def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str 
             new.stages.keys(),
         )
         same_place &= all(each.sessions == new.stages[name].sessions for name, each in old.stages.items() if same_place)
-        changed = differing_settings({"old": old.settings_of(arm), "new": new.settings_of(arm)})
+        changed = differing_settings({"old": old.bound_settings(arm), "new": new.bound_settings(arm)})
         if not same_place or any(name.partition(".")[0] not in free or record.has_read(name) for name in changed):
             return f"Session {session_id} was played with other settings or items."
         read = [each.of for each in mended if each.of and arm in new.arms]

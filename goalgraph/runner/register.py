@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
+from goalgraph.plan.named_files import by_path
 from goalgraph.plan.prepare import PreparedStudy, as_registered, with_own_defaults
 from goalgraph.results.preregistration import conflict_with_page, left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
@@ -29,9 +30,10 @@ def fitted_to(folder: Folder, prepared: PreparedStudy) -> PreparedStudy:
     left_out = piloted_items(folder, prepared.plan) if posted is None else posted
     plan = prepared.plan.model_copy(update={"left_out": left_out})
     if conflict_with_page(folder, plan.fingerprint):
-        kept = with_own_defaults(replace(prepared, plan=plan), lambda owner, name, value: True)
-        if not conflict_with_page(folder, kept.plan.fingerprint):
-            prepared, plan = kept, kept.plan
+        as_released = replace(prepared, plan=by_path(plan, prepared.settings))
+        for kept in (as_released, with_own_defaults(as_released, lambda owner, name, value: True)):
+            if not conflict_with_page(folder, kept.plan.fingerprint):
+                prepared, plan = kept, kept.plan
     prior = prior_of(folder, plan, datetime.now(UTC))
     notes = [f"Left out, since a pilot or a sweep has played them: {counted(len(left_out), 'item')}."] * bool(left_out)
     if tried := list(dict.fromkeys(each.registration for each in prior.tries if each.counts)):

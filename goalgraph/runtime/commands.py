@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph._util.environment import SWITCHES, redact
+from goalgraph._util.paths import without_own_folders
 from goalgraph._util.programs import NotStartedError, plain_environment, run_program
 from goalgraph.models.calls import CallError, Fault, StoppedError
 from goalgraph.models.keys import provider_keys, secrets_of
@@ -129,12 +130,12 @@ def _run(command: Command, branch: Branch, folder: Path, endpoint: Mapping[str, 
     branch.write(
         "command",
         **({"branch": branch.path} if branch.path else {}),
-        argv=list(map(hide, command.argv)),
+        argv=[without_own_folders(hide(word)) for word in command.argv],
         returncode=result.returncode,
         **({"ended_by": ended_by} if ended_by else {}),
         seconds=round(time.monotonic() - started, 3),
-        **_kept("stdout", hide(result.stdout)),
-        **_kept("stderr", hide(result.stderr)),
+        **_kept("stdout", without_own_folders(hide(result.stdout))),
+        **_kept("stderr", without_own_folders(hide(result.stderr))),
         **changes_since(before, folder, hide),
     )
     branch.raise_halt()

@@ -11,6 +11,7 @@ from typing import Literal
 
 from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed
+from goalgraph._util.paths import without_own_folders
 from goalgraph.errors import RunError
 from goalgraph.models.calls import CallError, Fault, StoppedError
 from goalgraph.models.gateway import Gateway
@@ -66,9 +67,10 @@ def play(spec: SessionSpec, entries: list[Json], live: Live | None = None) -> En
 
 def record_failure(ending: Ending, journal: JournalWriter, attempts: int) -> None:
     if ending.state in LOST:
-        journal.write("lost", reason=ending.reason, **({"attempts": attempts} if ending.state == "refused" else {}))
+        final = {"attempts": attempts} if ending.state == "refused" else {}
+        journal.write("lost", reason=without_own_folders(ending.reason), **final)
     elif ending.state == "crashed":
-        journal.write("crash", error=ending.summary)
+        journal.write("crash", error=without_own_folders(ending.summary))
 
 
 def play_alone(subject: Subject, settings: Json, journal: Path, gateway: Gateway, *, seed: int = 0) -> Json:

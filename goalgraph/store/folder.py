@@ -26,7 +26,7 @@ class Folder:
     store: Path
     study: str
     name: str
-    bundle: Path | None = field(default=None, compare=False)
+    bundle: Path | None = field(default=None, compare=False, kw_only=True)
 
     @cached_property
     def path(self) -> Path:

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import cached_file
 
+from goalgraph._util.paths import path_sha256, portable_name
 from goalgraph.errors import BadInputError
 from goalgraph.models.embeddings import load_cached_first
 from goalgraph.models.local.int8 import quantize_linears
@@ -51,10 +52,14 @@ def load_model(name: str, *, quantize: bool, use_gpu: bool | None = None) -> Loa
     return LoadedModel(
         model=model,
         tokenizer=tokenizer,
-        label=f"{name}{_revision(name)} ({device.type}, {precision})",
+        label=f"{_shown(name)}{_revision(name)} ({device.type}, {precision})",
         end_tokens=sorted({tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}),
         context_length=getattr(model.config.get_text_config(), "max_position_embeddings", 2048),
     )
+
+
+def _shown(name: str) -> str:
+    return portable_name(name, path_sha256(Path(name))) if Path(name).is_absolute() else name
 
 
 def _revision(name: str) -> str:
