@@ -21,7 +21,12 @@ from goalgraph_analysis.hypotheses import (
 from goalgraph_analysis.ranges import FEWEST_FOR_RANGE_SEEN, Scale, adverse_range
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats.averages import scale_of
-from goalgraph_analysis.stats.bounded import bounded_equivalence_test, bounded_test, narrowest_margin
+from goalgraph_analysis.stats.bounded import (
+    bounded_equivalence_test,
+    bounded_test,
+    narrowest_margin,
+    with_unseen_spread,
+)
 from goalgraph_analysis.stats.clustered import (
     allowing_for_clusters,
     clustered_rank_test,
@@ -190,6 +195,8 @@ def _compare_means(design: Design, hypothesis: Hypothesis, values: Values, scale
             found = interaction_test(scaled, level, shares=scale.yes_or_no, paired=paired, tail=tail)
         else:
             found = sign_flip_test(scaled[0], scaled[1], level, design.seed, tail)
+            totals = Totals.of(np.subtract(scaled[0], scaled[1]), np.arange(len(scaled[0])))
+            found = with_unseen_spread(found, totals, scale.span / unit, level)
     return _in_own_units(found, unit)
 
 

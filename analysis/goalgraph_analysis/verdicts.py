@@ -106,7 +106,7 @@ def judge(design: Design, evidence: Sequence[Evidence], tripped: Sequence[Check]
         if result.verdict != "invalid" and reach:
             result = _with_gaps(design, result, own.units, reach, _adjusted(family, place, reach.p))
             result = _with_doubts(design, result, own, family, place)
-        decided.append(_with_claim(design, result))
+        decided.append(_with_judge(design, _with_claim(design, result)))
     return decided
 
 
@@ -131,7 +131,6 @@ def _test(design: Design, result: HypothesisResult, metric: Metric, units: Units
     result = replace(result, comparison=comparison, judge="unchecked" if hypothesis.metric in design.judged else None)
     if (corrector := Corrector(design, hypothesis, units, scale)).is_ready:
         return replace(result, comparison=corrector.compare(comparison), uncorrected=comparison, judge="checked")
-    result = _withheld(result, result.verdict, *[_UNCHECKED] * bool(result.judge))
     if hypothesis.names_levels or not isinstance(hypothesis, Fisher | MannWhitney):
         return result
     return replace(result, named=named_test(design, hypothesis, separate_units(design, units.arms).values()))
@@ -180,6 +179,13 @@ def _with_claim(design: Design, result: HypothesisResult) -> HypothesisResult:
         f"could still level the means, for which p = {found.p_of_means:.2g}."
     )
     return replace(result, in_most_blocks=True, reasons=(*result.reasons, reason))
+
+
+def _with_judge(design: Design, result: HypothesisResult) -> HypothesisResult:
+    """Where nothing was found, the heading's mention of the judge is enough."""
+    is_significant = result.p_adjusted is not None and result.p_adjusted <= design.alpha
+    is_found = is_significant and result.verdict not in ("invalid", "inconclusive")
+    return _withheld(result, result.verdict, _UNCHECKED) if is_found and result.judge == "unchecked" else result
 
 
 def _adjusted(family: Sequence[Interval], place: int, p: Interval) -> Interval:

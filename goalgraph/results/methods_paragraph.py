@@ -34,9 +34,9 @@ def methods_files(report: Report, history: Sequence[Registration], records: Sequ
     """The paragraph as Markdown, and as LaTeX that needs no package, by the file's name."""
     text = methods_paragraph(report, history, records)
     # A fingerprint is wider than a column.
-    breakable = re.sub(r"[0-9a-f]{16}(?=(?:[0-9a-f]{16})+\b)", r"\g<0>\\allowbreak{}", latex._escape(text))
+    breakable = re.sub(r"[0-9a-f]{16}(?=(?:[0-9a-f]{16})+\b)", r"\g<0>\\allowbreak{}", latex.escape(text))
     quoted = re.sub(r'"([^"]*)"', r"``\1''", breakable)
-    return {"methods.md": markdown._escape(text) + "\n", "methods.tex": quoted + "\n"}
+    return {"methods.md": markdown.escape(text) + "\n", "methods.tex": quoted + "\n"}
 
 
 def methods_paragraph(report: Report, history: Sequence[Registration], records: Sequence[SessionRecord]) -> str:

@@ -69,7 +69,7 @@ def write_report(folder: Folder, records: Sequence[SessionRecord] | None = None,
     figures = draw_figures(report.analysis)
     texts = {
         folder.record: render_record(folder),
-        folder.report: render_page(report),
+        folder.report: render_page(report, figures),
         folder.report.with_suffix(".md"): render_markdown(report),
         folder.report.with_suffix(".tex"): render_latex(report),
         folder.results: json.dumps(report_as_json(report) | {"rules": RULES}, indent=2) + "\n",

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goalgraph_analysis import Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
+from goalgraph_analysis import Difference, Equivalence, Fisher, Interaction, MannWhitney, McNemar, SignFlip
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.results import Check, Doubt
@@ -300,3 +300,25 @@ def test_a_few_pairs_show_no_difference_in_means_that_a_rare_session_at_the_cap_
 def test_under_a_margin_of_one_scores_end_at_one_and_counts_do_not(values, verdict):
     [result] = run({"a": values, "b": values, "c": [6] * 10}, Equivalence("y", arms=("a", "b"), within=1))
     assert result.verdict == verdict
+
+
+@pytest.mark.parametrize("test", [Difference, SignFlip])
+@pytest.mark.parametrize(
+    ("a", "b", "interval"),
+    [
+        ([1] * 20, [0] * 20, (1 - 2 * 1.96**2 / (20 + 1.96**2), 1)),
+        ([1] * 20, [1] + [0] * 19, (0.6158, 1)),
+        (list(range(3, 23)), list(range(20)), (3 - 6 * 1.96**2 / (20 + 1.96**2), 3 + 6 * 1.96**2 / (20 + 1.96**2))),
+        ([1, 0] * 10, [1, 0] * 10, (-(1.96**2) / (20 + 1.96**2), 1.96**2 / (20 + 1.96**2))),
+    ],
+)
+def test_differences_that_hardly_vary_still_have_an_interval_of_some_width(test, a, b, interval):
+    [result] = run({"a": a, "b": b}, test("y", **AB))
+    assert result.comparison.ci == pytest.approx(interval, abs=1e-3)
+
+
+@pytest.mark.parametrize(("wins", "exploratory", "is_said"), [(9, False, True), (9, True, True), (2, False, False)])
+def test_an_unchecked_judge_is_dwelt_on_only_where_something_was_found(wins, exploratory, is_said):
+    arms = {"a": [1] * wins + [0] * (12 - wins), "b": [0] * 12}
+    [result] = run(arms, McNemar("y", **AB), judged=("y",), exploratory=exploratory)
+    assert (result.judge, "unchecked judge" in " ".join(result.reasons)) == ("unchecked", is_said)

@@ -16,6 +16,7 @@ from goalgraph_analysis.look_power import assess_looks
 from goalgraph_analysis.looks import Findings, open_arms
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.figures import draw_figures, figure_files
 from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.look_plot import look_plot
 from goalgraph_analysis.report.markdown import render_markdown
@@ -307,6 +308,8 @@ def test_the_json_and_the_methods_describe_the_looks():
     assert [len(each["steps"]) for each in found["looks"]["paths"]] == [1, 4]
     assert "4 planned looks, at 25%, 50%, 75% and 100%" in methods(analysis)
     assert "y: a &gt; b" in render_verdicts(report_of(analysis), "report.html")
+    files = figure_files(report_of(analysis), draw_figures(analysis))
+    assert ({"looks-1-y", "looks-2-y"} <= set(files), "early stop" in files["hypothesis-1-y"]) == (True, True)
 
 
 def test_a_run_that_has_not_reached_a_look_can_be_shown():

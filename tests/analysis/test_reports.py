@@ -259,3 +259,11 @@ def test_the_named_test_is_reported_beside_the_one_that_decides(render):
     assert fisher["named_test"] == {"name": "fisher", "p": pytest.approx(0.008362, abs=1e-6)}
     assert (ranks["decided_by"], ranks["named_test"]["name"], ranks["z"] > 3) == ("paired_ranks", "mann_whitney", True)
     assert (equivalence["method"], equivalence["named_test"], equivalence["range_used"][0]) == ("paired_t", None, 0)
+
+
+@pytest.mark.parametrize(("kind", "is_predicted"), [("registered", True), ("analysis", False)])
+def test_a_plot_speaks_of_a_prediction_only_if_there_was_one_and_tells_gaps_from_an_interval(kind, is_predicted):
+    page = render_page(replace(report(lost=4), kind=kind))
+    plot = b64decode(re.search(r'base64,([^"]+)', page)[1]).decode()
+    assert ("predicted" in plot, "opposite" in plot) == (is_predicted, is_predicted)
+    assert "is not an interval" in " ".join(re.findall(">([^<]+)<", plot))

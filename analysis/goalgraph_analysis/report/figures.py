@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from goalgraph_analysis.factorial import featured_outcomes
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.interaction_plot import interaction_plot
+from goalgraph_analysis.report.look_plot import look_plot
 from goalgraph_analysis.report.panel import BOUNDS, LINE_HEIGHT, svg, text
 from goalgraph_analysis.report.plots import hypothesis_plot, outcome_plot
+from goalgraph_analysis.report.stopping import paths
 from goalgraph_analysis.results import Analysis
 
 _MAX_ARMS_PLOTTED = 24
@@ -17,22 +19,24 @@ _LONGEST_NAME = 40
 
 @dataclass(frozen=True)
 class Figures:
-    """`hypotheses` follows the analysis's. The others are by outcome."""
+    """`hypotheses` follows the analysis's, and `looks` the paths that have begun. The others are by outcome."""
 
     hypotheses: list[str]
     outcomes: dict[str, str]
     cells: dict[str, str]
+    looks: list[str]
 
 
-def draw_figures(analysis: Analysis) -> Figures:
+def draw_figures(analysis: Analysis, is_predicted: bool = True) -> Figures:
     """With no hypothesis and no cells to draw, the featured outcomes are drawn instead."""
     design, dead = analysis.design, analysis.dead_arms
     featured = featured_outcomes(design, analysis.outcomes)
     is_bare = not analysis.hypotheses and not design.cells and len(design.arms) <= _MAX_ARMS_PLOTTED
     return Figures(
-        hypotheses=[hypothesis_plot(result, design.unit, dead) for result in analysis.hypotheses],
+        hypotheses=[hypothesis_plot(result, design.unit, dead, is_predicted) for result in analysis.hypotheses],
         outcomes={name: _outcome_plot(name, analysis) for name in featured if is_bare},
         cells={name: interaction_plot(analysis, name) for name in featured if design.cells},
+        looks=[look_plot(design, each) for each in paths(analysis)],
     )
 
 
@@ -49,6 +53,7 @@ def figure_files(report: Report, figures: Figures) -> dict[str, str]:
         "hypothesis": zip(metrics, figures.hypotheses, strict=True),
         "outcome": figures.outcomes.items(),
         "cells": figures.cells.items(),
+        "looks": zip((each.hypothesis.metric for each in paths(report.analysis)), figures.looks, strict=True),
     }
     return {
         f"{kind}-{place}-{_in_plain_letters(outcome)}".rstrip("-"): _with_warning(plot, report)

@@ -65,9 +65,9 @@ def _parts(table: Table) -> Iterator[Table]:
 
 def _table(caption: str, table: Table) -> str:
     # The braces keep a row that starts with [ or * from being read as part of the line break before it.
-    header, *rows = ("{}" + " & ".join(map(_escape, row)) + r" \\" for row in (table.header, *table.rows))
+    header, *rows = ("{}" + " & ".join(map(escape, row)) + r" \\" for row in (table.header, *table.rows))
     columns = _columns(list(zip(table.header, *table.rows, strict=True)))
-    lines = [r"\begin{table}[htbp]", r"\centering\small\setlength{\tabcolsep}{3pt}", rf"\caption{{{_escape(caption)}}}"]
+    lines = [r"\begin{table}[htbp]", r"\centering\small\setlength{\tabcolsep}{3pt}", rf"\caption{{{escape(caption)}}}"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
     return "\n".join([*lines, r"\end{table}", ""])
 
@@ -82,7 +82,7 @@ def _columns(columns: Sequence[Sequence[str]]) -> str:
     return "".join(rf"p{{\dimexpr {weight / sum(weights):.3f}\linewidth-2\tabcolsep\relax}}" for weight in weights)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     spelled = {
         **{each: "\\" + each for each in "&%$#_{}"},
         "\\": r"\textbackslash{}",

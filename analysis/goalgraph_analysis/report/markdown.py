@@ -14,9 +14,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&#~$@]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|
 def render_markdown(report: Report) -> str:
     analysis = report.analysis
     blocks = [
-        f"# {_escape(report.question or report.study)}",
-        _escape(" · ".join([report.study, *wording.identity(report), analysis.status])),
-        *(f"> **{_escape(banner)}**" for banner in wording.banners(report)),
+        f"# {escape(report.question or report.study)}",
+        escape(" · ".join([report.study, *wording.identity(report), analysis.status])),
+        *(f"> **{escape(banner)}**" for banner in wording.banners(report)),
     ]
     for title, parts in _sections(report).items():
         if any(parts):
@@ -27,25 +27,25 @@ def render_markdown(report: Report) -> str:
 def _sections(report: Report) -> dict[str, list[str]]:
     analysis = report.analysis
     evidence = [
-        f"### {_escape(wording.heading(each, report))}\n\n{_list(wording.evidence(each, analysis))}"
+        f"### {escape(wording.heading(each, report))}\n\n{_list(wording.evidence(each, analysis))}"
         for each in analysis.hypotheses
     ]
     looks = [
-        f"### {_escape(wording.claim(each.hypothesis))}\n\n{_table(stopping.look_table(analysis, each))}"
+        f"### {escape(wording.claim(each.hypothesis))}\n\n{_table(stopping.look_table(analysis, each))}"
         for each in stopping.paths(analysis)
     ]
     grids = [
         part
         for name, each in grid.grids(analysis).items()
-        for part in (f"### {_escape(name)}", *map(_table, (each.means, each.beside, each.effects)))
+        for part in (f"### {escape(name)}", *map(_table, (each.means, each.beside, each.effects)))
     ]
-    repeats = [f"### {_escape(name)}\n\n{_table(each)}" for name, each in pass_rates.pass_tables(analysis).items()]
+    repeats = [f"### {escape(name)}\n\n{_table(each)}" for name, each in pass_rates.pass_tables(analysis).items()]
     designs = [
-        f"### {_escape(wording.arm_name(arm, analysis))}\n\n{_verbatim(each.text)}"
+        f"### {escape(wording.arm_name(arm, analysis))}\n\n{_verbatim(each.text)}"
         for arm, each in report.designs.items()
         if each.text
     ]
-    prose = [_escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
+    prose = [escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
     return {
         "Exploratory tests" if analysis.design.exploratory else "Verdicts": [
             _table(tables.verdict_table(report)),
@@ -57,7 +57,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
             _table(tables.agreement_table(analysis)),
         ],
         "Cells": [grid.grid_key(analysis), grid.effects_key(analysis), *grids] if grids else [],
-        "Repeats": [_escape(pass_rates.pass_key(analysis)), *repeats] if repeats else [],
+        "Repeats": [escape(pass_rates.pass_key(analysis)), *repeats] if repeats else [],
         "Cautions": [_list(report.cautions)],
         "Sessions": [_table(tables.flow_table(analysis))],
         "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],
@@ -65,7 +65,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Arms": [_table(tables.with_dead_marked(report.differences, analysis)), *designs],
         "Exploratory: all outcomes": [_table(tables.means_table(analysis))],
         "Cost": [_table(tables.with_dead_marked(report.spending, analysis))],
-        "Methods": [_escape(methods(analysis))],
+        "Methods": [escape(methods(analysis))],
         "The data" if report.kind == "analysis" else "The plan": [
             *prose,
             _list(f"{label}: {fact}" for label, fact in report.facts.items()),
@@ -74,7 +74,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
     }
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     escaped = _MARKUP.sub(lambda match: "\\" + match[0], wording.printable(text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
@@ -86,11 +86,11 @@ def _verbatim(text: str) -> str:
 
 
 def _list(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {_escape(line)}" for line in lines)
+    return "\n".join(f"- {escape(line)}" for line in lines)
 
 
 def _table(table: Table) -> str:
     if not table.rows:
         return ""
-    header, *rows = (f"| {' | '.join(map(_escape, row))} |" for row in (table.header, *table.rows))
+    header, *rows = (f"| {' | '.join(map(escape, row))} |" for row in (table.header, *table.rows))
     return "\n".join([header, "|---" * len(table.header) + "|", *rows])

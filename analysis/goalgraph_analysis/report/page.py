@@ -7,14 +7,12 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from goalgraph_analysis.factorial import featured_outcomes
-from goalgraph_analysis.report import grid, interaction_plot, pass_rates, plots, stopping, tables, wording
+from goalgraph_analysis.report import grid, pass_rates, stopping, tables, wording
 from goalgraph_analysis.report.content import Report, Table
-from goalgraph_analysis.report.look_plot import look_plot
+from goalgraph_analysis.report.figures import Figures, draw_figures
 from goalgraph_analysis.report.methods import methods
 
 _MAX_ROWS = 1_000
-_MAX_ARMS_PLOTTED = 24
 
 
 @cache
@@ -29,7 +27,8 @@ def _template(name: str) -> Template:
     return environment.get_template(name)
 
 
-def render_page(report: Report) -> str:
+def render_page(report: Report, figures: Figures | None = None) -> str:
+    """`figures` spares drawing them again."""
     analysis = report.analysis
     return _template("page.html").render(
         report=report,
@@ -44,10 +43,7 @@ def render_page(report: Report) -> str:
         links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
-        hypothesis_plots=_hypothesis_plots(report),
-        outcome_plots=_outcome_plots(report),
-        cell_plots=_cell_plots(report),
-        look_plots=_look_plots(report),
+        **_plots(report, figures),
     )
 
 
@@ -62,43 +58,18 @@ def render_verdicts(report: Report, path: str) -> str:
         pass_rates=pass_rates,
         stopping=stopping,
         path=path,
-        hypothesis_plots=_hypothesis_plots(report),
-        outcome_plots=_outcome_plots(report),
-        cell_plots=_cell_plots(report),
-        look_plots=_look_plots(report),
+        **_plots(report, None),
     )
 
 
-def _hypothesis_plots(report: Report) -> list[str]:
-    analysis = report.analysis
-    return [
-        _embed(plots.hypothesis_plot(result, analysis.design.unit, analysis.dead_arms).encode())
-        for result in analysis.hypotheses
-    ]
-
-
-def _outcome_plots(report: Report) -> dict[str, str]:
-    """With no hypothesis and no cells to draw, the featured outcomes are drawn instead."""
-    analysis, design = report.analysis, report.analysis.design
-    drawn = not analysis.hypotheses and not design.cells and len(design.arms) <= _MAX_ARMS_PLOTTED
-    names = featured_outcomes(design, analysis.outcomes) if drawn else []
-    return {name: _outcome_plot(name, report) for name in names}
-
-
-def _outcome_plot(name: str, report: Report) -> str:
-    analysis, by_arm = report.analysis, report.analysis.outcomes[name]
-    values, rate = {arm: each.values for arm, each in by_arm.items()}, all(each.rate for each in by_arm.values())
-    return _embed(plots.outcome_plot(name, values, analysis.design.unit, rate, analysis.dead_arms).encode())
-
-
-def _cell_plots(report: Report) -> dict[str, str]:
-    analysis, design = report.analysis, report.analysis.design
-    names = featured_outcomes(design, analysis.outcomes) if design.cells else []
-    return {name: _embed(interaction_plot.interaction_plot(analysis, name).encode()) for name in names}
-
-
-def _look_plots(report: Report) -> list[str]:
-    return [_embed(look_plot(report.analysis.design, each).encode()) for each in stopping.paths(report.analysis)]
+def _plots(report: Report, figures: Figures | None) -> dict[str, list[str] | dict[str, str]]:
+    figures = figures or draw_figures(report.analysis, is_predicted=report.kind != "analysis")
+    return {
+        "hypothesis_plots": [_embed(each.encode()) for each in figures.hypotheses],
+        "look_plots": [_embed(each.encode()) for each in figures.looks],
+        "outcome_plots": {name: _embed(each.encode()) for name, each in figures.outcomes.items()},
+        "cell_plots": {name: _embed(each.encode()) for name, each in figures.cells.items()},
+    }
 
 
 def _link(path: str) -> str:

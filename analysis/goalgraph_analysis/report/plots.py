@@ -28,23 +28,28 @@ from goalgraph_analysis.report.wording import counted, effect_name, number, prin
 from goalgraph_analysis.results import Comparison, HypothesisResult
 
 _TOP, _ROW, _EFFECT, _AXIS = 4, 35, 46, 24  # heights, in points
+_WORST_CASES = "with gaps"
+_OF_GAPS = "; the lower bar is how far missing values could move the effect, and is not an interval"
 _MAX_LARGE_DOTS = 300
 _SMALLEST, LARGEST = 1e-150, 1e150  # an axis cannot be laid out near the limits of a float
 
 
-def hypothesis_plot(result: HypothesisResult, unit: str, dead: Collection[str] = ()) -> str:
+def hypothesis_plot(result: HypothesisResult, unit: str, dead: Collection[str] = (), is_predicted: bool = True) -> str:
     """Every unit's value on each side, above the effect and its interval. A level is `dead` if one of its arms is."""
     samples = {side: sample.values for side, sample in result.samples.items()}
     dead = [side for side, arms in result.hypothesis.sides.items() if any(arm in dead for arm in arms)]
-    beside = ["worst cases" if _worst_cases(result) else "effect"]
+    beside = [_WORST_CASES if _worst_cases(result) else "effect"]
     panel = _panel_for(samples, result.higher.rate, dead, beside)
     key = caption_lines(f"each {unit}'s {_plotted(result)}; the bar is the mean")
     elements, end = [*_points(panel, samples, result.higher.rate, dead, key)], end_of(panel, key)
     if result.comparison:
         centre, reach = result.comparison.no_effect, _reach(result, result.comparison)
         panel = Panel(panel.left, end + _TOP, end + _TOP + _EFFECT, centre - reach, centre + reach)
-        key = caption_lines(_effect_caption(result, result.comparison))
-        elements += [*_effect(panel, result, result.comparison), panel.axis(panel.round_ticks([1, 2.5, 5]), key)]
+        key = caption_lines(_effect_caption(result, result.comparison) + _OF_GAPS * bool(_worst_cases(result)))
+        elements += [
+            *_effect(panel, result, result.comparison, is_predicted),
+            panel.axis(panel.round_ticks([1, 2.5, 5]), key),
+        ]
     return svg(end_of(panel, key), elements)
 
 
@@ -141,10 +146,11 @@ def _plotted(result: HypothesisResult) -> str:
 
 
 def _effect_caption(result: HypothesisResult, comparison: Comparison) -> str:
-    clusters = f" over {counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
+    where = f" over {counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
+    where += f", at an early stop (look {result.look.number})" if result.look and result.look.early else ""
     if isinstance(result.hypothesis, NonInferior):
-        return f"new minus old{clusters}; to pass, the interval must lie in the shaded part"
-    return effect_name(result) + clusters + " (the margin is shaded)" * bool(_margin(result))
+        return f"new minus old{where}; to pass, the interval must lie in the shaded part"
+    return effect_name(result) + where + " (the margin is shaded)" * bool(_margin(result))
 
 
 def _margin(result: HypothesisResult) -> float:
@@ -166,21 +172,23 @@ def _reach(result: HypothesisResult, comparison: Comparison) -> float:
     return 1.15 * farthest if farthest > _SMALLEST else 1.0
 
 
-def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison) -> Iterator[str]:
+def _effect(panel: Panel, result: HypothesisResult, comparison: Comparison, is_predicted: bool) -> Iterator[str]:
     centre, y = panel.x(comparison.no_effect), panel.top + 0.55 * _EFFECT
     if isinstance(result.hypothesis, NonInferior):
         yield from _one_sided_margin(panel, result.hypothesis)
     elif margin := _margin(result):
         yield band(panel.x(-margin), panel.x(margin), panel.top, panel.bottom)
     else:
-        yield text(panel.left, panel.top + 8, ["← opposite"], SOFT)
-        yield text(panel.x(panel.high), panel.top + 8, ["as predicted →"], SOFT, "end")
+        yield text(panel.left, panel.top + 8, ["← opposite" if is_predicted else "← first is lower"], SOFT)
+        yield text(
+            panel.x(panel.high), panel.top + 8, ["as predicted →" if is_predicted else "first is higher →"], SOFT, "end"
+        )
     yield line(centre, panel.top + LINE_HEIGHT, centre, panel.bottom, FAINT, 1, dashed=True)
     yield line(panel.x(comparison.ci.low), y, panel.x(comparison.ci.high), y, INK, 2)
     yield dots([(panel.x(comparison.effect), y)], INK, 6) + panel.label(y, ["effect"])
     if ends := [panel.x(each) for each in _worst_cases(result)]:
         y += 0.28 * _EFFECT
-        yield line(ends[0], y, ends[1], y, BOUNDS, 1.5) + panel.label(y, ["worst cases"])
+        yield line(ends[0], y, ends[1], y, BOUNDS, 1.5) + panel.label(y, [_WORST_CASES])
         yield from (line(x, y - 2.5, x, y + 2.5, BOUNDS, 1) for x in ends)
 
 

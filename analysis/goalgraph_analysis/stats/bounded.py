@@ -7,10 +7,13 @@ with the worst difference possible, made the null true. For pairs that all agree
 from dataclasses import replace
 from math import inf, sqrt
 
+import numpy as np
 from scipy import special
 
 from goalgraph_analysis.results import Comparison, Interval
-from goalgraph_analysis.stats.totals import Spread
+from goalgraph_analysis.stats.totals import Spread, Totals
+
+FEWEST_DIFFERING = 6
 
 
 def bounded_test(spread: Spread, null: float, span: float, confidence_level: float = 0.95) -> Comparison:
@@ -44,6 +47,26 @@ def bounded_interval(spread: Spread, span: float, confidence_level: float) -> In
         return (sqrt(b * b + 4 * a * c) - b) / (2 * a)
 
     return Interval(spread.effect - reach(span + spread.effect), spread.effect + reach(span - spread.effect))
+
+
+def with_unseen_spread(found: Comparison, totals: Totals, span: float, confidence_level: float) -> Comparison:
+    """Where most clusters have one and the same difference and few have another, flips show no spread to speak of.
+
+    The interval then reaches as far as this test's does. If `span` is not known, the largest difference seen stands
+    in for it. It still leaves out 0 if the test does.
+    """
+    means = totals.sums / totals.sizes
+    largest = float(np.abs(means).max())
+    others = int((np.abs(means - np.median(means)) > 1e-9 * largest).sum())
+    if others >= min(FEWEST_DIFFERING, len(means) / 2):
+        return found
+    low, high = bounded_interval(totals.spread, span if span < inf else largest or inf, confidence_level)
+    if span == inf:
+        reach = max(found.effect - low, high - found.effect)
+        low, high = found.effect - reach, found.effect + reach
+    if (found.p_of_means or found.p) <= 1 - confidence_level:
+        low, high = (max(low, 0.0), high) if found.effect > 0 else (low, min(high, 0.0))
+    return replace(found, ci=Interval(min(low, found.ci.low), max(high, found.ci.high)))
 
 
 def narrowest_margin(spread: Spread, span: float, confidence_level: float) -> float:

@@ -11,14 +11,13 @@ from scipy import special
 from goalgraph_analysis.results import Comparison, Interval
 from goalgraph_analysis.stats import paired
 from goalgraph_analysis.stats.averages import scale_of
-from goalgraph_analysis.stats.bounded import bounded_interval
+from goalgraph_analysis.stats.bounded import FEWEST_DIFFERING, bounded_interval, with_unseen_spread
 from goalgraph_analysis.stats.paired import Flips, drawn_subsets
 from goalgraph_analysis.stats.ranks import doubled_midranks
 from goalgraph_analysis.stats.skew import Estimate, Tail, or_most_blocks, widened
 from goalgraph_analysis.stats.superiority import score_interval, score_p
 from goalgraph_analysis.stats.totals import Clusters, Floats, Labels, Spread, Totals
 
-FEWEST_DIFFERING = 6
 MAX_FLIPPED = 400
 _SEED = 0  # not the study's, so that its exported table gives the same p
 
@@ -60,6 +59,7 @@ def difference_test(
     if p > alpha:
         ci = Interval(min(ci.low, 0.0), max(ci.high, 0.0))
     found = Comparison(spread.effect, ci, p, 0.0, flips.method if exact is None else "exact", variance=spread.variance)
+    found = with_unseen_spread(found, totals, span, confidence_level)
     return or_most_blocks(found, plain_p, totals.sums) if tail else found
 
 
