@@ -79,7 +79,7 @@ def _add_reading(parser: ArgumentParser) -> None:
         "--unit",
         dest="unit",
         metavar="COLUMN",
-        help="averages an arm's rows and pairs the arms, or none (default: the item's id)",
+        help="averages an arm's rows and pairs the arms; A,B for an id in two parts, or none (default: the item's id)",
     )
     reading.add_argument("--cluster", metavar="COLUMN", help="groups items that are not independent, or none")
     reading.add_argument(

@@ -159,6 +159,50 @@ def test_new_wording_message_ids_and_shuffled_choices_leave_an_item_the_same(lab
     assert only_test(result) == (12, PAIRED) and not said(result, "differen")
 
 
+def test_a_question_that_is_listed_several_times_is_one_item(lab):
+    def listed(grade, more=lambda item: {}):
+        return [sample(item, grade, **{"input": f"Q{item % 4}", "target": "A"} | more(item)) for item in range(12)]
+
+    shuffled = [each | {"id": (each["id"] + 1) % 12} for each in listed("I")]
+    for old in (shuffled, listed("I")):
+        result = two_logs(lab, listed("C"), old)
+        assert only_test(result) == (4, 0.125) and said(result, "12 ids hold only 4 different items")
+    assert only_test(two_logs(lab, listed("C"), listed("I"), "--item", "id"))[0] == 12
+    for more in (
+        lambda item: {"metadata": {"repository": item}},
+        lambda item: {"files": ["main.py"]},
+        lambda item: {"input": [{"content": [{"text": "What is it?"}, {"image": f"{item}.png"}]}]},
+    ):
+        assert figures(analyze(lab, inspect_log(lab, "a.json", listed("C", more))), "match")[2] == 12
+
+
+def test_equal_items_are_one_in_the_other_tools_logs_too(lab):
+    for extra in ({"doc": {"q": "same"}, "resps": []}, {"traj": [], "info": {"task": {"instruction": "same"}}}):
+        lab.write("a.json", json.dumps([{"doc_id": n, "task_id": n, "reward": n % 2} | extra for n in range(4)]))
+        assert figures(analyze(lab, "a.json"), "reward") == [0.5, None, 1]
+
+
+@pytest.mark.parametrize(
+    ("stop", "words"),
+    [
+        ({"limit": {"type": "message", "limit": 5}}, "hit the 'message' limit"),
+        ({"output": {"choices": [{"stop_reason": "max_tokens"}]}}, "had their last reply cut off at max_tokens"),
+    ],
+)
+def test_samples_that_were_stopped_keep_their_scores_and_may_account_for_a_difference(lab, stop, words):
+    for stopped, could in (((4, 5, 6), True), ((4,), False)):
+        result = two_logs(lab, None, [each | (stop if each["id"] in stopped else {}) for each in graded(OLD)])
+        (test,) = result.json["hypotheses"]
+        assert (result.status, test["verdict"], test["p"]) == (0, "exploratory", PAIRED)
+        assert said(result, f"'old': Of 12 samples, {len(stopped)} {words}") and not said(result, "'new': Of")
+        assert any("could account for this difference" in each for each in test["reasons"]) == could
+
+
+def test_repeats_are_said_to_be_averaged_only_if_they_are(lab):
+    log = inspect_log(lab, "a.json", [*graded("CI"), *graded("CC", epoch=2)], epochs=2)
+    assert said(analyze(lab, log), "averaged") and not said(analyze(lab, log, "--item", "none"), "averaged")
+
+
 def test_metadata_gives_clusters_items_and_subsets(lab):
     new, old = ([each | {"metadata": {"Topic": (each["id"] - 1) // 2}} for each in graded(g)] for g in (NEW, OLD))
     assert only_test(two_logs(lab, new, old, "--cluster", "topic"))[1] >= 2 / 2**4
@@ -167,6 +211,7 @@ def test_metadata_gives_clusters_items_and_subsets(lab):
     alone = analyze(lab, "new.eval", "--cluster", "topic", "--where", "topic=0", "--where", "topic=1")
     assert figures(alone, "match") == [1, 0, 4]
     assert only_test(two_logs(lab, new, old, "--item", "topic"))[0] == 6
+    assert only_test(two_logs(lab, new, old, "--item", "topic,id"))[0] == 12
     assert two_logs(lab, new, old, "--where", "topic=1").json["means"] == {"match": {"new": 1, "old": 0.5}}
     assert "Did you mean 'topic'" in two_logs(lab, new, old, "--cluster", "topics").err
     assert (
@@ -248,13 +293,14 @@ MADE = REPO / "tests" / "samples" / "other_tools"
 
 
 def test_a_real_inspect_log_gives_inspects_figures(lab):
-    plain, clustered = analyze(lab, MADE / "sums.eval", "--cluster", "none"), analyze(lab, MADE / "sums.eval")
+    by_id = (MADE / "sums.eval", "--item", "id")  # it asks one question twice
+    plain, clustered = analyze(lab, *by_id, "--cluster", "none"), analyze(lab, *by_id)
     assert figures(plain, "includes") == approx([0.0833, 0.0435, 12], abs=5e-5)
     assert figures(plain, "parts.near") == approx([0.25, 0.0324, 12], abs=5e-5)
     assert figures(clustered, "digits") == approx([0.8788, 0.1982, 11], abs=5e-5)
     assert pass_rates(plain, "includes")[2:5] == approx([0.1667, 0, 0.25], abs=5e-5)  # pass_at_2, pass_k_2 and max
     assert said(clustered, "clustered by 'topic'") and said(plain, "reduced its epochs by 'max'")
-    assert not said(plain, "Inspect gives")
+    assert not said(plain, "Inspect gives") and said(plain, "cut off at max_tokens")
 
 
 def test_real_lm_eval_samples_need_a_filter_picked_and_then_give_its_figures(lab):

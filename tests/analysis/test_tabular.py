@@ -17,7 +17,7 @@ ASKED = {
     "floorlift": "--compare concrete fresh --fisher solved --mann-whitney distinct_accepted",
     "scaffold": "--compare off none --mann-whitney near_dup_rate",
     "guard": "--compare graph guard --mann-whitney retreads",
-    "fork": "--compare judgement gate --mann-whitney graph_contribution_chars_per_turn",
+    "fork": "--compare judgement gate --mann-whitney graph_contribution_chars_per_turn --item replicate",
 }
 SCORE = "--compare a b --mann-whitney score"
 

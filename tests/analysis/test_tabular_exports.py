@@ -286,3 +286,21 @@ def test_an_export_states_the_range_of_a_scale(lab):
         for ends in ("", "--range 1 5", "--range 0 10")
     )
     assert stated == same < wider
+
+
+def test_arms_that_stopped_at_different_looks_are_compared_over_those_that_both_reached(lab):
+    rows = [
+        f"{arm}{look}{n},{arm},{arm}{look}{n},f,{not spared},False,,{'' if spared else look},{look},{spared}"
+        for arm, last in (("a", 1), ("b", 3), ("c", 2))
+        for look in (1, 2, 3)
+        for n, spared in enumerate([look > last] * 4)
+    ]
+    header = "session_id,arm,unit_id,fingerprint,finished,lost,lost_reason,score,look,spared"
+    lab.write("out.csv", "\n".join([header, *rows]))
+    for arm, size in (("a", 4), ("c", 8)):
+        result = analyze(lab, f"--compare b {arm} --mann-whitney score")
+        assert result.json["arms"] == {each: {"assigned": size, "analysed": size, "lost": 0} for each in ("b", arm)}
+        assert "Cite the study's own report" in result.out and "Unfinished" not in result.out
+    assert analyze(lab, "").json["means"] == {"score": {"a": 1, "b": 2, "c": 1.5}}
+    lab.write("out.csv", HEADER.replace("score", "look") + "1,a,1,f,False,True,False,,4")
+    assert (result := analyze(lab, "")).json["means"] == {"look": {"a": 4}} and "planned looks" not in result.out

@@ -1,6 +1,7 @@
 """`goalgraph analyze` on tables whose rows share items."""
 
 import re
+import shlex
 
 import pandas as pd
 import pytest
@@ -131,15 +132,17 @@ def test_a_session_that_spans_items_is_still_refused(lab):
     assert "--item session_id" in analyze(lab, "arm,item,solved,session_id", rows).err
 
 
-@pytest.mark.parametrize("name", ["doc_id", "ticket_id", "uuid", "idx", "Puzzle", "doc_hash", "sample"])
+@pytest.mark.parametrize(
+    "name", ["doc_id", "ticket_id", "conversationId", "uuid", "idx", "Puzzle", "doc_hash", "sample"]
+)
 def test_an_id_of_any_usual_name_counts_once(lab, name):
     assert found(analyze(lab, f"arm,{name},solved", FIVE_TIMES)) == ([20, 20], PAIRED)
 
 
-def test_an_id_that_may_be_a_category_is_asked_about_and_one_of_a_run_or_an_answer_is_not(lab):
+def test_an_id_that_may_be_a_category_is_asked_about_and_one_of_a_batch_or_an_answer_is_not(lab):
     rows = [(arm, item % 2, solved) for arm, item, solved in ONCE]
     assert "--item category_id" in analyze(lab, "arm,category_id,solved", rows).err
-    for name in ("run_id", "answer_id"):
+    for name in ("batch_id", "answer_id"):
         assert found(analyze(lab, f"arm,{name},solved", rows)) == ([20, 20], UNPAIRED)
 
 
@@ -210,3 +213,99 @@ def test_equal_ids_with_different_targets_are_pointed_out(lab):
     for changed in (False, True):
         rows = [(*row, f"{'long ' * 99}{row[1] + (changed and row[:2] == ('b', 3))}") for row in ONCE]
         assert said(analyze(lab, "arm,item,solved,target", rows), "'target' differs .* for 1 values") == changed
+
+
+TRIALS = [(*row, line % 5) for line, row in enumerate(FIVE_TIMES)]
+
+
+def rerun(lab, refusal):
+    assert refusal.status == 2
+    return lab.command(*shlex.split(refusal.err.splitlines()[-1])[1:])
+
+
+@pytest.mark.parametrize("header", ["arm,Question Title,solved,trial", "arm,q,solved,runId"])
+def test_the_column_that_trials_repeat_is_the_item_whatever_its_name(lab, header):
+    rows = [
+        (arm, f"{'long ' * 20}{item}", *rest, f"{arm} says {item}", line / 7, line % 100)
+        for line, (arm, item, *rest) in enumerate(TRIALS)
+    ]
+    assert found(analyze(lab, f"{header},reply,seconds,id", rows[:-1])) == ([20, 20], PAIRED)
+
+
+def test_trials_of_no_one_column_are_asked_about_and_plain_replicates_are_not(lab):
+    halves = [(arm, item // 5, item % 5, solved, trial) for arm, item, solved, trial in TRIALS]
+    rivals = [(arm, item, (item + trial) % 20, solved, trial) for arm, item, solved, trial in TRIALS]
+    for rows in (rivals, halves):
+        assert "'trial' numbers repeats" in analyze(lab, "arm,x,y,solved,trial", rows).err
+    assert found(analyze(lab, "arm,x,y,solved,trial", halves, f"{SOLVED} --item x,Y")) == ([20, 20], PAIRED)
+    assert "no column 'z'" in analyze(lab, "arm,x,y,solved,trial", halves, "--item x,z").err
+    assert found(analyze(lab, "arm,trial,solved,seed", [(*row, 7) for row in ONCE])) == ([20, 20], UNPAIRED)
+
+
+def test_an_index_with_no_name_is_the_item_only_if_trials_repeat_it(lab):
+    frame = pd.DataFrame(TRIALS, columns=["arm", "item", "solved", "trial"]).set_index("item").rename_axis(None)
+    frame.to_csv(lab.path / "t.csv")
+    frame.to_parquet(lab.path / "t.parquet")
+    for name in ("t.csv", "t.parquet"):
+        assert found(lab.command("analyze", name, "--json", *SOLVED.split())) == ([20, 20], PAIRED)
+    rows = [(item, arm, solved) for arm, item, solved in ONCE]
+    assert found(analyze(lab, ",arm,solved", rows)) == ([20, 20], UNPAIRED)
+    assert list(analyze(lab, ",arm,solved", rows, "").json["means"]) == ["solved"]
+
+
+@pytest.mark.parametrize("header", ["arm,subject,id,solved", "arm,task,doc_id,solved"])
+def test_ids_that_start_again_in_each_subject_are_different_items(lab, header):
+    rows = [(arm, ["law", "art"][item // 14], item % 14, solved) for arm, item, solved in ONCE]
+    for each in (rows, rows * 2):
+        result = analyze(lab, header, each)
+        assert found(result) == ([20, 20], PAIRED) and result.json["means"] == {"solved": {"a": 0.75, "b": 0.4}}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("subject", lambda item: ["law", "art"][item // 10]),
+        ("question", lambda item: f"Why {item}?"),
+    ],
+)
+def test_ids_that_may_start_again_are_asked_about(lab, name, cell):
+    rows = [(arm, cell(item), item % 10, solved) for arm, item, solved in ONCE]
+    assert found(rerun(lab, analyze(lab, f"arm,{name},id,solved", rows))) == ([20, 20], PAIRED)
+    assert found(analyze(lab, f"arm,{name},id,solved", rows, f"{SOLVED} --item id"))[0] == [10, 10]
+
+
+@pytest.mark.parametrize(("name", "values"), [("model", "xy"), ("shots", (0, 5)), ("system", ("Be kind " * 9, "No"))])
+def test_rows_of_different_models_or_settings_are_not_repeats(lab, name, values):
+    rows = [(*row, values[0]) for row in ONCE] + [(arm, item, 1, values[1]) for arm, item, _ in ONCE]
+    assert found(rerun(lab, analyze(lab, f"arm,id,solved,{name}", rows))) == ([20, 20], PAIRED)
+
+
+def test_repeats_may_differ_in_their_number_their_answer_and_their_time(lab):
+    rows = [(*row, f"Reply {line}", line / 7, "ABCD"[line % 7 % 4]) for line, row in enumerate(TRIALS)]
+    assert found(analyze(lab, "arm,id,solved,k,reply,seconds,answer", rows)) == ([20, 20], PAIRED)
+    twice = [(*row, "ok") for row in ONCE] + [(*row, "slow" if row[1] % 7 == 0 else "ok") for row in ONCE]
+    assert found(analyze(lab, "arm,id,solved,category", twice)) == ([20, 20], PAIRED)
+
+
+def test_an_id_is_the_same_as_a_float_and_other_spellings_are_pointed_out(lab):
+    def with_ids(form, options=SOLVED):
+        rows = [(arm, form.format(item) if arm == "b" else item, solved) for arm, item, solved in ONCE]
+        return analyze(lab, "arm,id,solved", rows, options)
+
+    assert found(with_ids("{}.0")) == found(with_ids("{}.0", f"{SOLVED} --item id")) == ([20, 20], PAIRED)
+    assert found(result := with_ids("{}.5")) == ([20, 20], UNPAIRED) and said(result, "'0' against '0.5'")
+    assert "no value of 'id' in common" in with_ids("q{}", "--compare a b --difference solved --item id").err
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_a_frame_that_pandas_saved_as_json_is_a_table(lab, orient):
+    pd.DataFrame(ONCE, columns=["arm", "item", "solved"]).to_json(lab.path / "t.json", orient=orient)
+    assert found(lab.command("analyze", "t.json", "--json", *SOLVED.split())) == ([20, 20], PAIRED)
+
+
+def test_inspects_letters_are_scores_and_the_letters_of_choices_are_not(lab):
+    rows = [(arm, f"q{item}", "IC"[solved], "ABCDEFGHIJ"[item % 10]) for arm, item, solved in ONCE]
+    assert found(analyze(lab, "arm,item,solved,choice", rows)) == ([20, 20], PAIRED)
+    summary = analyze(lab, "arm,item,solved,choice", [*rows, ("c", "q1", "P", "C")], "")
+    assert summary.json["means"] == {"solved": {"a": 0.75, "b": 0.4, "c": 0.5}}
+    assert "'ERROR'" in analyze(lab, "arm,item,solved,choice", [*rows, ("a", "q20", "ERROR", "C")]).err

@@ -7,7 +7,7 @@ import hashlib
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import Literal
 
@@ -31,7 +31,11 @@ _GUARD = re.compile(r"^'(?=[\t\r]|\s*[-=+@])")
 # Full-width forms, and the minus sign. NFKC would also read 10² as 102.
 _AS_ASCII = MappingProxyType({code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")})
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
-_LONGEST_KEPT = 200
+_ID_ENDING = re.compile(r"(?<=[a-z])(?=(Id|ID|Uuid|UUID|Hash|Idx|Index|No|Num|Number|Name|Model)\b)")
+_WHOLE = re.compile(r"(-?\d+)[.,]00?")
+_GRADES: Mapping[Cell, Cell] = MappingProxyType({"C": "yes", "P": 0.5, "I": "no", "N": "no"})
+_LONGEST_KEPT, _LONGEST_ASIDE = 200, 60
+UNNAMED = "unnamed"  # the key of pandas' index, where that has no name
 Readings = dict[Cell, float | None]
 
 
@@ -47,9 +51,16 @@ def shortened(cell: Cell) -> Cell:
     return f"{text[:64]}…{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
+def abridged(cell: Cell) -> Cell:
+    """As `shortened`, but smaller and quicker, for the columns that nobody named. It holds within this process."""
+    if not isinstance(cell, str) or len(cell) <= _LONGEST_ASIDE or len(text := cell.strip()) <= _LONGEST_ASIDE:
+        return cell
+    return f"{text[:24]}...{hash(text):x}"
+
+
 def column_key(cell: Cell) -> str:
-    """The same for `Near dup rate` as for `near_dup_rate`, and for `Lost?` as for `lost`."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", label(cell).casefold().rstrip("?:* "))
+    """The same for `Near dup rate` as for `near_dup_rate`, for `Lost?` as `lost`, and for `taskId` as `task_id`."""
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", _ID_ENDING.sub("_", label(cell)).casefold().rstrip("?:* "))
 
 
 def is_missing(cell: Cell) -> bool:
@@ -97,6 +108,32 @@ _WITH_COMMA = _number_pattern(",", ".")
 def labels(column: pd.Series) -> pd.Series:
     names = {cell: label(cell) for cell in set(column.tolist())}
     return pd.Series([names[cell] for cell in column.tolist()], index=column.index, name=column.name, dtype=object)
+
+
+def identifiers(column: pd.Series) -> pd.Series:
+    """As `labels`, but 1.0 is 1: pandas writes whole numbers so in a column that has a gap."""
+    names = {cell: whole[1] if (whole := _WHOLE.fullmatch(text := label(cell))) else text for cell in set(column)}
+    return pd.Series([names[cell] for cell in column.tolist()], index=column.index, name=column.name, dtype=object)
+
+
+def joined_ids(columns: Collection[pd.Series]) -> pd.Series:
+    """One id of several parts. It is empty where any part is."""
+    parts = zip(*(identifiers(each).tolist() for each in columns), strict=True)
+    return pd.Series([" / ".join(each) * all(each) for each in parts], next(iter(columns)).index, object)
+
+
+def are_grades(cells: Collection[Cell]) -> bool:
+    """Inspect's letters. Without an I, a P or an N may as well mean something else."""
+    given = {label(cell) for cell in cells if not is_missing(cell)}
+    return given == {"C"} or ("I" in given and given <= _GRADES.keys())
+
+
+def graded(column: pd.Series) -> pd.Series:
+    """With Inspect's letters as their values, even among faulty cells, so that a refusal names one of those."""
+    cells = set(column.tolist())
+    if not ({"C", "I"} <= cells or are_grades(cells)):
+        return column
+    return column.map({cell: _GRADES.get(label(cell), cell) for cell in cells}).astype(object)
 
 
 def flags(column: pd.Series, fix: str) -> pd.Series:

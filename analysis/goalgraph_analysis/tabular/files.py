@@ -19,7 +19,7 @@ from goalgraph_analysis.tabular.errors import (
     reading,
     where,
 )
-from goalgraph_analysis.tabular.layout import Needed, names_an_item, summarised_columns
+from goalgraph_analysis.tabular.layout import Needed, may_repeat, names_an_item, summarised_columns
 from goalgraph_analysis.tabular.logs.formats import format_of, logs_in, read_runs
 from goalgraph_analysis.tabular.logs.table import source_of_runs
 from goalgraph_analysis.tabular.names import are_distinct, names_of_files, sides_of
@@ -69,6 +69,7 @@ def _read(path: Path, request: Request, one_arm: bool) -> Sheet:
         lambda names: summarised_columns(request, names),
         request.sheet,
         one_arm=one_arm,
+        keeps_all=lambda names: may_repeat(request, names),
     )
     if column_key(request.arm) not in sheet.names:
         _check_no_total(sheet.cells)

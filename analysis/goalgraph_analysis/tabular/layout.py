@@ -16,6 +16,7 @@ from goalgraph_analysis.tabular.request import Request
 from goalgraph_analysis.tabular.selection import SCORING_COLUMNS
 
 _BOOKKEEPING = ("session_id", "fingerprint", "simulated", "finished", "turn", "unit_id", "copy_key", "lost")
+_OF_LOOKS = ("look", "spared")
 _NO_OUTCOMES = frozenset({"arm", "replicate", "item_index", "session_id", "unit_id", "turn", "tokens_estimated"})
 RESERVED = frozenset({*_BOOKKEEPING, *_NO_OUTCOMES, *SCORING_COLUMNS, "id", "tripped"})
 _NOUNS = ("item", "question", "task", "problem", "prompt", "example", "instance", "case", "test_case", "doc", "query")
@@ -30,8 +31,10 @@ _OTHER_ID = re.compile(
     r"(.+[_. ])?(id|uid|uuid|guid|hash)|idx|index|key"
     r"|(doc|document|example|instance|case|test_case|query|input|scenario|puzzle|sample)(_?(id|idx|index|no|num|number))?"
 )
-# Ids of a repeat, of what ran or scored it, and of its answer
-REPEAT_COLUMN = re.compile(r"(run|trial|epoch|seed|rep|repeat|replicate|attempt|fold|shard|batch)([_. ]\w+)?")
+_REPEATS = "run|trial|epoch|seed|rep|repeat|repetition|replicate|replication|attempt|rollout"
+REPEAT_NUMBER = re.compile(rf"({_REPEATS})([_. ]?(id|idx|index|no\.?|nr\.?|num|number|#))?")
+# Ids of a repeat or a batch, of what ran or scored it, and of its answer
+REPEAT_COLUMN = re.compile(rf"({_REPEATS}|fold|shard|batch)([_. ]\w+)?")
 _NO_ITEM = re.compile(
     r"(.+_)?(arm|model|agent|condition|variant|config|experiment|eval|job|worker|git|commit|session|unit|turn|step|round"
     r"|answer|choice|option|label|class|gold|target|pred|prediction|response|output|token)[_. ]\w+"
@@ -52,6 +55,8 @@ class Layout:
         exported: GoalGraph wrote the table, so `finished`, `simulated` and `fingerprint` mean what they do there.
         turns: A row is a turn, and `session_id` tells whose.
         tripwires: The column `tripped` names those that tripped on a row's arm.
+        looks: The study had planned looks, and so the columns `look` and `spared`.
+        parts: The columns that together make `unit`, if it is not one of the table's.
     """
 
     arm: str
@@ -62,6 +67,8 @@ class Layout:
     exported: bool
     turns: bool
     tripwires: bool
+    looks: bool
+    parts: tuple[str, ...] = ()
 
     @property
     def planned(self) -> bool:
@@ -76,6 +83,8 @@ class Layout:
             self.cluster,
             *_BOOKKEEPING * self.exported,
             *["tripped"] * self.tripwires,
+            *_OF_LOOKS * self.looks,
+            *self.parts,
         )
         return name not in _NO_OUTCOMES and name not in parts
 
@@ -95,6 +104,7 @@ class Needed:
     def __init__(self, request: Request) -> None:
         fixed = (
             *_BOOKKEEPING,
+            *_OF_LOOKS,
             "tripped",
             "ranges",
             "replicate",
@@ -118,17 +128,26 @@ def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
     return names[names.index(last_label) + 1 :] if last_label and _is_export(names) else names
 
 
+def may_repeat(request: Request, names: Sequence[str]) -> bool:
+    """Whether any column might be needed to tell which rows are repeats of an item."""
+    has_sign = any(names_an_item(name) or REPEAT_NUMBER.fullmatch(name) for name in names)
+    return has_sign and request.unit is None and not _is_export(names)
+
+
 def layout_of(request: Request, sheet: Sheet) -> Layout:
     names = sheet.names
     turns = "session_id" in names and "turn" in names
     lost, unit = column_key(request.lost or "lost"), column_key(request.unit or "unit_id")
     cluster = column_key(request.cluster or _exported_cluster(sheet))
-    grouping = [name for name in (request.unit, request.cluster) if name and column_key(name) != "none"]
+    parts = tuple(request.unit_parts) if unit not in names and len(request.unit_parts) > 1 else ()
+    grouping = [name for name in (*(parts or [request.unit]), request.cluster) if name and column_key(name) != "none"]
     for name in (request.arm, request.lost, *grouping, *request.tested):
         if name is not None and column_key(name) not in names:
             advice = " A session's outcomes are in the export without --turns." * (turns and _is_export(names))
             advice = f" {ARM_OPTION}" if name == request.arm else advice
             raise TableError(f"There is no column {quoted(name)}. {nearest(name, names)}{advice}")
+    if "" in parts:
+        raise TableError("--item takes a column, or several with a comma between each two.")
     arm = column_key(request.arm)
     for name in request.tested:
         if column_key(name) in (arm, lost):
@@ -136,12 +155,14 @@ def layout_of(request: Request, sheet: Sheet) -> Layout:
     return Layout(
         arm=arm,
         lost=lost if lost in names else None,
-        unit=unit if unit in names else None,
+        unit=",".join(parts) or (unit if unit in names else None),
         cluster=None if cluster == "none" else cluster,
         named=request.unit is not None,
         exported=_is_export(names),
         turns=turns,
         tripwires=_is_export(names) and _names_tripwires(sheet),
+        looks=_is_export(names) and set(_OF_LOOKS) <= set(names),
+        parts=parts,
     )
 
 
@@ -191,7 +212,8 @@ def find_item_column(ids: Mapping[str, pd.Series], arms: pd.Series, *, tested: b
         if other.within != best.within or (tested and other.shared and other.across != best.across):
             raise TableError(
                 f"Columns {quoted(best.name)} and {quoted(other.name)} could each name the item, but they group the "
-                "rows differently. Say which does with --item COLUMN, or give --item none if every row is independent."
+                "rows differently. Say which does with --item COLUMN, or with --item COLUMN,COLUMN if it takes both. "
+                "Give --item none if every row is independent."
             )
     return best.name
 

@@ -11,7 +11,7 @@ import pandas as pd
 from goalgraph_analysis.columns import OF_A_JUDGE
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference, Fisher, Hypothesis, MannWhitney, NonInferior
-from goalgraph_analysis.tabular.cells import column_key, flags, label, numbers
+from goalgraph_analysis.tabular.cells import column_key, flags, graded, label, numbers
 from goalgraph_analysis.tabular.errors import TableError, at, quoted
 from goalgraph_analysis.tabular.layout import REPEAT_COLUMN, RESERVED, Layout, names_an_item, summarised_columns
 from goalgraph_analysis.tabular.reader import Sheet
@@ -42,10 +42,10 @@ def tested_outcomes(
     rates = []
     for key, name in _by_key(request.fisher).items():
         rates.append(metric := _metric(name) + " (in any turn)" * (turns and key in numeric))
-        column = flags(sheet.cells[key].loc[rows.index], "Fisher's test needs one; for numbers, use --mann-whitney.")
+        column = flags(_scores(sheet, key, rows), "Fisher's test needs one; for numbers, use --mann-whitney.")
         values[metric] = _check_some(column, rows, live).groupby(rows["session"]).max()
     for key, name in numeric.items():
-        column = numbers(sheet.cells[key].loc[rows.index], request.decimal, sheet.mark)
+        column = numbers(_scores(sheet, key, rows), request.decimal, sheet.mark)
         values[_metric(name)] = _typed(_session_means(_check_some(column, rows, live), rows), sheet.cells[key])
     metrics = {key: _metric(name) for key, name in numeric.items()}
     try:
@@ -92,7 +92,7 @@ def every_outcome(sheet: Sheet, rows: pd.DataFrame, request: Request, names: Ite
     values, skipped = {}, []
     for name in names:
         try:
-            column = numbers(sheet.cells[name].loc[rows.index], request.decimal, sheet.mark)
+            column = numbers(_scores(sheet, name, rows), request.decimal, sheet.mark)
             values[_metric(name)] = _typed(_session_means(column, rows), sheet.cells[name])
         except TableError as error:
             skipped.append(f"Column {quoted(name)} is not summarised. {error}")
@@ -137,6 +137,10 @@ def of_judges(outcomes: Outcomes, sheet: Sheet, rows: pd.DataFrame, request: Req
         for name, key in named.items()
         if key in sheet.cells
     }
+
+
+def _scores(sheet: Sheet, name: str, rows: pd.DataFrame) -> pd.Series:
+    return graded(sheet.cells[name].loc[rows.index])
 
 
 def _metric(name: str) -> str:

@@ -24,8 +24,7 @@ class ParquetTable:
         self._path, self._metadata = path, pq.read_metadata(path)
         self._fields = list(self._metadata.schema.to_arrow_schema())
         self.rows: int = self._metadata.num_rows
-        # pandas stores an index that has no name under one of its own.
-        self.names = ["" if each.name.startswith("__index_level_") else each.name for each in self._fields]
+        self.names = [each.name for each in self._fields]
 
     @classmethod
     @contextmanager

@@ -8,7 +8,7 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
@@ -16,9 +16,21 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, TypeVar
 
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import Cell, Mark, column_key, is_missing, label, marks_that_fit, shortened
+from goalgraph_analysis.tabular.cells import (
+    UNNAMED,
+    Cell,
+    Mark,
+    abridged,
+    are_grades,
+    column_key,
+    is_missing,
+    label,
+    marks_that_fit,
+    shortened,
+)
 from goalgraph_analysis.tabular.errors import ARM_OPTION, TableError, at, check_limit, listed, nearest, quoted
 from goalgraph_analysis.tabular.json_stream import MAX_VALUE_CHARACTERS, JsonStream
+from goalgraph_analysis.tabular.pandas_json import rows_of_frame
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 1_000_000
@@ -72,6 +84,7 @@ def read_sheet(
     sheet: str | None,
     *,
     one_arm: bool = False,
+    keeps_all: Callable[[Header], bool] = lambda header: False,
 ) -> Sheet:
     """Read a CSV, TSV, JSON Lines, JSON, Parquet or xlsx file.
 
@@ -82,11 +95,12 @@ def read_sheet(
         optional: Given a header, the columns to keep as well if they hold numbers.
         sheet: Which sheet of a workbook; by default the one with the arm column.
         one_arm: The file may have no arm column. Its header is then its first full row.
+        keeps_all: Given a header, whether to keep enough of every other column to tell its cells apart.
 
     Returns:
         The kept columns, and what was passed over.
     """
-    table = _Table(column_key(arm), needed, optional, one_arm)
+    table = _Table(column_key(arm), needed, optional, one_arm, keeps_all)
     with path.open("rb") as file:
         if file.peek().startswith(b"PK\x03\x04"):
             return _read_workbook(file, arm, sheet, table)
@@ -107,7 +121,7 @@ def _read_text(path: Path, text: TextIO, arm: str, table: "_Table") -> Sheet:
     if re.match(r"\s*\[" if is_json else r"\s*\[\s*\{", start):
         return _read_objects(_array_rows(_from_line(text, 1)), table)
     if is_json or start.lstrip().startswith("{"):
-        return _read_objects(_line_rows(_from_line(text, 1)), table)
+        return _read_objects(_frame_rows(_from_line(text, 1), table) or _line_rows(_from_line(text, 1)), table)
     check_limit(path.stat().st_size, MAX_BYTES, "bytes", "Leave out the columns of long text.")
     if "\0" in start.lstrip().partition("\n")[0]:
         raise TableError(NOT_TEXT)
@@ -122,6 +136,8 @@ class _Table:
     needed: Container[str]
     optional: Callable[[Header], Collection[str]]
     one_arm: bool
+    keeps_all: Callable[[Header], bool]
+    others: set[str] = field(default_factory=set)
     headers: dict[Header, None] = field(default_factory=dict)
     numeric: dict[str, bool] = field(default_factory=dict)
     chunks: list[pd.DataFrame] = field(default_factory=list)
@@ -129,38 +145,48 @@ class _Table:
     cells: int = 0
 
     def places(self, header: Header) -> dict[str, int]:
-        kept = {*filter(self.needed.__contains__, header), *self.optional(header)} - {""}
-        places: dict[str, int] = {}
+        header = _with_index(header)
+        kept, places = self._asked(header), dict[str, int]()
         for place, name in enumerate(header):
             if name in kept and (first := places.setdefault(name, place)) != place:
                 raise TableError(f"Columns {first + 1} and {place + 1} are both named {quoted(name)}. Rename one.")
+        if self.keeps_all(header):
+            return {name: place for place, name in enumerate(header) if name} | places
         return places
+
+    def _asked(self, header: Header) -> set[str]:
+        return {*filter(self.needed.__contains__, header), *set(self.optional(header)) - {UNNAMED}} - {""}
 
     def add(self, header: Header, rows: pd.DataFrame) -> None:
         """`rows` are indexed by line, and their columns by place in the header."""
-        places = self.places(header)
-        for name in places.keys() - self.numeric.keys():
+        places, header = self.places(header), _with_index(header)
+        self.others.update(places if self.keeps_all(header) else ())
+        for name in self._asked(header) - self.numeric.keys():
             if given := [cell for cell in rows[places[name]].unique() if not is_missing(cell)]:
-                self.numeric[name] = any(map(marks_that_fit, given))
-        kept = [name for name in places if name in self.needed or self.numeric.get(name)]
+                self.numeric[name] = any(map(marks_that_fit, given)) or are_grades(given)
+        kept = list(filter(self._keeps, places))
         self.headers[header] = None
         columns = {name: self._kept(name, rows[places[name]].tolist()) for name in kept}
         self.chunks.append(pd.DataFrame(columns, index=rows.index, dtype=object))
         self.rows, self.cells = self.rows + len(rows), self.cells + len(rows) * len(kept)
         check_limit(self.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
-        check_limit(self.cells, MAX_CELLS, "numbers", "Name a test, to read fewer columns.")
+        check_limit(self.cells, MAX_CELLS, "cells to read", "Name a test and --item, to read fewer columns.")
+
+    def _keeps(self, name: str) -> bool:
+        return name in self.needed or name in self.others or self.numeric.get(name, False)
 
     def _kept(self, name: str, cells: list[Cell]) -> list[Cell]:
-        if name not in self.needed or name in (self.arm, "tripped", "ranges"):
+        if name in (self.arm, "tripped", "ranges") or (name not in self.needed and self.numeric.get(name)):
             return cells
-        short = {cell: shortened(cell) for cell in set(cells)}
+        shorten = shortened if name in self.needed else abridged
+        short = {cell: shorten(cell) for cell in set(cells)}
         return [short[cell] for cell in cells]
 
     def as_sheet(self, remarks: list[Row], mark: Mark | None = None) -> Sheet:
         if not self.rows:
             raise TableError("It has no rows of data.")
         names = [name for name in dict.fromkeys(chain(*self.headers)) if name]
-        kept = [name for name in names if name in self.needed or self.numeric.get(name)]
+        kept = list(filter(self._keeps, names))
         for number, chunk in enumerate(self.chunks):
             self.chunks[number] = chunk.reindex(columns=kept, fill_value="").astype(object)
         partial = {name for header in self.headers for name in set(names).difference(header)}
@@ -168,6 +194,10 @@ class _Table:
 
 
 # Headers, titles and other lines that are not data
+
+
+def _with_index(header: Header) -> Header:
+    return (UNNAMED, *header[1:]) if header[:1] == ("",) and UNNAMED not in header else header
 
 
 def _filled(row: Row) -> int:
@@ -345,6 +375,14 @@ def _line_rows(file: TextIO) -> Iterator[_Object]:
             yield _Object(line, _parse_object(line, text), len(text))
 
 
+def _frame_rows(file: TextIO, table: _Table) -> Iterator[_Object] | None:
+    stream, rows = JsonStream(file, parse_int=str), None
+    with suppress(TableError):  # it is then read as JSON Lines, which names the line at fault
+        first = stream.value()
+        rows = None if stream.peek() else rows_of_frame(first, table.needed)
+    return None if rows is None else (_Object(f"row {number}", row, 0) for number, row in enumerate(rows, 1))
+
+
 def _array_rows(file: TextIO) -> Iterator[_Object]:
     stream = JsonStream(file, parse_int=str)
     for number in stream.records():
@@ -357,7 +395,8 @@ def _array_rows(file: TextIO) -> Iterator[_Object]:
 def _read_objects(objects: Iterator[_Object], table: _Table) -> Sheet:
     while chunk := _next_objects(objects):
         keys = {name: column_key(name) for name in dict.fromkeys(chain(*chunk.values()))}
-        check_limit(len({*keys.values(), *table.numeric}), MAX_COLUMNS, "keys", "Give every row the same ones.")
+        met = {*keys.values(), *table.numeric, *table.others}
+        check_limit(len(met), MAX_COLUMNS, "keys", "Give every row the same ones.")
         header, rows = tuple(dict.fromkeys(keys.values())), []
         for place, values in chunk.items():
             if len(cells := {keys[name]: value for name, value in values.items()}) < len(values):
@@ -401,7 +440,9 @@ def _read_parquet(path: Path, table: _Table) -> Sheet:
 
     with ParquetTable.opened(path) as file:
         check_limit(file.rows, MAX_ROWS, "rows", "Split it, or give it a row a session.")
-        header = tuple(map(column_key, file.names))
+        # pandas stores an index that has no name under one of its own.
+        names = [re.sub(r"__index_level_\d+__", "", name.replace("__index_level_0__", UNNAMED)) for name in file.names]
+        header = tuple(map(column_key, names))
         for rows in file.chunks(list(table.places(header).values())):
             table.add(header, rows)
     return table.as_sheet([])

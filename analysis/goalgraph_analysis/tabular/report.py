@@ -14,12 +14,13 @@ from goalgraph_analysis.design import Design
 from goalgraph_analysis.hypotheses import Difference
 from goalgraph_analysis.report.content import Report, Table
 from goalgraph_analysis.report.wording import number, printable
-from goalgraph_analysis.results import Analysis, Check
-from goalgraph_analysis.tabular.cells import flags, is_missing, label, labels
+from goalgraph_analysis.results import Analysis, Check, Doubt, Status
+from goalgraph_analysis.tabular.cells import flags, identifiers, is_missing, label, labels
 from goalgraph_analysis.tabular.errors import TableError, listed, quoted, reading, where
 from goalgraph_analysis.tabular.figures import Figures, figures_of
 from goalgraph_analysis.tabular.files import read_source
-from goalgraph_analysis.tabular.layout import Layout, Needed, layout_of, names_an_item
+from goalgraph_analysis.tabular.layout import Layout, layout_of, names_an_item
+from goalgraph_analysis.tabular.looks import LOOKS_CAUTION, played_rows
 from goalgraph_analysis.tabular.outcomes import (
     Outcomes,
     check_scales,
@@ -42,11 +43,16 @@ from goalgraph_analysis.tabular.sessions import (
     on_overlap,
     pair_arms,
     with_item_column,
+    with_unit,
 )
 from goalgraph_analysis.tabular.sides import Sides, find_sides
 from goalgraph_analysis.tabular.source import Source
 
 _EXPECTS = "what the study's own report says; an export gives only the name"
+_STOPPED = (
+    "Samples that hit a limit or were cut off could account for this difference. Raise the limit and run them again, "
+    "unless it is part of what is tested."
+)
 _MAX_REMARKS = 3
 _MAX_LISTED = 10_000
 
@@ -106,7 +112,8 @@ def analyse_files(paths: Sequence[Path], request: Request) -> Findings:
         ),
     )
     sessions = _sessions(found.rows, found.cells, found.layout, outcomes.values | details)
-    analysis = _analyse(design, sessions, list(outcomes.values), checks)
+    stopped = sessions["session_id"][found.rows.index.isin(source.stopped)] if source.stopped else ()
+    analysis = _analyse(design, sessions, list(outcomes.values), checks, frozenset(stopped))
     cautions = [*source.cautions, *source.mismatches, *([] if source.is_log else _on_table(source, found, design.unit))]
     report = _report(source, found, analysis, sessions, [*cautions, *pairing.cautions, *outcomes.skipped])
     return Findings(report, figures_of(analysis, sessions), bool(source.arms))
@@ -118,14 +125,17 @@ def _find_rows(source: Source) -> _Rows:
     arm_of = labels(sheet.cells[layout.arm])
     sides = find_sides(request.compare, sheet, arm_of) if request.compare else Sides((), (), {})
     sides = sides._replace(arms=choose_arms(arm_of, sides.arms, layout))
-    chosen, needed = arm_of.isin(sides.arms), Needed(request)
-    cells, arms = sheet.cells.loc[chosen, [name for name in sheet.cells if name in needed]], arm_of[chosen]
+    if layout.looks:
+        arm_of = arm_of[played_rows(sheet.cells, arm_of, sides.arms if request.compare else ())]
+    chosen = arm_of.isin(sides.arms)
+    cells, arms = sheet.cells.loc[arm_of.index[chosen]], arm_of[chosen]
     will_test = bool(request.tested or (source.arms and request.compare))
     layout = with_item_column(cells, arms, layout, request.tested, will_test)
+    cells = with_unit(cells, layout)
     if not layout.exported:
         ids = [layout.unit] if layout.unit else [name for name in cells if names_an_item(name) and name != "id"]
         ids += ["id"] * source.is_log
-        check_one_scoring(cells, [arms, *(labels(cells[name]) for name in ids[:1])], request.columns)
+        check_one_scoring(cells, [arms, *(identifiers(cells[name]) for name in ids[:1])], request.columns)
     return _Rows(layout, sides, cells, identify_rows(cells, arms, layout), arm_of[~chosen])
 
 
@@ -188,8 +198,16 @@ def _why_untested(source: Source, scores: Sequence[str]) -> str:
     )
 
 
-def _analyse(design: Design, sessions: pd.DataFrame, outcomes: list[str], checks: list[Check]) -> Analysis:
-    analysis = analyse(design, sessions, pd.DataFrame(), outcomes=outcomes, ended=True, checks=checks)
+def _analyse(
+    design: Design, sessions: pd.DataFrame, outcomes: list[str], checks: list[Check], stopped: frozenset[str]
+) -> Analysis:
+    doubts = [Doubt("limits", each, stopped, _STOPPED) for each in design.hypotheses if stopped]
+    analysis = analyse(design, sessions, pd.DataFrame(), outcomes=outcomes, ended=True, checks=checks, doubts=doubts)
+    if any(each.spoilt_by for each in analysis.hypotheses):
+        # A limit may be part of the benchmark, and no verdict here is confirmatory, so the reason is only given.
+        results = [replace(each, verdict="exploratory") if each.spoilt_by else each for each in analysis.hypotheses]
+        status: Status = "invalid" if any(each.verdict == "invalid" for each in results) else "complete"
+        return replace(analysis, status=status, hypotheses=[replace(each, spoilt_by=()) for each in results])
     if not checks:
         return analysis
     # Even if an arm has no finished session, which would leave it incomplete and untested
@@ -278,6 +296,7 @@ def _tripped_checks(column: pd.Series, arms: pd.Series) -> list[Check]:
 
 
 def _on_table(source: Source, found: _Rows, unit: str) -> Iterator[str]:
+    yield from [LOOKS_CAUTION] * found.layout.looks
     yield from _on_independence(found.rows, found.layout, source.sheet.names, unit)
     yield from _on_sessions(found.rows, found.layout, found.cells)
     yield from _on_tripwires(source.sheet, found.layout)
@@ -290,7 +309,7 @@ def _on_groups(found: _Rows) -> Iterator[str]:
     units = found.rows["unit"]
     for name in (each for each in found.cells if each == "cluster" or (names_an_item(each) and each.endswith("_id"))):
         by_group = units.groupby([found.rows["arm"], labels(found.cells[name])]).nunique()
-        if by_group.max() > 1 and len(by_group) > len(found.sides.arms):
+        if name not in found.layout.parts and by_group.max() > 1 and len(by_group) > len(found.sides.arms):
             yield f"Items share values of {quoted(name)}. If that makes them alike, add --cluster {printable(name)}."
 
 
@@ -303,6 +322,9 @@ def _on_independence(rows: pd.DataFrame, layout: Layout, names: Sequence[str], u
         )
     elif "turn" in names and not layout.unit:
         yield "There is a column 'turn', yet each row counts as a session. --item COLUMN averages a session's rows."
+    if layout.parts and not layout.named:
+        within, item = map(quoted, layout.parts)
+        yield f"Values of {item} start again in each {within}, so the two together name the item."
     if units < sessions:
         same = unit if layout.planned else quoted(layout.unit)
         advice = " --item COLUMN names another unit, and --item none counts every session."

@@ -23,6 +23,7 @@ class Request:
         lost: The column that flags rows to count and leave out; by default `lost`, if there is one.
         unit: The column whose equal values mark, within an arm, rows that are averaged into one unit, and pair
             two arms. By default `unit_id`, or a column that names the item. With `none`, every session is a unit.
+            Several columns, with commas between them, make one id.
         cluster: The column whose equal values mark items that are not independent, or `none`. By default, the one
             that an export or a log names.
         where: Conditions such as `filter=strict`, which rows must meet. `*` in the value stands for any text.
@@ -61,11 +62,15 @@ class Request:
         return [(column_key(name), label(value)) for name, _, value in (each.partition("=") for each in self.where)]
 
     @property
+    def unit_parts(self) -> list[str]:
+        return [column_key(name) for name in self.unit.split(",")] if self.unit else []
+
+    @property
     def columns(self) -> set[str]:
         """The keys of all that are named."""
         factors = [name for side in self.compare or () for name in levels_in(side)]
         named = (self.arm, self.lost, self.unit, self.cluster, *self.tested, *factors, *dict(self.conditions))
-        return {column_key(name) for name in named if name is not None}
+        return {column_key(name) for name in named if name is not None}.union(self.unit_parts)
 
     def check(self) -> None:
         if self.compare and label(self.compare[0]) == label(self.compare[1]):

@@ -9,9 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import column_key, flags, label, labels
+from goalgraph_analysis.tabular.cells import column_key, flags, identifiers, joined_ids, label, labels
 from goalgraph_analysis.tabular.errors import TableError, at, listed, nearest, quoted, where
-from goalgraph_analysis.tabular.layout import CONTENT_COLUMNS, Layout, blanks, find_item_column, names_an_item
+from goalgraph_analysis.tabular.layout import (
+    CONTENT_COLUMNS,
+    ITEM_COLUMNS,
+    Layout,
+    blanks,
+    find_item_column,
+    names_an_item,
+)
+from goalgraph_analysis.tabular.repeats import check_repeats, repeat_numbers, repeated_column, set_of_ids, unknown_item
 
 MAX_ARMS = 100
 
@@ -47,13 +55,42 @@ def with_item_column(
     if layout.named or layout.planned:
         return layout
     sessions = _sessions(cells, [arms, *_plans(cells, layout)], layout)
-    if layout.unit and not _check_filled(labels(cells[layout.unit]))[~sessions.duplicated()].is_unique:
+    first = ~sessions.duplicated()
+    if layout.unit and not _check_filled(identifiers(cells[layout.unit]))[first].is_unique:
         return layout
-    taken = {layout.arm, layout.lost, layout.cluster, *map(column_key, tested)}
-    ids = {name: labels(cells[name]) for name in cells if names_an_item(name) and name not in taken}
+    free = [name for name in cells if name not in {layout.arm, layout.lost, *map(column_key, tested)}]
     if layout.turns:  # a column that changes within a session is about its turns
-        ids = {name: column for name, column in ids.items() if column.groupby(sessions).nunique().max() == 1}
-    return replace(layout, unit=find_item_column(ids, arms, tested=will_test) or layout.unit)
+        free = [name for name in free if labels(cells[name]).groupby(sessions).nunique().max() == 1]
+    cells, arms = cells.loc[first, free], arms[first]
+    names = [name for name in free if names_an_item(name) and name != layout.cluster]
+    parts = _item_columns(cells, arms, names, will_test)
+    layout = replace(layout, unit=",".join(parts) or layout.unit, parts=parts if len(parts) > 1 else ())
+    if parts:
+        check_repeats(with_unit(cells, layout), arms, ",".join(parts))
+    return layout
+
+
+def _item_columns(cells: pd.DataFrame, arms: pd.Series, names: list[str], will_test: bool) -> tuple[str, ...]:
+    """By a name in `names` or else, where trials are numbered, by which column they repeat."""
+    for name in names:
+        if within := set_of_ids(cells, arms, name):
+            return within, name
+    numbers = repeat_numbers(cells, arms)
+    repeated = repeated_column(cells, arms, numbers) if numbers else None
+    ids = {name: identifiers(cells[name]) for name in names}
+    named = find_item_column(ids, arms, tested=will_test and repeated not in ids)
+    if repeated and (named is None or _numbered([arms, ids[named]]).is_unique):
+        return (repeated,)
+    if numbers and named is None and will_test:
+        raise unknown_item(numbers)
+    return (named,) if named else ()
+
+
+def with_unit(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """With a column for an id that is made of several."""
+    if not layout.parts:
+        return cells
+    return cells.assign(**{",".join(layout.parts): joined_ids([cells[name] for name in layout.parts])})
 
 
 def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.DataFrame:
@@ -81,7 +118,7 @@ def identify_rows(cells: pd.DataFrame, arms: pd.Series, layout: Layout) -> pd.Da
 
 def _clusters(column: pd.Series, rows: pd.DataFrame) -> pd.Series:
     """An item's rows in every arm are of one cluster. A sample that was never reached does not say which."""
-    given = labels(column)
+    given = identifiers(column)
     own = given.mask(given == "").groupby(rows["unit"]).transform("first")
     if (split := (given != "") & (given != own)).any():
         raise TableError(
@@ -109,12 +146,12 @@ def count_units(rows: pd.DataFrame) -> int:
 def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layout: Layout) -> pd.Series:
     if layout.unit is None:
         return rows["session"]
-    ids = labels(cells[layout.unit])
+    ids = identifiers(cells[layout.unit])
     if layout.unit == "session_id":
         return _numbered([rows["arm"], *plans, _check_filled(ids)])
     if layout.planned and "item_index" in cells:
         return _units_of_export(cells, rows, _check_filled(ids), plans[0])
-    if layout.planned and "replicate" in cells and ids.equals(labels(cells["session_id"])):
+    if layout.planned and "replicate" in cells and ids.equals(identifiers(cells["session_id"])):
         return _numbered([*plans, labels(cells["replicate"])])  # with no items, a block is a replicate
     if layout.unit == "unit_id":
         return _numbered([*plans, _check_filled(ids)])
@@ -131,7 +168,7 @@ def _units(cells: pd.DataFrame, rows: pd.DataFrame, plans: list[pd.Series], layo
 
 def _units_of_export(cells: pd.DataFrame, rows: pd.DataFrame, ids: pd.Series, plans: pd.Series) -> pd.Series:
     """A chain, r0, is its plan's own. An item, i0, is taken to be the same in every plan, lest it count twice."""
-    items = labels(cells["item_index"]).str.removesuffix(".0")
+    items = identifiers(cells["item_index"])
     by_session = ~ids.str.fullmatch(r"[ri]\d+") & ~blanks(items)
     # A plan that repeats its items and still counts sessions has fixed items. Its arms are paired block by block.
     fixed = (
@@ -189,7 +226,9 @@ def pair_arms(
     """`tested` holds each tested outcome by session. Only `in_part` are arms paired where that leaves rows out."""
     arms = [own.drop_duplicates("unit") for _, own in rows.groupby("arm")]
     shared = set.intersection(*(set(each["unit"]) for each in arms))
-    if not shared or (layout.planned and not in_part and not _has_items(cells)):
+    if not shared:
+        return Pairing(False, tuple(_on_unshared(rows, cells, layout)))
+    if layout.planned and not in_part and not _has_items(cells):
         return Pairing()
     column, total = quoted(_block_column(cells) if layout.planned else layout.unit), rows["unit"].nunique()
     caution = f"The arms share their values of {column}, so they were paired by it."
@@ -211,6 +250,19 @@ def pair_arms(
     return Pairing(True, (caution, *_on_content(rows, cells, layout)))
 
 
+def _on_unshared(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Iterator[str]:
+    """Ids that were meant to pair the arms may only be written differently."""
+    guessed = [] if layout.named else [name for name in cells if name in ITEM_COLUMNS]
+    for name in [] if layout.exported else [layout.unit] if layout.unit else guessed:
+        ids = identifiers(cells[name])
+        if ids.nunique() == len(_numbered([rows["arm"], ids]).unique()) > rows["arm"].nunique():
+            examples = " against ".join(map(quoted, ids[~rows["arm"].duplicated()].head(2)))
+            yield (
+                f"The arms have no value of {quoted(name)} in common ({examples}), so they were not paired. "
+                "If they met the same items, write the ids alike."
+            )
+
+
 def on_overlap(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> str:
     """Which items only some arms met. Empty if there are none."""
     is_shared = rows.groupby("unit")["arm"].transform("nunique") == rows["arm"].nunique()
@@ -226,7 +278,7 @@ def on_overlap(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> str:
 
 def _on_content(rows: pd.DataFrame, cells: pd.DataFrame, layout: Layout) -> Iterator[str]:
     for name in (each for each in CONTENT_COLUMNS if each in cells and not layout.exported):
-        texts = labels(cells[name])
+        texts = identifiers(cells[name])
         firsts = texts.mask(texts == "").groupby([rows["unit"], rows["arm"]]).min()
         if count := int((firsts.groupby(level=0).nunique() > 1).sum()):
             yield (

@@ -16,6 +16,7 @@ class Source:
         arms: Their names, where files are arms.
         scores: The columns that hold them, where the files are logs.
         mismatches: Cautions on ids that do not mean the same in every log.
+        stopped: The rows of samples that hit a limit or were cut off, and were scored as they stood.
     """
 
     sheet: Sheet
@@ -25,6 +26,7 @@ class Source:
     scores: tuple[str, ...] | None = None
     cautions: Sequence[str] = ()
     mismatches: Sequence[str] = ()
+    stopped: Sequence[str] = ()
 
     @property
     def is_log(self) -> bool:

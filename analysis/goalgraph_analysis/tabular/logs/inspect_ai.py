@@ -13,9 +13,11 @@ from goalgraph_analysis.tabular.errors import TableError, check_limit, listed, q
 from goalgraph_analysis.tabular.json_stream import JsonStream
 from goalgraph_analysis.tabular.logs.archive import open_archive, open_member
 from goalgraph_analysis.tabular.logs.run import (
+    UNKNOWN,
     Run,
     Sample,
     Samples,
+    State,
     as_id,
     as_score,
     digest,
@@ -32,6 +34,7 @@ _TIMES = ("total_time", "working_time")
 _SAMPLE_KEYS = (
     *("id", "epoch", "input", "choices", "target", "scores", "score"),
     *("metadata", "error", "invalidation", "model_usage", *_TIMES),
+    *("sandbox", "files", "setup", "limit", "output"),
 )
 _TOKENS = ("input_tokens", "output_tokens", "total_tokens")
 _GRADES = (("C", 1.0), ("P", 0.5), ("I", 0.0), ("N", 0.0))
@@ -148,7 +151,19 @@ class _Log:
             **{name: sum(int(each.get(name) or 0) for each in usage) for name in _TOKENS if usage},
             **{name: record[name] for name in ("epoch", *_TIMES) if name in record},
         }
-        return Sample(item, "errored" if failed else "finished", scores, fields, *_content(record))
+        content, stopped = _content(record), "" if failed else self._stopped(record)
+        state: State = "errored" if failed else "finished"
+        return Sample(item, state, scores, fields, *content, _whole(record, content), stopped)
+
+    def _stopped(self, record: Json) -> str:
+        if limit := record.get("limit"):
+            return f"hit the {quoted(limit.get('type'))} limit"
+        output = record.get("output") or {}
+        reason = (output.get("choices") or [{}])[0].get("stop_reason")
+        if reason == "unknown":  # as from local models
+            most, used = _settings(self.header).get("max_tokens"), (output.get("usage") or {}).get("output_tokens")
+            reason = "max_tokens" if most and used == most else reason
+        return f"had their last reply cut off at {reason}" if reason in ("max_tokens", "model_length") else ""
 
     def _scores(self, scorer: str, score: Json) -> Iterator[tuple[str, float]]:
         value = score.get("value")
@@ -191,6 +206,14 @@ def _content(record: Json) -> tuple[int, int]:
     return digest([texts, sorted(choices)]), digest(sorted(map(str, targets)))
 
 
+def _whole(record: Json, content: tuple[int, int]) -> int:
+    """One prompt may go with many pictures or sandboxes. Of a sample's files, a log has only the names."""
+    if record.get("files") or not record.get("input"):
+        return UNKNOWN
+    messages = [each.get("content") for each in record["input"]] if isinstance(record["input"], list) else None
+    return digest([content, messages, *(record.get(key) for key in ("metadata", "sandbox", "setup"))])
+
+
 def _text(content: Any) -> Any:
     return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content
 
@@ -218,7 +241,7 @@ def _on_results(results: Json, samples: Samples) -> Iterator[str]:
     if reducers and not samples.rows["id"].is_unique:
         like = any(re.match("max|min|pass_|at_least", each) for each in reducers)
         advice = " --repeats any tests pass@k, and --repeats all pass^k." * like
-        yield f"Inspect reduced its epochs by {listed(reducers)}, but here they are averaged.{advice}"
+        yield f"Inspect reduced its epochs by {listed(reducers)}, which is not done here.{advice}"
 
 
 def _settings(header: Json) -> Json:

@@ -13,6 +13,7 @@ import pandas as pd
 from goalgraph_analysis.tabular.errors import TableError, listed, reading
 from goalgraph_analysis.tabular.json_stream import JsonStream
 from goalgraph_analysis.tabular.logs.run import (
+    UNKNOWN,
     Run,
     Sample,
     Samples,
@@ -95,7 +96,8 @@ def _samples(path: Path, several: bool, corpus: dict[str, None]) -> Iterator[Sam
                     scores["loglikelihood" if name == "perplexity" else name] = score
             fields = flattened(record.get("doc")) | {"task": task, "filter": record.get("filter", met[item])}
             content = digest([record.get("doc"), record.get("doc_hash")]), digest(str(record.get("target")))
-            yield Sample(f"{task}/{item}" if several else item, "finished", scores, fields, *content)
+            whole = hash((task, content)) if record.get("doc") else UNKNOWN
+            yield Sample(f"{task}/{item}" if several else item, "finished", scores, fields, *content, whole)
 
 
 def _results(samples: Path) -> Json:

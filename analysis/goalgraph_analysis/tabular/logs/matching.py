@@ -20,6 +20,14 @@ class Matching(NamedTuple):
     cautions: list[str]
 
 
+def with_equal_items_as_one(rows: pd.DataFrame) -> pd.DataFrame:
+    """A question that is listed several times is one item, under the least of its ids."""
+    told = rows[rows["whole"] != UNKNOWN].drop_duplicates("id")
+    equal = told[told["whole"].duplicated(keep=False)].sort_values("id", key=lambda ids: ids.str.zfill(20))
+    least = dict(zip(equal["id"], equal.groupby("whole")["id"].transform("first"), strict=True))
+    return rows.assign(id=rows["id"].map(least).fillna(rows["id"])) if least else rows
+
+
 def match_items(arms: Mapping[str, pd.DataFrame], by_id: bool) -> Matching:
     """
     Args:

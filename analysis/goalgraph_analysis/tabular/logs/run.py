@@ -21,7 +21,9 @@ from goalgraph_analysis.tabular.reader import MAX_ROWS
 MAX_SCORES = 200
 UNKNOWN = 0
 _CHUNK = 5_000
-_KNOWN = MappingProxyType({"id": object, "state": object, "question": "int64", "target": "int64"})
+_KNOWN = MappingProxyType(
+    {"id": object, "state": object, "stopped": object} | dict.fromkeys(("question", "target", "whole"), "int64")
+)
 _MAX_NAMES = 1_000
 
 State = Literal["finished", "errored", "unreached"]
@@ -35,6 +37,8 @@ class Sample(NamedTuple):
         scores: NaN for no value.
         fields: What else is known of it, by which a user may group or pick samples.
         question: A `digest`, like `target`.
+        whole: A digest of all that makes the item, but for its id.
+        stopped: What ended it early, if it was then scored as it stood.
     """
 
     id: str
@@ -43,13 +47,15 @@ class Sample(NamedTuple):
     fields: Mapping[str, Any]
     question: int = UNKNOWN
     target: int = UNKNOWN
+    whole: int = UNKNOWN
+    stopped: str = ""
 
 
 class Samples(NamedTuple):
     """Three tables with the same rows.
 
     Attributes:
-        rows: `id`, `state`, `question` and `target`.
+        rows: `id`, `state`, `stopped` and the digests.
         fields: Those that were asked for, as text.
         names: Every field that could have been.
     """

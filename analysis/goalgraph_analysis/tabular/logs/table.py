@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from goalgraph_analysis.tabular.cells import column_key, label
+from goalgraph_analysis.tabular.cells import column_key, joined_ids, label
 from goalgraph_analysis.tabular.errors import ChoiceError, TableError, listed, nearest, quoted, reading
 from goalgraph_analysis.tabular.layout import RESERVED
 from goalgraph_analysis.tabular.logs import lm_eval
-from goalgraph_analysis.tabular.logs.matching import Matching, match_items
+from goalgraph_analysis.tabular.logs.matching import Matching, match_items, with_equal_items_as_one
 from goalgraph_analysis.tabular.logs.run import Run, Samples
 from goalgraph_analysis.tabular.names import names_of_files, names_of_runs, sides_of
 from goalgraph_analysis.tabular.reader import Sheet
@@ -37,13 +37,18 @@ def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
         cells[name] = _as_cells(cells[name])
     fields = [name for run in arms.values() for name in run.samples.names if name not in RESERVED]
     sheet = Sheet(cells.fillna(""), list(dict.fromkeys([*scores, *cells, *fields])), set(), [], ".")
-    cautions = [f"{quoted(arm)}: {note}" for arm, run in arms.items() for note in (*_on_samples(run), *run.notes)]
+    unit = "none" if column_key(request.unit or "") == "none" else "id"
+    cautions = [
+        f"{quoted(arm)}: {note}"
+        for arm, run in arms.items()
+        for note in (*_on_samples(run, matching.items[arm].nunique(), averaged=unit != "none"), *run.notes)
+    ]
     if cluster and not request.cluster:
         cautions.append(f"Items are clustered by {quoted(cluster)}, as in the log. --cluster none undoes that.")
-    unit = "none" if column_key(request.unit or "") == "none" else "id"
+    stopped = cells.index[pd.concat(run.samples.rows["stopped"] != "" for run in arms.values())].tolist()
     request = replace(request, compare=sides, unit=unit, cluster=cluster)
     paths = [path for run in arms.values() for path in run.paths]
-    return Source(sheet, request, paths, tuple(arms), tuple(scores), cautions, matching.cautions)
+    return Source(sheet, request, paths, tuple(arms), tuple(scores), cautions, matching.cautions, stopped)
 
 
 def _check(runs: Sequence[Run], request: Request) -> None:
@@ -77,19 +82,35 @@ def _check_tasks_alike(samples: Samples) -> None:
 
 
 def _match(arms: Mapping[str, Run], request: Request) -> Matching:
-    key = column_key(request.unit or "none")
-    if key == "none" or (
-        key in _OWN_IDS and (key == "id" or not any(key in run.samples.fields for run in arms.values()))
-    ):
+    if request.unit is None:
+        return _match_unasked(arms)
+    key = column_key(request.unit)
+    if key in ("none", "id") or (key in _OWN_IDS and not any(key in run.samples.fields for run in arms.values())):
         return match_items({arm: run.samples.rows for arm, run in arms.items()}, by_id=key != "none")
     items = {}
     for arm, run in arms.items():
+        rows = run.samples.rows
+        fields = run.samples.fields.assign(id=rows["id"])
+        parts = [key] if key in fields else request.unit_parts
         with reading(run.paths[0]):
-            if key not in run.samples.fields:
-                raise TableError(f"Its samples have no field {quoted(key)}. {nearest(key, ['id', *run.samples.names])}")
-        rows, given = run.samples.rows, run.samples.fields[key]
+            for name in (each for each in parts if each not in fields):
+                known = ["id", *run.samples.names]
+                raise TableError(f"Its samples have no field {quoted(name)}. {nearest(name, known)}")
+        given = joined_ids([fields[name] for name in parts])
         items[arm] = given.mask(given.eq("") & rows["state"].ne("finished"), rows["id"] + f" of {arm}")
     return Matching(items, [])
+
+
+def _match_unasked(arms: Mapping[str, Run]) -> Matching:
+    rows = {arm: with_equal_items_as_one(run.samples.rows) for arm, run in arms.items()}
+    matching = match_items(rows, by_id=False)
+    for arm, run in arms.items():
+        if (items := rows[arm]["id"].nunique()) < (ids := run.samples.rows["id"].nunique()):
+            matching.cautions.append(
+                f"In {quoted(arm)}, {ids:,} ids hold only {items:,} different items, and equal ones count as one. "
+                "--item id counts each id, as the tool does."
+            )
+    return matching
 
 
 def _declared_cluster(runs: Sequence[Run]) -> str | None:
@@ -119,9 +140,9 @@ def _as_cells(values: pd.Series) -> pd.Series:
     return pd.Series(np.array(["no", "yes", ""], dtype=object)[values.fillna(2).astype(int)], values.index, object)
 
 
-def _on_samples(run: Run) -> Iterator[str]:
+def _on_samples(run: Run, items: int, *, averaged: bool) -> Iterator[str]:
     rows, scores = run.samples.rows, run.samples.scores
-    finished, items = rows["state"] == "finished", rows["id"].nunique()
+    finished = rows["state"] == "finished"
     counts = {
         "failed or were cancelled": (rows["state"] == "errored").sum(),
         "were never reached": (rows["state"] == "unreached").sum(),
@@ -129,7 +150,11 @@ def _on_samples(run: Run) -> Iterator[str]:
     }
     if missing := [f"{count:,} {what}" for what, count in counts.items() if count]:
         yield f"Of {len(rows):,} samples, {' and '.join(missing)}. They count as missing, not as wrong."
-    if items < len(rows):
+    if stopped := [f"{count:,} {what}" for what, count in rows["stopped"].value_counts().items() if what]:
+        yield f"Of {len(rows):,} samples, {' and '.join(stopped)}. They count as they were scored."
+    if items < len(rows) and not averaged:
+        yield f"All {len(rows):,} samples count as independent, as asked, though they repeat {items:,} items."
+    elif items < len(rows):
         yield f"Each item's repeats were averaged: {len(rows):,} samples make {items:,} items."
     if run.tool == lm_eval.TOOL and (tasks := run.samples.fields["task"].unique()).size > 1:
         yield f"{len(tasks):,} tasks were pooled, each sample weighing the same: {listed(tasks)}."

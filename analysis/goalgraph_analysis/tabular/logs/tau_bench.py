@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph_analysis.tabular.json_stream import JsonStream
-from goalgraph_analysis.tabular.logs.run import Run, Sample, as_id, as_score, digest, flattened, gather
+from goalgraph_analysis.tabular.logs.run import UNKNOWN, Run, Sample, as_id, as_score, digest, flattened, gather
 
 TOOL = "tau-bench"
 _KEYS = ("task_id", "trial", "reward", "info")
@@ -23,5 +23,6 @@ def _sample(record: dict[str, Any]) -> Sample:
     fields = flattened(task) | {"user_cost": info.get("user_cost"), "trial": record.get("trial")}
     if "error" in info:  # tau-bench gives a trial that raised a reward of 0
         return Sample(item, "errored", {}, fields)
-    content = (digest(task.get("instruction")), digest([task.get("actions"), task.get("outputs")])) if task else ()
-    return Sample(item, "finished", {"reward": as_score(record.get("reward"))}, fields, *content)
+    parts = (task.get("instruction"), [task.get("actions"), task.get("outputs")], task)
+    question, target, whole = (digest(each) if task else UNKNOWN for each in parts)
+    return Sample(item, "finished", {"reward": as_score(record.get("reward"))}, fields, question, target, whole)
