@@ -25,6 +25,7 @@ class MainEffect:
         ci: None where the blocks are too few to bound it.
         blocks: How many have a value in all of those cells. The other `missing` are left out.
         clusters: How many clusters those blocks lie in, if items have clusters.
+        corrected: Labels have corrected it, as they have not the cells' means.
     """
 
     outcome: str
@@ -37,6 +38,7 @@ class MainEffect:
     blocks: int
     missing: int
     clusters: int | None
+    corrected: bool = False
 
 
 def factors_of(design: Design) -> dict[str, list[str]]:
@@ -49,7 +51,11 @@ def factors_of(design: Design) -> dict[str, list[str]]:
 
 
 def featured_outcomes(design: Design, outcomes: Mapping[str, Mapping[str, Sample]]) -> list[str]:
-    """Those that are tested or scored. With none, the first few that are rates or that vary."""
+    """Those that are tested or scored. With none, the first few that are rates or that vary.
+
+    A preference is a share between two arms, which means nothing across a grid.
+    """
+    outcomes = {name: each for name, each in outcomes.items() if not (design.cells and name in design.preferences)}
     named = dict.fromkeys([*(each.metric for each in design.hypotheses), *design.scored])
     varying = (
         name
@@ -97,4 +103,5 @@ def _main_effect(design: Design, metric: Metric, outcome: str, factor: str, leve
         blocks=blocks,
         missing=assigned - blocks,
         clusters=result.higher.clusters,
+        corrected=result.judge == "checked",
     )

@@ -20,6 +20,7 @@ from goalgraph_analysis.report.latex import render_latex
 from goalgraph_analysis.report.markdown import render_markdown
 from goalgraph_analysis.report.page import render_page, render_verdicts
 from goalgraph_analysis.report.terminal import format_summary
+from goalgraph_analysis.report.wording import arm_lines
 from goalgraph_analysis.results import Check
 from support.lab import REPO
 
@@ -162,3 +163,21 @@ def test_tau_benchs_published_figures():
     report, rates = repeats_of(by_task)
     assert [round(each["pass_at_k"], 3) for each in rates.values()] == [0.42, 0.567, 0.66, 0.72]
     assert re.search(r"pass\^k +0.420 .* 0.273 .* 0.220 .* 0.200 ", format_summary(report))
+
+
+def test_a_corrected_main_effect_is_marked_and_a_preference_has_no_grid():
+    cells = {f"{size}/{tone}": {"size": size, "tone": tone} for size, tone in product("sl", ("warm", "curt"))}
+    sessions = pd.DataFrame(
+        {"session_id": f"{arm}{n}", "arm": arm, "replicate": n, "finished": True, "lost": False}
+        | dict.fromkeys(("good", "right", "preferred"), n % 3 > 0 or "warm" in arm)
+        | {"good_drawn": True, "good_label": n % 2}
+        for arm in cells
+        for n in range(12)
+    )
+    names, level = ("good", "right", "preferred"), Difference("right", higher={"tone": "warm"}, lower={"tone": "curt"})
+    design = Design(tuple(cells), (level,), cells=cells, scored=names, judged=names[::2], preferences=names[2:])
+    found = analyse(design, sessions, pd.DataFrame(), outcomes=names, ended=True)
+    marks = {name: {"corrected" in row[-1] for row in each.effects.rows} for name, each in grids(found).items()}
+    assert marks == {"good": {True}, "right": {False}}
+    assert {each.outcome for each in found.factorial} == {"good", "right"}
+    assert "over 12 blocks" in arm_lines(found.hypotheses[0], found)[0]

@@ -187,6 +187,7 @@ def _main_effect(effect: MainEffect, analysis: Analysis) -> dict[str, Any]:
         "n": effect.blocks,
         "missing": effect.missing,
         "clusters": effect.clusters,
+        "corrected": effect.corrected,
         "dead": dead,
         "registered": is_registered,
     }

@@ -140,6 +140,7 @@ def _effect(effect: MainEffect, analysis: Analysis, write: Writer) -> list[str]:
     standing = f"tested above: {wording.verdict(result)}" if result else f"descriptive{so_far}"
     if result and result.look:
         standing += f" at look {result.look.number}; this interval does not allow for looks"
+    standing += "; corrected by labels, unlike the cells" * effect.corrected
     if effect.effect is None:
         return ["no values" if not effect.blocks else "not finite", standing]
     interval = f"[{write(effect.ci.low)}, {write(effect.ci.high)}]" if effect.ci else "[no interval]"

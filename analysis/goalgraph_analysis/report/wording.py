@@ -336,7 +336,8 @@ def _describe(sample: Sample, result: HypothesisResult, analysis: Analysis) -> s
     if sample.rate and sample.ci:
         interval = f"{level} Wilson interval {sample.ci.low:.2f} to {sample.ci.high:.2f}"
         return f"{sum(sample.values):.0f} of {count}{missing}, {interval}"
-    units = counted(count, "unit" if sample.copies[0] else analysis.design.unit)
+    unit = "block" if hypothesis.names_levels and analysis.design.unit == "session" else analysis.design.unit
+    units = counted(count, "unit" if sample.copies[0] else unit)
     if isinstance(hypothesis, Difference | NonInferior) and sample.ci:
         interval = f"{level} interval {number(sample.ci.low)} to {number(sample.ci.high)}"
         return f"mean {number(sample.mean)} over {units}{missing}, {interval}"
