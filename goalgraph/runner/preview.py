@@ -1,7 +1,7 @@
 """`goalgraph plan`: what a study could show, what it could cost, and what is wrong with it. No model is called."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from goalgraph.errors import hint
@@ -15,6 +15,8 @@ from goalgraph.plan.settings import differing_settings
 from goalgraph.results.flawed_replies import judge_replies
 from goalgraph.results.tripwires import check_arms, check_declared
 from goalgraph.runner.labelling import label_plans
+from goalgraph.runner.pilot_outlook import PilotOutlook, pilot_outlook, scaled, yes_or_no_outcomes
+from goalgraph.runner.power_outlook import known_yes_or_no, looks_of, power_of
 from goalgraph.runner.rehearsal import Rehearsal, copies_fault, rehearse
 from goalgraph.runner.rounds import batching_fault
 from goalgraph.runtime.usage import Usage
@@ -22,7 +24,8 @@ from goalgraph.session import Json, declaration_of
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.label_power import LabelPlan
-from goalgraph_analysis.power import PowerResult, assess_power
+from goalgraph_analysis.look_power import LookPlan
+from goalgraph_analysis.power import PowerResult
 from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.terminal import format_table
 from goalgraph_analysis.report.wording import claim, printable
@@ -36,6 +39,7 @@ _OFF_STAGE = ("judge", "memory")  # their replies do not join the conversation
 class Outlook:
     """
     Attributes:
+        sessions: How many each stage and arm has, at most.
         ceiling: Empty if the rehearsal stopped.
         calls_are_bounded: False when they were only counted in rehearsal.
         reaches_out: The subject may call models by itself.
@@ -44,6 +48,9 @@ class Outlook:
 
     power: list[PowerResult]
     labels: dict[Hypothesis, LabelPlan]
+    pilot: PilotOutlook
+    looks: LookPlan | None
+    sessions: Mapping[str, int]
     ceiling: dict[str, Usage]
     calls_are_bounded: bool
     reaches_out: bool
@@ -53,11 +60,11 @@ class Outlook:
 
 def look_ahead(prepared: PreparedStudy) -> Outlook:
     plan = prepared.plan
-    units = plan.units_per_arm()
-    power = assess_power(plan.design(), units, plan.cluster_sizes())
-    rehearsal = rehearse(prepared)
-    warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if each.low or (each.needed or 0) > units]
-    warnings += [*_confounds(plan), *_self_judging(plan, rehearsal)]
+    rehearsal, pilot = rehearse(prepared), pilot_outlook(prepared)
+    yes_or_no = known_yes_or_no(prepared) | pilot.yes_or_no | yes_or_no_outcomes(rehearsal.records)
+    power, looks = power_of(plan, yes_or_no), looks_of(plan, yes_or_no, pilot.sizes)
+    warnings = [f"Low power for {claim(each.hypothesis)}." for each in power if _is_low(each, pilot)]
+    warnings += [*(looks.warnings() if looks else ()), *_confounds(plan), *_self_judging(plan, rehearsal)]
     if rehearsal.refused:
         warnings.append(
             f"The subject tried to {rehearsal.refused}, which could reach a model, and the rehearsal did not let it. "
@@ -70,12 +77,22 @@ def look_ahead(prepared: PreparedStudy) -> Outlook:
     return Outlook(
         power=power,
         labels=label_plans(plan),
+        pilot=pilot,
+        looks=looks,
+        sessions=Counter(assignment.arm for assignment in plan.assignments()),
         ceiling={} if rehearsal.failure else spending_ceiling(prepared, rehearsal),
         calls_are_bounded=declaration_of(prepared.subject).most_calls is not None,
         reaches_out=rehearsal.refused is not None,
         warnings=warnings,
         faults=find_faults(prepared, rehearsal),
     )
+
+
+def _is_low(power: PowerResult, pilot: PilotOutlook) -> bool:
+    """A pilot's variance outranks an assumed one."""
+    if (size := pilot.sizes.get(power.hypothesis)) and size.is_enough is not None:
+        return not (size.is_enough and power.reachable)
+    return power.low or (power.needed or 0) > power.units_per_arm
 
 
 def find_faults(prepared: PreparedStudy, rehearsal: Rehearsal) -> list[str]:
@@ -143,29 +160,64 @@ def _faults(plan: Plan, rehearsal: Rehearsal) -> Iterator[str]:
 
 
 def format_outlook(outlook: Outlook) -> str:
-    blocks = []
-    for each in outlook.power:
-        lines = [
-            *each.lines(),
-            *([outlook.labels[each.hypothesis].line()] if each.hypothesis in outlook.labels else []),
-        ]
-        blocks.append(
-            "\n".join(map(printable, [f"Power for {claim(each.hypothesis)}", *(f"  {own}" for own in lines)]))
-        )
-    blocks.append(_spending(outlook))
+    blocks = ["\n".join(map(printable, outlook.pilot.notes))]
+    blocks += [_block(f"Power for {claim(each.hypothesis)}", _power_lines(each, outlook)) for each in outlook.power]
+    blocks += [_spending(outlook), _likely_spending(outlook), _looks(outlook)]
     findings = [f"Fault: {each}" for each in outlook.faults]
     findings += [f"Warning: {each}" for each in dict.fromkeys(outlook.warnings)]
     blocks.append("\n".join(findings) or "One block was rehearsed with a scripted model, and nothing was found wrong.")
-    return "\n\n".join(blocks)
+    return "\n\n".join(filter(None, blocks))
+
+
+def _block(heading: str, lines: list[str]) -> str:
+    return "\n".join(map(printable, [heading, *(f"  {each}" for each in lines)]))
+
+
+def _power_lines(power: PowerResult, outlook: Outlook) -> list[str]:
+    """A pilot's figures replace the assumed ones, but for an effect that is stated in standard deviations."""
+    hypothesis, lines = power.hypothesis, power.lines()
+    if size := outlook.pilot.sizes.get(hypothesis):
+        is_relative = size.is_enough is None and hypothesis.expect is not None
+        lines = [*(lines if is_relative else lines[: not power.reachable]), *size.lines]
+    elif why := outlook.pilot.unsized.get(hypothesis):
+        lines.append(f"The pilot is not used here: {why}.")
+    return lines + ([outlook.labels[hypothesis].line()] if hypothesis in outlook.labels else [])
+
+
+def _likely_spending(outlook: Outlook) -> str:
+    if not (likely := outlook.pilot.likely) or not any(each.calls for each in likely.values()):
+        return ""
+    table = _usage_table("likely", likely, is_whole=likely.keys() == outlook.sessions.keys())
+    return f"{table}\nThis is the pilot's mean for a finished session, scorers included, at the planned size."
+
+
+def _looks(outlook: Outlook) -> str:
+    if not (looks := outlook.looks):
+        return ""
+    bases = {"at the ceiling": outlook.ceiling, "as in the pilot": outlook.pilot.likely}
+    bases = {name: each for name, each in bases.items() if each.keys() == outlook.sessions.keys()}
+    cases = {"expected, with the effect": looks.with_effect, "expected, with none": looks.with_none, "greatest": {}}
+    rows = []
+    for case, shares in cases.items():  # a stage is always played whole
+        sessions = sum(count * shares.get(owner, 1) for owner, count in outlook.sessions.items())
+        used = ((scaled(own, shares.get(owner, 1)) for owner, own in each.items()) for each in bases.values())
+        rows.append([case, f"{sessions:,.0f}", *(sum(each, Usage()).cost_in_words() for each in used)])
+    table = Table(["with the looks", "sessions", *(f"cost {name}" for name in bases)], rows)
+    return f"{_block('Looks', looks.lines())}\n{format_table(table)}"
+
+
+def _usage_table(kind: str, by_owner: Mapping[str, Usage], *, is_whole: bool = True) -> str:
+    rows = [
+        [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
+        for name, each in [*by_owner.items(), *[("in all", sum(by_owner.values(), Usage()))] * is_whole]
+    ]
+    return format_table(Table([kind, "calls", "tokens in", "tokens out", "cost"], rows))
 
 
 def _spending(outlook: Outlook) -> str:
+    advice = " A pilot shows what is usual." * (not outlook.pilot.likely)
     if not outlook.ceiling:
-        return "Spending: the ceiling is unknown, since the rehearsal did not end. A pilot shows what is usual."
-    rows = [
-        [name, f"{each.calls:,}", f"{each.input_tokens:,}", f"{each.output_tokens:,}", each.cost_in_words()]
-        for name, each in [*outlook.ceiling.items(), ("in all", sum(outlook.ceiling.values(), Usage()))]
-    ]
+        return f"Spending: the ceiling is unknown, since the rehearsal did not end.{advice}"
     heading, kind = "Spending:", "at most"
     if outlook.reaches_out:
         heading, kind = "Spending: the ceiling is unknown, since the subject may call models by itself.", "through ask"
@@ -173,9 +225,9 @@ def _spending(outlook: Outlook) -> str:
         heading, kind = "Spending: the ceiling is unknown, since the subject declares no most_calls.", "as rehearsed"
     if not any(each.calls for each in outlook.ceiling.values()) and kind != "at most":
         return heading
-    table = format_table(Table([kind, "calls", "tokens in", "tokens out", "cost"], rows))
+    table = _usage_table(kind, outlook.ceiling)
     basis = "This takes every reply to fill its max_tokens, or with none set the model's own limit."
-    return f"{heading}\n{table}\n{basis} A pilot shows what is usual."
+    return f"{heading}\n{table}\n{basis}{advice}"
 
 
 def spending_ceiling(prepared: PreparedStudy, rehearsal: Rehearsal) -> dict[str, Usage]:
