@@ -1,15 +1,18 @@
 """`goalgraph serve`. The web libraries load only when it runs."""
 
 import argparse
+import signal
 import sys
+from pathlib import Path
 
 from goalgraph.cli.parsing import Commands, add_command, add_overrides
+from goalgraph.errors import BadInputError
 
 
 def add_serve_command(commands: Commands) -> None:
     summary, example = "start the web app: chats, graphs and studies", "--port 8080 actor.model=openai/gpt-6-luna"
     parser = add_command(commands, "serve", _serve, summary, example)
-    add_overrides(parser, "store=FOLDER, or a setting for new chats")
+    add_overrides(parser, "store=FOLDER, or a setting for new chats; or a bundle to open, FILE.zip")
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 picks a free one")
     parser.add_argument(
         "--host",
@@ -23,8 +26,19 @@ def add_serve_command(commands: Commands) -> None:
 
 def _serve(arguments: argparse.Namespace) -> int:
     from goalgraph.plan.compose import parse_overrides
+    from goalgraph.store.bundles import folder_in, is_bundle
     from goalgraph.web.server import serve
 
-    overrides = parse_overrides(arguments.overrides)
-    serve(arguments.host, arguments.port, arguments.allow_host, overrides, lambda note: print(note, file=sys.stderr))
+    def tell(note: str) -> None:
+        print(note, file=sys.stderr)
+
+    bundles = [word for word in arguments.overrides if is_bundle(word) and "=" not in word]
+    overrides = parse_overrides([word for word in arguments.overrides if word not in bundles])
+    if len(bundles) + ("store" in overrides) > 1:
+        raise BadInputError("The app shows one store. Give one bundle, or store=FOLDER.")
+    folder = folder_in(Path(bundles[0]).expanduser()) if bundles else None
+    if folder:
+        overrides["store"] = str(folder.store)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too removes the temporary folder
+    serve(arguments.host, arguments.port, arguments.allow_host, overrides, tell, folder.bundle if folder else None)
     return 0

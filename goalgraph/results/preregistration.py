@@ -10,7 +10,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.description import difference_table, items_in_words, size_in_words
 from goalgraph.results.shown_settings import shown_arms
-from goalgraph.store.folder import Folder
+from goalgraph.store.folder import LAB, Folder
 from goalgraph.store.registration import read_history, registrations_of
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.wording import printable
@@ -69,7 +69,8 @@ def _longest_backticks(text: str) -> int:
 
 
 def posted_page(folder: Folder) -> Path:
-    return Path("registrations", f"{folder.study}-{folder.name}.md")
+    lab = folder.store.with_name(LAB) if folder.bundle else Path()
+    return lab.joinpath("registrations", f"{folder.study}-{folder.name}.md")
 
 
 def left_out_on_page(folder: Folder) -> list[int] | None:

@@ -3,20 +3,22 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goalgraph._util.hashes import code_hashes, file_sha256, lines_sha256
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.plan import plan_changes
-from goalgraph.plan.prepare import as_registered, prepare
+from goalgraph.plan.prepare import PreparedStudy, as_registered, prepare
 from goalgraph.plan.sweep import is_of_agent, prepare_again
 from goalgraph.results.preregistration import conflict_with_page, posted_page
 from goalgraph.results.report import RULES, build_report
+from goalgraph.runner.findings import Finding
 from goalgraph.runner.register import SOURCE
+from goalgraph.runner.stamps import check_stamps
 from goalgraph.runner.worker import replay_failures, rescoring_failures
 from goalgraph.runtime.opened_files import OpenedFiles
 from goalgraph.runtime.play import Ending
@@ -34,7 +36,12 @@ from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.as_json import report_as_json
 from goalgraph_analysis.report.content import Report
 
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
+
+# A report must have these. Whatever else it has is compared too, but for what goes by the folder or is prose.
 _FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means", "main_effects", "repeats", "agreement")
+_NO_FIGURES = ("study", "name", "rules", "cautions", "deviations")
 _MAX_NAMED = 20
 _OUTSIDE = (
     ("run", "run a program"),
@@ -44,21 +51,17 @@ _OUTSIDE = (
 )
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One check, or one fact that a reviewer must be told. `summary` says what was done, or why it could not be."""
-
-    name: str
-    summary: str
-    faults: Sequence[str] = ()
-    was_made: bool = True
-
-    @property
-    def passed(self) -> bool:
-        return self.was_made and not self.faults
+def check_store(folder: Folder, study: str, roots: Sequence["Certificate"] = ()) -> Iterator[Finding]:
+    """`roots` are the certificates to check its timestamps against."""
+    return check_records(folder, roots, lambda history, records: [replay(folder, history, records, study)])
 
 
-def check_store(folder: Folder, study: str) -> Iterator[Finding]:
+def check_records(
+    folder: Folder,
+    roots: Sequence["Certificate"],
+    further: Callable[[Sequence[Registration], Sequence[SessionRecord]], Iterable[Finding]],
+) -> Iterator[Finding]:
+    """All that reading the store can show, and then the `further` checks."""
     try:
         try:
             history = read_history(folder)
@@ -68,14 +71,15 @@ def check_store(folder: Folder, study: str) -> Iterator[Finding]:
         records = read_records(folder, history[-1].plan)
         yield _hashes(folder, records, StoredItems(folder, history[-1].plan).faults(history[-1].format))
         yield from _registration(folder, history)
+        yield from check_stamps(folder, history, roots)
         report = build_report(folder, records)
         yield _figures(folder, report)
         yield from _verdicts(report)
-        yield _replay(folder, history, records, study)
+        yield from further(history, records)
         yield from _not_replayed(records)
     except RunError as error:
         yield Finding("reading", "stopped", [str(error)])
-    except (KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         yield Finding("reading", "stopped", [f"a file of the store is malformed ({error!r})"])
 
 
@@ -121,7 +125,8 @@ def _figures(folder: Folder, report: Report) -> Finding:
         return Finding("figures", "there is no report yet")
     stored, fresh = json.loads(folder.results.read_bytes()), json.loads(json.dumps(report_as_json(report)))
     if stored.get("rules") == RULES:
-        faults = [fault for name in _FIGURES for fault in _differences(name, stored.get(name), fresh[name])]
+        names = (name for name in dict.fromkeys([*_FIGURES, *stored]) if name not in _NO_FIGURES)
+        faults = [fault for name in names for fault in _differences(name, stored.get(name), fresh.get(name))]
         return Finding("figures", "each was recomputed from the rows", faults)
     faults = list(_differences("report", _conclusions(stored), _conclusions(fresh)))
     advice = "it was written under earlier rules of analysis, so run goalgraph report for today's figures"
@@ -145,7 +150,7 @@ def _differences(place: str, stored: Any, fresh: Any) -> Iterator[str]:
         yield f"{place} was reported as {stored!r:.80}, and the rows give {fresh!r:.80}"
 
 
-def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], study: str) -> Finding:
+def replay(folder: Folder, history: Sequence[Registration], records: Sequence[SessionRecord], study: str) -> Finding:
     registration = history[-1]
     if not is_of_agent(registration.plan) and (obstacle := _obstacle(folder, registration, records, study)):
         return obstacle
@@ -159,18 +164,23 @@ def _replay(folder: Folder, history: Sequence[Registration], records: Sequence[S
     return Finding("replay", f"{played} played again from the journal{scored}, with no model", own_faults + faults)
 
 
+def has_no_file(registration: Registration) -> bool:
+    """Whether its subject was in a notebook or a function."""
+    return bool(registration.code) and not registration.source_sha256
+
+
 def _obstacle(
     folder: Folder, registration: Registration, records: Sequence[SessionRecord], study: str
 ) -> Finding | None:
     """Why the study's file cannot be run, if it cannot."""
-    if registration.code and not registration.source_sha256:
+    if has_no_file(registration):
         why = "the study was given to goalgraph.run from a notebook or a function, so no file can load its subject"
         return Finding("replay", f"NOT DONE: {why}. Its code is in {folder.record}, to read.", was_made=False)
     try:
         path = find_study(study).resolve()
     except BadInputError as error:
         return Finding("replay", f"NOT DONE: it needs the study file. {error}", was_made=False)
-    if changed := _changed_files(folder, registration, records, path):
+    if changed := changed_files(folder, registration, records, path):
         faults = [f"the file {name} differs from the registration" for name in changed]
         return Finding("replay", "", [*faults, "so none of the study's code was run"])
     return None
@@ -194,19 +204,33 @@ def _not_replayed(records: Sequence[SessionRecord]) -> Iterator[Finding]:
         )
 
 
-def _changed_files(
+def changed_files(
     folder: Folder, registration: Registration, records: Sequence[SessionRecord], path: Path
 ) -> list[str]:
     """Found by reading alone: a reviewer should run only the code that was registered."""
+    read = OpenedFiles(path, inputs_of(records, registration.opened))
+    return changed_code(folder, registration, path) + read.changed()
+
+
+def changed_code(folder: Folder, registration: Registration, path: Path) -> list[str]:
+    """Of the study file and the modules beside it."""
     try:
         whole, binding = code_hashes([path], whole=True), code_hashes([path])
-    except (SyntaxError, ValueError):
+    except (MemoryError, RecursionError, SyntaxError, ValueError):
         return [path.name]
     frozen = registration.source_sha256 or registration.plan.files
     now = whole if registration.source_sha256 else binding
     is_known = not frozen or now == noted(folder, SOURCE)
-    changed = [] if is_known else [name for name, sha256 in now.items() if frozen.get(name) != sha256]
-    return changed + OpenedFiles(path, inputs_of(records, registration.opened)).changed()
+    gone = [name for name in registration.source_sha256 if name not in now]
+    return [] if is_known else [name for name, sha256 in now.items() if frozen.get(name) != sha256] or gone
+
+
+def prepare_as_registered(folder: Folder, registration: Registration, study: str) -> PreparedStudy:
+    """It runs the study file."""
+    plan, overrides = registration.plan, typed_overrides(folder, registration)
+    if plan.kind == "sweep":
+        return as_registered(prepare_again(plan, overrides, study), plan)
+    return as_registered(prepare(load_study(study), overrides, plan.kind), plan)
 
 
 def _replay_faults(
@@ -215,10 +239,7 @@ def _replay_faults(
     """Those in the user's own files, and those that another version of GoalGraph could also explain."""
     plan = registration.plan
     try:
-        if plan.kind == "sweep":
-            prepared = as_registered(prepare_again(plan, typed_overrides(folder, registration), study), plan)
-        else:
-            prepared = as_registered(prepare(load_study(study), typed_overrides(folder, registration), plan.kind), plan)
+        prepared = prepare_as_registered(folder, registration, study)
     except BadInputError as error:
         fault = [f"the study no longer loads: {error}"]
         return (fault, []) if registration.version == __version__ else ([], fault)

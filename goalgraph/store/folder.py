@@ -14,6 +14,7 @@ from goalgraph.errors import BadInputError
 from goalgraph.runtime.message_files import folder_beside
 from goalgraph.runtime.session import Assignment
 
+LAB = "lab"  # a bundle's working folder, beside its store
 # In a bundle's store, a store of the plans and results of the study's other registrations, without their data.
 OTHERS = "others"
 _JOURNAL_NAME = re.compile(r"([\w-]+-r\d+(-i\d+)?)\.jsonl")

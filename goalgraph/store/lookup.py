@@ -1,8 +1,9 @@
 """Finds the registration that a command means to read. It needs the store alone, so it outlives the study file."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from goalgraph._util.values import flatten, show
 from goalgraph.errors import BadInputError, hint
@@ -11,6 +12,7 @@ from goalgraph.plan.compose import read_value, store_path
 from goalgraph.plan.conf import GROUPS, Conf, resolve
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import RUN_SETTINGS
+from goalgraph.store.bundles import folder_in, is_bundle
 from goalgraph.store.folder import Folder
 from goalgraph.store.registration import folders_to_read, read_registration
 from goalgraph.study import find_study, load_study, study_name
@@ -20,6 +22,9 @@ def find_folder(
     study: str, overrides: Mapping[str, str], *, name: str | None, pilot: bool, may_run: bool = True
 ) -> Folder:
     """The first that fits the overrides. Unless it `may_run`, the study file is only read for the store it names."""
+    if is_bundle(study):
+        refuse_choices(study, overrides, name, pilot=pilot)
+        return folder_in(Path(study).expanduser())
     store = overrides.get("store") or (_store_in_study(study) if may_run else _store_as_written(study))
     store = store or resolve({"store": Conf().root()["store"]})["store"]
     refusals = []
@@ -31,6 +36,11 @@ def find_folder(
         else:
             return folder
     raise refusals[0]
+
+
+def refuse_choices(bundle: str, overrides: Collection[str], name: str | None, *, pilot: bool) -> None:
+    if overrides or name or pilot:
+        raise BadInputError(f"{bundle} holds one registration, so it takes no setting, --name or --pilot.")
 
 
 def _store_in_study(study: str) -> str | None:

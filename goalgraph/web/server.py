@@ -5,6 +5,7 @@ import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 
 import uvicorn
 
@@ -26,7 +27,12 @@ class _Server(uvicorn.Server):
 
 
 def serve(
-    host: str, port: int, names: Sequence[str], overrides: Mapping[str, str], tell: Callable[[str], None]
+    host: str,
+    port: int,
+    names: Sequence[str],
+    overrides: Mapping[str, str],
+    tell: Callable[[str], None],
+    bundle: Path | None = None,
 ) -> None:
     given = _given_token()
     access = access_for(host, names, given)
@@ -40,6 +46,8 @@ def serve(
         workspace.log.note(f"serving {workspace.store} at {address}")
         query = f"?token={f'${TOKEN_VARIABLE}' if given else access.token}" if access.token else ""
         tell(f"GoalGraph is at {address}/{query}\nIt keeps its chats in {workspace.store}. Ctrl-C ends it.")
+        if bundle:
+            tell(f"{bundle} is at {address}/studies. That folder is temporary, and goes when the app ends.")
         if (defaults.runner.max_calls, defaults.runner.max_tokens) != (None, None):
             tell("The caps on calls and tokens in conf/ hold for studies and workflows. A chat's cap is on cost.")
         if access.names:

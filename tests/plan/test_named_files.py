@@ -20,7 +20,7 @@ BESIDE = """
 from pathlib import Path
 HERE = Path(__file__).parent
 study = Study(
-    base={"max_turns": 2, "graph_memory_mode": "inline", "donor_graph": str(HERE / "donor.graphml")},
+    base={"max_turns": 2, "aim_system": False, "donor_graph": str(HERE / "donor.graphml")},
     arms={"a": {}},
     inputs=[HERE / "notes.txt"],
 )
@@ -74,12 +74,13 @@ def test_a_plan_that_was_frozen_with_paths_keeps_its_fingerprint_and_can_move(la
 
 
 def test_a_page_of_a_plan_with_paths_still_binds_an_empty_store(lab):
-    lab.study('study = Study(base={"donor_graph": "studies/donors/scripted_constraints.graphml"}, arms={"a": {}})')
+    lab.study('study = Study(base={"aim_system": False, "donor_graph": "donor.graphml"}, arms={"a": {}})')
+    shutil.copy(DONOR, "donor.graphml")
     prepared = prepare(load_study("trial"), {}, "registered")
     posted = by_path(prepared.plan, prepared.settings).fingerprint
     assert posted != prepared.plan.fingerprint
     lab.write("registrations/trial-main.md", f"with the fingerprint `{posted}`")
-    assert posted[:12] in lab.command("plan", "trial").out or posted in lab.command("register", "trial").out
+    assert posted in lab.command("register", "trial").out
 
 
 @pytest.mark.parametrize(("provider", "inner"), [("gguf", ""), ("local", "weights.bin")])

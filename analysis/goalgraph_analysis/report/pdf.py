@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element, fromstring
 
 import matplotlib.style
-from fontTools.pens.recordingPen import RecordingPen  # type: ignore[import-untyped, unused-ignore]
-from fontTools.svgLib.path import parse_path  # type: ignore[import-untyped, unused-ignore]
+from fontTools.pens.recordingPen import RecordingPen
+from fontTools.svgLib.path import parse_path
 from matplotlib.artist import Artist
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure

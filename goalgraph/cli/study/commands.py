@@ -9,8 +9,9 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 
 from goalgraph._util.files import write_whole
+from goalgraph.cli.study import publishing
 from goalgraph.cli.study.showing import mlflow_line, show_run, show_transcripts
-from goalgraph.errors import BadInputError
+from goalgraph.errors import BadInputError, RunError
 from goalgraph.models.clients import check_model_name
 from goalgraph.plan.compose import parse_overrides, store_path
 from goalgraph.plan.conf import Conf, literal, resolve
@@ -24,14 +25,13 @@ from goalgraph.results.transcript import transcript_of
 from goalgraph.runner.amend import amend_plan
 from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
 from goalgraph.runner.run import Run, run_study
+from goalgraph.store.bundles import is_bundle
 from goalgraph.store.folder import Folder, folders_of, locked, studies_in
 from goalgraph.store.lookup import find_folder
 from goalgraph.store.records import inputs_of, read_records
 from goalgraph.store.registration import folder_to_run, folders_to_read, read_history, read_registration
 from goalgraph.study import load_study
 from goalgraph_analysis.report.wording import counted, printable
-
-_MAX_FAULTS = 20
 
 
 def run(arguments: Namespace) -> int:
@@ -65,6 +65,7 @@ def plan(arguments: Namespace) -> int:
 
 
 def register(arguments: Namespace) -> int:
+    _check_stamping(arguments)
     prepared = _prepare_without_running(arguments)
     folder = folder_to_run(prepared.store, prepared.plan, arguments.name)
     is_new, prepared = not folder.registration.exists(), fitted_to(folder, prepared)
@@ -77,10 +78,11 @@ def register(arguments: Namespace) -> int:
             print(printable(note), file=sys.stderr)
     with locked(folder):
         register_plan(folder, prepared, [] if is_new else read_records(folder, read_registration(folder).plan))
-        return _publish(folder, replace_page=False)
+        return _publish(folder, arguments, replace_page=False)
 
 
 def amend(arguments: Namespace) -> int:
+    _check_stamping(arguments)
     prepared = _prepare_without_running(arguments)
     found = folders_to_read(prepared.store, prepared.plan.study, arguments.name, pilot=False)
     folder = min(found, key=lambda each: read_registration(each).plan.simulated != prepared.plan.simulated)
@@ -100,30 +102,37 @@ def amend(arguments: Namespace) -> int:
         if unscored := sum(record.has_ended and record.is_due(amended.plan) for record in records):
             command = shlex.join(["goalgraph", "run", arguments.study, "--name", folder.name, *arguments.overrides])
             print(printable(f"To score {counted(unscored, 'session')}, with no call to the actor, run: {command}"))
-        return _publish(folder, replace_page=True)
+        return _publish(folder, arguments, replace_page=True)
 
 
 def report(arguments: Namespace) -> int:
     from goalgraph.results.report import write_report
 
     folder = _find(arguments)
+    if folder.bundle:
+        made = write_report(folder, with_pdfs=True)
+        return show_run(Run(publishing.kept_reports(folder), made), as_json=arguments.json)
     with locked(folder):
-        return show_run(Run(folder, write_report(folder)), as_json=arguments.json)
+        return show_run(Run(folder, write_report(folder, with_pdfs=True)), as_json=arguments.json)
 
 
 def verify(arguments: Namespace) -> int:
     from goalgraph.runner.verify import check_store
 
-    folder = _find(arguments, may_run=False)
+    if is_bundle(arguments.study):
+        return publishing.verify_bundle(arguments)
+    folder, roots = _find(arguments, may_run=False), publishing.certificates(arguments)
     print(_identity(folder))
     with redirect_stdout(sys.stderr):
-        findings = list(check_store(folder, arguments.study))
-    for finding in findings:
-        lines = list(finding.faults[:_MAX_FAULTS])
-        if rest := finding.faults[_MAX_FAULTS:]:
-            lines.append(f"and {len(rest)} more")
-        print(*map(printable, [f"{finding.name}: {'FAILED' if lines else finding.summary}", *lines]), sep="\n  ")
-    return int(not all(finding.passed for finding in findings))
+        findings = list(check_store(folder, arguments.study, roots))
+    return publishing.show_findings(findings)
+
+
+def bundle(arguments: Namespace) -> int:
+    publishing.check_bundle_output(arguments.study, arguments.output)
+    folder = _find(arguments)
+    print(_identity(folder))
+    return publishing.write_and_check(folder, arguments)
 
 
 def export(arguments: Namespace) -> int:
@@ -232,12 +241,32 @@ def _rehearsed(prepared: PreparedStudy) -> PreparedStudy:
     return replace(prepared, opened=prepared.opened | inputs_of(rehearsal.records, {}))
 
 
-def _publish(folder: Folder, *, replace_page: bool) -> int:
+def _check_stamping(arguments: Namespace) -> None:
+    """Before anything is frozen."""
+    if arguments.timestamp is not None:
+        from goalgraph.store.timestamps import check_address
+
+        check_address(arguments.timestamp)
+        publishing.certificates(arguments)
+    elif arguments.certificate:
+        raise BadInputError("--certificate checks a new timestamp, so it needs --timestamp URL.")
+
+
+def _publish(folder: Folder, arguments: Namespace, *, replace_page: bool) -> int:
     """The store is usually kept out of version control, so the page to commit goes beside it."""
     path = posted_page(folder)
     if replace_page or not path.exists():  # a page from another machine has the earlier date
         path.parent.mkdir(exist_ok=True)
         write_whole(path, render_record(folder))
     print(f"'{folder.study}' ({folder.name}) is frozen with the fingerprint {read_history(folder)[-1].fingerprint}.")
-    print(f"Commit or post {path}: only a copy that others can see shows when it was frozen.")
+    print(f"Commit or post {path}: only a copy that others can see, or a timestamp, shows when it was frozen.")
+    if arguments.timestamp is not None:
+        from goalgraph.runner.stamps import stamp
+
+        try:
+            print(stamp(folder, arguments.timestamp, publishing.certificates(arguments)))
+        except RunError as error:
+            again = ["goalgraph", "register", arguments.study, "--name", folder.name, *arguments.overrides]
+            advice = f"The plan stays frozen. To stamp it, run: {shlex.join(again)} --timestamp URL"
+            raise RunError(f"{printable(str(error))}\n{advice}") from None
     return 0

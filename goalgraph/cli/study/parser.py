@@ -2,16 +2,19 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from goalgraph.cli.parsing import Commands, add_command, add_overrides
 
+_STUDY = "a name in studies/, or a path"
+_READ_BUNDLES = ("report", "verify", "export")
 _LATEST_PILOT = "pick the latest pilot"
 
 
 def add_study_commands(commands: Commands) -> None:
     def command(name: str, summary: str, example: str = "", *, pilot: str = "") -> ArgumentParser:
         parser = add_command(commands, name, _dispatch, summary, f"demo {example}")
-        parser.add_argument("study", metavar="STUDY", help="a name in studies/, or a path")
+        parser.add_argument("study", metavar="STUDY", help=_STUDY + "; or a bundle, FILE.zip" * (name in _READ_BUNDLES))
         add_overrides(parser, "a setting, such as store=FOLDER")
         parser.set_defaults(pilot=False)
         which = parser.add_mutually_exclusive_group()
@@ -27,11 +30,23 @@ def add_study_commands(commands: Commands) -> None:
     )
     run.add_argument("--item", metavar="ID", help=one_item)
     command("plan", "show a study's arms, power, cost and weak points; calls no model")
-    command("register", "freeze a study's plan, and write a record of it to commit or post")
+    register = command("register", "freeze a study's plan, and write a record of it to commit or post")
     amend = command("amend", "change a frozen plan, on the record", "replicates=10 --reason 'More budget.'")
     amend.add_argument("--reason", required=True, help="why; the report lists it as a deviation")
+    for freezing in (register, amend):
+        freezing.add_argument(
+            "--timestamp", metavar="URL", help="have this RFC 3161 service stamp the plan's fingerprint"
+        )
     report = command("report", "write a study's reports again from its journals", pilot=_LATEST_PILOT)
-    command("verify", "check a study's hashes and figures, and replay it with no model", pilot=_LATEST_PILOT)
+    verify = command("verify", "check a study's hashes and figures, and replay it with no model", pilot=_LATEST_PILOT)
+    verify.add_argument("--replay", action="store_true", help="run a bundle's code too; a study's always is")
+    root = "the timestamp service's root certificate, to check its signature against"
+    for checking in (register, amend, verify):
+        checking.add_argument("--certificate", type=Path, metavar="FILE", help=root)
+    bundle = command("bundle", "write a study as one zip, for a reviewer", "--output demo.zip", pilot=_LATEST_PILOT)
+    bundle.add_argument("--output", type=Path, required=True, metavar="FILE.zip", help="the file to write")
+    no_key = "let through a text that was taken for a key, by the code that the refusal gave it"
+    bundle.add_argument("--not-a-key", action="append", default=[], metavar="CODE", help=no_key)
     export = command("export", "print a study's sessions or turns as CSV", "--turns > turns.csv", pilot=_LATEST_PILOT)
     instead = export.add_mutually_exclusive_group()
     instead.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from goalgraph.results.mlflow_writer import failure_of, tracking_uri
+from goalgraph.results.paper_folder import paper_line
 from goalgraph.results.transcript import transcript_of
 from goalgraph.runner.run import Run
 from goalgraph.store.folder import Folder
@@ -33,7 +34,7 @@ def show_run(finished: Run, *, as_json: bool) -> int:
         print(f"goalgraph: {finished.stop_reason}{way_on}\n", file=sys.stderr)
     if finished.is_copying and (failure := failure_of(folder)):
         print(f"goalgraph: MLflow is behind the journals, which are whole. {printable(failure)}\n", file=sys.stderr)
-    lines = [f"Report: open {_near(folder.report)} in a browser"]
+    lines = [f"Report: open {_near(folder.report)} in a browser", paper_line(folder, _near(folder.path))]
     if finished.is_copying:
         store = [] if folder.store == Path("mlruns").resolve() else [f"store={_near(folder.store)}"]
         server = [f"runner.tracking_uri={finished.tracking_uri}"] * bool(finished.tracking_uri)
