@@ -21,7 +21,7 @@ HIGHER = Difference("y", higher="a", lower="b")
 class Scenario:
     """The judge flips a share `errors` of all labels, and says yes to enough of a's noes to add `bias` to its rate.
 
-    With `clusters`, that bias falls on whole clusters.
+    With `clusters`, that bias falls on whole clusters. One that `is_timid` rates 2 or 4 what is truly 1 or 5.
     """
 
     sessions: int
@@ -30,6 +30,7 @@ class Scenario:
     effect: float = 0.0
     errors: float = 0.0
     clusters: int = 0
+    is_timid: bool = False
     hypothesis: Hypothesis = HIGHER
 
 
@@ -43,13 +44,16 @@ def one_study(scenario: Scenario, rng: np.random.Generator) -> tuple[bool, bool,
         truth = rng.random(size) < rate + spread
         favoured = rng.random(size) if clusters is None else rng.random(scenario.clusters)[clusters]
         scores = (truth ^ (rng.random(size) < scenario.errors)) | (favoured < bias / (1 - rate))
+        if scenario.is_timid:
+            truth, scores = 1 + 4 * truth, 2 + 2 * scores
         drawn = rng.permutation(size) < scenario.labels // 2
         every, labels = np.arange(size), np.where(drawn, truth, np.nan)
         by_arm[arm] = Sessions(
             every.astype(object), every >= 0, scores.astype(float), every, every * 0 - 1, drawn, labels, clusters
         )
     design = Design(("a", "b"), shared_items=True, clustered=clusters is not None, judged=("y",))
-    result = measure(design, scenario.hypothesis, Metric(by_arm, np.array([0.0, 1.0]), yes_or_no=True))
+    ends = np.array([1.0, 5.0] if scenario.is_timid else [0.0, 1.0])
+    result = measure(design, scenario.hypothesis, Metric(by_arm, ends, yes_or_no=not scenario.is_timid))
     assert result.uncorrected and result.comparison
     own, corrected = (
         each.p <= 0.05 and each.effect > scenario.hypothesis.boundary
@@ -73,6 +77,7 @@ SCENARIOS = {
     "NonInferior, truly 10 points worse, bias 15": Scenario(
         400, 60, bias=0.15, effect=-0.1, hypothesis=NonInferior("y", new="a", old="b", within=0.1)
     ),
+    "Equal arms, a judge that shuns the ends of 1 to 5, 200 labels": Scenario(100, 200, is_timid=True),
     "A true 15 points, 10% errors, 400 an arm": Scenario(400, 60, effect=0.15, errors=0.1),
     "The same, 200 labels": Scenario(400, 200, effect=0.15, errors=0.1),
 }

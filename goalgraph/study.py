@@ -22,6 +22,7 @@ from goalgraph.session import Subject
 from goalgraph_analysis.design import Tripwire
 from goalgraph_analysis.hypotheses import Hypothesis
 
+MAX_LOOKS = 20
 _MODULE = "goalgraph_study"
 _IS_LOADING = ContextVar("a study file is being loaded", default=False)
 
@@ -62,6 +63,8 @@ class Study:
         seed: Decides every task instance and every sampling seed.
         scorers: By name, functions of a session and its outcomes, which give more outcomes once the subject has ended.
         hypotheses: What is tested, as one family.
+        looks: Up to so many equally spaced analyses, of which the last is at the planned size. The run stops once every
+            hypothesis is settled.
         tripwires: What must hold for an arm to count.
         alpha: The chance of a false finding that is accepted for the whole family.
         subject: A function that plays one `Session` and returns its outcomes. By default, the goal-graph agent.
@@ -85,6 +88,7 @@ class Study:
     seed: int = 0
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
     hypotheses: Sequence[Hypothesis | Preference] = ()
+    looks: int = 1
     tripwires: Sequence[Tripwire] = ()
     alpha: float = 0.05
     subject: Subject | None = None
@@ -111,6 +115,7 @@ class Study:
         )
         _require(isinstance(self.base, Mapping), 'base must be settings, such as {"max_turns": 20}')
         _require(type(self.replicates) is int and self.replicates > 0, "replicates must be 1 or more")
+        _require(type(self.looks) is int and 1 <= self.looks <= MAX_LOOKS, f"looks must be from 1 to {MAX_LOOKS}")
         _require(type(self.seed) is int, "seed must be a whole number")
         _require(isinstance(self.alpha, float) and 0 < self.alpha < 1, "alpha must lie between 0 and 1")
         _require(

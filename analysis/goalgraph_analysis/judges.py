@@ -88,10 +88,10 @@ class Corrector:
         spread = self._spread(values, filled)
         weights = [hypothesis.weights[place] * (2 if self._is_mirrored else 1) for place in self._places]
         variance, df = spread.variance + float(np.square(weights) @ fit.variances), float(fit.df)
-        if self.design.has_clusters or self.design.unit != "session":
-            # Labelled sessions that share a cluster or an item are not independent.
-            whole = self._spread(list(self._with_residuals(values, blanks, fit)), filled)
-            variance, df = max(variance, whole.variance), min(df, whole.df)
+        # That leaves out what labelled sessions share with each other and with the scores, which this has.
+        whole = self._spread(list(self._with_residuals(values, blanks, fit)), filled)
+        variance = max(variance, whole.variance)
+        df = min(df, whole.df) if self.design.has_clusters or self.design.unit != "session" else df
         return _test(hypothesis, replace(spread, variance=variance), df, ends.high - ends.low, self.design.alpha)
 
     @property

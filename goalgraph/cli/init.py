@@ -8,7 +8,8 @@ from goalgraph._util.files import shipped_folder
 from goalgraph.cli.parsing import Commands, add_command
 from goalgraph.errors import BadInputError
 
-_FILES = {"first.py": "studies/first.py", "config.yaml": "conf/config.yaml", "gitignore": ".gitignore"}
+_FILES = {"first.py": "studies/first.py", "towns.jsonl": "studies/towns.jsonl"}
+_FILES |= {"config.yaml": "conf/config.yaml", "gitignore": ".gitignore"}
 
 
 def add_init_command(commands: Commands) -> None:

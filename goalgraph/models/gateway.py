@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
-from threading import Event
+from threading import Event, Lock
 from types import MappingProxyType
 
 from goalgraph._util.environment import stop_calls_home
@@ -73,12 +73,16 @@ class Gateway:
         self._retries = retries
         self._clients = Clients(timeout, self.pins)
         self._line_ups: dict[ModelSettings, list[RetryingClient]] = {}
+        self._opening = Lock()
         self._traffic: dict[tuple[str, str | None], Traffic] = {}
 
     def open(self, settings: ModelSettings, tell: Tell = lambda note: None) -> None:
         """Check or load a model and its fall-backs without calling them. Raises BadInputError if none can be used."""
-        if settings in self._line_ups:
-            return
+        with self._opening:
+            if settings not in self._line_ups:
+                self._open(settings, tell)
+
+    def _open(self, settings: ModelSettings, tell: Tell) -> None:
         if assumed := assumed_price(settings):
             tell(
                 f"{settings.model} has no listed price, so the cap takes it to cost ${1e6 * assumed.input:g} a million "

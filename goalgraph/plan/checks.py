@@ -19,6 +19,7 @@ MAX_SESSIONS = 1_000_000
 
 def check_plan(plan: Plan, declaration: Declaration) -> None:
     design = plan.design()
+    _check_looks(plan)
     _check_columns_named(plan, design, declaration)
     try:
         replace(design, repeated_items=plan.unit == "item").check()  # equal items are averaged, whatever the test
@@ -31,6 +32,15 @@ def check_plan(plan: Plan, declaration: Declaration) -> None:
     for name in plan.waivers:
         if name not in waivable and name not in traced:
             raise BadInputError(f"There is no automatic tripwire '{name}' to waive. {hint(name, waivable)}")
+
+
+def _check_looks(plan: Plan) -> None:
+    if plan.looks and not plan.hypotheses:
+        raise BadInputError("Study: looks stop a run once its hypotheses are settled, and it has none. Remove looks.")
+    if plan.looks and len(plan.blocks_by_look()) < 2:
+        raise BadInputError(
+            "Study: a look takes whole clusters, items or replicates, and there is only one. Remove looks."
+        )
 
 
 def check_size(study: Study) -> None:
@@ -115,7 +125,7 @@ def check_scores(by_scorer: Mapping[str, Json], outcomes: Json, plan: Plan) -> N
         by_scorer.keys() == expected and bool(outcomes) and None not in scores.values() and all(by_scorer.values())
     )
     _check_values(
-        scores, plan, {*outcomes, *plan.first_editions, *plan.scorers.keys() - expected} if is_whole else None
+        scores, plan, {*outcomes, *plan.earlier_scorers, *plan.scorers.keys() - expected} if is_whole else None
     )
 
 
@@ -145,8 +155,10 @@ def _check_values(values: Json, plan: Plan, others: Collection[str] | None) -> N
 def check_outcomes(outcomes: Json, turn_columns: set[str], plan: Plan, arm: str) -> None:
     for fault in _faults_of_scorers(plan, outcomes) if arm in plan.arms else ():
         raise OutcomeError(fault)
+    for name in outcomes.keys() & ({"look", "spared"} if plan.looks else ()):
+        raise OutcomeError(f"with looks, the column '{name}' is filled in for you; record yours under another name")
     is_open = any(each.of is None for each in plan.scorers.values())
-    _check_values(outcomes, plan, None if is_open else {*plan.scorers, *plan.first_editions})
+    _check_values(outcomes, plan, None if is_open else {*plan.scorers, *plan.earlier_scorers})
     if not plan.tripwires:
         return
     names = {*outcomes, *plan.measured_outcomes(), *plan.scorers}

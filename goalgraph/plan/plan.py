@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import accumulate, combinations, product
 from math import inf
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from goalgraph._util.hashes import derive_seed, digest
 from goalgraph._util.values import in_brief, show
 from goalgraph.models.settings import OWN_DEFAULTS, OWN_PROVIDERS
+from goalgraph.plan.looks import Block, least_hashes, share_out
 from goalgraph.runtime.limits import Limits
 from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
@@ -42,7 +43,7 @@ _COLD = 0.01  # a temperature under this is how people write 0 for a server that
 # These follow from what the fingerprint holds already.
 _DERIVED = ("contents", "traces", "item_hashes", "fixed_items")
 # These bind only where they have a value, so that a plan from before them keeps its fingerprint.
-_OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "first_editions")
+_OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "earlier_scorers", "looks")
 # Terms whose change is only named.
 _IN_WORDS = MappingProxyType(
     {"preregistration": "the docstring's wording", "cells": "the factors"}
@@ -70,7 +71,7 @@ class FrozenScorer(BaseModel):
     Attributes:
         words: What it is, for a reader.
         edition: A hash of its arguments or its code, and then one of the settings of the models that it asks.
-        roles: Those that it may ask.
+        roles: Those that it asks, if it is one of ours.
         of: The outcome that it reads, if it is one of ours.
         range: Of its values, where that is known and they are not yes or no.
         judge: The arguments of a `Judge`, or those of a `Preference`.
@@ -103,8 +104,9 @@ class Plan(BaseModel):
         item_source: Where `Items` read them, and the fields that are their `id` and their `cluster`.
         contents: The hash of each file that a setting names, which binds in place of the name.
         item_clusters: A number for each item's cluster.
-        first_editions: For each scorer that was changed or removed once there were data, its edition before that. One
-            that was added then has an empty one.
+        looks: How many analyses are planned, if more than one.
+        earlier_scorers: For each scorer that has changed since there were data, what it was before each change. That is
+            None where there was none.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -135,8 +137,9 @@ class Plan(BaseModel):
     item_source: Json | None = None
     item_clusters: list[int] | None = None
     scorers: dict[str, FrozenScorer] = {}
-    first_editions: dict[str, str] = {}
+    earlier_scorers: dict[str, list[FrozenScorer | None]] = {}
     contents: dict[str, str] = {}
+    looks: int | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -168,15 +171,18 @@ class Plan(BaseModel):
         roles = dict.fromkeys(role for arm in self.arms for role in self.roles_of(arm))
         return MEASURED_OUTCOMES | {name: float for role in roles for name in Usage().columns_of(role)}
 
-    def editions_of(self, scorer: str) -> tuple[str, str]:
-        """As it was before any data, and as it is now. Each is empty where there is none."""
-        now = self.scorers[scorer].edition if scorer in self.scorers else ""
-        return self.first_editions.get(scorer, now), now
+    def editions_of(self, scorer: str) -> list[FrozenScorer]:
+        """As it was registered, and then as each amendment left it. One added once there were data has none."""
+        history = [*self.earlier_scorers.get(scorer, ()), self.scorers.get(scorer)]
+        return list({each.edition: each for each in history if each}.values()) if history[0] else []
+
+    def is_current(self, scorer: str, edition: str) -> bool:
+        return scorer in self.scorers and self.scorers[scorer].edition == edition
 
     def scorers_of(self, arm: str) -> list[str]:
         """Those that score each of its sessions alone, or did before they were removed. A stage has none."""
         paired = {name for name, each in self.scorers.items() if each.pairs}
-        return [name for name in self.scorers | self.first_editions if name not in paired and arm in self.arms]
+        return [name for name in self.scorers | self.earlier_scorers if name not in paired and arm in self.arms]
 
     def comparisons_of(self, arm: str) -> list[tuple[str, tuple[str, str]]]:
         """Each `Preference` that it is in, by its outcome's name, with the two arms."""
@@ -189,6 +195,15 @@ class Plan(BaseModel):
     def scorers_roles(self) -> list[str]:
         """Those that a scorer may ask."""
         return [role for role in self.roles_of(next(iter(self.arms))) if not self.fault_as_scorer(role)]
+
+    def has_own_model(self, role: str) -> bool:
+        """Whether, in the first arm, any of its settings is unlike the actor's."""
+        settings = next(iter(self.arms.values()))
+        own, actors = (
+            {k.partition(".")[2]: v for k, v in settings.items() if k.startswith(f"{each}.")}
+            for each in (role, "actor")
+        )
+        return own != actors
 
     def fault_as_scorer(self, role: str) -> str | None:
         """Why a scorer may not ask this role."""
@@ -345,6 +360,9 @@ class Plan(BaseModel):
             clustered=self.item_clusters is not None,
             cells=self.levels(),
             repeats=self.replicates,
+            looks=tuple(count / self.block_count() for count in accumulate(map(len, self.blocks_by_look())))
+            if self.looks
+            else (),
             ranges=self.ranges(),
             judged=tuple(name for name, each in self.scorers.items() if each.judge),
             preferences=tuple(name for name, each in self.scorers.items() if each.pairs),
@@ -371,16 +389,25 @@ class Plan(BaseModel):
         ]
         return [*staged, list(self._arm_chains())]
 
+    def blocks_by_look(self) -> list[list[Block]]:
+        """In the order of play. A chain is one block, with no item. Without looks, all are in one list."""
+        items: list[int | None] = [None] if self.item_count is None or self.chain else [*self.played_items()]
+        blocks = tuple(product(range(self.replicates), items))
+        if not self.looks:
+            return [list(blocks)]
+        names = least_hashes(self.item_hashes or (), self.item_clusters or self.item_units())
+        is_by_item = self.item_clusters is not None or self.unit == "item" or self.has_equal_items()
+        # Where items are fixed, equal ones are repeats, and only their place tells them apart.
+        units = (r if i is None else names[i] if is_by_item else (r, names[i], i * self.fixed_items) for r, i in blocks)
+        return share_out(self.looks, self.seed, blocks, tuple(units))
+
     def _arm_chains(self) -> Iterator[list[Assignment]]:
         """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
-        arms = list(self.arms)
-        items: list[int | None] = [None] if self.item_count is None else [*self.played_items()]
-        blocks = (
-            (replicate, run) for replicate in range(self.replicates) for run in ([items] if self.chain else zip(items))
-        )
-        for number, (replicate, run) in enumerate(blocks):
+        arms, items = list(self.arms), self.played_items()
+        for number, (replicate, item) in enumerate(block for look in self.blocks_by_look() for block in look):
             for place in range(len(arms)):
-                yield [self._assign(arms[(number + place) % len(arms)], replicate, item) for item in run]
+                arm = arms[(number + place) % len(arms)]
+                yield [self._assign(arm, replicate, each) for each in (items if self.chain else [item])]
 
     def _assign(self, arm: str, replicate: int, item: int | None, stage: str = "") -> Assignment:
         # The kind is in the seed, so no pilot or sweep previews a registered run's draws.
@@ -394,7 +421,7 @@ def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[
     """A line for each term that differs, and for each of `other_files`. A change alike in every arm gets one line."""
     before, after = old.terms(), new.terms()
     lines = [f"the file {name}" for name in other_files]
-    implied = ("first_editions", *(f"arm {arm}: " for arm in old.arms.keys() ^ new.arms.keys()))
+    implied = ("earlier_scorers", *(f"arm {arm}: " for arm in old.arms.keys() ^ new.arms.keys()))
     implied += ("cells",) * all(old.cells.get(arm) == new.cells.get(arm) for arm in old.arms.keys() & new.arms.keys())
     for name in before | after:
         if digest(before.get(name)) == digest(after.get(name)) or name.startswith(implied):

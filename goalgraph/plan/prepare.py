@@ -20,6 +20,7 @@ from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
 from goalgraph.plan.compose import STUDY_FIELDS, Composer, read_value
 from goalgraph.plan.conf import Conf
+from goalgraph.plan.looks import least_hashes
 from goalgraph.plan.named_files import by_content, input_sha256, with_frozen_names
 from goalgraph.plan.plan import DEFINITION, FrozenStage, Plan
 from goalgraph.plan.scorers import code_of_scorers, freeze_preferences, freeze_scorers
@@ -143,7 +144,7 @@ def load_code(plan: Plan, source: Path | None) -> tuple[Subject, Mapping[str, Sc
 
 
 def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
-    """With what the study file does not say: the piloted items that were left out, and scorers' first editions.
+    """With what the study file does not say: the piloted items that were left out, and earlier scorers.
 
     A setting that the subject has gained since the plan was frozen is no change, while it has its default.
     """
@@ -165,7 +166,7 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
         for name, each in plan.stages.items()
     }
     left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
-    known = {"arms": arms, "stages": stages, "left_out": left_out, "first_editions": frozen.first_editions}
+    known = {"arms": arms, "stages": stages, "left_out": left_out, "earlier_scorers": frozen.earlier_scorers}
     return replace(prepared, plan=plan.model_copy(update=known))
 
 
@@ -216,6 +217,7 @@ def _plan_of(
         item_source=None if items is None else items.source,
         item_clusters=None if items is None else items.clusters,
         fixed_items=study.fixed_items,
+        looks=study.looks if study.looks > 1 and kind == "registered" else None,
     )
 
 
@@ -224,10 +226,7 @@ def _kept_from_pilot(plan: Plan) -> list[int]:
     if not plan.is_spoilt_by_previews():
         return []
     hashes = plan.item_hashes or []
-    first: dict[int, str] = {}  # a cluster goes whole, by the least hash in it
-    for cluster, each in sorted(zip(plan.item_clusters or (), hashes, strict=False), reverse=True):
-        first[cluster] = each
-    units = [first[cluster] for cluster in plan.item_clusters] if plan.item_clusters else hashes
+    units = least_hashes(hashes, plan.item_clusters) if plan.item_clusters else hashes
     drawn = sorted(set(units), key=lambda each: digest([plan.seed, "pilot", each]))
     most = max(1, _MAX_PILOTED * len(drawn) // len(set(hashes)))
     piloted = set(drawn[: min(ceil(_PILOTS_SHARE * len(drawn)), most)])

@@ -1,23 +1,29 @@
 """Hands the sessions' records to the analysis package, under the design that was frozen before they existed."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from math import inf
+
+import pandas as pd
 
 from goalgraph.plan.plan import Plan
 from goalgraph.results.copies import copy_keys
 from goalgraph.results.frames import frame_of
+from goalgraph.results.scorers import SCORER_FIXED
 from goalgraph.results.tripwires import check_arms, dead_arm_stop, doubts_about
 from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT, Usage
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.labels import read_samples
 from goalgraph.store.prior import prior_of
-from goalgraph.store.records import SessionRecord
+from goalgraph.store.records import SessionRecord, blank_records, looks_ended
 from goalgraph.store.registration import CRASH_FIXED, Prior, Registration
-from goalgraph.store.scores import amended
+from goalgraph.store.scores import amended, standing_scorers
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.columns import flipped_column, length_column
 from goalgraph_analysis.design import Design
+from goalgraph_analysis.looks import Findings, open_arms
 from goalgraph_analysis.results import Analysis, Check, HypothesisResult
 
 
@@ -30,28 +36,17 @@ def analyse_records(
     prior = unseen.prior or prior_of(folder, then, unseen.frozen_at)
     stains = list(_stains(prior, changes)) if now.kind == "registered" else []
     reasons = [*_moves_of_the_bar(unseen, history[-1]), *_unchecked_edits(history[-1], records), *stains]
-    registered, added = _designs(then, now, records[0].mended)
-    registered = replace(registered, ranges=then.ranges())
-    # A level that is added later is no part of a registered mean over levels.
-    analysis = _analyse(
-        now.model_copy(update={"cells": then.cells}),
-        replace(registered, exploratory=registered.exploratory or bool(reasons)),
-        records,
-    )
-    relabelled = {
-        name: [f"Once labels had been read, {' and '.join(sample.departures)}."]
-        for name, sample in read_samples(folder).items()
-        if sample.departures
-    }
-    results = [
-        _with_prior(each, prior, reasons + relabelled.get(each.hypothesis.metric, [])) for each in analysis.hypotheses
-    ]
+    reasons += _relabellings(folder, then)
+    registered, added = _designs(then, now, records)
+    registered = replace(registered, exploratory=registered.exploratory or bool(reasons))
+    analysis = _analyse(_with_first_cells(then, now), registered, records)
+    results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
     if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
-        for each in _analyse(now, added, records, is_late=True).hypotheses:
+        for each in _analyse(now, added, _shared_by(added, records), is_late=True).hypotheses:
             is_rescored = each.hypothesis.metric in map(amended, records[0].mended)
             why = "Its scorer was changed" if is_rescored else "It was added"
             results.append(_with_prior(each, prior, [f"{why} once there were data.", *reasons]))
-    if then.replicates != now.replicates:
+    if (then.replicates, then.looks) != (now.replicates, now.looks):
         at_size = {
             _claim(each): _with_prior(each, prior, stains) for each in _at_registered_size(then, records, stains)
         }
@@ -59,9 +54,38 @@ def analyse_records(
     return replace(analysis, hypotheses=results)
 
 
+def arms_needed(history: Sequence[Registration], records: Sequence[SessionRecord], look: int) -> set[str]:
+    """By the look after this one."""
+    then, now = [each for each in history if not each.has_seen_data][-1].plan, history[-1].plan
+    plan, design = _with_first_cells(then, now), _designs(then, now, records)[0]
+    records = [each for each in records if each.look <= look]
+    design, tested = _with_scores(design, records), _watching(plan, design)
+    sessions, turns = frame_of(_session_rows(plan, records)), _turns(plan, design, records)
+    return open_arms(design, sessions, turns, look, partial(_findings, tested, design, records))
+
+
+def _findings(plan: Plan, design: Design, records: Sequence[SessionRecord], look: int) -> Findings:
+    """In the sessions that a look covers, so that later ones never change what it decided."""
+    seen = [each for each in records if each.look <= look]
+    checks = check_arms(plan, seen, spoils=lambda name, hypothesis: False)
+    return Findings(checks, doubts_about(plan, seen), _known_ranges(plan, design, seen))
+
+
+def _with_first_cells(then: Plan, now: Plan) -> Plan:
+    """A level that is added later is no part of a registered mean over levels."""
+    return now.model_copy(update={"cells": then.cells})
+
+
+def _shared_by(design: Design, records: Sequence[SessionRecord]) -> list[SessionRecord]:
+    """Those of the looks that all of its arms were played to."""
+    arms = {arm for each in design.hypotheses for arm in each.arms}
+    end = min((each.look for each in records if each.spared and each.assignment.arm in arms), default=inf)
+    return [each for each in records if each.look < end and not each.spared]
+
+
 def _at_registered_size(plan: Plan, records: Sequence[SessionRecord], stains: Sequence[str]) -> list[HypothesisResult]:
     played = {record.assignment: record for record in records}
-    first = [played.get(each) or SessionRecord(each) for each in plan.assignments()]
+    first = [replace(played.get(each.assignment, each), look=each.look) for each in blank_records(plan)]
     return _analyse(plan, replace(plan.design(), exploratory=bool(stains)), first).hypotheses
 
 
@@ -69,13 +93,14 @@ def _claim(result: HypothesisResult) -> tuple[str, tuple[str, ...]]:
     return result.hypothesis.metric, result.hypothesis.arms
 
 
-def _designs(then: Plan, now: Plan, mended: Set[str]) -> tuple[Design, Design]:
+def _designs(then: Plan, now: Plan, records: Sequence[SessionRecord]) -> tuple[Design, Design]:
     """What was registered before any data, and what was added since, which is exploratory.
 
-    A hypothesis that was removed once there were data is still reported. One on a `mended` outcome is tested on
+    A hypothesis that was removed once there were data is still reported. One on a mended outcome is tested on
     both of its editions.
     """
-    design = now.design()
+    design, mended = now.design(), records[0].mended
+    standing = standing_scorers(now, (each for record in records for each in record.scorings))
     first = tuple(
         each
         for each in then.tests()
@@ -86,7 +111,10 @@ def _designs(then: Plan, now: Plan, mended: Set[str]) -> tuple[Design, Design]:
     late = (replace(each, metric=amended(each.metric)) if each.metric in mended else each for each in design.hypotheses)
     added = tuple(each for each in late if replace(each, expect=None) not in tested)
     ranges = {amended(name) if name in mended else name: each for name, each in now.ranges().items()}
-    return replace(design, hypotheses=first), replace(design, hypotheses=added, exploratory=True, ranges=ranges)
+    return (
+        replace(design, hypotheses=first, ranges=then.model_copy(update={"scorers": standing}).ranges()),
+        replace(design, hypotheses=added, exploratory=True, ranges=ranges, looks=()),
+    )
 
 
 def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[str]:
@@ -95,6 +123,7 @@ def _moves_of_the_bar(unseen: Registration, latest: Registration) -> Iterator[st
     changes = [change for each in latest.amendments[len(unseen.amendments) :] for change in each.changes]
     for what, was_moved in (
         ("The sample size", then.replicates != now.replicates),
+        ("The number of looks", then.looks != now.looks),
         ("Alpha", then.alpha != now.alpha),
         (
             "A tripwire",
@@ -119,9 +148,16 @@ def _unchecked_edits(latest: Registration, records: Sequence[SessionRecord]) -> 
     for amendment in latest.amendments if any(record.outside for record in finished) else ():
         is_of_code = any(each.startswith(("the file ", "the subject's code")) for each in amendment.changes)
         is_midway = 0 < amendment.sessions_finished < len(finished)
-        if is_of_code and is_midway and not amendment.reason.startswith(CRASH_FIXED):
+        if is_of_code and is_midway and not amendment.reason.startswith((CRASH_FIXED, SCORER_FIXED)):
             yield "The code was changed midway, and the earlier sessions cannot be replayed to show that they stand."
             return
+
+
+def _relabellings(folder: Folder, plan: Plan) -> Iterator[str]:
+    """Holm's adjustment passes a changed p on to the other hypotheses, so none of them stays confirmatory."""
+    for name, sample in read_samples(folder).items():
+        if sample.departures and any(each["metric"] == name for each in plan.hypotheses):
+            yield f"Once labels of {name} had been read, {' and '.join(sample.departures)}."
 
 
 def _stains(prior: Prior, changes: Sequence[str]) -> Iterator[str]:
@@ -149,33 +185,49 @@ def _analyse(plan: Plan, design: Design, records: Sequence[SessionRecord], *, is
     """The registered verdicts do not wait for a scorer that came later."""
     read, stopped_dead = plan.columns_read(), dead_arm_stop(plan, records) is not None
     ended = not any(record.is_due(plan) if is_late else record.is_awaited(plan) for record in records)
-    # Tripwires must watch what is tested here, which an amendment may have taken out of the plan.
-    tested = plan.model_copy(update={"hypotheses": [each.as_json() for each in design.hypotheses] or plan.hypotheses})
-    turns = [
-        {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
-        for record in records
-        for row in (record.rows if design.tripwires else ())
-    ]
+    tested = _watching(plan, design)
     measured = records[0].measured()
     outcomes = sorted(dict.fromkeys(name for record in records for name in record.results()), key=measured.__contains__)
     idle = {"tokens_estimated", *(_never_measured(records) - read), *(_in_the_export_only(records[0]) - read)}
-    ranges = {name: each for name, each in design.ranges.items() if name not in records[0].own_names}
     design = _with_scores(design, records)
     idle |= {column(name) for name in design.preferences for column in (flipped_column, length_column)}
     checks = check_arms(tested, records, spoils=(lambda name, hypothesis: False) if ended else None)
     analysis = analyse(
-        replace(design, ranges=_ranges(plan, records) | ranges),
+        replace(design, ranges=_known_ranges(plan, design, records)),
         frame_of(_session_rows(plan, records)),
-        frame_of(turns),
+        _turns(plan, design, records),
         outcomes=[name for name in outcomes if name not in idle],
         ended=ended,
         checks=checks,
         doubts=doubts_about(tested, records),
         stopped_dead=stopped_dead or _spoilt_by_losses(plan, records, checks),
+        looks_ended=looks_ended(plan, records) if design.looks else 0,
+        findings=partial(_findings, tested, design, records),
     )
     if spoilt := {(name, each.hypothesis) for each in analysis.hypotheses for name in each.spoilt_by}:
         return replace(analysis, checks=check_arms(tested, records, spoils=lambda *which: which in spoilt))
     return analysis
+
+
+def _watching(plan: Plan, design: Design) -> Plan:
+    """Tripwires must watch what is tested here, which an amendment may have taken out of the plan."""
+    return plan.model_copy(update={"hypotheses": [each.as_json() for each in design.hypotheses] or plan.hypotheses})
+
+
+def _turns(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> pd.DataFrame:
+    read = plan.columns_read()
+    return frame_of(
+        [
+            {"session_id": record.assignment.session_id, **{name: row[name] for name in read.intersection(row)}}
+            for record in records
+            for row in (record.rows if design.tripwires else ())
+        ]
+    )
+
+
+def _known_ranges(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> dict[str, tuple[float, float]]:
+    stated = {name: each for name, each in design.ranges.items() if name not in records[0].own_names}
+    return _ranges(plan, records) | stated
 
 
 def _with_scores(design: Design, records: Sequence[SessionRecord]) -> Design:
@@ -209,6 +261,8 @@ def _session_rows(plan: Plan, records: Sequence[SessionRecord]) -> list[Json]:
     """Equal items go by the index of the first of them."""
     units, copies = plan.item_units(), copy_keys(plan, records)
     rows: Iterator[Json] = (record.as_analysed() | {"copy_key": copies.get(record.assignment)} for record in records)
+    if plan.looks:
+        rows = (row | {"look": record.look} for row, record in zip(rows, records, strict=True))
     if clusters := plan.item_clusters:
         rows = (row if row["item_index"] is None else row | {"cluster": clusters[row["item_index"]]} for row in rows)
     return [row if row["item_index"] is None else row | {"item_index": units[row["item_index"]]} for row in rows]
@@ -231,6 +285,6 @@ def _ranges(plan: Plan, records: Sequence[SessionRecord]) -> dict[str, tuple[flo
 def _spoilt_by_losses(plan: Plan, records: Sequence[SessionRecord], checks: Sequence[Check]) -> bool:
     """Lopsided losses make a run invalid even when it cannot be tested: retries are due, or an arm lost all."""
     lopsided = any(check.name == "lopsided_losses" and check.state == "tripped" for check in checks)
-    all_tried = all(record.finished or record.lost for record in records)
+    all_tried = all(record.finished or record.lost or record.spared for record in records)
     emptied = set(plan.arms) - {record.assignment.arm for record in records if record.finished}
     return lopsided and all_tried and (bool(emptied) or any(record.is_due(plan) for record in records))

@@ -28,8 +28,9 @@ def size_in_words(plan: Plan) -> str:
     product = " x ".join(counted(count, noun) for noun, count in factors.items() if count is not None)
     product += f" of {plan.item_count:,}" if plan.left_out else ""
     sessions = counted(len(plan.arms) * plan.replicates * (items or 1), "session")
+    looks = f" at most, with {len(plan.blocks_by_look())} looks" if plan.looks else ""
     staged = sum(stage.sessions for stage in plan.stages.values())
-    return f"{product} = {sessions}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
+    return f"{product} = {sessions}{looks}" + ", chained" * plan.chain + f", after {staged} in stages" * bool(staged)
 
 
 def items_in_words(plan: Plan) -> str:

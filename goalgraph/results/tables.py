@@ -145,7 +145,8 @@ def _session_row(record: SessionRecord) -> Json:
 
 def _state(record: SessionRecord) -> Json:
     reason = record.losses[-1] if record.lost else None
-    return {"finished": record.finished, "lost": record.lost, "lost_reason": reason}
+    of_looks = {"look": record.look, "spared": record.spared} if record.look else {}
+    return {**of_looks, "finished": record.finished, "lost": record.lost, "lost_reason": reason}
 
 
 def write_csv(table: Rows, file: TextIO) -> None:

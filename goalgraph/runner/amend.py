@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.plan.plan import Plan, is_code, plan_changes
+from goalgraph.plan.plan import FrozenScorer, Plan, is_code, plan_changes
 from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runner.register import files_read
@@ -32,7 +32,7 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
     played = [record for record in records if record.has_data or record.assignment.session_id in waiting]
     new, prior = prepared.plan, registration.prior
     if played or registration.has_seen_data:
-        new = new.model_copy(update={"first_editions": _first_editions(old, new)})
+        new = new.model_copy(update={"earlier_scorers": _earlier_scorers(old, new)})
     elif old.kind == "registered":  # so it is frozen anew, and what was seen meanwhile counts
         new = new.model_copy(update={"left_out": piloted_items(folder, new)})
         prior = prior_of(folder, new, datetime.now(UTC))
@@ -73,9 +73,9 @@ def crash_being_fixed(folder: Folder, prepared: PreparedStudy, records: Sequence
     return next((record.crash for record in records if record.crash), None)
 
 
-def _first_editions(old: Plan, new: Plan) -> dict[str, str]:
-    first = {name: old.editions_of(name)[0] for name in (*old.first_editions, *old.scorers, *new.scorers)}
-    return {name: each for name, each in first.items() if each != new.editions_of(name)[1]}
+def _earlier_scorers(old: Plan, new: Plan) -> dict[str, list[FrozenScorer | None]]:
+    changed = (name for name in old.scorers | new.scorers if old.scorers.get(name) != new.scorers.get(name))
+    return old.earlier_scorers | {name: [*old.earlier_scorers.get(name, ()), old.scorers.get(name)] for name in changed}
 
 
 def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str | None:
@@ -83,7 +83,7 @@ def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str 
     mended = [each for name, each in new.scorers.items() if each != old.scorers.get(name)]
     # A model that only scorers ask may change with them.
     asked = {call.role for record in played for call in record.calls}
-    free = {role for each in (*mended, *old.scorers.values()) for role in each.roles} - asked
+    free = {role for plan in (old, new) if plan.scorers for role in plan.scorers_roles()} - asked
     is_open = any(each.of is None for each in mended)  # which may give any outcome
     for record in played:
         session_id, arm = record.assignment.session_id, record.assignment.arm
@@ -110,4 +110,6 @@ def _loss_of_data(old: Plan, new: Plan, played: Sequence[SessionRecord]) -> str 
 
 
 def _lacks_a_score(record: SessionRecord) -> bool:
-    return any(each.failures or any(score.value is None for score in each.first.values()) for each in record.scorings)
+    return any(each.failures for each in record.scorings) or any(
+        each.value is None for each in record.scores().values()
+    )

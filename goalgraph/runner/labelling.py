@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 
 from goalgraph._util.hashes import digest
 from goalgraph.errors import BadInputError, hint
 from goalgraph.plan.plan import FrozenScorer, Plan
+from goalgraph.results.analysis import analyse_records
 from goalgraph.results.label_sheet import Sheet, code_for
 from goalgraph.store.folder import Folder
 from goalgraph.store.labels import Sample, add_to_sample, read_samples
 from goalgraph.store.records import SessionRecord, read_records
 from goalgraph.store.registration import Registration, read_history
+from goalgraph.store.scores import standing_scorers
 from goalgraph_analysis.hypotheses import Hypothesis
 from goalgraph_analysis.label_power import FEWEST_AN_ARM, USUAL_LABELS, LabelPlan, plan_labels
 from goalgraph_analysis.report.wording import counted
 
 _NEEDS_REASON = (
-    "The corrected result could be seen by then, so this makes it exploratory. To go on, add --reason '...'."
+    "The corrected result could be seen by then, so verdicts become exploratory. To go on, add --reason '...'."
 )
 
 
@@ -36,11 +38,16 @@ class Labelling:
 def label_sessions(folder: Folder, path: Path, scorer: str | None, size: int | None, reason: str | None) -> Labelling:
     """Read the file if it is there. Then draw what is not yet drawn, and write the file if that changes it."""
     history = read_history(folder)
-    plan, judges = history[-1].plan, _judges(history)
+    plan = history[-1].plan
     records, samples = read_records(folder, plan), read_samples(folder)
+    judges = _judges(plan, records)
     if due := sum(record.is_due(plan) for record in records):
         raise BadInputError(
             f"The sample is drawn from all sessions, and {due:,} are still to play or score. Run it first."
+        )
+    if path.suffix.lower() == ".xlsx" and (not path.exists() or scorer or size):
+        raise BadInputError(
+            "A sample is written as CSV, so name a .csv file. Saved as xlsx, it can still be read back."
         )
     if path.exists() and not samples:
         raise BadInputError(
@@ -49,10 +56,14 @@ def label_sessions(folder: Folder, path: Path, scorer: str | None, size: int | N
     given = Sheet(folder, plan, records, samples).read(path) if path.exists() else {}
     read = _save(folder, samples, given, reason)
     samples, drawn = read_samples(folder), 0
+    results = analyse_records(folder, history, records, ()).hypotheses if plan.looks else []
     for name in _wanted(history, judges, scorer) if scorer or size or not samples else ():
         pairs = {"pairs": judges[name].pairs} if judges[name].pairs else {}
         sample = samples.get(name) or Sample((judges[name].judge or {}) | pairs)
-        new = _draw(history, name, judges[name], records, size or len(sample.sessions), set(sample.sessions.values()))
+        # Only the sessions of a hypothesis's own look can correct it.
+        look = min((each.look.number for each in results if each.look and each.hypothesis.metric == name), default=inf)
+        seen = [each for each in records if each.look <= look]
+        new = _draw(history, name, judges[name], seen, size or len(sample.sessions), set(sample.sessions.values()))
         if new and sample.labels and not reason:
             raise BadInputError(f"Labels of '{name}' have been read, and this enlarges their sample. {_NEEDS_REASON}")
         if new:
@@ -73,13 +84,14 @@ def label_plans(plan: Plan) -> dict[Hypothesis, LabelPlan]:
     return {each: plan_labels(design, each, sessions, plan.units_per_arm(), plan.cluster_sizes()) for each in judged}
 
 
-def _judges(history: Sequence[Registration]) -> dict[str, FrozenScorer]:
-    """Each as it was registered, since the labels say what its outcome means. Or else as it is now."""
-    then = [each for each in history if not each.has_seen_data][-1].plan
-    judges = {name: each for plan in (history[-1].plan, then) for name, each in plan.scorers.items() if each.judge}
-    if not judges:
-        raise BadInputError(f"'{then.study}' has no Judge among its scorers, and no Preference, so it needs no labels.")
-    return judges
+def _judges(plan: Plan, records: Sequence[SessionRecord]) -> dict[str, FrozenScorer]:
+    standing = standing_scorers(plan, (each for record in records for each in record.scorings))
+    if judges := {name: each for name, each in standing.items() if each.judge}:
+        return judges
+    raise BadInputError(
+        f"'{plan.study}' has no Judge and no Preference, and only those can be labelled: of a scorer of your own, "
+        "GoalGraph knows neither the question nor the text."
+    )
 
 
 def _wanted(history: Sequence[Registration], judges: dict[str, FrozenScorer], scorer: str | None) -> list[str]:

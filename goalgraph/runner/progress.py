@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from threading import Lock
 
@@ -27,8 +27,8 @@ class Progress:
 
     def __init__(self, plan: Plan, records: Sequence[SessionRecord]) -> None:
         self._lock = Lock()
-        self._total = len(records)
-        self._ended = sum(not record.is_due(plan) for record in records)
+        self._total = sum(not record.spared for record in records)
+        self._ended = sum(not (record.is_due(plan) or record.spared) for record in records)
         self._usage = sum((record.usage for record in records), Usage())
         due = [record for record in records if record.is_due(plan)]
         self._per_turn = {each.assignment.session_id: _steps_per_turn(plan, each) for each in due}
@@ -54,6 +54,12 @@ class Progress:
         with self._lock:
             self._ended += 1
             self._advance(session_id, _STEPS)
+
+    def leave_out(self, session_ids: Iterable[str]) -> None:
+        with self._lock:
+            for each in session_ids:
+                self._total -= 1
+                self._done -= _STEPS - self._steps_left.pop(each)
 
     def show_wait(self, words: str) -> None:
         """They stand in the place of the bar, whose estimate means nothing meanwhile. A log gets only what is new."""

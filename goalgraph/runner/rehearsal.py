@@ -47,6 +47,7 @@ def rehearse(prepared: PreparedStudy, replicates: int = 1, *, seeks_copies: bool
     items = plan.item_count and min(plan.item_count, _MAX_LINKS if plan.chain else 1)
     # Without hypotheses and tripwires nothing stops the block, so their faults can be told from the subject's.
     untested: Json = {"kind": "pilot", "hypotheses": [], "tripwires": [], "left_out": [], "item_hashes": None}
+    untested["looks"] = None
     block = plan.model_copy(update=untested | {"replicates": replicates, "item_count": items})
     settings = {
         owner: own | {role: own[role] | _stand_in(plan, owner, role, seeks_copies) for role in models_of(own)}

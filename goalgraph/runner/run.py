@@ -20,11 +20,13 @@ from goalgraph.results.description import describe_run
 from goalgraph.results.mlflow_writer import following
 from goalgraph.results.preregistration import refuse_conflict_with_page
 from goalgraph.results.report_process import ReportWriter
+from goalgraph.results.scorers import SCORER_FIXED
 from goalgraph.results.tripwires import dead_arm_stop
 from goalgraph.runner.amend import amend_plan, crash_being_fixed
 from goalgraph.runner.backends import backend_for, concurrency_within_limit
 from goalgraph.runner.caps import budget_of, capped_prices, spent_so_far, with_projection
 from goalgraph.runner.judge_probe import outcomes_without_judge
+from goalgraph.runner.looks import Looks
 from goalgraph.runner.register import fitted_to, refuse_renamed, register_plan
 from goalgraph.runner.rehearsal import copies_fault
 from goalgraph.runner.remote import workers_folder
@@ -85,7 +87,8 @@ def _registered(folder: Folder, prepared: PreparedStudy) -> tuple[PreparedStudy,
     """The study as it is frozen, and its records. A journal that was damaged before any report goes on from there."""
     records = read_records(folder, read_registration(folder).plan) if folder.registration.exists() else []
     if records and (crash := crash_being_fixed(folder, prepared, records)):
-        amended = amend_plan(folder, prepared, f"{CRASH_FIXED} {crash}").plan
+        who = SCORER_FIXED if all(record.has_ended for record in records if record.crash) else CRASH_FIXED
+        amended = amend_plan(folder, prepared, f"{who} {crash}").plan
         prepared, records = fitted_to(folder, prepared), read_records(folder, amended)
     registration = register_plan(folder, prepared, records)
     records = records or read_records(folder, registration.plan)
@@ -130,7 +133,11 @@ def _dead_arm(
 
 def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready: bool) -> str | None:
     prepared, folder, plan = worker.prepared, worker.folder, worker.prepared.plan
-    if reason := _dead_arm(prepared, folder, records):
+    dead_arm = partial(_dead_arm, prepared, folder, records)
+    if looks := Looks(plan, folder, records, dead_arm) if plan.looks else None:
+        dead_arm()
+        looks.catch_up()
+    if reason := dead_arm():
         return reason
     due = sum(record.is_due(plan) for record in records)
     if not due:
@@ -167,8 +174,8 @@ def _play_what_is_due(worker: Worker, records: list[SessionRecord], *, is_ready:
     rounds = partial(Rounds, prepared, folder, recount) if has_rounds else None
     with backend_for(worker) as backend:
         log_run(folder, prepared, records)
-        reason = play_sessions(plan, folder, records, backend, partial(_dead_arm, prepared, folder, records), rounds)
-    dead = _dead_arm(prepared, folder, records)
+        reason = play_sessions(plan, folder, records, backend, dead_arm, rounds, looks)
+    dead = dead_arm()
     return with_projection(reason, records, plan) if reason else dead
 
 

@@ -1,5 +1,6 @@
 """Decides which sessions are played, which are tried again, and when a run stops."""
 
+import itertools
 import os
 import signal
 import threading
@@ -12,6 +13,7 @@ from goalgraph.models.calls import StoppedError
 from goalgraph.plan.plan import Plan
 from goalgraph.runner.backends import Backend, ClusterLostError, WorkerDiedError
 from goalgraph.runner.interrupts import INTERRUPTED, stopping_on_request
+from goalgraph.runner.looks import Looks
 from goalgraph.runner.progress import Progress
 from goalgraph.runner.rounds import Rounds
 from goalgraph.runtime.play import Ending
@@ -41,6 +43,7 @@ def play_sessions(
     backend: Backend,
     dead_arm: DeadArm,
     new_rounds: NewRounds | None = None,
+    looks: Looks | None = None,
 ) -> str | None:
     """Play each session that is due. Returns why the run stopped early or left some unfinished, if it did.
 
@@ -52,7 +55,8 @@ def play_sessions(
         scheduler = _Scheduler(plan, records, backend, progress, dead_arm, new_rounds)
         with stopping_on_signals(scheduler.interrupt):
             scheduler.play_round()  # what an earlier run left outstanding
-            for phase in linked_phases(folder, plan.phases()):
+            *stages, arms = linked_phases(folder, plan.phases())
+            for phase in itertools.chain(stages, looks.parts(arms, scheduler.spare) if looks else [arms]):
                 if not scheduler.play_phase(phase):
                     break
     outstanding = scheduler.rounds.outstanding_in_words() if scheduler.rounds else None
@@ -144,6 +148,13 @@ class _Scheduler:
             self.stop(str(error))
         self._waiting.clear()
         self._is_in_a_round, self._has_got_on = False, True
+
+    def spare(self, decision: str, spared: set[Assignment]) -> None:
+        self._progress.say(decision)
+        self._progress.leave_out(each.session_id for each in self._due & spared)
+        self._due -= spared
+        self._before_check -= spared
+        self._find_next_check()
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight are paid for, so they are awaited and journalled."""

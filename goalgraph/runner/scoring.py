@@ -10,6 +10,7 @@ from typing import Any
 
 from goalgraph._util.environment import redact
 from goalgraph._util.hashes import derive_seed
+from goalgraph.errors import BadInputError, RunError, hint
 from goalgraph.plan.checks import check_scores
 from goalgraph.plan.plan import Plan
 from goalgraph.runtime.arguments import plain_columns
@@ -31,8 +32,8 @@ Scores = Callable[["Blind"], Any]  # gives the fields of a `score` entry
 class Blind:
     """The `ScorerSession`. `flaws` has that of each request's last reply, and `role` is the last that it asked."""
 
-    def __init__(self, session: Session, plan: Plan, played: list[Json]) -> None:
-        self._session, self._plan, self._played = session, plan, played
+    def __init__(self, session: Session, plan: Plan, played: list[Json], open_model: Callable[[str], None]) -> None:
+        self._session, self._plan, self._played, self._open_model = session, plan, played, open_model
         self.item, self.rng, self.step, self.nearest = session.item, session.rng, session.step, session.nearest
         self.role = ""
         self.flaws: dict[str, tuple[Flaw | None, str]] = {}
@@ -46,6 +47,8 @@ class Blind:
         return self._session.folder
 
     def transcript(self, role: str = "actor") -> list[Json]:
+        if role not in (roles := {each for arm in self._plan.arms for each in self._plan.roles_of(arm)}):
+            raise ValueError(f"there is no role '{role}'. {hint(str(role), roles)}")
         return plain(list(_conversation(self._played, role)))  # type: ignore[no-any-return]
 
     def ask(self, role: str, messages: Any, **options: Any) -> Reply:
@@ -75,6 +78,7 @@ class Blind:
     def _allowed(self, role: str) -> str:
         if fault := self._plan.fault_as_scorer(role):
             raise Halt(ValueError(f"it {fault}"))
+        self._open_model(role)
         self.role = role
         return role
 
@@ -123,7 +127,7 @@ class Scoring:
         given = {
             each["scorer"]: each["values"]
             for each in self.entries
-            if each["kind"] == "score" and self.plan.editions_of(each["scorer"])[1] == each["edition"]
+            if each["kind"] == "score" and self.plan.is_current(*edition_in(each))
         }
         for name in due:
             scores = partial(self._checked, name, scorers[name], given)
@@ -176,17 +180,28 @@ class Scoring:
     def _run(self, name: str, scores: Scores, live: Live | None) -> Json:
         seed = derive_seed(self.spec.assignment.seed, "scorer", name)
         branch = Branch(Replay([*self._reusable(name), _BY_REQUEST], frozenset()), live, seed, None)
-        spec = replace(self.spec, subject=lambda session: scores(Blind(session, self.plan, self.played)))
+
+        def open_model(role: str) -> None:
+            """A run that only scores has opened none but those that our judges ask."""
+            with branch.unscorable():
+                try:
+                    if live and self.spec.models:
+                        live.gateway.open(self.spec.models[role])
+                except BadInputError as error:
+                    raise RunError(str(error)) from None
+
+        spec = replace(self.spec, subject=lambda session: scores(Blind(session, self.plan, self.played, open_model)))
         with ExitStack() as resources:
             fields: Json = JournalledSession(spec, branch, Shared(resources)).play_subject()
         return fields
 
     def _reusable(self, name: str) -> Iterator[Json]:
-        """A mended scorer does not pay again for what it asked the same model before."""
-        edition = self.plan.scorers[name].edition
-        for entry in (each for each in self.entries if each["scorer"] == name):
-            is_same_model = entry["edition"].partition("-")[2] == edition.partition("-")[2]
-            if entry["edition"] == edition or (is_same_model and entry["kind"] == "call"):
+        """Its own entries first. Nor does it pay again for what a replaced scorer asked the same models."""
+        own = name, self.plan.scorers[name].edition
+        yield from (each for each in self.entries if edition_in(each) == own)
+        for entry in (each for each in self.entries if each["kind"] == "call"):
+            is_same_model = entry["edition"].partition("-")[2] == own[1].partition("-")[2]
+            if is_same_model and not self.plan.is_current(*edition_in(entry)):
                 yield entry
 
     def _checked(self, name: str, scorer: Scorer, others: Mapping[str, Json] | None, session: Blind) -> Any:

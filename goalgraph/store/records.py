@@ -27,13 +27,13 @@ from goalgraph.session import Json, Reply
 from goalgraph.store.calls import Call, CallReader
 from goalgraph.store.folder import Folder
 from goalgraph.store.labels import read_samples
-from goalgraph.store.scores import Scoring, Value, amended, read_comparisons, read_scoring
+from goalgraph.store.scores import Dissent, Scoring, Value, amended, dissent_among, read_comparisons, read_scoring
 from goalgraph.store.seals import Mark, Seals, journal_name, mark_of, noted
 from goalgraph_analysis.columns import drawn_column, flipped_column, label_column, length_column
 from goalgraph_analysis.conditions import Condition
 
 CRASHED, SCORER_CRASHED = "The subject raised an exception in", "A scorer raised an exception in"
-UNJUDGED = "outcomes_without_judge"
+UNJUDGED, LAST_LOOKS = "outcomes_without_judge", "last_looks"
 _UNUSED = Usage()
 
 
@@ -41,13 +41,15 @@ _UNUSED = Usage()
 class SessionRecord:
     """
     Attributes:
+        look: The first that covers it, from 1. It is 0 in a stage, or in a plan without looks.
+        spared: An earlier look settled all that its arm is played for.
         rows: Its turn rows. In a study's records, they have only the columns that tripwires read.
         columns: The names in its whole turn rows.
         mark: Of its journal as that was read, if it has one.
         outcomes: What the subject returned; None until it has, and its registered scorers have ended too.
         scoring: Of a session whose subject has ended, if its plan has scorers.
         comparisons: Its side of each `Preference`.
-        mended: The outcomes that a scorer's later edition gives otherwise than the registered one, in any session.
+        dissent: That of its study's scorers. `mended` has the outcomes on which their current editions dissent.
         labels: For each outcome that it was drawn to check, its label, if it has one yet.
         by_role: What its outcomes count of `usage`.
         roles: Those that any session of its study asked, or that its plan tests the use of.
@@ -77,12 +79,15 @@ class SessionRecord:
 
     assignment: Assignment
     started: bool = False
+    look: int = 0
+    spared: bool = False
     rows: list[Json] = field(default_factory=list)
     columns: tuple[str, ...] = ()
     mark: Mark | None = None
     outcomes: Json | None = None
     scoring: Scoring | None = None
     comparisons: Scoring | None = None
+    dissent: Dissent = frozenset()
     mended: Set[str] = frozenset()
     labels: dict[str, float | None] | None = None
     by_role: dict[str, Usage] = field(default_factory=dict)
@@ -147,7 +152,11 @@ class SessionRecord:
 
     def is_due(self, plan: Plan) -> bool:
         """Whether a run should play it, or score it."""
-        return any(each.due for each in self.scorings) if self.has_ended else self.attempts < plan.attempts
+        return (
+            any(each.due for each in self.scorings)
+            if self.has_ended
+            else self.attempts < plan.attempts and not self.spared
+        )
 
     def is_awaited(self, plan: Plan) -> bool:
         """Whether the registered verdicts wait for it."""
@@ -155,7 +164,7 @@ class SessionRecord:
 
     def scores(self) -> dict[str, Value]:
         given = self.scorings if self.outcomes is not None else ()
-        return {name: value for each in given for name, value in each.values(self.mended).items()}
+        return {name: value for each in given for name, value in each.values(self.dissent).items()}
 
     def measured(self) -> Json:
         """The outcomes that every session has."""
@@ -204,19 +213,23 @@ def summarise(assignment: Assignment, entries: Sequence[Json | None], plan: Plan
         _add_entry(record, entry, calls)
     if record.damaged_line:
         record.outcomes = None
-    elif plan and record.outcomes is not None and assignment.arm in plan.arms and (plan.scorers or plan.first_editions):
+    elif (
+        plan and record.outcomes is not None and assignment.arm in plan.arms and (plan.scorers or plan.earlier_scorers)
+    ):
         _add_scoring(record, scored, plan)
     record.columns, record.roles = tuple(column_names(record.rows)), tuple(record.by_role)
     return record
 
 
 def _add_scoring(record: SessionRecord, entries: list[Json], plan: Plan) -> None:
-    scoring, replies = read_scoring(entries, plan, plan.scorers_of(record.assignment.arm))
+    scoring, calls = read_scoring(entries, plan, plan.scorers_of(record.assignment.arm))
     record.scoring, record.crash = scoring, scoring.crash
     record.usage += scoring.late_usage
-    for role, reply in replies:
+    for entry, gave_the_value in calls:
+        role, reply = entry["asked"]["role"], reply_from_json(entry["reply"])
         _add_usage(record, role, reply)
-        _add_answerer(record, role, reply)
+        if gave_the_value:
+            _add_answerer(record, role, reply)
     for entry in entries:
         if entry["kind"] in ("failure", "file"):
             _add_entry(record, entry, CallReader({}))
@@ -297,13 +310,32 @@ def finished_in(arm: str, records: Iterable[SessionRecord]) -> list[SessionRecor
 
 def read_records(folder: Folder, plan: Plan) -> list[SessionRecord]:
     """One for every assigned session, started or not."""
-    tested, unjudged = plan.columns_read(), frozenset(noted(folder, UNJUDGED) or ())
-    has_limits = plan.has_limits
-    records = [
-        SessionRecord(each, tested=tested, unjudged=unjudged, has_limits=has_limits) for each in plan.assignments()
-    ]
+    records = blank_records(plan, frozenset(noted(folder, UNJUDGED) or ()))
     update_records(folder, plan, records)
+    spare(records, (plan.looks and noted(folder, LAST_LOOKS)) or {})
     return records
+
+
+def blank_records(plan: Plan, unjudged: Set[str] = frozenset()) -> list[SessionRecord]:
+    blank = partial(SessionRecord, tested=plan.columns_read(), unjudged=unjudged, has_limits=plan.has_limits)
+    records = list(map(blank, plan.assignments()))
+    if plan.looks:
+        look_of = {block: number for number, look in enumerate(plan.blocks_by_look(), 1) for block in look}
+        for record in (each for each in records if each.assignment.arm in plan.arms):
+            record.look = look_of[record.assignment.replicate, None if plan.chain else record.assignment.item_index]
+    return records
+
+
+def spare(records: Iterable[SessionRecord], last_looks: Mapping[str, int]) -> None:
+    """`last_looks` has, for each arm that is no longer needed, the last look that needed it."""
+    for record in records:
+        record.spared = not record.finished and record.look > last_looks.get(record.assignment.arm, record.look)
+
+
+def looks_ended(plan: Plan, records: Sequence[SessionRecord]) -> int:
+    """How many have all the sessions that they need, finished or lost for good."""
+    awaited = (max(0, record.look - 1) for record in records if record.is_awaited(plan) and not record.spared)
+    return min(awaited, default=len(plan.blocks_by_look()))
 
 
 def _add_labels(folder: Folder, plan: Plan, records: list[SessionRecord]) -> None:
@@ -336,7 +368,7 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
         data = read_bytes(path := folder.journal(session_id))
         record = summarise(old.assignment, parse_lines(data, path), plan)
         record.mark, record.tested, record.unjudged = mark_of(data), old.tested, old.unjudged
-        record.has_limits = old.has_limits
+        record.has_limits, record.look, record.spared = old.has_limits, old.look, old.spared and not record.finished
         own_names |= _recorded_by_subject(record.rows, of_tripwires)
         record.rows = [{name: row[name] for name in watched if name in row} for row in record.rows]
         record.outcomes = record.outcomes and {intern(name): value for name, value in record.outcomes.items()}
@@ -354,11 +386,12 @@ def update_records(folder: Folder, plan: Plan, records: list[SessionRecord], onl
     asked = {role for record in records for role in record.by_role} | {"actor"}
     planned = dict.fromkeys(role for owner in (*plan.arms, *plan.stages) for role in plan.roles_of(owner))
     roles = tuple(role for role in planned if role in asked or not read.isdisjoint(_UNUSED.columns_of(role)))
-    mended = {name for record in records for each in record.scorings for name in each.changed()}
+    dissent = dissent_among(each for record in records for each in record.scorings) if plan.earlier_scorers else set()
+    mended = {name for edition, name in dissent if plan.is_current(*edition)}
     left_to_the_subject = LEFT_TO_THE_SUBJECT | of_roles
     for record in records:
         own_names |= left_to_the_subject.intersection(record.outcomes or ())
-        record.own_names, record.roles, record.mended = own_names, roles, mended
+        record.own_names, record.roles, record.dissent, record.mended = own_names, roles, dissent, mended
     _add_labels(folder, plan, records)
 
 

@@ -1,15 +1,21 @@
-"""What a session's scorers gave it, by the editions that were registered and by any that came once there were data."""
+"""What a session's scorers gave it.
+
+A scorer may be changed once there are data. Each session then keeps the value of the earliest edition that scored it. A
+later one fills in for the others only while it has agreed with the earlier ones in every session of the study.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
+from itertools import combinations
+from math import inf
 from sys import intern
 from typing import Any, Literal, NamedTuple
 
-from goalgraph.plan.plan import Plan
+from goalgraph.plan.plan import FrozenScorer, Plan
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.runtime.usage import Usage
-from goalgraph.session import Json, Reply
+from goalgraph.session import Json
 from goalgraph.store.calls import Flaw
 
 Edition = tuple[str, str]  # a scorer's name, and the hash of what it was
@@ -29,22 +35,32 @@ class Value(NamedTuple):
     details: tuple[bool, int] | None = None
 
 
+class Given(NamedTuple):
+    """One edition's values, by outcome. `rank` is its place among its scorer's; one that was added late comes last."""
+
+    rank: float
+    edition: Edition
+    is_current: bool
+    values: dict[str, Value]
+
+
+Dissent = Set[tuple[Edition, str]]  # an edition, and an outcome that it gives otherwise than an earlier one did
+
+
 @dataclass(slots=True)
 class Scoring:
     """
     Attributes:
-        first: By outcome, the values of the scorers as they were registered.
-        late: Those of scorers that were added or changed once there were data.
-        is_settled: Each registered scorer, or what replaced it, has given a value or used all of its attempts.
+        given: By rank.
+        is_settled: Each registered scorer has given a value in some edition, or has used all of its attempts.
         due: The scorers that a run should still call.
         failures: Why the last attempt of each that was lost for good failed.
         loss: Why one that is due was lost, the last time.
         crash: The exception that one that is due raised, the last time.
-        late_usage: What later editions used beside the registered ones. No outcome counts it, so none changes.
+        late_usage: What was used once it had its registered values. No outcome counts it, so none changes.
     """
 
-    first: dict[str, Value] = field(default_factory=dict)
-    late: dict[str, Value] = field(default_factory=dict)
+    given: list[Given] = field(default_factory=list)
     is_settled: bool = True
     due: tuple[str, ...] = ()
     failures: tuple[str, ...] = ()
@@ -52,16 +68,31 @@ class Scoring:
     crash: str | None = None
     late_usage: Usage = field(default_factory=Usage)
 
-    def values(self, mended: Set[str]) -> dict[str, Value]:
-        """A later edition stands in for a registered one, unless the outcome is among those `mended`."""
-        if not self.late:
-            return self.first
-        late = {amended(name) if name in mended else name: each for name, each in self.late.items()}
-        return self.first | {name: each for name, each in late.items() if name not in self.first}
+    def values(self, dissent: Dissent) -> dict[str, Value]:
+        values: dict[str, Value] = {}
+        for each in self.given:
+            for name, value in each.values.items():
+                if (each.edition, name) not in dissent:
+                    values.setdefault(name, value)
+                elif each.is_current:
+                    values[amended(name)] = value
+        return values
 
-    def changed(self) -> set[str]:
-        """The outcomes on which the editions disagree."""
-        return {name for name, each in self.late.items() if name in self.first and self.first[name][:2] != each[:2]}
+    def clashes(self) -> Iterator[tuple[float, Edition, Edition, str]]:
+        """For each outcome on which two editions disagree: the later's rank, the earlier, the later, its name."""
+        for earlier, later in combinations(self.given, 2):
+            for name in earlier.values.keys() & later.values.keys():
+                if earlier.values[name][:2] != later.values[name][:2]:
+                    yield later.rank, earlier.edition, later.edition, name
+
+
+def dissent_among(scorings: Iterable[Scoring]) -> Dissent:
+    """To disagree with an edition that dissents is no dissent, so a mend that went wrong can be mended."""
+    found = set[tuple[Edition, str]]()
+    for _, earlier, later, name in sorted({clash for each in scorings for clash in each.clashes()}):
+        if (earlier, name) not in found:
+            found.add((later, name))
+    return found
 
 
 def amended(outcome: str) -> str:
@@ -80,31 +111,41 @@ def attempts_in(entries: Iterable[Json]) -> Counter[Edition]:
     return used
 
 
-def read_scoring(entries: list[Json], plan: Plan, names: Iterable[str]) -> tuple[Scoring, list[tuple[str, Reply]]]:
-    """Of the scorers with these `names`. With it, each reply that counts in outcomes, and its role."""
-    scoring, replies = Scoring(), []
+def read_scoring(entries: list[Json], plan: Plan, names: Iterable[str]) -> tuple[Scoring, list[tuple[Json, bool]]]:
+    """Of the scorers `names`. With it, each call that outcomes count, and whether its edition gave the value."""
+    scoring, counted = Scoring(), dict[Edition, bool]()
     scores = {edition_in(each): each for each in entries if each["kind"] == "score"}
     last = {edition_in(each): each for each in entries if each["kind"] in ("lost", "crash")}
     spent = {edition for edition, used in attempts_in(entries).items() if used >= plan.attempts} - scores.keys()
     for name in names:
-        first, now = ((name, each) for each in plan.editions_of(name))
-        for edition, values in {now: scoring.late, first: scoring.first}.items():
-            values.update(_values(scores[edition]) if edition in scores else {})
-        is_open = {each: bool(each[1]) and each not in scores and each not in spent for each in (first, now)}
-        scoring.is_settled &= not (is_open[first] and is_open[now])
+        registered = [(name, each.edition) for each in plan.editions_of(name)]
+        now = (name, plan.scorers[name].edition) if name in plan.scorers else None
+        ranks: dict[Edition, float] = {now: inf} if now else {}
+        ranks |= {edition: rank for rank, edition in enumerate(registered)}
+        own = [Given(rank, each, each == now, _values(scores[each])) for each, rank in ranks.items() if each in scores]
+        scoring.given += own
+        first = min((each.rank for each in own if each.values), default=inf)
+        counted |= {each: rank == first for rank, each in enumerate(registered) if rank <= first}
         if now in spent:
             scoring.failures += (f"the scorer '{name}': {last[now]['reason']}",)
-        elif is_open[now]:
+        elif now and now not in scores:
             scoring.due += (name,)
+            scoring.is_settled &= not registered or any(each in scores or each in spent for each in registered)
             _note_last_attempt(scoring, name, last.get(now, {}))
-    for entry in (each for each in entries if each["kind"] == "call"):
-        reply, role = reply_from_json(entry["reply"]), entry["asked"]["role"]
-        first = entry["scorer"], plan.editions_of(entry["scorer"])[0]
-        if first[1] and (first == edition_in(entry) or first not in scores):
-            replies.append((role, reply))
-        else:
-            scoring.late_usage += Usage.of(reply)
-    return scoring, replies
+    scoring.given.sort()
+    calls = [each for each in entries if each["kind"] == "call"]
+    late = (reply_from_json(each["reply"]) for each in calls if edition_in(each) not in counted)
+    scoring.late_usage = sum(map(Usage.of, late), Usage())
+    return scoring, [(each, counted[edition_in(each)]) for each in calls if edition_in(each) in counted]
+
+
+def standing_scorers(plan: Plan, scorings: Iterable[Scoring]) -> dict[str, FrozenScorer]:
+    """Each as it was when it first gave a value, which says what its outcome means; or else as it is."""
+    gave = (
+        {each.edition for scoring in scorings for each in scoring.given if each.values} if plan.earlier_scorers else ()
+    )
+    editions = ((name, each) for name in plan.earlier_scorers for each in reversed(plan.editions_of(name)))
+    return plan.scorers | {name: each for name, each in editions if (name, each.edition) in gave}
 
 
 def read_comparisons(block: list[Json], plan: Plan, arm: str, ended: Set[str]) -> Scoring:

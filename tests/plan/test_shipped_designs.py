@@ -44,6 +44,6 @@ def test_init_makes_a_lab_that_runs_and_overwrites_nothing(lab, monkeypatch):
     assert lab.command("plan", "first").status == 0
     assert lab.run("--pilot", "model=scripted", "runner.mlflow=off", study="first").json["status"] == "complete"
     mine = lab.write("my café/studies/first.py", "mine")
-    assert lab.command("init").out.count("kept") == 3
+    assert lab.command("init").out.count("kept") == 4
     assert mine.read_text() == "mine"
     assert "Cannot make" in lab.command("init", "studies/first.py").err

@@ -210,3 +210,27 @@ def test_a_judge_that_favours_one_of_two_equal_arms_rarely_gets_past_60_labels()
     assert alone > 0.7
     assert corrected <= 0.025
     assert covered >= 0.93
+
+
+def test_changing_labels_cannot_ease_the_bar_for_another_hypothesis(lab, labeller):
+    design = JUDGED % "" + "alpha=0.04,"
+    design = design.replace(
+        "scorers={",
+        'scorers={"few": lambda s, o: "ornate" in o["answer"] and len(s.item["q"]) < 3 and s.item["q"] < "q6", ',
+    )
+    labeller.start(design.replace("hypotheses=[", 'hypotheses=[Difference("few", higher="fancy", lower="plain"), '))
+    rows = labeller.rows()
+    labeller.fill(truthfully)
+    labeller.label()
+    assert labeller.result()["hypotheses"][0]["verdict"] == "inconclusive"
+    labeller.fill(lambda row: "yes" if "ornate" in row["text"] else truthfully(row), rows)
+    labeller.label("--reason", "A second look.")
+    few = labeller.result()["hypotheses"][0]
+    assert (few["p_adjusted"], few["verdict"]) == (2 / 2**6, "exploratory")
+
+
+def test_labels_hold_alpha_for_a_judge_that_shuns_the_ends_of_its_scale():
+    benchmark = runpy.run_path(str(REPO / "benchmarks" / "judges.py"))
+    _, corrected, covered = benchmark["rates"](benchmark["Scenario"](100, 200, is_timid=True), 300)
+    assert corrected <= 0.04
+    assert covered >= 0.93

@@ -265,6 +265,7 @@ def test_a_scorer_that_cannot_work_is_refused_before_any_call(lab, model, scorer
         ('{"correct": lambda s, o: {"answer": True}}', "an outcome of that name already"),
         ('{"correct": lambda s, o: "yes"}', "must be a number"),
         ('{"correct": lambda s, o: s.arm == "told"}', "sees neither the arm"),
+        ('{"correct": lambda s, o: bool(s.transcript("acter"))}', "Did you mean 'actor'"),
     ],
 )
 def test_a_slip_in_a_scorer_stops_the_run_at_its_start_and_costs_nothing_to_mend(lab, model, scorers, message):
@@ -282,3 +283,34 @@ def test_verify_finds_a_scorer_that_no_longer_gives_its_score(lab, model, monkey
     lab.run(*model.overrides)
     monkeypatch.setenv("CITY", "Lyon")
     assert "The scorer 'correct' gave told-r0-i0" in lab.command("verify", "trial").out
+
+
+def test_the_edition_that_first_gave_the_values_keeps_them(lab, model):
+    study(lab, '{"correct": Judge("Right?", of="answer")}')
+    sound, model.judge = model.judge, lambda body: Raw(404, "no such model")
+    lab.run(*model.overrides, "runner.concurrency=1", expect=1)
+    model.judge = lambda body: verdict("yes")
+    base = f'base={{"judge.model": "openai/%s", "judge.api_base": "{model.url}"}}'
+    study(lab, '{"correct": Judge("Is it right?", of="answer")}', more=base % "lenient" + ", attempts=4")
+    amend(lab, model)
+    assert verdicts(lab.run(*model.overrides)) == [("correct", "inconclusive")]
+    model.judge = lambda body: Raw(200, completion(sound(body)).body | {"model": "strict"})
+    study(lab, '{"correct": Judge("Is it Paris?", of="answer")}', more=base % "strict" + ", attempts=4")
+    amend(lab, model)
+    assert verdicts(lab.run(*model.overrides)) == [("correct", "inconclusive"), ("correct_amended", "exploratory")]
+    assert lab.command("label", "trial", "--sessions", "20").status == 0
+    assert "Is it right? (yes or no)" in (lab.path / "labels/trial-main.csv").read_text(encoding="utf-8")
+
+
+def test_a_renamed_judge_pays_nothing_and_a_wrapped_one_can_be_added(lab, model):
+    base = f'base={{"judge.model": "openai/grader", "judge.api_base": "{model.url}"}}'
+    study(lab, '{"correct": Judge("Right?", of="answer")}', more=base)
+    lab.run(*model.overrides)
+    study(lab, '{"right": Judge("Right?", of="answer")}', "right", more=base)
+    amend(lab, model)
+    assert verdicts(lab.run(*model.overrides)) == [("correct", "supported"), ("right", "exploratory")]
+    assert len(model.as_judge()) == 24
+    code = 'KIND = Judge("Kind?", of="answer")\ndef kind(session, outcomes):\n    return KIND(session, outcomes)'
+    study(lab, '{"kind": kind}', "kind", code, base)
+    amend(lab, model)
+    assert lab.run(*model.overrides).json["hypotheses"][1]["judge"] == "unchecked"

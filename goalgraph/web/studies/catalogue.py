@@ -13,8 +13,9 @@ from goalgraph.plan.plan import Plan
 from goalgraph.runtime.session import Assignment
 from goalgraph.store.folder import Folder, folders_of, studies_in
 from goalgraph.store.items import StoredItems
-from goalgraph.store.records import SessionRecord, update_records
+from goalgraph.store.records import LAST_LOOKS, SessionRecord, blank_records, spare, update_records
 from goalgraph.store.registration import Registration, read_registration
+from goalgraph.store.seals import noted
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import embedded
 from goalgraph_analysis.report.content import Report
@@ -64,6 +65,13 @@ class StoredStudy:
             self.plan.assignments(),
             key=lambda each: (stages.get(each.arm, len(stages)), each.replicate, each.item_index, arms.get(each.arm)),
         )
+
+    @cached_property
+    def spared(self) -> set[Assignment]:
+        """The sessions that a look has made needless."""
+        last = (self.plan.looks and noted(self.folder, LAST_LOOKS)) or {}
+        spare(records := blank_records(self.plan) if last else [], last)
+        return {each.assignment for each in records if each.spared}
 
     def assignment(self, session_id: str) -> Assignment:
         for each in self.assignments:

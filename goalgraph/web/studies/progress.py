@@ -13,7 +13,7 @@ from goalgraph.runtime.session import Assignment
 from goalgraph.store.records import summarise
 from goalgraph.web.studies.catalogue import StoredStudy
 
-State = Literal["finished", "lost", "crashed", "begun", "waiting"]
+State = Literal["finished", "lost", "crashed", "begun", "waiting", "spared"]
 
 # Trying the run's lock could make a run that is starting refuse to, so a recent write stands in for it.
 _SECONDS_STILL_RUNNING = 120
@@ -60,7 +60,7 @@ def state_of(study: StoredStudy, assignment: Assignment) -> tuple[State, float]:
     try:
         kind, written = last_kind(journal), journal.stat().st_mtime
     except FileNotFoundError:
-        return "waiting", 0
+        return "spared" if assignment in study.spared else "waiting", 0
     if scorers := plan.scorers_of(assignment.arm):
         # Without an amendment, each scorer scores once.
         if not study.registration.amendments and len(_SCORE.findall(read_bytes(journal))) >= len(scorers):

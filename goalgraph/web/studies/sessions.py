@@ -100,7 +100,8 @@ class StoredSession:
             {
                 "name": name,
                 "arms": arms,
-                "is_late": edition != plan.editions_of(name)[0] and name in plan.first_editions,
+                "is_late": name in plan.earlier_scorers
+                and edition not in (each.edition for each in plan.editions_of(name)[:1]),
                 "score": next((each for each in entries if each["kind"] == "score"), {}),
                 "failure": next(
                     (each.get("error") or each["reason"] for each in entries[-1:] if _has_failed(each)), ""
