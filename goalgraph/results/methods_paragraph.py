@@ -150,7 +150,8 @@ def _size(plan: Plan) -> str:
     each = f"the same {counted(items, 'item')} {times}" if items else counted(plan.replicates, "session")
     chained = ", in chains whose sessions inherit from the one before" * plan.chain
     total = counted(len(plan.arms) * plan.replicates * (items or 1), "session")
-    return f"Each arm was to play {each}{chained}, making {total} in all, with the seed {plan.seed}."
+    in_all = "at most" if plan.looks else "in all"
+    return f"Each arm was to play {each}{chained}, making {total} {in_all}, with the seed {plan.seed}."
 
 
 def _scorer(name: str, scorer: FrozenScorer) -> str:
@@ -203,7 +204,9 @@ def _losses(plan: Plan, analysis: Analysis) -> Iterator[str]:
     flows = analysis.flow.values()
     lost = +Counter({arm: each.lost for arm, each in analysis.flow.items()})
     analysed, assigned = sum(each.analysed for each in flows), sum(each.assigned for each in flows)
-    yield f"Of {counted(assigned, 'session')} assigned, {analysed:,} finished{', and none was lost' * (not lost)}."
+    spared = f", the looks spared {count:,}" if (count := sum(each.spared for each in flows)) else ""
+    none_lost = ", and none was lost" * (not lost)
+    yield f"Of {counted(assigned, 'session')} assigned, {analysed:,} finished{spared}{none_lost}."
     if lost:
         by_arm = _listed(f"{count:,} in {arm}" for arm, count in lost.items())
         tries = f"with at most {counted(plan.attempts, 'attempt')} at a session"

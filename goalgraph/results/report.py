@@ -117,7 +117,8 @@ def build_report(
     records = records or read_records(folder, plan)
     found = Seals(folder, marks_of(records)).audit()
     analysis = analysis or analyse_records(folder, history, records, found.changes)
-    listed = records[: min(_MAX_LISTED, _MAX_CELLS // (3 + len(analysis.outcomes)))]
+    played = [record for record in records if not record.spared]
+    listed = played[: min(_MAX_LISTED, _MAX_CELLS // (3 + len(analysis.outcomes)))]
     started = [record.assignment.session_id for record in listed if record.started]
     tampering = _at_most([f"The store was changed outside a run: {fault}." for fault in found.changes])
     items, arms = StoredItems(folder, plan), shown_arms(plan, records)
@@ -136,7 +137,7 @@ def build_report(
         shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(arms).items()]),
         spending=_spending(plan, records),
         sessions=_session_table(listed, list(analysis.outcomes), items),
-        unlisted=len(records) - len(listed),
+        unlisted=len(played) - len(listed),
         cautions=[
             *_loss_cautions(plan, records),
             *_crashes(records),

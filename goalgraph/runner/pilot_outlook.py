@@ -149,7 +149,7 @@ def _size(plan: Plan, pilot: Pilot, hypothesis: Hypothesis, yes_or_no: bool) -> 
     design, metric, noun = plan.design(), hypothesis.metric, unit_noun(plan)
     if not pilot.changes.keys().isdisjoint(hypothesis.arms):
         return "it did not play these arms as they are now"
-    if plan.editions_of(metric)[1] != pilot.plan.editions_of(metric)[1]:
+    if plan.scorers.get(metric) != pilot.plan.scorers.get(metric):
         return f"it did not score {metric} as the plan does"
     if (plan.item_source or {}).get("cluster") != (pilot.plan.item_source or {}).get("cluster"):
         return "its items were not in these clusters"

@@ -38,7 +38,10 @@ def looks_of(plan: Plan, yes_or_no: Set[str], sizes: Mapping[Hypothesis, PilotSi
     design = plan.design()
     piloted = {each: size.at_variance for each, size in sizes.items() if size.at_variance}
     assumed = tuple(piloted.get(each) or _with_rates(each, yes_or_no) for each in design.hypotheses)
-    looks = assess_looks(replace(design, hypotheses=assumed), plan.units_per_arm(), plan.cluster_sizes())
+    # Or the curve of a mean would allow for extreme values. A margin's test is chosen by whether there is a range.
+    bounded = yes_or_no - {each.metric for each in assumed if each.claims_likeness}
+    design_assumed = replace(design, hypotheses=assumed, ranges=dict.fromkeys(bounded, (0.0, 1.0)) | {**design.ranges})
+    looks = assess_looks(design_assumed, plan.units_per_arm(), plan.cluster_sizes())
     if looks is None:
         return None
     powers = [

@@ -194,7 +194,11 @@ def _likely_spending(outlook: Outlook) -> str:
 def _looks(outlook: Outlook) -> str:
     if not (looks := outlook.looks):
         return ""
-    bases = {"at the ceiling": outlook.ceiling, "as in the pilot": outlook.pilot.likely}
+    is_bounded = outlook.calls_are_bounded and not outlook.reaches_out
+    bases = {
+        "at the ceiling" if is_bounded else "with full replies": outlook.ceiling,
+        "as in the pilot": outlook.pilot.likely,
+    }
     bases = {name: each for name, each in bases.items() if each.keys() == outlook.sessions.keys()}
     cases = {"expected, with the effect": looks.with_effect, "expected, with none": looks.with_none, "greatest": {}}
     rows = []

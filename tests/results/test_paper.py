@@ -143,3 +143,17 @@ def test_each_shape_is_drawn_where_the_svg_has_it():
     assert b"/CA 0.5" in pdf
     with pytest.raises(ValueError, match="<image>"):
         to_pdf('<svg viewBox="0 0 9 9"><image/></svg>')
+
+
+def test_sessions_that_a_look_spared_are_counted_and_not_listed(lab):
+    lab.study("""
+        study = Study(
+            subject=lambda session: {"won": session.config.wins}, replicates=30, looks=2,
+            arms={"a": {"wins": True}, "b": {"wins": False}}, hypotheses=[Fisher("won", higher="a", lower="b")],
+        )
+    """)
+    lab.run()
+    assert "Of 60 sessions assigned, 30 finished, the looks spared 30, and none was lost." in paragraph(lab)
+    assert "looks-1-won.svg" in files(lab)
+    page = (lab.folder() / "report.html").read_text()
+    assert (page.count("<td>finished</td>"), page.count("<td>unfinished</td>")) == (30, 0)

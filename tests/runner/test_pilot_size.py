@@ -142,3 +142,27 @@ def test_a_judged_pilot_in_clusters_with_one_repeat(lab, server):
     assert figure(r"needs about [\d,]+ clusters \(# items", out) == 2 * figure("needs about # clusters", out)
     assert "cannot tell what repeats buy, and gives the plan's repeats no credit" in out
     assert figure("(?s)likely.*?in all +#", out) == 2 * 48 * 3 * 2
+
+
+def test_looks_give_the_expected_and_the_greatest_cost_and_one_too_small_is_named(lab, server):
+    def costs(out):
+        rows = (re.search(f"{case}  +(.*)", out)[1] for case in ("with the effect", "with none", "greatest"))
+        return np.array([[float(cell.strip("$").replace(",", "")) for cell in row.split()] for row in rows])
+
+    source = BENCHMARK.replace("expect=0.1)],", "expect=0.3)], looks=4,")
+    out = planned(lab, server, source=source)
+    *expected, greatest = costs(out)
+    assert list(greatest) == [200, figure(r"in all[ \d,]+\$#", out)]
+    for sessions, cost in expected:
+        assert 100 < sessions < 170
+        assert cost / greatest[1] == pytest.approx(sessions / 200, abs=0.01)
+    assert "at 25, 50, 75 and 100 items an arm" in out
+    assert "too small" not in out
+    assert "look 1 is too small" in planned(lab, server, source=source.replace("range(100)", "range(40)"))
+
+    server.respond = lambda body: "yes" if body["seed"] % 2 else "no"
+    lab.study(source)
+    lab.run("--pilot", *server.overrides)
+    out = planned(lab, server, source=source)
+    assert "for a difference of 30 points at the pilot's variance" in out
+    assert costs(out)[2, 2] == pytest.approx(160 * (11e-3 + 7 * 2e-3))
