@@ -1,7 +1,10 @@
 """An item's fields, and templates that name them in braces."""
 
+import json
 import re
+from ast import literal_eval
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from string import ascii_uppercase
@@ -17,6 +20,8 @@ _FORMATTED = re.compile(r"(\w+)(\[.*\]|![rsa]|:\S+)")
 _AFTER_COMMAND = re.compile(r"\\[A-Za-z]{2,}\*?(\[[^\]]*\])?\Z")
 _LONGEST_COMMAND = 40
 _OF_CHOICES = re.compile(r"choices|options|endings|candidates|alternatives", re.IGNORECASE)
+_ELEMENT = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d[\d.]*+"""
+_LIST = rf"\[\s*+(?:(?:{_ELEMENT})[\s,]*+)++\]"
 
 
 class Field(NamedTuple):
@@ -138,7 +143,7 @@ def as_text(value: Any, name: str = "") -> str:
     if is_chat(value):
         lines = [(each["role"], _words_of(each.get("content"))) for each in value]
         return lines[0][1] if len(lines) == 1 else "\n\n".join(f"{role}: {words}" for role, words in lines)
-    if _OF_CHOICES.search(name) and (choices := _labelled(value)):
+    if _OF_CHOICES.search(name) and (choices := labelled(value)):
         return "\n".join(f"{label}) {text}" for label, text in choices.items())
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return "\n".join(value)
@@ -156,15 +161,20 @@ def _words_of(content: Any) -> str:
     return as_text(content)
 
 
-def choices_of(item: Any) -> dict[str, str]:
-    """The text of each of an item's choices, by the label that a prompt gives it. Empty if it has none."""
-    for name, value in sorted(item.items()) if isinstance(item, Mapping) else ():
-        if found := _labelled(value) if _OF_CHOICES.search(name) else choices_of(value):
-            return found
-    return {}
+def fields_of_choices(item: Any) -> dict[str, dict[str, str]]:
+    """Each of an item's fields that holds choices, by its dotted name."""
+    found: dict[str, dict[str, str]] = {}
+    for name, value in item.items() if isinstance(item, Mapping) else ():
+        if not _OF_CHOICES.search(name):
+            found |= {f"{name}.{inner}": each for inner, each in fields_of_choices(value).items()}
+        elif choices := labelled(value):
+            found[name] = choices
+    return found
 
 
-def _labelled(choices: Any) -> dict[str, str]:
+def labelled(choices: Any) -> dict[str, str]:
+    """The text of each choice, by the label that a prompt gives it. Empty if these are no choices."""
+    choices = _unprinted(choices) if isinstance(choices, str) else choices
     match choices:
         case {"label": list(labels), "text": list(texts)} if len(labels) == len(texts):
             return {show(label): show(text) for label, text in zip(labels, texts, strict=True)}
@@ -178,3 +188,14 @@ def _labelled(choices: Any) -> dict[str, str]:
             is_lettered = all(own.values())
             return {label: given[label][found.end() if found and is_lettered else 0 :] for label, found in own.items()}
     return {}
+
+
+def _unprinted(cell: str) -> Any:
+    """The list, or ARC's two lists, that JSON, Python or NumPy printed into a CSV cell. NumPy prints no commas."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with suppress(ValueError, SyntaxError):
+        if re.fullmatch(_LIST, cell.strip()):
+            return [literal_eval(each) for each in re.findall(_ELEMENT, cell)]
+    lists = re.findall(rf"'(label|text)': (?:array\()?({_LIST})", cell) if cell.startswith("{") else []
+    return {name: _unprinted(each) for name, each in lists}

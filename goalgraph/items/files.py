@@ -11,12 +11,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 MAX_BYTES = 200_000_000
 MAX_ITEMS = 1_000_000
 _SPACE = re.compile(r"[\s\ufeff]*")
 _TOTAL = re.compile(r"(grand )?totals?:?|(sum|average|mean):?", re.IGNORECASE)
+_ESCAPED_QUOTE = re.compile(r'(?:^|\t)"[^\t\n]*?["\\]"', re.MULTILINE)
+_SHAPE = re.compile(r"(?P<number>-?\d[\d.,]*)|(?P<letter>[A-Z])|(?P<question>.*\?)|(?P<word>\S*)", re.DOTALL)
+_QUOTING = 'Put quotes around the whole cell, and double those inside it: "a ""b"" c".'
 _TOP_ROWS, _TOP_CHARACTERS = 20, 1_000_000
 _FORMATS = "Save it as JSON Lines, JSON or CSV in UTF-8, or as Parquet."
 
@@ -176,17 +179,50 @@ def _csv_rows(text: str, named: Collection[str], separators: str) -> Iterator[Ro
         top = text[:_TOP_CHARACTERS]
         options = [(_header(top, each, named), each) for each in (declared[1] if declared else separators)]
         header, separator = max(options, key=lambda option: option[0].filled)
-        lines = (each for each in _split(text, separator, strict=True) if each.number > header.number and each.filled)
-        body = list(islice(lines, MAX_ITEMS + 1))
+        body = _body(text, separator, header)
     finally:
         csv.field_size_limit(limit)
     names = [cell.strip() for cell in header.cells]
+    if not set(named) & set(names) and _is_item(names, body[:_TOP_ROWS]):
+        raise ValueError(
+            f"line {header.number} looks like an item, not a header. Add a line above it that names the columns. "
+            "If it is the header, name one of its columns as id=."
+        )
     check_names(list(filter(None, names)), f"line {header.number}")
     # Files that are joined end to end repeat their header.
     body = [each for each in body if [cell.lstrip("\ufeff").strip() for cell in each.cells] != names or len(names) == 1]
     if body and body[-1].filled < header.filled and _TOTAL.fullmatch(next(filter(None, body[-1].cells))):
         raise ValueError(f"line {body[-1].number} looks like a total, which is no item. Delete it, or fill its cells.")
     return (Row(f"line {each.number}", _fields(each, names)) for each in body)
+
+
+def _body(text: str, separator: str, header: _Line) -> list[_Line]:
+    """Many TSV files quote nothing, so that a quotation mark is only text. One that cannot be a quote shows which."""
+
+    def read(quoting: Literal[0, 3]) -> list[_Line]:
+        lines = _split(text, separator, strict=True, quoting=quoting)
+        return list(islice((each for each in lines if each.number > header.number and each.filled), MAX_ITEMS + 1))
+
+    try:
+        return read(csv.QUOTE_MINIMAL)
+    except ValueError:
+        if separator != "\t" or _ESCAPED_QUOTE.search(text):
+            raise
+        return read(csv.QUOTE_NONE)
+
+
+def _is_item(names: list[str], rows: list[_Line]) -> bool:
+    """Whether each name is like a cell below it, and some column is all numbers, letters or questions, name and all."""
+
+    def shape(cell: str) -> str:
+        found = _SHAPE.fullmatch(cell.strip())
+        return (found and found.lastgroup) or "words"
+
+    columns = [{shape(cell) for cell in column} for column in zip(*(each.cells for each in rows), strict=False)]
+    pairs = list(zip(map(shape, names), columns, strict=False))
+    is_telling = any(below == {own} and own in ("number", "letter", "question") for own, below in pairs)
+    is_alike = all(own in below or (own == "question" and "words" in below) for own, below in pairs)
+    return is_telling and is_alike and names != list(map(str, range(len(names))))  # as pandas numbers its columns
 
 
 def _header(top: str, separator: str, named: Collection[str]) -> _Line:
@@ -201,20 +237,32 @@ def _header(top: str, separator: str, named: Collection[str]) -> _Line:
     return filled[0] if filled else _Line(0, [])
 
 
-def _split(text: str, separator: str, *, strict: bool) -> Iterator[_Line]:
+def _split(text: str, separator: str, *, strict: bool, quoting: Literal[0, 3] = csv.QUOTE_MINIMAL) -> Iterator[_Line]:
     """Spaces around a cell are padding, unless they are within its quotes."""
-    lines = io.StringIO(text)
-    reader, number, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1, 0
+    lines, number, start = io.StringIO(text), 1, 0
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting)
     try:
         for cells in reader:
             written = text[start : (start := lines.tell())]
+            if strict and reader.line_num > number and _are_rows(written, separator, len(cells)):
+                raise ValueError(
+                    f"the quotation marks on lines {number} and {reader.line_num} join what look like rows. "
+                    f"{_QUOTING} If it is one cell, save the file as JSON Lines."
+                )
             yield _Line(number, [_unpadded(cell, written) if cell.endswith(" ") else cell for cell in cells])
             number = reader.line_num + 1
     except csv.Error:
         raise ValueError(
-            f"line {number} has a quotation mark that does not close where its cell ends. "
-            'Put quotes around the whole cell, and double those inside it: "a ""b"" c".'
+            f"line {number} has a quotation mark that does not close where its cell ends. {_QUOTING}"
         ) from None
+
+
+def _are_rows(written: str, separator: str, width: int) -> bool:
+    """Whether each line of a row would be a whole row by itself. A comma before a space is prose."""
+    between = separator if separator == "\t" else rf"{re.escape(separator)}(?! )"
+    widths = [len(re.findall(between, line)) + 1 for line in written.split("\n") if line.strip()]
+    # With two columns, one comma in a cell of two lines would do.
+    return set(widths) == {width} and width > 1 and (separator == "\t" or max(width, len(widths)) > 2)
 
 
 def _unpadded(cell: str, line: str) -> str:

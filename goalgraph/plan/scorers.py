@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from goalgraph._util.hashes import definition_sha256, digest
+from goalgraph._util.templates import Field, parts_of
 from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError, hint
+from goalgraph.items.prompt import answer_prompt
 from goalgraph.plan.plan import FrozenScorer, Plan
 from goalgraph.runtime.arguments import RESERVED_COLUMNS
 from goalgraph.scorers.judge import Judge
@@ -32,6 +34,8 @@ def freeze_scorers(
             raise BadInputError(f"The scorer '{name}' has the name of a column that is filled in for you. Rename it.")
         if isinstance(scorer, BuiltIn):
             _check_items(name, scorer, () if items is None else items or [None])
+            if items and (target := getattr(scorer, "target", None)):
+                _refuse_leak(name, target, plan, items[0])
             frozen[name] = _built_in(name, scorer, plan)
         else:
             frozen[name] = _users_own(name, scorer, code[name], plan)
@@ -109,3 +113,34 @@ def _check_items(name: str, scorer: BuiltIn, items: Sequence[Any]) -> None:
         except (ValueError, BadInputError) as error:
             which = "a study without items" if item is None else f"the item at index {index}"
             raise BadInputError(f"The scorer '{name}' cannot score {which}: {str(error).rstrip('.')}.") from None
+    try:
+        scorer.check_together(items)
+    except ValueError as error:
+        raise BadInputError(f"The scorer '{name}' cannot score these items: {error}.") from None
+
+
+def _refuse_leak(name: str, target: str, plan: Plan, item: Any) -> None:
+    """Every item has the fields that a prompt names, so one item serves."""
+    if plan.subject.rpartition(".")[2] != answer_prompt.__name__:
+        return
+    for arm, setting in ((arm, setting) for arm in plan.arms for setting in ("prompt", "system")):
+        for part in parts_of(plan.arms[arm].get(setting) or "", item):
+            if isinstance(part, Field) and _overlap(part.name, target, item):
+                slot = f"{{{part.name}}}"
+                raise BadInputError(
+                    f"The {setting} of '{arm}' gives the answer away: {slot} is filled with '{target}', the target of "
+                    f"the scorer '{name}'. To keep it as text, write {{{slot}}}. If the model is meant to see it, copy "
+                    "the field under another name, and put that in the prompt."
+                )
+
+
+def _overlap(one: str, other: str, item: Any) -> bool:
+    """Whether two names reach the same field, or one reaches a part of the other."""
+    first, second = (_path(name, item) for name in (one, other))
+    return first.startswith(second) or second.startswith(first)
+
+
+def _path(name: str, item: Any) -> str:
+    if not isinstance(item, Mapping):
+        return f"{name}.".removeprefix("item.")
+    return f"{name}." if name in item and name.lower() in item else f"{name.lower()}."

@@ -1,7 +1,13 @@
 """Finds the final answer in a reply, as models write it. Every search here takes time linear in the reply."""
 
+import json
 import re
 import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
@@ -13,29 +19,54 @@ _PLAIN = str.maketrans(
     | {each: f" {unicodedata.normalize('NFKC', each).replace(chr(0x2044), '/')}" for each in "¼½¾⅓⅔⅛"}
     | {each: f"^{digit}" for digit, each in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
 )
+_THOUGHT = r"(?:think(?:ing)?|thoughts?|reasoning|scratchpad)"
+_THINKING = re.compile(rf"<(/?){_THOUGHT}>|\[(/?){_THOUGHT}\]", re.IGNORECASE)
+_WRAPPING = re.compile(r"^```[\w+-]{0,20}$|<\|\w{1,30}\|>|[\u2705\u2714\ufe0f\U0001f1e6-\U0001faff]", re.MULTILINE)
 _MARK = re.compile(
     r"""
     (?P<boxed>\\(?:boxed|fbox)\ ?\{)
-    | (?P<tag><answer>)
+    | (?P<tag><(?:final[_ -]?)?answer>)
+    | (?P<key>["'](?:(?:final|correct|short)[_ ]?)?(?:answer|choice)["']\ ?:)
     | \#\#\#\#(?=\ ?[-$]{0,2}[\d.,/]{1,40}+[^\n]{0,20}+\s{0,9}\Z|\ (?!.{0,9}answer)[^\n]{1,80}+\s{0,9}\Z)
-    | \banswer[*_"']{0,3}\ ?[:=]
+    | \b(?:final_)?answer[*_]{0,3}\ ?[:=](?![*\s]{0,9}let\b)
     | (?:\bfinal\ |\#\ |\*\*)answer[*_]{0,3}\ ?(?=\n)
-    | \b(?:(?:the|my|final|correct|right|best)\ answer|(?:correct|right|best)\ (?:option|choice))
+    | (?P<prose>\b(?:(?:the|my|final|correct|right|best)\ answer|(?:correct|right|best)\ (?:option|choice))
       (?:\ to\ [^\n.]{1,60}?)?[*_]{0,3}\ (?:is|would\ be|must\ be)\b
-      (?!\ (?:not|based|correct|incorrect|supported|derived|found|helpful|clear\ from)\b):?
+      # What is said of the answer is not the answer.
+      (?!\ (?:\w{2,20}ly\ )?
+        (?:(?:not|correct|incorrect|helpful|useful|clear|obvious|simple|straightforward|easy)\b
+        | (?:\w{3,20}ed|given|found|shown|taken|drawn)\ (?:in|by|on|from|at|to|above|below|\w{2,20}ly)\b
+        | in\ the\ (?:\w{1,20}\ )?(?:text|passage|story|sentence|paragraph|question)\b)
+      ):?)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_JSON_VALUE = re.compile(r'\s*+(?:"((?:[^"\\]|\\.)*+)"|([\w.+-]++))')
+# Before a mark in its sentence, these make it someone else's answer, a guess, or the answer to another question.
+_DISOWNED = re.compile(
+    r"\b(?:if|unless|otherwise|maybe|might|people|students|tempt\w+|mistake\w*|(?:many|some) (?:think|say|believe))\b"
+    r"(?![^.!?\n]*\b(?:but|so|therefore)\b)[^.!?\n]*\Z|\b(?:wrong|incorrect|common|alternative) \Z",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(
+    r"(?:[.!?] |\n)\W{0,4}(?:(?:but |oh,? |hmm+\W{1,4})?wait|actually|correction|oops|on second thought)\b", re.I
+)
+_CONCLUDES = re.compile(
+    r"(?:\A\W{0,6}|, )(?:so|thus|therefore|hence|in total|altogether|finally|i(?:'ll|'d| will)? (?:choose|pick|go))\b",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(r" (?:the|of|to|by|and|but|is|so|we|each|might|that|with|for|because)\Z")
+CONTRAST = re.compile(r"\b(?:but|although|though|however|whereas|not|never|or)\b|n't\b", re.IGNORECASE)
+_JSON_VALUE = re.compile(r"""\s*+\[?(?:("(?:[^"\\]|\\.)*+")(?!, ?"[^"]*+"[],])|'([^']*+)'|([\w.+-]++))""")
 _LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf) ?\{([^{}]{0,200})\}")
 _LATEX_SPACE = re.compile(r"\\[!,;()\[\]]|\\(?:left|right)\b|\\(?=[$%])")
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})++(?!,?\d)")
-_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
-_SENTENCE_END = re.compile(r"[.!?;](?=\s)|\n|,? (?:because|since)\b|, as\b", re.IGNORECASE)
-_SECOND_THOUGHT = re.compile(r"\W{0,9}(?:or|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
+BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
+SENTENCE_END = re.compile(r"[.!?;](?=\*{0,2}\s)|\n|,? \(?(?:because|since)\b|, as\b", re.IGNORECASE)
+SECOND_THOUGHT = re.compile(r"\W{0,9}(?:or|maybe|perhaps|possibly|alternatively)\b", re.IGNORECASE)
 _AROUND = " \t\n*_`\"'$"
-_MOST_WORDS = 6  # in a last line that is taken for the answer
-_LONGEST = 1000  # characters of a final answer
+MOST_WORDS = 6  # in a line that is taken for the answer
+LONGEST = 1000  # characters of a final answer
+_NEARBY = 120
 
 
 def tidy(text: str) -> str:
@@ -44,18 +75,62 @@ def tidy(text: str) -> str:
     pieces = re.findall(r"\S{1,200}|\s+", text.translate(_PLAIN)) if not text.isascii() else [text.replace("\r", "")]
     text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).replace("{,}", ",")
     text = _LATEX_SPACE.sub("", _LATEX_TEXT.sub(r"\1", text))
+    text = _WRAPPING.sub("", text).strip() or text
     return _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text).strip()
 
 
 def without_thinking(reply: str) -> str:
-    return reply.rpartition("</think>")[2].partition("<think>")[0]
+    """A chat template may have opened the thought, and a limit may have cut it off."""
+    kept: list[str] = []
+    start: int | None = 0
+    for tag in _THINKING.finditer(reply):
+        if "/" in tag[0]:
+            kept, start = kept if start is None else [], tag.end()
+        elif start is not None:
+            kept.append(reply[start : tag.start()])
+            start = None
+    return "\n".join(kept if start is None else [*kept, reply[start:]])
+
+
+def rival_readings(text: str, read: Callable[[str, bool], list[T]]) -> list[T]:
+    """Each thing that a reply may mean as its answer. `read` takes a passage, and whether a mark came before it.
+
+    The last mark counts. It has rivals where it is only prose after an explicit one, or is followed by second thoughts.
+    """
+    marks = _marks(text)
+    if not marks:
+        if _UNFINISHED.search(text[-_NEARBY:]) and len(sentences(text)) > 1:
+            return []
+        found, start = read(text, False), 0
+    else:
+        found, start = read(_marked(text, marks), True), marks[-1].end()
+        explicit = [each for each in marks if not each["prose"]]
+        if marks[-1]["prose"] and explicit and not _RETRACTION.search(text, explicit[-1].end(), start):
+            found += read(_marked(text[: marks[-1].start()], explicit), True)
+    doubt = _RETRACTION.search(text, start, len(text) if marks else _NEARBY)
+    return found + read(text[doubt.end() :], False) if found and doubt else found
 
 
 def marked_answer(text: str) -> str | None:
     """What follows the last mark of a final answer, such as `Answer:`, or lies in the last box."""
+    return _marked(text, marks) if (marks := _marks(text)) else None
+
+
+def _marks(text: str) -> list[re.Match[str]]:
+    """Those by which the reply gives its own answer. A key or a tag outranks whatever the explanation says."""
     marks = list(_MARK.finditer(text))
-    if not marks:
-        return None
+    if structured := [each for each in marks if each["key"] or each["tag"]]:
+        inner = [each for each in marks if each["boxed"] and each.start() > structured[-1].start()]
+        return structured + inner if structured[-1]["tag"] else structured
+    return [each for each in marks if each["boxed"] or not _is_disowned(each)]
+
+
+def _is_disowned(mark: re.Match[str]) -> bool:
+    before = mark.string[max(0, mark.start() - _NEARBY) : mark.start()]
+    return bool(_DISOWNED.search(before if mark["prose"] else before[-len("alternative ") :]))
+
+
+def _marked(text: str, marks: list[re.Match[str]]) -> str:
     last = marks[-1]
     rest = text[last.end() :]
     if last["boxed"]:
@@ -64,9 +139,14 @@ def marked_answer(text: str) -> str | None:
         if len(boxes) == 2 and re.fullmatch(r"[^\n]{0,80}\}[$ ]{0,3}(,|,? ?or|,? ?and)[$ ]{0,3}", between):
             return f"{_in_braces(between)} or {_in_braces(rest)}"
         return _in_braces(rest)
-    if last[0].endswith('":') and (value := _JSON_VALUE.match(rest)):
-        return value[1] or value[2] or ""
-    return (re.split("(?i)</answer>", rest, maxsplit=1)[0] if last["tag"] else rest).lstrip(" \t\n*_:").rstrip()
+    if last["key"] and (value := _JSON_VALUE.match(rest)):
+        with suppress(ValueError):
+            return tidy(json.loads(value[1] or ""))
+        return value[0].strip(" \n[\"'")
+    if last["tag"]:
+        return re.split(r"(?i)</[\w -]{0,6}answer>", rest, maxsplit=1)[0].strip()
+    # The asterisks that close "**Answer:**" go, and those that open "**7**" stay.
+    return re.sub(r"\A[*_]{0,3}:?[*_]{0,3}(?=\s)|\A:", "", rest).strip()
 
 
 def _in_braces(rest: str) -> str:
@@ -81,39 +161,23 @@ def _in_braces(rest: str) -> str:
 
 def first_sentence(text: str) -> str:
     """With the next as well, if that offers another answer."""
-    for end in _SENTENCE_END.finditer(text, 0, _LONGEST):
-        if text[: end.start()].strip(_AROUND) and not _SECOND_THOUGHT.match(text, end.end()):
+    for end in SENTENCE_END.finditer(text, 0, LONGEST):
+        if text[: end.start()].strip(_AROUND) and not SECOND_THOUGHT.match(text, end.end()):
             return text[: end.start()]
-    return text[:_LONGEST]
+    return text[:LONGEST]
 
 
-def last_line(text: str) -> str | None:
-    """A few words on a line of their own, after prose."""
-    before, _, line = text.rpartition("\n")
-    is_after_prose = before.rstrip().endswith((".", ":", "!", "?"))
-    is_answer = len(line.split()) <= _MOST_WORDS and not line.endswith(("!", "?")) and not _SECOND_THOUGHT.match(line)
-    return line if is_after_prose and is_answer else None
+def sentences(text: str) -> list[str]:
+    parts = re.split(r"(?:(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.)|(?<=[.!?]\*\*)) (?![a-z])|\n", text)
+    return [each.strip() for each in parts if re.search(r"\w", each)] or [text]
 
 
-def in_bold(text: str) -> str | None:
-    """The one phrase that is, unless it is a heading or is denied."""
-    found = {each[1] for each in _BOLD.finditer(text) if not text.endswith("not ", 0, each.start())}
-    phrases = [each for each in found if not each.endswith(":")]
-    return phrases[0] if len(phrases) == 1 and not re.search(r"\*\*,? or | or \*\*", text) else None
-
-
-def readings(text: str) -> list[str]:
-    """What may be meant as the answer, the likeliest first. A full stop may end it, or be part of it."""
-    marked = marked_answer(text)
-    if marked is None:
-        return [text, *filter(None, [in_bold(text) or last_line(text)])]
-    line, _, rest = marked.partition("\n")
-    whole_line = [] if _SECOND_THOUGHT.match(rest) else [line]
-    return [first_sentence(marked), *whole_line, marked, text] if marked else []
+def concludes(sentence: str) -> bool:
+    return bool(_CONCLUDES.search(sentence))
 
 
 def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(re.sub(r"(?<=[^\W_])_(?=[^\W_])", " ", text).casefold().split())
 
 
 def bare(text: str) -> str:

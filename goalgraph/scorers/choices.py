@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from goalgraph.scorers.answers import bare, first_sentence, folded, marked_answer, tidy, whole_phrase
+from goalgraph.scorers.answers import bare, concludes, first_sentence, folded, sentences, tidy, whole_phrase
 
 _LABEL = re.compile(r"(?<![^\W_])(?<!\w['.-])[A-Za-z\d](?![^\W_]|['.-]\w)")
 _NAMED = re.compile(r"(?:option|choice|letter) \Z", re.IGNORECASE)
@@ -12,8 +12,15 @@ _AT_START = re.compile(r"(?:\A|\n)[ *_`\"'$(\[#>-]{0,8}\Z")
 _OPENS_SENTENCE = re.compile(r"(?:\A|[\n.!?:])\W{0,8}\Z")
 _ENDS = re.compile(r"[*_`\"'$]{0,3}(?:[).:\]\n]|\Z| -)")
 _AS_A_LABEL = re.compile(r" (?:or|and|is|was|seems|because|since)\b")
-_DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|neither|than|rule out)(?: be)?(?: option| choice)?\W{1,4}\Z", re.I)
-_DENIED_AFTER = re.compile(r"\W{1,4}(?:is|are) (?:not|wrong|incorrect)\b|\W{1,4}isn't", re.IGNORECASE)
+_DENIED_BEFORE = re.compile(
+    r"(?:\bnot|n't|\bnor|neither|than|rules? out|eliminate|unlike|though)(?: be)?(?: option| choice)?\W{1,4}\Z", re.I
+)
+_DENIED_AFTER = re.compile(
+    r"\W{1,4}(?:(?:is|are) (?:not|wrong|incorrect|tempting|a trap|a common)\b|isn't|(?:might|may) seem|can't|cannot)",
+    re.IGNORECASE,
+)
+_BUT = re.compile(r", (?:but|yet)\b(?! [Ii]\b)|\. However\b")
+_OTHERS = re.compile(r"\b(?:others?|why not|incorrect|wrong|explanation)\b", re.IGNORECASE)
 _OFFERED = re.compile(r"(?:\b(?i:or|and|maybe|perhaps|also|be)|[,/&]|\b[A-Z])(?: option| choice)?\W{0,4}\Z")
 _NEARBY = 24
 
@@ -33,21 +40,42 @@ class _Mention(NamedTuple):
     is_offered: bool
 
 
-def choice_in(text: str, choices: Mapping[str, str]) -> str | None:
-    """The label that it picks; none if it picks several. `choices` has each label's text, which may be empty."""
-    marked = marked_answer(text)
-    whole = bare(text if marked is None else marked)
+def choices_in(text: str, is_marked: bool, choices: Mapping[str, str]) -> list[str]:
+    """The labels that it may mean; none if it picks several. `choices` has each label's text, which may be empty."""
+    for own, each in choices.items():  # in "B) A", as of blood groups, A is no label
+        text = text.replace(f"{own}) {each}", f"{own})") if each.upper() in choices else text
+    whole = bare(text)
     quoted = [label for label, each in _texts(choices).items() if each == whole]
     if len(quoted) == 1 and whole.upper() not in choices:
-        return quoted[0]
-    if marked is not None:
-        opening = first_sentence(marked)
-        if _is_list(_mentions(marked.partition("\n\n")[0], choices)):
-            return None
+        return quoted
+    opening = first_sentence(text)
+    if is_marked:
+        if _is_list(_mentions(text.partition("\n\n")[0], choices)) and not _leads(text, choices):
+            return []
         if mentions := _mentions(opening, choices):
-            return _unless_hedged(_only(mentions), opening, choices)
-        return _by_text(opening, choices) or _unmarked(marked, choices)  # some open with "Answer:", and then reason
-    return _unless_hedged(_unmarked(text, choices), first_sentence(text), choices)
+            return list(filter(None, [_unless_hedged(_only(mentions), opening, choices)]))
+        if label := _by_text(opening, choices):
+            return [label]
+    # Some open with "Answer:", and then reason.
+    if not (label := _unless_hedged(_unmarked(text, choices), opening, choices)):
+        return []
+    last = sentences(text)[-1]
+    is_settled = _leads(text, choices) and not concludes(last)
+    rival = None if is_settled or _mentions(last, choices) else _by_text(last, choices)
+    return [label, rival or label]
+
+
+def _leads(text: str, choices: Mapping[str, str]) -> bool:
+    """Whether it opens with its pick. A review of the choices in turn opens with the first, and goes on to the next."""
+    lines = [each for each in _mentions(text, choices) if each.opens_line]
+    if not lines or re.search(r"\w", text[: lines[0].start]):
+        return False
+    others = [each for each in lines if each.label != lines[0].label]
+    if not others:
+        return True
+    between = text[lines[0].start : others[0].start].partition("\n")[2]
+    is_apart = "\n" in between or ("-" in between and not text.startswith("-"))
+    return bool(_OTHERS.search(between)) or (is_apart and (lines[0].label != min(choices) or "\n" not in between))
 
 
 def _unless_hedged(label: str | None, sentence: str, choices: Mapping[str, str]) -> str | None:
@@ -63,10 +91,14 @@ def _unmarked(text: str, choices: Mapping[str, str]) -> str | None:
     if bare(last).upper() in choices and before.rstrip().endswith((".", ":", "!", "?")):
         return bare(last).upper()
     if not (mentions := _mentions(text, choices)):
-        return _by_text(text, choices)
-    if mentions[0].opens_line and mentions[0].start < _NEARBY and not _is_list(mentions):
-        return _only(_mentions(first_sentence(text), choices)) if not _has_offer(mentions) else None
-    return _only(mentions) or _concluded(text, choices)
+        last = sentences(text)[-1]
+        return _by_text(last if concludes(last) else text, choices) or _by_text(text, choices)
+    concluded = _concluded(text, choices)
+    if _leads(text, choices):
+        label = _only(_mentions(first_sentence(text), choices))
+        return label if concluded in (None, label) and not _has_offer(mentions) else None
+    # One that is named only to be set against something else is no pick.
+    return concluded or (None if _BUT.search(text, mentions[-1].start) else _only(mentions))
 
 
 def _mentions(text: str, choices: Mapping[str, str]) -> list[_Mention]:
@@ -110,9 +142,9 @@ def _has_offer(mentions: list[_Mention]) -> bool:
 
 def _concluded(text: str, choices: Mapping[str, str]) -> str | None:
     """After weighing several, a last sentence that draws the conclusion."""
-    last = re.split(r"(?<=[a-z)*][.!?])\s|\n", text)[-1]
-    concludes = re.match(r"\W{0,4}(?:so|thus|therefore|hence|i(?:'ll| will)? (?:choose|pick|go with))\b", last, re.I)
-    return _only(_mentions(last, choices)) if concludes else None
+    last = sentences(text)[-1]
+    picks = concludes(last) or re.search(r"\b(?:is (?:the )?(?:correct|right|best)|leaves)\b", last)
+    return _only(_mentions(last, choices)) if picks and not _BUT.search(last) else None
 
 
 def _texts(choices: Mapping[str, str]) -> dict[str, str]:
@@ -122,7 +154,10 @@ def _texts(choices: Mapping[str, str]) -> dict[str, str]:
 def _by_text(text: str, choices: Mapping[str, str]) -> str | None:
     words = folded(text)
     found = {label: match for label, each in _texts(choices).items() if (match := whole_phrase(each).search(words))}
-    if len(found) != 1:
-        return None
-    label, match = found.popitem()
-    return None if _DENIED_BEFORE.search(words, max(0, match.start() - _NEARBY), match.start()) else label
+    named = [
+        label
+        for label, match in found.items()
+        if not _DENIED_BEFORE.search(words, max(0, match.start() - _NEARBY), match.start())
+        and not _DENIED_AFTER.match(words, match.end())
+    ]
+    return named[0] if len(named) == 1 and not _BUT.search(words, found[named[0]].end()) else None

@@ -4,12 +4,13 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from goalgraph.scorers.answers import bare, first_sentence, in_bold, marked_answer
+from goalgraph.scorers.answers import BOLD, LONGEST, bare, concludes, first_sentence, marked_answer, sentences
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SCALES: dict[str, Fraction | int] = {
     "%": Fraction(1, 100),
     "percent": Fraction(1, 100),
+    "k": 10**3,
     "thousand": 10**3,
     "million": 10**6,
     "billion": 10**9,
@@ -25,7 +26,7 @@ _NUMBER = re.compile(
             (?:e(?P<power>[-+]?\d{1,3})\b|\ ?(?:\\times|\\cdot|[x*\u00d7])\ ?10\^\{?(?P<tens>-?\d{1,3})\b\}?)?
         )
     )
-    (?:\ ?(?P<scale>%|(?:percent|thousand|million|billion)\b))?
+    (?:\ ?(?P<scale>%|(?:percent|thousand|million|billion|(?<!\ )k)\b))?
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -35,8 +36,29 @@ _LINK = (
 )
 _LINKED_BEFORE = re.compile(rf"(?:[\d%]{_LINK}|between \S{{1,20}} and \$?|(?:\^|sqrt)[{{(]?|\bnot[ *$]{{1,4}})\Z")
 _LINKED_AFTER = re.compile(rf"{_LINK}-?\d|\.\d| \d{{3}}\b|\^| ?(?:\\sqrt|\\pi|π)")
-_UNIT_POWER = re.compile(r"(?<=[A-Za-z])\^\{?[23]\}?")
-_HEADING = re.compile(r"(?:step|part|case|method) \d", re.IGNORECASE)
+_UNIT_POWER = re.compile(r"(?<=[A-Za-z])\^\{?[23]\}?|\^\{?\\circ\}?")
+_HEADING = re.compile(
+    r"(?:\*\*|(?<=# ))(?:step|part|case) \d+[^*\n]{0,99}(?:\*\*)?|\b(?:step|part|case|method) \d+(?=[:.\n])"
+    r"|^[#* ]{0,6}\d{1,2}[.)] (?=\S)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_RESULT = r"\b(?:is|are|was|be|so|equals|gives|giving|leaves|leaving|makes|making|get|total of)"
+_IN_WORDS = re.compile(rf"({_RESULT} \**)({'|'.join(_WORDS[2:])})\b(?![- ](?:hundred|\w+ths|thirds|and|of|times)\b)")
+_AFTER_RESULT = re.compile(rf"{_RESULT}:? (?:about |approximately )?[$€£]?\Z")
+# A number that the sentence takes as known: "for the 16 glasses", "after 4 hours".
+_KNOWN = re.compile(r"\b(?:the|those|these|all|his|her|their|its|per|over|during|after(?: \w+ing)?) [$€£]?\Z", re.I)
+_CIRCUMSTANCE = re.compile(r"\b(?:for|in|at|on|of|with|from) \Z")
+_REMARK = re.compile(r"(?<![\w)])\([^()]{0,200}\)")
+_REASON = re.compile(r"\b(?:because|since|when|if|assuming|given)\b|, (?:as|not)\b")
+_SO = re.compile(r"\b(?:so|therefore|thus|hence)\b")
+_AFTERWORD = re.compile(
+    r"(?:\n|(?<=\. ))[#*_( ]{0,6}(?:(?:to |let(?:'s| me| us) |we can |quick )?"
+    r"(?:double-)?(?:check|verify)(?:\**[:.,]| (?:by|it|this|our|the answer)\b)"
+    r"|(?:verification|explanation|reason(?:ing)?|why|note|confidence)\**[:\n]|here's why|this (?:is because|assumes)"
+    r"|if you (?:meant|want|need)|let me know)",
+    re.IGNORECASE,
+)
+_GIVES_UP = re.compile(r"(?:can't|cannot|unable to|impossible to) (?:be )?(?:determin|answer|say|tell|know|solv|calc)")
 _MOST_DIGITS, _NEARBY = 400, 48
 
 
@@ -47,25 +69,103 @@ class Number(NamedTuple):
     values: tuple[Fraction, ...]
 
 
-def number_in(text: str) -> Number | None:
-    """The first of a marked answer; failing a mark, the one in bold, or the last. A hedge or a range gives none."""
-    text = _UNIT_POWER.sub("", text)
-    marked = marked_answer(text)
-    if marked and _is_working(marked):
-        text, marked = marked, None
-    scope = text if marked is None else first_sentence(marked).rpartition("=")[2]
-    if marked is None and (bold := in_bold(text)) and len(_NUMBER.findall(bold)) == 1 and not _HEADING.match(bold):
-        scope = bold
-    if found := list(_NUMBER.finditer(scope)):
-        return _standing_alone(found[-1 if marked is None else 0])
-    word = bare(scope)
-    return Number(word, (Fraction(_WORDS.index(word)),)) if word in _WORDS else None
+def numbers_in(text: str, is_marked: bool, given: frozenset[Fraction]) -> list[Number]:
+    """Those that may be the answer; none for a hedge or a range. `given` are the question's own."""
+    if (word := bare(first_sentence(text))) in _WORDS:
+        return [Number(word, (Fraction(_WORDS.index(word)),))]
+    text = _IN_WORDS.sub(lambda found: f"{found[1]}{_WORDS.index(found[2])}", _UNIT_POWER.sub("", text))
+    if re.search(r"(?im)^[#* ]{0,6}(?:1[.)] \S|step )", text):
+        text = _HEADING.sub("", text)
+    stating = _marked(text) if is_marked else _unmarked(text)
+    found = [_in_sentence(each[-LONGEST:], given) for each in stating]
+    return [number for each in found for number in each] if all(found) else []
 
 
-def _is_working(marked: str) -> bool:
+def values_in(text: str) -> frozenset[Fraction]:
+    return frozenset(number.values[0] for each in _NUMBER.finditer(text) if (number := _read(each)))
+
+
+def _marked(text: str) -> list[str]:
     """Some replies open with "Answer:", and then reason."""
-    opening = first_sentence(marked)
-    return bool(re.match(r"\W*+[A-Za-z']++,? [A-Za-z]", opening) and _NUMBER.search(marked, len(opening)))
+    opening = first_sentence(text)
+    is_prose = re.match(r"\W*+[A-Za-z']++,? [A-Za-z]", opening) or not _NUMBER.search(opening)
+    if not is_prose or _bold(opening) or not _NUMBER.search(text, len(opening)):
+        return [opening]
+    closing = _unmarked(text)
+    is_worked_out = any(concludes(each) or ("=" in each and "\n\n" not in text) for each in closing)
+    return closing if is_worked_out or not _NUMBER.search(opening) else [opening, *closing]
+
+
+def _unmarked(text: str) -> list[str]:
+    """The sentences that may state the answer: the last with a number, unless one before it stands out."""
+    parts = [each for each in sentences(text) if _NUMBER.search(each)]
+    if not parts or _GIVES_UP.search(parts[-1] + sentences(text)[-1]):
+        return []
+    first, last, number = parts[0], parts[-1], _NUMBER.search(text)
+    if number and (afterword := _AFTERWORD.search(text, number.end())):
+        before = [each for each in sentences(text[: afterword.start()]) if _NUMBER.search(each)] or [first]
+        is_stated = _is_alone(before[-1]) or _bold(before[-1]) or concludes(before[-1])
+        if concludes(last) or _bold(last):
+            return [*_stating(before), last] if is_stated else [last]
+        return _stating(before) + ([] if is_stated or len(parts) - len(before) < 2 else [last])
+    if text.startswith(first) and _is_alone(first) and ("=" not in first or _bold(first)):
+        return [first, last] if concludes(last) or (_is_alone(last) and "=" not in last) else [first]
+    return _stating(parts)
+
+
+def _stating(parts: list[str]) -> list[str]:
+    if not parts:
+        return []
+    first, last = parts[0], parts[-1]
+    is_listed = last.startswith(("- ", "* ", "\u2022", "|"))
+    if concludes(last) or (_bold(last) and not is_listed and "=" not in last):
+        return [last]
+    if _bold(first) and is_listed and "=" not in last and "total" not in last.lower():
+        return [first]  # and then its breakdown
+    # An opening that the working goes on to derive may have been the answer.
+    results = {found[0] for each in parts[1:] if "=" in each for found in _NUMBER.finditer(each, each.rindex("="))}
+    is_derived = "=" not in first and {each[0] for each in _NUMBER.finditer(first)} <= results
+    emphasised = [each for each in parts if _bold(each)]
+    return [*([first] if is_derived or _bold(first) else []), *emphasised[-1:], last]
+
+
+def _is_alone(sentence: str) -> bool:
+    """A number with no more than its unit or its name, as in "20 cups" or "x = 7"."""
+    rest = _NUMBER.sub("#", sentence.replace("**", "").replace("#", "?"))
+    return bool(re.fullmatch(r"(?:\$?[a-z] = )?[$€£]?#\$?(?: [a-z]+){0,2}\.?", rest))
+
+
+def _bold(sentence: str) -> list[str]:
+    """The phrases in bold that have a number, and are no heading."""
+    found = (each for each in BOLD.finditer(sentence) if not sentence.startswith(":", each.end()))
+    return [each[1] for each in found if _NUMBER.search(each[1]) and not each[1].endswith(":")]
+
+
+def _in_sentence(sentence: str, given: frozenset[Fraction]) -> list[Number]:
+    """Each rule narrows the numbers down, unless it would leave none."""
+    sentence = next(filter(_NUMBER.search, [_REMARK.sub("", sentence)]), sentence)
+    found = list(_NUMBER.finditer(sentence))
+
+    def keep(kept: list[re.Match[str]]) -> None:
+        found[:] = kept or found
+
+    def follows(words: re.Pattern[str], each: re.Match[str]) -> bool:
+        return bool(words.search(sentence[max(0, each.start() - _NEARBY) : each.start()].replace("**", "")))
+
+    for link in _SO.finditer(sentence):
+        keep([each for each in found if each.start() > link.start()])
+    if found and (reason := _REASON.search(sentence, found[0].end())):
+        keep([each for each in found if each.start() < reason.start()])
+    keep([each for each in found if each.start() > sentence.rfind("=")])
+    bold = [each.span() for each in BOLD.finditer(sentence) if not each[1].endswith(":")]
+    keep([each for each in found if any(start < each.start() < end for start, end in bold)])
+    keep([each for each in found if not follows(_KNOWN, each)])
+    keep([each for each in found[-1:] if follows(_AFTER_RESULT, each)])
+    if found and not re.search(r"\w", sentence[: found[0].start()].rpartition("=")[2]):
+        keep([each for each in found if not follows(_CIRCUMSTANCE, each)])
+    keep([each for each in found if not ((number := _read(each)) and number.values[0] in given)])
+    numbers = [_standing_alone(each) for each in found]
+    return [each for each in numbers if each] if all(numbers) else []
 
 
 def only_number(text: str) -> Number | None:

@@ -1,22 +1,41 @@
 """Scorers that compare an answer with the item's target by a rule. They are named as the functions that they act as."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from goalgraph._util.overlap import answer_words, word_f1
-from goalgraph._util.templates import choices_of, field_of
+from goalgraph._util.templates import as_text, field_of, fields_of_choices, labelled
 from goalgraph._util.values import show
 from goalgraph.errors import BadInputError
-from goalgraph.scorers.answers import bare, folded, marked_answer, readings, tidy, whole_phrase, without_thinking
-from goalgraph.scorers.choices import choice_in
-from goalgraph.scorers.numbers import Number, number_in, only_number
+from goalgraph.scorers.answers import (
+    BOLD,
+    CONTRAST,
+    MOST_WORDS,
+    SENTENCE_END,
+    bare,
+    folded,
+    rival_readings,
+    tidy,
+    whole_phrase,
+    without_thinking,
+)
+from goalgraph.scorers.choices import choices_in
+from goalgraph.scorers.numbers import Number, numbers_in, only_number, values_in
+from goalgraph.scorers.phrases import YES_OR_NO, Phrase, phrase_in
 from goalgraph.scorers.score import BuiltIn, Score
 from goalgraph.session import Json
 
+Reading = tuple[bool | float, str]  # a score, and what was taken for the answer
+
 _EITHER = re.compile(r"\b(?:yes|no|true|false)(?: or | and | ?/ ?)(?:yes|no|true|false)\b")
+_QUESTION = re.compile(r"q|question|problem|prompt|input|query", re.IGNORECASE)
+_FORMS = ("letter", "index", "text")
+_MOST_EXTRA_WORDS = 2  # beside the target, in an answer that is another, as "not at risk" is
 _USUAL_LABELS = "ABCDEFGHIJ"
 _ROUNDING = Fraction(1, 10**12)  # of a target that was once a float
 _LONGEST_SHOWN = 80
@@ -44,27 +63,59 @@ class _Rule(BuiltIn):
         reply = "" if answer is None else without_thinking(show(answer)).strip()
         if not reply:
             return Score(self.wrong, "There is no answer.", extracted=False)
-        if (found := self._compare(reply, targets, session.item)) is None:
+        if not (readings := self._compare(reply, targets, session.item)):
             return Score(self.wrong, f"No single answer could be read in {_quoted(reply)}.", extracted=False)
-        value, read = found
+        (value, read), *others = readings
+        if rivals := [text for score, text in others if score != value]:
+            return Score(self.wrong, f"The answer could be {_quoted(read)} or {_quoted(rivals[0])}.", extracted=False)
         return Score(value, f"Read {_quoted(read)}. The target is {_quoted(field_of(session.item, self.target))}.")
 
     def _targets(self, item: Any) -> list[Any]:
+        given = self._given(item)
+        targets = [self._read_target(each, item) for each in given]
+        is_yes_or_no = isinstance(given[0], bool) and targets[0] in ("true", "false")
+        return [*targets, "yes" if given[0] else "no"] if is_yes_or_no else targets
+
+    def _given(self, item: Any) -> list[Any]:
         given = field_of(item, self.target)
         values = given if isinstance(given, list) else [given]
         if any(isinstance(each, list | dict) for each in values):
             raise ValueError(f"its '{self.target}' is not text, a number or a list of them. Name a field within it.")
         if not (filled := [each for each in values if each is not None and tidy(show(each))]):
             raise ValueError(f"its '{self.target}' is empty. Give it one, or leave the item out.")
-        return [self._read_target(each, item) for each in filled]
+        return filled
 
     def _read_target(self, target: Any, item: Any) -> Any:
-        # A DataFrame makes 7.0 of 7 when another row has a gap.
-        return bare(tidy(show(int(target) if isinstance(target, float) and target.is_integer() else target)))
+        return bare(_as_written(target))
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool | float, str] | None:
-        """The score, and what was taken for the answer; None if nothing could be."""
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        """Each way to read the reply. There is an answer only if there are some, and they score alike."""
         raise NotImplementedError
+
+
+def _as_written(target: Any) -> str:
+    # A DataFrame makes 7.0 of 7 when another row has a gap.
+    return tidy(show(int(target) if isinstance(target, float) and target.is_integer() else target))
+
+
+def _phrases(reply: str, targets: list[str]) -> list[Phrase]:
+    return rival_readings(tidy(reply), partial(phrase_in, stops=_stops(targets)))
+
+
+def _stops(targets: list[str]) -> int:
+    return max(len(SENTENCE_END.findall(each)) for each in targets)
+
+
+def _named(text: str, targets: list[str]) -> list[str]:
+    words = folded(text.replace("**", ""))
+    decided = _EITHER.sub(lambda found: found[0] if found[0] in " ".join(targets) else "", words)
+    return [each for each in targets if whole_phrase(each).search(decided)]
+
+
+def _buried(passage: str, targets: list[str], *, is_listed: bool = False) -> list[Reading]:
+    """The target, where it stands among so many other words that it may be the answer."""
+    words = len(passage.split())
+    return [(True, t) for t in _named(passage, targets) if is_listed or words > len(t.split()) + _MOST_EXTRA_WORDS]
 
 
 @dataclass(frozen=True)
@@ -76,10 +127,15 @@ class exact(_Rule):
         target: The item's field that holds the right answer, or a list of right answers.
     """
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool, str] | None:
-        found = readings(tidy(reply))
-        right = [each for each in found if bare(each) in targets]
-        return (bool(right), (right or found)[0]) if found else None
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        readings: list[Reading] = []
+        for spans, passage in _phrases(reply, targets):
+            if right := [each for each in spans if bare(each) in targets]:
+                readings.append((True, right[0]))
+            else:
+                is_listed = bool(re.search(r"[,:\n(]| [Oo]r ", passage))
+                readings += [(False, spans[0]), *_buried(passage, targets, is_listed=is_listed)]
+        return readings
 
 
 @dataclass(frozen=True)
@@ -91,13 +147,25 @@ class includes(_Rule):
         target: The item's field that holds the right answer, or a list of right answers.
     """
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool, str] | None:
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
         text = tidy(reply)
-        marked = marked_answer(text)
-        read = text if marked is None else marked
-        words = folded(read.replace("**", ""))
-        decided = _EITHER.sub(lambda found: found[0] if found[0] in " ".join(targets) else "", words)
-        return (any(whole_phrase(each).search(decided) for each in targets), read) if read else None
+        opening, _, rest = text.partition("\n\n")
+        stated = [(True, opening)] if rest and bare(opening) in targets else []
+        return rival_readings(text, partial(self._read, targets=targets)) + stated
+
+    def _read(self, text: str, is_marked: bool, targets: list[str]) -> list[Reading]:
+        if (opener := YES_OR_NO.match(text)) and all(YES_OR_NO.fullmatch(each) for each in targets):
+            return [(opener[1].lower() in targets, opener[1])]
+        if not is_marked:
+            # Where it contrasts two things, the one in bold may be its answer.
+            bold = [each for each in BOLD.findall(text) if not each.endswith(":")]
+            rivals = bold if len(bold) == 1 and CONTRAST.search(text) else []
+            return [(bool(_named(each, targets)), each) for each in (text, *rivals)]
+        readings: list[Reading] = []
+        for spans, passage in phrase_in(text, is_marked, _stops(targets)):
+            is_right = any(_named(each, targets) for each in spans)
+            readings += [(is_right, spans[0]), *((True, each) for each in _named(passage, targets))]
+        return readings
 
 
 @dataclass(frozen=True)
@@ -123,10 +191,11 @@ class number(_Rule):
             raise ValueError(f"its '{self.target}' is {_quoted(target)}, which is not a number such as 1,000.5 or 1/2.")
         return found
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool, str] | None:
-        if (found := number_in(tidy(reply))) is None:
-            return None
-        return any(self._is_near(found, target) for target in targets), found.text
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        fields = item.items() if isinstance(item, dict) else ()
+        asked = (as_text(value) for name, value in fields if _QUESTION.fullmatch(name) and name != self.target)
+        found = rival_readings(tidy(reply), partial(numbers_in, given=values_in(tidy("\n".join(asked)))))
+        return [(any(self._is_near(each, target) for target in targets), each.text) for each in found]
 
     def _is_near(self, given: Number, target: Number) -> bool:
         # Where both have a scale, 0.5% is not 50%.
@@ -144,29 +213,76 @@ class choice(_Rule):
         of: The outcome that holds the reply.
         target: The item's field that holds the right letter, or a list of right letters. If the item has `choices` or
             `options`, it may be the right one's text, or its index from 0.
+        target_is: Which of those every target is. It is needed only where the data set could be read in two ways.
+        choices: The item's field that holds the choices. It is needed only where several might.
     """
 
-    def _read_target(self, target: Any, item: Any) -> str:
-        choices, text = _choices(item), super()._read_target(target, item)
-        labels, is_listed = list(choices), bool(choices_of(item))
-        if text.upper() in choices or (not is_listed and re.fullmatch("[a-z]", text)):
-            return str(text.upper())
-        by_index = labels[int(text) : int(text) + 1] if is_listed and re.fullmatch("[0-9]{1,2}", text) else []
-        by_text = [label for label, each in choices.items() if each and bare(tidy(each)) == text]
-        meant = set(by_index if by_index and not isinstance(target, str) else by_index + by_text)
-        if len(meant) != 1:
-            fault = f"could mean {' or '.join(sorted(meant))}" if meant else "is none of its choices"
-            forms = ", or the choice's index from 0 as a number" * is_listed
-            raise ValueError(f"its '{self.target}' is {_quoted(target)}, which {fault}. Give a letter{forms}.")
-        return meant.pop()
+    _: KW_ONLY
+    target_is: Literal["letter", "index", "text"] | None = None
+    choices: str | None = None
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool, str] | None:
-        picked = choice_in(tidy(reply), dict.fromkeys(targets, "") | _choices(item))
-        return None if picked is None else (picked in targets, picked)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target_is not in (None, *_FORMS):
+            raise BadInputError(f'choice: target_is must be "letter", "index" or "text", not {self.target_is!r}.')
+        if self.choices is not None and not isinstance(self.choices, str):
+            raise BadInputError('choice: choices takes the name of a field, such as "options".')
 
+    def check_together(self, items: Sequence[Any]) -> None:
+        """A session sees one item, and takes the first form that fits it. That must be the whole data set's form."""
+        meanings = [(target, self._meanings(target, item)) for item in items for target in self._given(item)]
+        fitting = [form for form in _FORMS if all(form in each for _, each in meanings)]
+        if not fitting:
+            examples = {next(iter(each)): target for target, each in meanings}
+            mixed = " and ".join(f"{_quoted(target)} is a choice's {form}" for form, target in examples.items())
+            raise ValueError(f"in '{self.target}', {mixed}. Give every target in one form")
+        for target, each in meanings:
+            first = next(iter(each))
+            if other := next((form for form in fitting if each[form] != each[first]), None):
+                advice = " or ".join(f'target_is="{form}"' for form in fitting)
+                raise ValueError(
+                    f"the target {_quoted(target)} could mean {each[first][0]}, as a choice's {first}, or "
+                    f"{each[other][0]}, as its {other}. Say which, with {advice}"
+                )
 
-def _choices(item: Any) -> dict[str, str]:
-    return {label.upper(): text for label, text in choices_of(item).items()} or dict.fromkeys(_USUAL_LABELS, "")
+    def _read_target(self, target: Any, item: Any) -> list[str]:
+        if not (meanings := self._meanings(target, item)):
+            forms = self.target_is or "letter" + ", text or index from 0" * bool(self._listed(item))
+            raise ValueError(
+                f"its '{self.target}' is {_quoted(target)}, which is none of its choices. Give the {forms}."
+            )
+        return next(iter(meanings.values()))
+
+    def _meanings(self, target: Any, item: Any) -> dict[str, list[str]]:
+        """The right labels, for each form that the target could be in."""
+        choices, written = self._listed(item), _as_written(target)
+        text, labels = bare(written), list(choices)
+        is_label = text.upper() in choices if choices else re.fullmatch("[a-z]", text)
+        # Where the labels are digits, a digit is a label.
+        is_index = re.fullmatch("[0-9]{1,2}", text) and (self.target_is or not "".join(labels).isdigit())
+        texts = {label: tidy(each) for label, each in choices.items()}
+        alike = [label for label, each in texts.items() if each and bare(each) == text]
+        meanings = {
+            "letter": [text.upper()] if is_label else [],
+            "index": labels[int(text) : int(text) + 1] if is_index else [],
+            "text": [label for label in alike if texts[label] == written] or (alike if len(alike) == 1 else []),
+        }
+        return {form: each for form, each in meanings.items() if each and self.target_is in (None, form)}
+
+    def _listed(self, item: Any) -> dict[str, str]:
+        found = {self.choices: labelled(field_of(item, self.choices))} if self.choices else fields_of_choices(item)
+        choices = next(iter(found.values()), {})
+        if self.choices and not choices:
+            raise ValueError(f"its '{self.choices}' is not a list of choices.")
+        if any(each != choices for each in found.values()):
+            names = " or ".join(f'choices="{name}"' for name in found)
+            raise ValueError(f"it has several fields of choices. Say which the prompt shows, with {names}.")
+        return {label.upper(): text for label, text in choices.items()}
+
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        right = [label for each in targets for label in each]
+        choices = self._listed(item) or dict.fromkeys([*_USUAL_LABELS, *right], "")
+        return [(each in right, each) for each in rival_readings(tidy(reply), partial(choices_in, choices=choices))]
 
 
 @dataclass(frozen=True)
@@ -193,13 +309,16 @@ class pattern(_Rule):
     def _read_target(self, target: Any, item: Any) -> Any:
         return _compiled(show(target)) if self.regex is None else super()._read_target(target, item)
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[bool, str] | None:
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        texts = (reply, reply.replace("**", ""))
         if self.regex is None:
-            match = next(filter(None, (each.search(reply) for each in targets)), None)
-            return bool(match), match[0] if match else reply
-        found = list(_compiled(self.regex).finditer(reply))
-        read = tidy(next(filter(None, found[-1].groups() or [found[-1][0]]), "")) if found else ""
-        return (bare(read) in targets, read) if read else None
+            match = next(filter(None, (each.search(text) for text in texts for each in targets)), None)
+            return [(bool(match), match[0] if match else reply)]
+        found = next(filter(None, (list(_compiled(self.regex).finditer(text)) for text in texts)), [])
+        # A later match in another case may be only prose: "ANSWER: B. Why this answer: ...".
+        in_case = [each for each in found if re.compile(self.regex).match(each.string, each.start())]
+        reads = [tidy(next(filter(None, each.groups() or [each[0]]), "")) for each in found[-1:] + in_case[-1:]]
+        return [(bare(each) in targets, each) for each in reads if each]
 
 
 def _compiled(regex: Any) -> re.Pattern[str]:
@@ -223,10 +342,15 @@ class f1(_Rule):
     range = (0.0, 1.0)
     wrong = 0.0
 
-    def _compare(self, reply: str, targets: list[Any], item: Any) -> tuple[float, str] | None:
-        # Where the answer ends is unsure, as in "St. Louis. It lies on...", so the best reading counts.
-        scored = [(word_f1(_words(each), _words(gold)), each) for each in readings(tidy(reply)) for gold in targets]
-        return max(scored, key=lambda each: each[0]) if scored else None
+    def _compare(self, reply: str, targets: list[Any], item: Any) -> list[Reading]:
+        readings: list[Reading] = []
+        for spans, passage in _phrases(reply, targets):
+            scored = [(word_f1(_words(each), _words(gold)), each) for each in spans for gold in targets]
+            best = max(scored, key=lambda each: each[0])
+            # A few words too many are what F1 is there to measure.
+            is_cut_out = best[0] and len(best[1].split()) <= MOST_WORDS
+            readings += [best, *([] if is_cut_out else _buried(passage, targets))]
+        return readings
 
 
 def _words(text: str) -> list[str]:

@@ -89,5 +89,12 @@ class BuiltIn:
     def check_item(self, item: Any) -> None:
         """Raises ValueError, before anything is spent, for an item that it could not score."""
 
+    def check_together(self, items: Sequence[Any]) -> None:
+        """Raises ValueError for items that it could score one by one, but not all in the same way.
+
+        Args:
+            items: Those of the study, each of which has passed `check_item`.
+        """
+
     def __call__(self, session: Any, outcomes: Json) -> Score:
         raise NotImplementedError

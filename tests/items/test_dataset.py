@@ -50,6 +50,18 @@ def test_every_form_gives_the_same_items_and_the_same_plan(read):
     assert read(CSV.replace("id,who", "ID,Who"), "capitals.csv", **named).clusters == [0, 0, 1]
 
 
+def test_a_tsv_file_that_quotes_nothing_keeps_its_quotation_marks(read):
+    for questions in (['"Hello" is by whom?', "q"], ["q", '"Unclosed', "q", 'he is 6"']):
+        text = "q\ttarget\n" + "".join(f"{each}\tx\n" for each in questions)
+        assert [each["q"] for each in read(text, "a.tsv").values] == questions
+
+
+def test_a_header_or_a_cell_of_several_lines_is_not_mistaken(read):
+    assert len(read("Question,A,B,Answer\nGroup?,A,B,B\n", "a.csv").values) == 1
+    assert len(read("name,2020\nAl,5\n", "a.csv", id="name").values) == len(read("0,1\n5,6\n", "a.csv").values) == 1
+    assert read('n,q,a\n1,"One, two\nthree, four",x\n', "a.csv").values[0]["q"] == "One, two\nthree, four"
+
+
 def test_a_generator_is_read_alike_twice(tmp_path):
     items = Items(each for each in ROWS)
     assert read_items(items, tmp_path, 0).values == read_items(items, tmp_path, 0).values == ROWS
@@ -72,6 +84,10 @@ def test_a_frames_gaps_dates_and_arrays_become_json(read):
         ("a.csv", CSV + "y,c,d,e,f\n", "line 6 has 5 cells"),
         ("a.csv", CSV + "y,c\n", "line 6 has 2 cells"),
         ("a.csv", CSV + 'y,c,"d,e\n', "line 6 has a quotation mark"),
+        ("a.csv", CSV + 'y,c,"d,e\nz,c,d,e\nw,c,6",e\n', "lines 6 and 8 join"),
+        ("a.tsv", 'id\twho\n1\t"a ""b"""\n2\t"c" d\n', "line 3 has a quotation mark"),
+        ("a.csv", "Find x,1,2,3,4,B\nFind y,5,6,7,8,C\n", "line 1 looks like an item"),
+        ("a.csv", "Who sang?,Adele\nWho ran?,Usain Bolt\nWhere?,Rome\n", "line 1 looks like an item"),
         ("a.csv", CSV + "Total,,,3\n", "line 6 looks like a total"),
         ("a.csv", "id,who,id\n1,2,3", "two fields named 'id'"),
         ("a.csv", "id,,who\n1,2,3", "no name in the header"),

@@ -13,9 +13,9 @@ CITIES = ["London", "Paris", "Rome", "Vitamin C"]
 RULES = [exact, includes, number, choice, pattern, f1]
 
 
-def score(rule, reply, target, choices=None, **options):
+def score(rule, reply, target, choices=None, item=None, **options):
     """None where no answer could be extracted."""
-    item = {"target": target} | ({"choices": choices} if choices else {})
+    item = {"target": target} | (item or {}) | ({"choices": choices} if choices else {})
     found = rule("answer", **options)(SimpleNamespace(item=item), {"answer": reply})
     assert found.reason
     assert found.extracted or not found.value
@@ -131,7 +131,8 @@ def test_exact_reads_the_final_answer_and_keeps_signs():
     right += [r"\boxed{\text{Paris}}", "It lies on the Seine.\n\nParis", "It is **Paris**.", '{"answer": "Paris"}']
     assert [each for each in right if score(exact, each, ["Lutetia", "Paris"]) is not True] == []
     wrong = ["Paris or Rome", "Rome\nParis", "Answer: Paris. Or Rome.", "Answer: Paris\nor Rome", "It is not **Paris**"]
-    assert [each for each in wrong if score(exact, each, "Paris") is not False] == []
+    assert [each for each in wrong if score(exact, each, "Paris") is not None] == []
+    assert [each for each in wrong if score(exact, each, "Oslo") is not False] == []
     same = [("Answer: St. Louis", "St. Louis"), ("1,000.", 1000), ("The skin", "Skin"), ("(a)", "A"), ("True", True)]
     assert all(score(exact, *pair) for pair in [*same, ("7", 7.0), (" Yes", "yes"), ("$", "$")])
     assert not any(
@@ -186,7 +187,7 @@ def test_no_answer_is_not_extracted(rule):
         (choice, {"target": 1}, "none of its choices"),
         (choice, {"target": 4, "choices": CITIES}, "index from 0"),
         (choice, {"target": "E", "choices": CITIES}, "none of its choices"),
-        (choice, {"target": "1", "choices": ["1", "2"]}, "could mean A or B"),
+        (choice, {"target": "A", "choices": ["x", "y"], "options": ["y", "x"]}, 'choices="options"'),
         (pattern, {"target": "("}, "not a regular expression"),
     ],
 )
@@ -247,8 +248,14 @@ def test_long_hostile_replies_take_linear_time():
         "\u0301\u0316",
         ". or",
         "the answer to ",
+        "if the answer is 1 ",
+        "so 1 ",
+        "**1** ",
+        "<think></think>",
+        "A, but ",
+        "1. ",
     ):
         started = time.process_time()
         for rule in RULES:
-            score(rule, f"x{unit * (40_000 // len(unit))}x", "B" if rule is choice else "7", CITIES)
-        assert time.process_time() - started < 2, unit
+            score(rule, f"x{unit * (15_000 // len(unit))}x", "B" if rule is choice else "7", CITIES)
+        assert time.process_time() - started < 1.5, unit

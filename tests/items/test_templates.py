@@ -44,6 +44,10 @@ def test_a_missing_field_is_an_error(template, advice):
     [
         ["x", "y"],
         ["(A) x", "(B) y"],
+        "['x', 'y']",
+        "['x'\n 'y']",
+        '["x", "y"]',
+        "{'text': array(['x', 'y'], dtype=object), 'label': array(['A', 'B'], dtype=object)}",
         {"B": "y", "A": "x", "C": None},
         {"label": ["A", "B"], "text": ["x", "y"]},
         [{"label": "A", "text": "x"}, {"label": "B", "text": "y"}],
