@@ -48,6 +48,7 @@ def render_record(folder: Folder) -> str:
         plan=plan,
         design=plan.design(),
         earlier=earlier,
+        tries=registration.prior.tries if registration.prior and not folder.prior.exists() else (),  # as frozen
         wording=wording,
         size=size_in_words(plan),
         items=items_in_words(plan),

@@ -20,8 +20,18 @@ from goalgraph.results.report import write_report
 from goalgraph.runner.lab_files import Lab, gather_lab
 from goalgraph.runner.leaks import Leak, find_leaks
 from goalgraph.runner.stamps import posted_token, token_path
-from goalgraph.store.bundles import BUNDLE_FORMAT, MANIFEST, PLACES, README, STORE, VERSIONS, Manifest, places_in
-from goalgraph.store.folder import LAB, OTHERS, Folder, locked
+from goalgraph.store.bundles import (
+    BUNDLE_FORMAT,
+    MANIFEST,
+    PLACES,
+    README,
+    STORE,
+    VERSIONS,
+    Manifest,
+    places_in,
+    reporting_code_sha256,
+)
+from goalgraph.store.folder import LAB, OTHERS, Folder, folders_of, locked
 from goalgraph.store.prior import prior_of
 from goalgraph.store.records import read_records
 from goalgraph.store.registration import Registration, read_history, registrations_of
@@ -169,12 +179,15 @@ def _places(folder: Folder, members: Mapping[str, Path | bytes]) -> bytes:
 
 
 def _manifest(folder: Folder, registration: Registration, lab: Lab, members: Mapping[str, Path | bytes]) -> bytes:
+    # The report names a damaged registration, which a bundle leaves out.
+    has_all = len(registrations_of(folder.store, folder.study)) == len(folders_of(folder.store, folder.study))
     manifest = Manifest(
         format=BUNDLE_FORMAT,
         version=__version__,
         study=folder.study,
         name=folder.name,
         fingerprint=registration.fingerprint,
+        reported_by=reporting_code_sha256() if has_all else None,
         study_file=lab.study_file,
         data_set=lab.data_set,
         by_bytes=lab.by_bytes,

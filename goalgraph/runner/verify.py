@@ -40,7 +40,10 @@ if TYPE_CHECKING:
     from cryptography.x509 import Certificate
 
 # A report must have these. Whatever else it has is compared too, but for what goes by the folder or is prose.
-_FIGURES = ("fingerprint", "status", "arms", "hypotheses", "tripwires", "means", "main_effects", "repeats", "agreement")
+_FIGURES = (
+    *("fingerprint", "status", "arms", "hypotheses", "tripwires", "means"),
+    *("main_effects", "repeats", "agreement", "looks"),
+)
 _NO_FIGURES = ("study", "name", "rules", "cautions", "deviations")
 _MAX_NAMED = 20
 _OUTSIDE = (

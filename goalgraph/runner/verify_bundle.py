@@ -1,5 +1,6 @@
 """Checks a bundle by reading it. Its code is run only for a replay that was asked for."""
 
+import json
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, nullcontext
@@ -8,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from goalgraph._util.hashes import content_sha256, digest, file_sha256
+from goalgraph._util.hashes import content_sha256, digest, file_sha256, lines_sha256
 from goalgraph._util.paths import BY_CONTENT, path_sha256
 from goalgraph._util.process import neighbours_afresh, process_restored
 from goalgraph._util.zips import is_safe_name
@@ -17,10 +18,11 @@ from goalgraph.items import Items, read_items
 from goalgraph.plan.plan import DEFINITION, Plan
 from goalgraph.plan.sweep import is_of_agent
 from goalgraph.results.preregistration import conflict_with_page, posted_page
+from goalgraph.results.report import write_report
 from goalgraph.runner.findings import Finding
 from goalgraph.runner.verify import changed_code, check_records, has_no_file, replay
 from goalgraph.runtime.journal import read_bytes
-from goalgraph.store.bundles import Bundle
+from goalgraph.store.bundles import Bundle, reporting_code_sha256
 from goalgraph.store.folder import LAB
 from goalgraph.store.records import SessionRecord, inputs_of, marks_of
 from goalgraph.store.registration import Registration
@@ -29,6 +31,8 @@ from goalgraph_analysis.report.wording import counted
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
+
+_READ = (".html", ".md", ".tex", ".svg", ".txt")  # by people
 
 
 def check_bundle(bundle: Bundle, roots: Sequence["Certificate"] = (), *, replays: bool = False) -> Iterator[Finding]:
@@ -59,6 +63,7 @@ def _rest(
     faults = [f"{report.name} was made from other data"] * (seal.encode() not in read_bytes(report))
     faults += ["the manifest is of another plan"] * (bundle.manifest.fingerprint != history[-1].fingerprint)
     yield Finding("seal", f"{seal}, of the plan and all the data. Compare it with the one that was published", faults)
+    yield from [_reports(bundle, records)] if is_whole else ()
     if posted_page(own := replace(folder, bundle=None)).is_file():
         conflict = conflict_with_page(own, history[0].fingerprint)
         yield Finding("your page", f"it began as the plan in {posted_page(own)}", [conflict] if conflict else [])
@@ -70,6 +75,24 @@ def _rest(
         yield Finding("replay", "NOT DONE: the bundle was changed, so none of its code was run", was_made=False)
     else:
         yield _replay(bundle, history, records)
+
+
+def _reports(bundle: Bundle, records: Sequence[SessionRecord]) -> Finding:
+    """The figures in `results.json` are compared apart, since their last digits may differ between machines."""
+    if bundle.manifest.reported_by != reporting_code_sha256():
+        why = "other code of GoalGraph's made them. To read ones that follow from the data, run goalgraph report on it"
+        return Finding("reports", f"not compared, since {why}")
+    folder, place = bundle.folder, f"{bundle.folder.path.relative_to(bundle.root).as_posix()}/"
+    held = {
+        name: lines_sha256(bundle.root / name)
+        for name in bundle.names
+        if name.startswith(place) and name.endswith(_READ)
+    }
+    folder.derived.unlink(missing_ok=True)  # so that nothing is taken as made already
+    write_report(folder, records)
+    made = {place + name: sha256 for name, sha256 in json.loads(folder.derived.read_bytes()).items()}
+    faults = [f"{name} does not follow from the data" for name, sha256 in held.items() if made.get(name) != sha256]
+    return Finding("reports", "made anew, they and the transcripts and SVG plots are the same", faults)
 
 
 def _changed_in_lab(bundle: Bundle, registration: Registration, records: Sequence[SessionRecord]) -> Iterator[str]:

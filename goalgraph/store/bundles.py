@@ -8,13 +8,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+import goalgraph_analysis
 from goalgraph._util.files import newer_format
-from goalgraph._util.hashes import digest, file_sha256
+from goalgraph._util.hashes import PACKAGE, digest, file_sha256, lines_sha256
 from goalgraph._util.zips import is_safe_name, unpack
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.plan.checks import MAX_SESSIONS
@@ -25,6 +27,7 @@ from goalgraph.store.seals import read_log
 BUNDLE_FORMAT = 1
 MANIFEST, PLACES, VERSIONS, README = "bundle.json", "places.json", "versions.txt", "README.txt"
 STORE = "store"
+_REPORTING = (".py", ".jinja", ".html", ".css")
 _MAX_PLACES = 3  # that are named in one file
 _MARK = 8  # characters for each place
 
@@ -32,6 +35,7 @@ _MARK = 8  # characters for each place
 class Manifest(BaseModel):
     """
     Attributes:
+        reported_by: The hash of the code that made its reports, if that can make the same from the bundle alone.
         study_file: Its name in the lab. A notebook has none, nor has a sweep of the built-in agent.
         data_set: The name in the lab of the file that the items were read from.
         by_bytes: The names in the lab of files that settings name, where the plan's hash is of their very bytes.
@@ -43,6 +47,7 @@ class Manifest(BaseModel):
     study: str
     name: str
     fingerprint: str
+    reported_by: str | None = None
     study_file: str | None
     data_set: str | None
     by_bytes: list[str]
@@ -78,6 +83,15 @@ class Bundle:
                 rest = [f"{len(changed) - _MAX_PLACES:,} more"] * (len(changed) > _MAX_PLACES)
                 if changed and now:
                     yield f"{name} differs at {', '.join(changed[:_MAX_PLACES] + rest)}"
+
+
+@cache
+def reporting_code_sha256() -> str:
+    """Of both of our packages, with their templates."""
+    roots = (PACKAGE, Path(goalgraph_analysis.__file__).parent)
+    files = ((root, path) for root in roots for path in root.rglob("[!.]*.*") if path.suffix in _REPORTING)
+    named = ((f"{root.name}/{path.relative_to(root).as_posix()}", path) for root, path in files)
+    return digest({name: lines_sha256(path) for name, path in named if not name.startswith("goalgraph/shipped/")})
 
 
 def is_bundle(study: str) -> bool:

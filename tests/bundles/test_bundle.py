@@ -133,6 +133,7 @@ def test_its_code_runs_only_for_a_replay(reviewer, temporary, monkeypatch):
     monkeypatch.setenv("MARK_OF_A_RUN", str(mark := reviewer.path / "mark"))
     result = succeed(reviewer, "verify", "out.zip")
     assert "figures: each was recomputed" in result.out
+    assert "reports: made anew" in result.out
     assert len(reviewer.export(study="out.zip")) == len(goalgraph.load("out.zip").sessions) == 24
     assert "can only be read" in reviewer.command("label", "out.zip", "--sessions", "24", "--file", "x.csv").err
     gc.collect()
@@ -184,8 +185,11 @@ def test_reports_are_made_anew_and_name_the_other_registrations(reviewer, made, 
     transcript = f"{STORED}transcripts/a-r0-i0.txt"
     derived = json.loads(files[f"{STORED}derived.json"])
     derived["transcripts/a-r0-i0.txt"] = hashlib.sha256(planted + files[transcript]).hexdigest()
+    derived["report.html"] = hashlib.sha256(planted).hexdigest()
     changes = {f"{STORED}report.html": planted, transcript: planted + files[transcript]}
     write(files | changes | {f"{STORED}derived.json": json.dumps(derived).encode()}, mended=True)
+    faults = "".join(f"\n  {name} does not follow from the data" for name in changes)
+    assert f"reports: FAILED{faults}" in reviewer.command("verify", "out.zip").out
     report = Path(succeed(reviewer, "report", "out.zip", "--json").json["report"])
     assert report.is_relative_to(temporary)
     for name in ("report.html", "report.md", "registration.md", "transcripts/a-r0-i0.txt"):
@@ -193,8 +197,8 @@ def test_reports_are_made_anew_and_name_the_other_registrations(reviewer, made, 
     assert "exploratory pilot on" in report.read_text()
     with Served(reviewer.path, "out.zip") as app, app.client() as client:
         assert "pilot-" not in client.get("/studies").text
-        page = client.get("/studies/trial/main/report")
-        assert (page.status_code, "exploratory pilot on" in page.text, planted in page.content) == (200, True, False)
+        page = client.get("/studies/trial/main/transcripts/a-r0-i0.txt")
+        assert (page.status_code, "question 0" in page.text, planted in page.content) == (200, True, False)
         app.process.terminate()
         app.process.wait()
     gc.collect()
