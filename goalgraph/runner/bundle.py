@@ -88,7 +88,8 @@ def write_bundle(folder: Folder, study: str, output: Path, not_keys: Collection[
         write_report(folder, records, with_pdfs=True)
         members: Members = {f"{LAB}/{name}": path for name, path in lab.files.items()}
         members |= _posted(folder, history) | _stored(folder, history) | _others(folder)
-        leaks = find_leaks(members, _key_variables(folder, history), [folder.store, *filter(None, [lab.home])])
+        folders = {folder.store, *(each.absolute().parent for each in lab.files.values())}
+        leaks = find_leaks(members, _key_variables(folder, history), folders)
         _refuse_keys([each for each in leaks if each.code and each.code not in not_keys])
         members |= {README: _README.encode(), VERSIONS: _versions().encode(), PLACES: _places(folder, members)}
         members[MANIFEST] = _manifest(folder, history[-1], lab, members)

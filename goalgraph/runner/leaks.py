@@ -51,7 +51,8 @@ def find_leaks(members: Mapping[str, Path | bytes], variables: Iterable[str], fo
     values = {name: os.environ.get(name, "").strip() for name in sorted(named)}
     keys = {_written(value): f"the value of {name}" for name, value in values.items() if len(value) >= SHORTEST_KEY}
     keys |= dict.fromkeys(_KEY_SHAPES, "text in the form of a key")
-    own = [*(str(each) for each in folders if len(each.parts) > 2), *own_folders()]
+    telling = {each for each in (*folders, *map(Path, own_folders())) if len(each.parts) > 2}
+    own = sorted(str(each) for each in telling if telling.isdisjoint(each.parents))
     paths = [re.compile(each) for each in (*(_written(each) + rb"(?![\w.-])" for each in own), *_HOMES)]
     patterns = {re.compile(pattern): what for pattern, what in keys.items()}
     leaks: list[Leak] = []
