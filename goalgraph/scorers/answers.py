@@ -28,7 +28,8 @@ _MARK = re.compile(
     | (?P<tag><(?:final[_ -]?)?answer>)
     | (?P<key>["'](?:(?:final|correct|short)[_ ]?)?(?:answer|choice)["']\ ?:)
     | \#\#\#\#(?=\ ?[-$]{0,2}[\d.,/]{1,40}+[^\n]{0,20}+\s{0,9}\Z|\ (?!.{0,9}answer)[^\n]{1,80}+\s{0,9}\Z)
-    | \b(?:final_)?answer[*_]{0,3}\ ?[:=](?![*\s]{0,9}let\b)
+    | \b(?:(?:final_)?answer|(?:correct|best|final|my)\ (?:option|choice)|(?<![^\n*])choice)
+      [*_]{0,3}\ ?[:=](?![*\s]{0,9}let\b)
     | (?:\bfinal\ |\#\ |\*\*)answer[*_]{0,3}\ ?(?=\n)
     | (?P<prose>\b(?:(?:the|my|final|correct|right|best)\ answer|(?:correct|right|best)\ (?:option|choice))
       (?:\ to\ [^\n.]{1,60}?)?[*_]{0,3}\ (?:is|would\ be|must\ be)\b

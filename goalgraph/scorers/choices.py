@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from goalgraph.scorers.answers import bare, concludes, first_sentence, folded, sentences, tidy, whole_phrase
+from goalgraph.scorers.answers import BOLD, bare, concludes, first_sentence, folded, sentences, tidy, whole_phrase
 
 _LABEL = re.compile(r"(?<![^\W_])(?<!\w['.-])[A-Za-z\d](?![^\W_]|['.-]\w)")
 _NAMED = re.compile(r"(?:option|choice|letter) \Z", re.IGNORECASE)
@@ -20,6 +20,7 @@ _DENIED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _BUT = re.compile(r", (?:but|yet)\b(?! [Ii]\b)|\. However\b")
+_ENDORSES = re.compile(r"\b(?:(?:is|fits) (?:the )?(?:correct|right|best)|leaves)\b")
 _OTHERS = re.compile(r"\b(?:others?|why not|incorrect|wrong|explanation)\b", re.IGNORECASE)
 _OFFERED = re.compile(r"(?:\b(?i:or|and|maybe|perhaps|also|be)|[,/&]|\b[A-Z])(?: option| choice)?\W{0,4}\Z")
 _NEARBY = 24
@@ -59,7 +60,8 @@ def choices_in(text: str, is_marked: bool, choices: Mapping[str, str]) -> list[s
     # Some open with "Answer:", and then reason.
     if not (label := _unless_hedged(_unmarked(text, choices), opening, choices)):
         return []
-    last = sentences(text)[-1]
+    parts = sentences(text)
+    last = next((each for each in reversed(parts) if _ENDORSES.search(each)), parts[-1])
     is_settled = _leads(text, choices) and not concludes(last)
     rival = None if is_settled or _mentions(last, choices) else _by_text(last, choices)
     return [label, rival or label]
@@ -98,7 +100,18 @@ def _unmarked(text: str, choices: Mapping[str, str]) -> str | None:
         label = _only(_mentions(first_sentence(text), choices))
         return label if concluded in (None, label) and not _has_offer(mentions) else None
     # One that is named only to be set against something else is no pick.
-    return concluded or (None if _BUT.search(text, mentions[-1].start) else _only(mentions))
+    if concluded or _BUT.search(text, mentions[-1].start):
+        return concluded
+    return _only(mentions) or _standing_out(text, mentions, choices)
+
+
+def _standing_out(text: str, mentions: list[_Mention], choices: Mapping[str, str]) -> str | None:
+    """Of several, the one named in a sentence after all were listed, or else the one in bold."""
+    last = text.rpartition("\n")[2]
+    if {each.label for each in mentions if each.opens_line} == set(choices) and not mentions[-1].opens_line:
+        return _only(_mentions(last, choices)) if "\n\n" + last in text else None
+    bold = {each.label for phrase in BOLD.findall(text) for each in _mentions(phrase, choices)}
+    return bold.pop() if len(bold) == 1 and bold <= {each.label for each in mentions} and " or " not in text else None
 
 
 def _mentions(text: str, choices: Mapping[str, str]) -> list[_Mention]:
@@ -143,7 +156,7 @@ def _has_offer(mentions: list[_Mention]) -> bool:
 def _concluded(text: str, choices: Mapping[str, str]) -> str | None:
     """After weighing several, a last sentence that draws the conclusion."""
     last = sentences(text)[-1]
-    picks = concludes(last) or re.search(r"\b(?:is (?:the )?(?:correct|right|best)|leaves)\b", last)
+    picks = concludes(last) or _ENDORSES.search(last)
     return _only(_mentions(last, choices)) if picks and not _BUT.search(last) else None
 
 

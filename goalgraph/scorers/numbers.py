@@ -46,7 +46,9 @@ _RESULT = r"\b(?:is|are|was|be|so|equals|gives|giving|leaves|leaving|makes|makin
 _IN_WORDS = re.compile(rf"({_RESULT} \**)({'|'.join(_WORDS[2:])})\b(?![- ](?:hundred|\w+ths|thirds|and|of|times)\b)")
 _AFTER_RESULT = re.compile(rf"{_RESULT}:? (?:about |approximately )?[$€£]?\Z")
 # A number that the sentence takes as known: "for the 16 glasses", "after 4 hours".
-_KNOWN = re.compile(r"\b(?:the|those|these|all|his|her|their|its|per|over|during|after(?: \w+ing)?) [$€£]?\Z", re.I)
+_KNOWN = re.compile(
+    r"\b(?:the|those|these|all|his|her|their|its|per|over|during|after(?: \w+ing)?|out of(?: the \w+)?) [$€£]?\Z", re.I
+)
 _CIRCUMSTANCE = re.compile(r"\b(?:for|in|at|on|of|with|from) \Z")
 _REMARK = re.compile(r"(?<![\w)])\([^()]{0,200}\)")
 _REASON = re.compile(r"\b(?:because|since|when|if|assuming|given)\b|, (?:as|not)\b")
@@ -76,7 +78,7 @@ def numbers_in(text: str, is_marked: bool, given: frozenset[Fraction]) -> list[N
     text = _IN_WORDS.sub(lambda found: f"{found[1]}{_WORDS.index(found[2])}", _UNIT_POWER.sub("", text))
     if re.search(r"(?im)^[#* ]{0,6}(?:1[.)] \S|step )", text):
         text = _HEADING.sub("", text)
-    stating = _marked(text) if is_marked else _unmarked(text)
+    stating = _marked(text, given) if is_marked else _unmarked(text, given)
     found = [_in_sentence(each[-LONGEST:], given) for each in stating]
     return [number for each in found for number in each] if all(found) else []
 
@@ -85,48 +87,53 @@ def values_in(text: str) -> frozenset[Fraction]:
     return frozenset(number.values[0] for each in _NUMBER.finditer(text) if (number := _read(each)))
 
 
-def _marked(text: str) -> list[str]:
+def _marked(text: str, given: frozenset[Fraction]) -> list[str]:
     """Some replies open with "Answer:", and then reason."""
     opening = first_sentence(text)
     is_prose = re.match(r"\W*+[A-Za-z']++,? [A-Za-z]", opening) or not _NUMBER.search(opening)
     if not is_prose or _bold(opening) or not _NUMBER.search(text, len(opening)):
         return [opening]
-    closing = _unmarked(text)
+    closing = _unmarked(text, given)
     is_worked_out = any(concludes(each) or ("=" in each and "\n\n" not in text) for each in closing)
     return closing if is_worked_out or not _NUMBER.search(opening) else [opening, *closing]
 
 
-def _unmarked(text: str) -> list[str]:
+def _unmarked(text: str, given: frozenset[Fraction]) -> list[str]:
     """The sentences that may state the answer: the last with a number, unless one before it stands out."""
-    parts = [each for each in sentences(text) if _NUMBER.search(each)]
+    parts = _with_numbers(text)
     if not parts or _GIVES_UP.search(parts[-1] + sentences(text)[-1]):
         return []
     first, last, number = parts[0], parts[-1], _NUMBER.search(text)
     if number and (afterword := _AFTERWORD.search(text, number.end())):
-        before = [each for each in sentences(text[: afterword.start()]) if _NUMBER.search(each)] or [first]
+        before = _with_numbers(text[: afterword.start()]) or [first]
         is_stated = _is_alone(before[-1]) or _bold(before[-1]) or concludes(before[-1])
         if concludes(last) or _bold(last):
-            return [*_stating(before), last] if is_stated else [last]
-        return _stating(before) + ([] if is_stated or len(parts) - len(before) < 2 else [last])
+            return [*_stating(before, given), last] if is_stated else [last]
+        return _stating(before, given) + ([] if is_stated or len(parts) - len(before) < 2 else [last])
     if text.startswith(first) and _is_alone(first) and ("=" not in first or _bold(first)):
         return [first, last] if concludes(last) or (_is_alone(last) and "=" not in last) else [first]
-    return _stating(parts)
+    return _stating(parts, given)
 
 
-def _stating(parts: list[str]) -> list[str]:
-    if not parts:
-        return []
+def _with_numbers(text: str) -> list[str]:
+    parts = [each for each in sentences(text) if _NUMBER.search(each)]
+    return [each for each in parts if not each.endswith("?")] or parts
+
+
+def _stating(parts: list[str], given: frozenset[Fraction]) -> list[str]:
     first, last = parts[0], parts[-1]
     is_listed = last.startswith(("- ", "* ", "\u2022", "|"))
-    if concludes(last) or (_bold(last) and not is_listed and "=" not in last):
+    results = [values_in(each.rpartition("=")[2]) if "=" in each else frozenset() for each in parts]
+    is_restated = "=" not in last and any(each and each <= values_in(last) for each in results[-2:-1])
+    if concludes(last) or is_restated or (_bold(last) and not is_listed and "=" not in last):
         return [last]
-    if _bold(first) and is_listed and "=" not in last and "total" not in last.lower():
+    if _bold(first) and is_listed and "=" not in first + last and "total" not in last.lower():
         return [first]  # and then its breakdown
-    # An opening that the working goes on to derive may have been the answer.
-    results = {found[0] for each in parts[1:] if "=" in each for found in _NUMBER.finditer(each, each.rindex("="))}
-    is_derived = "=" not in first and {each[0] for each in _NUMBER.finditer(first)} <= results
-    emphasised = [each for each in parts if _bold(each)]
-    return [*([first] if is_derived or _bold(first) else []), *emphasised[-1:], last]
+    # The opening may be the answer if the rest derives it, or only goes back to what the question gave.
+    is_derived = values_in(first) <= frozenset().union(*results)
+    is_recalled = values_in(list(_NUMBER.finditer(last))[-1][0]) <= given
+    may_open = "=" not in first and (is_derived or _bold(first) or (is_recalled and not values_in(first) <= given))
+    return [*([first] if may_open else []), *[each for each in parts if _bold(each)][-1:], last]
 
 
 def _is_alone(sentence: str) -> bool:

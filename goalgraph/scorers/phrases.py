@@ -19,7 +19,8 @@ from goalgraph.scorers.answers import (
 YES_OR_NO = re.compile(r"\W{0,4}(yes|no|true|false)\**(?:[,.!:;\n]| -|\s?\u2014|\Z)(?!\W{0,4}or\b)", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|St|Dr|Mr|Mrs|Ms|Mt|Jr|Prof|vs)\Z")
 _GLOSS = re.compile(r" \(| - |\u2014|, (?:which|not)\b")
-_IS = re.compile(r"(?: is| are| was| were|\b[Ii]t's):? ")
+_IS = re.compile(r"(?: is| are| was| were|\b[Ii]t's):? |:\** ")
+_GREETING = re.compile(r"\A(?:Sure|Certainly|Of course)[!.,]\s+")
 _GOES_ON = re.compile(r"(?:It|Its|He|His|She|Her|They|This|Let me know)\b")
 _FEW_WORDS = 3
 
@@ -40,7 +41,7 @@ def phrase_in(text: str, is_marked: bool, stops: int) -> list[Phrase]:
     if not text:
         return []
     if not is_marked:
-        return _unmarked(text)
+        return _unmarked(_GREETING.sub("", text))
     spans = _openings(text, stops)
     line = text.partition("\n")[0]
     is_list = bool(re.match(r"[-*\u2022] |\d[.)] ", text))
@@ -83,13 +84,14 @@ def _unmarked(text: str) -> list[Phrase]:
 
 
 def _within(sentence: str) -> list[str]:
-    """What a sentence offers: its yes or no, its phrase in bold, what it says something is, and each less a gloss."""
+    """What a sentence offers: its yes or no, its phrase in bold, either side of its "is", and each less a gloss."""
     if opener := YES_OR_NO.match(sentence):
         return [opener[1]]
     gloss = _GLOSS.search(sentence)
     if gloss and not SECOND_THOUGHT.match(sentence, gloss.end()):
         sentence = sentence[: gloss.start()]
-    return [] if CONTRAST.search(sentence) else [sentence, _IS.split(sentence)[-1], *_in_bold(sentence)]
+    sides = [_IS.split(sentence)[-1], re.split(" (?:is|was) the ", sentence)[0]]
+    return [] if CONTRAST.search(sentence) else [sentence, *sides, *_in_bold(sentence)]
 
 
 def _in_bold(text: str) -> list[str]:

@@ -15,7 +15,6 @@ from goalgraph.errors import BadInputError
 from goalgraph.scorers.answers import (
     BOLD,
     CONTRAST,
-    MOST_WORDS,
     SENTENCE_END,
     bare,
     folded,
@@ -35,7 +34,8 @@ Reading = tuple[bool | float, str]  # a score, and what was taken for the answer
 _EITHER = re.compile(r"\b(?:yes|no|true|false)(?: or | and | ?/ ?)(?:yes|no|true|false)\b")
 _QUESTION = re.compile(r"q|question|problem|prompt|input|query", re.IGNORECASE)
 _FORMS = ("letter", "index", "text")
-_MOST_EXTRA_WORDS = 2  # beside the target, in an answer that is another, as "not at risk" is
+_QUALIFIER = r"\b(?:not|non|no|very|somewhat|\w+ly)[ -]"  # which makes another answer of the target
+_MOST_EXTRA_WORDS = 2
 _USUAL_LABELS = "ABCDEFGHIJ"
 _ROUNDING = Fraction(1, 10**12)  # of a target that was once a float
 _LONGEST_SHOWN = 80
@@ -112,10 +112,11 @@ def _named(text: str, targets: list[str]) -> list[str]:
     return [each for each in targets if whole_phrase(each).search(decided)]
 
 
-def _buried(passage: str, targets: list[str], *, is_listed: bool = False) -> list[Reading]:
-    """The target, where it stands among so many other words that it may be the answer."""
-    words = len(passage.split())
-    return [(True, t) for t in _named(passage, targets) if is_listed or words > len(t.split()) + _MOST_EXTRA_WORDS]
+def _buried(passage: str, targets: list[str]) -> list[Reading]:
+    """The target, where it stands among other words and may yet be the answer."""
+    words = folded(passage.replace("**", ""))
+    named = (each for each in _named(passage, targets) if len(words.split()) > len(each.split()))
+    return [(True, each) for each in named if not re.search(_QUALIFIER + re.escape(each), words)]
 
 
 @dataclass(frozen=True)
@@ -133,8 +134,7 @@ class exact(_Rule):
             if right := [each for each in spans if bare(each) in targets]:
                 readings.append((True, right[0]))
             else:
-                is_listed = bool(re.search(r"[,:\n(]| [Oo]r ", passage))
-                readings += [(False, spans[0]), *_buried(passage, targets, is_listed=is_listed)]
+                readings += [(False, spans[0]), *_buried(passage, targets)]
         return readings
 
 
@@ -348,8 +348,8 @@ class f1(_Rule):
             scored = [(word_f1(_words(each), _words(gold)), each) for each in spans for gold in targets]
             best = max(scored, key=lambda each: each[0])
             # A few words too many are what F1 is there to measure.
-            is_cut_out = best[0] and len(best[1].split()) <= MOST_WORDS
-            readings += [best, *([] if is_cut_out else _buried(passage, targets))]
+            is_terse = len(_words(passage)) <= max(len(_words(each)) for each in targets) + _MOST_EXTRA_WORDS
+            readings += [best, *([] if is_terse else _buried(passage, targets))]
         return readings
 
 

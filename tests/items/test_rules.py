@@ -130,7 +130,8 @@ def test_exact_reads_the_final_answer_and_keeps_signs():
     right = ["paris", " **Paris**.", '"Paris"', "Not Rome.\nAnswer: Paris", "The answer is Paris. It is big."]
     right += [r"\boxed{\text{Paris}}", "It lies on the Seine.\n\nParis", "It is **Paris**.", '{"answer": "Paris"}']
     assert [each for each in right if score(exact, each, ["Lutetia", "Paris"]) is not True] == []
-    wrong = ["Paris or Rome", "Rome\nParis", "Answer: Paris. Or Rome.", "Answer: Paris\nor Rome", "It is not **Paris**"]
+    wrong = ["Paris or Rome", "Rome\nParis", "Answer: Paris. Or Rome.", "Answer: Paris\nor Rome"]
+    assert score(exact, "It is not **Paris**", "Paris") is False
     assert [each for each in wrong if score(exact, each, "Paris") is not None] == []
     assert [each for each in wrong if score(exact, each, "Oslo") is not False] == []
     same = [("Answer: St. Louis", "St. Louis"), ("1,000.", 1000), ("The skin", "Skin"), ("(a)", "A"), ("True", True)]

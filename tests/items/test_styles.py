@@ -43,6 +43,10 @@ SAY_18 = [
     "So the answer is 18. Wait, let me check: 9 * 2 = 18. Yes.",
     "\\[ 16 - 7 = 9 \\]\n\\[ 9 \\times 2 = 18 \\]\nThus, Janet makes \\( 18 \\) dollars per day.",
     "Answer: Janet has 16 eggs. She uses 7. She makes 9 * 2 = 18 dollars.",
+    "- Left: 16 - 7 = **9**\n- Price: **$2**\n- Revenue: 9 * 2 = **18**",
+    "She has **9** eggs.\n\n9 * 2 = 18\n\nShe makes $18.",
+    "Out of 27 rolls, 18 remain.",
+    "You pay $18.\n\nWould you like me to add 9% tax?",
     "She has 9 eggs to sell, for a total of $18.",
 ]
 SAY_B = [
@@ -56,6 +60,9 @@ SAY_B = [
     "**Answer: B**\n- A) no atmosphere\n- C) mild",
     "Venus is the hottest, even though Mercury is closer to the Sun.",
     '{"explanation": "the answer is A only by distance", "choice": "B"}',
+    "**Correct option: B**\n\nOption A is second.",
+    "The hottest is **B) Venus**.\n\n- A) Mercury has no air\n- C) Earth is mild",
+    "A) Mercury - 167\nB) Venus - 464\nC) Earth - 15\nD) Mars - cold\n\nThe hottest is B) Venus.",
     "I think B, but I am not sure.",
     # Ordinary working, which ends with its answer.
     "A) Mercury: no air.\nB) Venus: thick air.\nC) Earth: mild.\nD) Mars: cold.\n\nOption B is correct.",
@@ -77,6 +84,9 @@ SAY_PARIS = [
     *("The capital of France is Paris.", "It's Paris.", "Paris\n\nIt has been the capital since 987."),
     "The capital of France is Paris. It lies on the Seine.",
     "**Answer: Paris**\n\nIt is larger than Lyon.",
+    "Paris is the capital of France.",
+    "Sure! The capital is Paris.",
+    "Capital: Paris",
     "Answer: Paris. Lyon is smaller.",
     "Answer: Paris \u2014 the seat of government",
     "It is **Paris**. The answer is given in the third sentence.",
@@ -123,6 +133,9 @@ def test_the_same_answer_scores_the_same_in_every_style():
         (choice, "Option A is the closest, but the second planet is hotter.", "A", None),
         (choice, "Answer: A\n\nWait, it has no air. So it's actually B.", "A", None),
         (exact, "Paris has been the capital since 987.", "Paris", None),
+        (choice, "Venus is correct. C would be right only for life.", "C", None),
+        (f1, "Relativity was developed by Albert Einstein.", "Albert Einstein", None),
+        (exact, "By Jane Austen", "Jane Austen", None),
         (exact, "Paris, Texas", "Paris", None),
         (exact, "The capital is Lyon, although many say **Paris**.", "Paris", None),
         (exact, "The capital is Lyon. The largest city is Paris.", "Paris", None),
@@ -139,6 +152,7 @@ def test_a_number_that_the_question_gave_is_not_its_answer():
     item = {"question": "What do 9 eggs bring, at $2 each?"}
     assert [score(number, "Answer: 9 eggs bring $18", target, item=item) for target in (18, 9)] == [True, False]
     assert score(number, "Answer: 9", 9, item=item) is True
+    assert score(number, "She makes $18. She had 16 and sold 9 of them.", 18, item=item) is None
 
 
 def test_a_wordy_arm_is_no_worse_for_its_words(lab):
