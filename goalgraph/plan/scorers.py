@@ -86,12 +86,10 @@ def _users_own(name: str, scorer: Scorer, code: Mapping[str, str], plan: Plan) -
     text = "\n".join(code.values())
     for role in re.findall(r"\.ask(?:_async)?\(\s*'(\w+)'", text):
         refuse_role(f"The scorer '{name}'", role, plan)
-    # A function that names no role, and may still ask one, is a library's or is handed the name.
-    named = [role for role in plan.scorers_roles() if repr(role) in text]
-    roles = named or (plan.scorers_roles() if re.search(r"\.ask|roles=|^subject = ", text, re.MULTILINE) else [])
+    # It may ask any role, so it is known by the model of each that does not just follow the actor.
+    roles = [role for role in plan.scorers_roles() if plan.has_own_model(role)]
     words = f"the function {getattr(scorer, '__name__', type(scorer).__name__)}"
-    edition = edition_of(sorted(map(definition_sha256, code.values())), roles, plan)
-    return FrozenScorer(words=words, edition=edition, roles=roles)
+    return FrozenScorer(words=words, edition=edition_of(sorted(map(definition_sha256, code.values())), roles, plan))
 
 
 def edition_of(definition: Any, roles: Sequence[str], plan: Plan) -> str:
