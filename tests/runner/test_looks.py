@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from support.lab import wait_until
+from support.providers import StandIn
 from support.server import Raw
 
 STUDY = """
@@ -141,3 +142,35 @@ def test_notes_that_stop_a_study_early_are_not_believed(lab, model):
 def test_looks_that_could_not_be_taken_are_refused(lab, design, message):
     lab.study(f'study = Study(arms={{"a": {{"max_turns": 1}}, "b": {{"max_turns": 2}}}}, {design})')
     assert message in lab.run(expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("design", "played"),
+    [("items=range(2), chain=True, replicates=24", 24), ("items=range(24), replicates=2", 24), ("replicates=24", 12)],
+)
+def test_a_look_takes_whole_chains_or_items_or_replicates(lab, design, played):
+    lab.study(f"""
+    def play(session):
+        session.ask("actor", [{{"role": "user", "content": session.config.word}}])
+        return {{"long": len(session.config.word) > 1}}
+
+    study = Study(subject=play, base={{"word": ""}}, arms={{"a": {{"word": "aa"}}, "b": {{"word": "b"}}}}, {design},
+                  looks=2, stages={{"first": Stage()}}, hypotheses=[Difference("long", higher="a", lower="b")])
+    """)
+    found = lab.run().json
+    [result] = found["hypotheses"]
+    assert (result["verdict"], result["pairs"], found["arms"]["a"]["analysed"]) == ("supported", 12, played)
+
+
+def test_a_batch_holds_one_look(lab, monkeypatch):
+    study(lab, "sure")
+    with StandIn("openai") as provider:
+        for variable, value in provider.env.items():
+            monkeypatch.setenv(variable, value)
+        provider.respond = answer
+        result = lab.run("actor.model=openai/gpt-6-luna", "runner.batch=on")
+        assert (result.json["hypotheses"][0]["verdict"], len(provider.batches), len(provider.bills)) == (
+            "supported",
+            1,
+            40,
+        )
