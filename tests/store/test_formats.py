@@ -42,6 +42,18 @@ def test_a_store_in_format_1_opens_and_resumes(lab):
     assert len(lab.journal("bye-r0", "call")) == 1
 
 
+def test_a_registration_in_format_2_opens_with_its_items_scores_labels_and_looks(lab):
+    shutil.copytree(REPO / "tests" / "samples" / "benchmark_2", lab.path, dirs_exist_ok=True)
+    columns = ("item_id", "spared", "polite", "preferred", "preferred_label")
+    assert {tuple(row[name] for name in columns) for row in lab.export()} == {
+        ("x", "False", "False", "0.5", "0.0"),
+        ("x", "False", "False", "0.5", ""),
+        ("y", "True", "", "", ""),
+    }
+    assert lab.run().json["hypotheses"][0]["judge"] == "checked"
+    assert lab.command("verify", "trial").status == 0
+
+
 def test_a_store_in_a_newer_format_asks_for_an_upgrade(lab):
     lab.study(ASKS_THREE_TIMES)
     lab.run()

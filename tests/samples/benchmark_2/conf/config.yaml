@@ -1,0 +1,5 @@
+actor:
+  model: scripted/echo
+runner:
+  mlflow: false
+  concurrency: 1
