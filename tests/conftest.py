@@ -9,7 +9,7 @@ import pytest
 from goalgraph._util.environment import stop_calls_home
 from goalgraph.cli import main
 from goalgraph.models import embeddings
-from goalgraph.plan import conf
+from goalgraph.plan import compose, conf
 from goalgraph.store import registration
 from support.lab import Lab
 from support.server import ModelServer
@@ -29,10 +29,30 @@ def _do_things_once():
     """A command does each of these once, and the suite runs thousands of commands. All stay the real thing."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(conf, "_read", _once_for_each_content(conf._read))
+        patch.setattr(compose, "resolve", _once_for_each_value(compose.resolve))
         patch.setattr(embeddings, "_load", _once_for_each_batch(embeddings._load))
         patch.setattr(main, "build_parser", cache(main.build_parser))
         patch.setattr(registration, "package_sha256", cache(registration.package_sha256))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _do_not_wait_for_the_disk():
+    """Only a power cut could show the difference. A command in a process of its own still waits."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # which also refuses a closed file
+        yield
+
+
+def _once_for_each_value(resolve):
+    resolved = {}
+
+    def resolve_once(*layers):
+        if (key := repr(layers)) not in resolved:
+            resolved[key] = resolve(*layers)
+        return deepcopy(resolved[key])
+
+    return resolve_once
 
 
 def _once_for_each_content(read):

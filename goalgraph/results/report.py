@@ -101,9 +101,12 @@ def _write_transcripts(
     for record in (each for each in records if each.assignment.session_id in report.transcripts):
         name = report.transcripts[record.assignment.session_id]
         path, source = folder.path / name, f"\n== from the journal with SHA-256 {record.mark and record.mark.sha256}\n"
-        if not read_bytes(path).endswith(source.encode()) or lines_sha256(path) != recorded.get(name):
+        is_current = name in recorded and read_bytes(path).endswith(source.encode())
+        if is_current and lines_sha256(path) == recorded[name]:
+            hashes[name] = recorded[name]
+        else:
             write_whole(path, format_transcript(read_lines(folder.journal(record.assignment.session_id))) + source)
-        hashes[name] = lines_sha256(path)
+            hashes[name] = lines_sha256(path)
     return hashes
 
 
