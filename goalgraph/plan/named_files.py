@@ -21,7 +21,7 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import binding_settings
 from goalgraph.session import Declaration, Json
 
-_FROM_FILES = ("gguf", "local")  # the providers whose models may be paths
+FROM_FILES = ("gguf", "local")  # the providers whose models may be paths
 
 
 class NamedFile(NamedTuple):
@@ -50,7 +50,7 @@ def named_files(settings: Json, declaration: Declaration) -> dict[str, list[Name
 
 def _model_file(model: str) -> Iterator[NamedFile]:
     provider, _, given = model.partition("/")
-    if provider in _FROM_FILES and given and os.path.exists(path := Path(given).expanduser()):  # noqa: PTH110
+    if provider in FROM_FILES and given and os.path.exists(path := Path(given).expanduser()):  # noqa: PTH110
         sha256 = path_sha256(path)
         yield NamedFile(model, f"{provider}/{portable_name(given, sha256)}", sha256, path, is_model=True)
 
@@ -107,7 +107,7 @@ def _is_same_file(frozen: Plan, then: str, plan: Plan, now: str) -> bool:
     if then in frozen.contents and now in plan.contents:
         return frozen.contents[then] == plan.contents[now]
     # A model that is not on this machine; or data that the first release froze, beside a setting with its hash.
-    if then in frozen.contents or (now in plan.contents and now.partition("/")[0] not in _FROM_FILES):
+    if then in frozen.contents or (now in plan.contents and now.partition("/")[0] not in FROM_FILES):
         return PurePath(then).name == PurePath(now).name
     return then == now
 
@@ -146,7 +146,7 @@ def portable_overrides(overrides: Mapping[str, str], plan: Plan, settings: Mappi
     portable = dict(overrides)
     for key, text in overrides.items():
         provider, _, rest = text.partition("/")
-        is_model = provider in _FROM_FILES
+        is_model = provider in FROM_FILES
         frozen = [own[key] for own in map(plan.settings_of, settings) if key in own]
         if not is_absolute(rest if is_model else text) or not frozen or text in frozen:
             continue

@@ -190,11 +190,15 @@ def _out_of_bounds(manifest: Manifest, folder: Folder, names: list[str]) -> Iter
     if not folder.registration.is_file():
         yield f"it lacks {STORE}/studies/{place}/{folder.registration.name}"
     try:
-        derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
-        hashed = [*derived, *(name for entry in read_log(folder.seals) for name in entry["files"])]
-        yield from (f"it has a hash of {name!r:.200}, which is outside it" for name in hashed if not is_safe_name(name))
-    except (AttributeError, OSError, KeyError, TypeError, ValueError, RecursionError):
-        yield f"its {folder.seals.name} or {folder.derived.name} is malformed"
+        yield from _too_far_or_too_many(folder)
+    except (AttributeError, OSError, KeyError, TypeError, ValueError, RecursionError) as error:
+        yield f"its plan, seals or notes are malformed ({type(error).__name__})"
+
+
+def _too_far_or_too_many(folder: Folder) -> Iterator[str]:
+    derived = json.loads(folder.derived.read_bytes()) if folder.derived.exists() else {}
+    hashed = [*derived, *(name for entry in read_log(folder.seals) for name in entry["files"])]
+    yield from (f"it has a hash of {name!r:.200}, which is outside it" for name in hashed if not is_safe_name(name))
     with suppress(RunError):  # whatever reads the plan will say so
         for plan in (each.plan for each in read_history(folder)):
             sizes = [len(plan.arms) * max(plan.replicates, 1) * max(plan.item_count or 1, 1)]

@@ -5,16 +5,17 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from goalgraph._util.paths import in_working_folder
 from goalgraph._util.values import flatten, show
 from goalgraph.errors import BadInputError, hint
 from goalgraph.models.settings import CONNECTION_SETTINGS
 from goalgraph.plan.compose import read_value, store_path
 from goalgraph.plan.conf import GROUPS, Conf, resolve
-from goalgraph.plan.plan import Plan
+from goalgraph.plan.named_files import FROM_FILES
 from goalgraph.plan.settings import RUN_SETTINGS
 from goalgraph.store.bundles import folder_in, is_bundle
 from goalgraph.store.folder import Folder
-from goalgraph.store.registration import folders_to_read, read_registration
+from goalgraph.store.registration import Registration, folders_to_read, read_registration, typed_overrides
 from goalgraph.study import find_study, load_study, study_name
 
 
@@ -30,7 +31,7 @@ def find_folder(
     refusals = []
     for folder in folders_to_read(store_path(store), study_name(study), name, pilot=pilot):
         try:
-            _refuse_other_plan(folder, read_registration(folder).plan, overrides)
+            _refuse_other_plan(folder, read_registration(folder), overrides)
         except BadInputError as refusal:
             refusals.append(refusal)
         else:
@@ -59,8 +60,9 @@ def _store_as_written(study: str) -> str | None:
     return None
 
 
-def _refuse_other_plan(folder: Folder, plan: Plan, overrides: Mapping[str, str]) -> None:
+def _refuse_other_plan(folder: Folder, registration: Registration, overrides: Mapping[str, str]) -> None:
     """The overrides of a run may be repeated here, but must never label another plan's rows."""
+    plan, typed = registration.plan, typed_overrides(folder, registration)
     for key, text in _expand(overrides).items():
         if key.partition(".")[0] in RUN_SETTINGS or key.partition(".")[2] in CONNECTION_SETTINGS:
             continue
@@ -68,11 +70,20 @@ def _refuse_other_plan(folder: Folder, plan: Plan, overrides: Mapping[str, str])
             terms = arm | {"replicates": plan.replicates, "seed": plan.seed}
             if key not in terms and text != "null":
                 raise BadInputError(f"The plan of '{folder.name}' has no setting '{key}'. {hint(key, terms)}")
+            is_file = show(terms.get(key)) in plan.contents
+            if is_file and (text == typed.get(key) or _from_working_folder(text) == terms[key]):
+                continue
             if read_value(key, text, terms.get(key)) != terms.get(key):
                 raise BadInputError(
                     f"'{folder.study}' ({folder.name}) ran with {key}={show(terms.get(key))}, not {text}. "
                     "Pick another registration with --name."
                 )
+
+
+def _from_working_folder(text: str) -> str:
+    """A path, or a model that is one, as a plan names it."""
+    provider = next((f"{each}/" for each in FROM_FILES if text.startswith(f"{each}/")), "")
+    return provider + (in_working_folder(Path(text.removeprefix(provider)).expanduser()) or "")
 
 
 def _expand(overrides: Mapping[str, str]) -> dict[str, str]:

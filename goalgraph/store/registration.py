@@ -139,7 +139,7 @@ def _keep_paths(folder: Folder, recorded: Mapping[str, str], typed: Mapping[str,
 
 
 def _paths(folder: Folder) -> dict[str, str]:
-    return dict(json.loads(folder.paths.read_bytes())) if folder.paths.exists() else {}
+    return dict(json.loads(folder.paths.read_bytes())) if folder.paths.exists() and not folder.bundle else {}
 
 
 def typed_overrides(folder: Folder, registration: Registration) -> dict[str, str]:

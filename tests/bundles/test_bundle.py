@@ -263,6 +263,7 @@ def test_what_is_no_bundle_or_reaches_outside_one_is_refused(reviewer, temporary
         ({"bundle.json": b"[]"}, "is no bundle"),
         ({"bundle.json": files["bundle.json"].replace(b'"studies/trial.py"', b'"../../x.py"')}, "its manifest names"),
         ({f"{STORED}derived.json": b'{"../../x": ""}'}, "which is outside it"),
+        ({f"{STORED}registration.json": b"[" * 100_000}, "are malformed"),
         ({f"{STORED}registration.json": json.dumps(plan)}, "more than 1,000,000 sessions"),
     ):
         write(files | change)
@@ -309,7 +310,8 @@ def test_files_from_outside_the_lab_come_along_without_their_paths(lab, tmp_path
     donor = shutil.copy(REPO / "studies/donors/scripted_constraints.graphml", outside)
     lab.study('study = Study(base={"max_turns": 1, "aim_system": False}, arms={"a": {}})')
     lab.run(f"donor_graph={donor}")
-    succeed(lab, "verify", "trial")
+    succeed(lab, "verify", "trial", f"donor_graph={donor}")
+    assert lab.command("verify", "trial", f"donor_graph={REPO}/{Path(donor).name}").status == 2
     assert succeed(lab, "bundle", "trial", "--output", "out.zip").err == ""
     files = files_in("out.zip")
     assert not [name for name, data in files.items() if bytes(outside) in data]

@@ -57,7 +57,7 @@ def test_a_moved_lab_has_the_same_plan_and_verifies(lab):
     assert str(lab.path) not in (lab.folder() / "registration.json").read_text()
     lab = moved(lab)
     assert plan_of().fingerprint == fingerprint
-    assert lab.command("verify", "trial").status == 0
+    assert lab.command("verify", "trial", f"donor_graph={lab.path}/studies/donor.graphml").status == 0
     shutil.copy(OTHER_DONOR, lab.path / "studies/donor.graphml")
     assert "donor_graph: sha256:" in lab.run(expect=2).err
 
