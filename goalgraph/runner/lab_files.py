@@ -12,10 +12,10 @@ from goalgraph._util.paths import files_under, here_or_bundled, in_working_folde
 from goalgraph.errors import BadInputError
 from goalgraph.items import Items
 from goalgraph.plan.named_files import named_files
-from goalgraph.plan.plan import plan_changes
+from goalgraph.plan.plan import DEFINITION, plan_changes
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.sweep import is_of_agent
-from goalgraph.runner.verify import changed_files, has_no_file, prepare_as_registered
+from goalgraph.runner.verify import changed_files, has_no_file, needs_a_file, prepare_as_registered
 from goalgraph.runtime.opened_files import OpenedFiles, listening
 from goalgraph.session import declaration_of
 from goalgraph.store.folder import Folder
@@ -78,16 +78,15 @@ def gather_lab(folder: Folder, registration: Registration, records: Sequence[Ses
     Raises:
         BadInputError: The files here no longer give the registered plan.
     """
-    path = None if has_no_file(registration) or is_of_agent(registration.plan) else find_study(study).resolve()
+    path = _study_file(registration, study)
     if path and (changed := changed_files(folder, registration, records, path)):
         raise _no_longer(folder, [f"the file {name}" for name in changed])
     lab = Lab(path.parent if path else None)
     for each in (each for each in files_under(Path("conf")) if each.suffix == ".yaml"):
         lab.add(each)
     lab.add_opened(inputs_of(records, registration.opened))
-    if has_no_file(registration):
-        lab.add_opened(name for name in registration.plan.files if os.path.isfile(name))  # noqa: PTH113 (any text)
-        lab.left_out.append(f"the notebook or script, whose code that was used is in {folder.record.name}")
+    if path is None and not is_of_agent(registration.plan):
+        _add_without_a_file(lab, folder, registration)
         return lab
     prepared = _prepare_and_add_what_is_read(lab, folder, registration, path, study)
     changes = plan_changes(registration.plan, prepared.plan)
@@ -96,7 +95,35 @@ def gather_lab(folder: Folder, registration: Registration, records: Sequence[Ses
     _add_named(lab, prepared)
     if path:
         _add_study(lab, path, load_study(study))
+    held = {posixpath.basename(name) for name in lab.files}
+    installed = (name for name in registration.plan.files if posixpath.basename(name) not in held)
+    lab.left_out += [
+        f"{name}, which is installed and not beside the study" for name in installed if name.endswith(".py")
+    ]
     return lab
+
+
+def _study_file(registration: Registration, study: str) -> Path | None:
+    if has_no_file(registration) or is_of_agent(registration.plan):
+        return None
+    try:
+        return find_study(study).resolve()
+    except BadInputError:
+        if needs_a_file(registration):
+            raise
+        return None
+
+
+def _add_without_a_file(lab: Lab, folder: Folder, registration: Registration) -> None:
+    """Only the plan can say what a notebook's study read."""
+    plan = registration.plan
+    used = f"; the code that was used of it is in {folder.record.name}" * bool(registration.code)
+    lab.left_out.append(f"the notebook or script that gave the study{used}")
+    for name in (name for name in (*plan.files, *plan.contents) if not name.startswith(DEFINITION)):
+        if own_or_shipped(name).exists():
+            lab.add(own_or_shipped(name))
+        else:
+            lab.left_out.append(name)
 
 
 def _prepare_and_add_what_is_read(

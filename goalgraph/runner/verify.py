@@ -172,6 +172,12 @@ def has_no_file(registration: Registration) -> bool:
     return bool(registration.code) and not registration.source_sha256
 
 
+def needs_a_file(registration: Registration) -> bool:
+    """Whether it has the hash of a study file. A notebook's study of the built-in agent has none."""
+    has_hash = bool(registration.source_sha256) or any(name.endswith(".py") for name in registration.plan.files)
+    return has_hash and not has_no_file(registration)
+
+
 def _obstacle(
     folder: Folder, registration: Registration, records: Sequence[SessionRecord], study: str
 ) -> Finding | None:

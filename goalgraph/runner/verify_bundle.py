@@ -15,12 +15,11 @@ from goalgraph._util.process import neighbours_afresh, process_restored
 from goalgraph._util.zips import is_safe_name
 from goalgraph.errors import BadInputError
 from goalgraph.items import Items, read_items
-from goalgraph.plan.plan import DEFINITION, Plan
-from goalgraph.plan.sweep import is_of_agent
+from goalgraph.plan.plan import Plan, is_code
 from goalgraph.results.preregistration import conflict_with_page, posted_page
 from goalgraph.results.report import write_report
 from goalgraph.runner.findings import Finding
-from goalgraph.runner.verify import changed_code, check_records, has_no_file, replay
+from goalgraph.runner.verify import changed_code, check_records, needs_a_file, replay
 from goalgraph.runtime.journal import read_bytes
 from goalgraph.store.bundles import Bundle, reporting_code_sha256
 from goalgraph.store.folder import LAB
@@ -97,16 +96,18 @@ def _reports(bundle: Bundle, records: Sequence[SessionRecord]) -> Finding:
 
 def _changed_in_lab(bundle: Bundle, registration: Registration, records: Sequence[SessionRecord]) -> Iterator[str]:
     manifest, plan, lab = bundle.manifest, registration.plan, bundle.root / LAB
-    if has_no_file(registration):
-        return
-    if manifest.study_file is None or not (lab / manifest.study_file).is_file():
-        yield from ["the study file, which is missing,"] * (not is_of_agent(plan))
-    else:
-        changed = changed_code(bundle.folder, registration, lab / manifest.study_file)
-        yield from (posixpath.join(LAB, posixpath.dirname(manifest.study_file), name) for name in changed)
     home = posixpath.dirname(manifest.study_file or "")
+    if manifest.study_file and (lab / manifest.study_file).is_file():
+        changed = changed_code(bundle.folder, registration, lab / manifest.study_file)
+        yield from (posixpath.join(LAB, home, name) for name in changed)
+    elif needs_a_file(registration):
+        yield "the study file, which is missing,"
     for name, sha256 in plan.files.items():
-        if not name.startswith(DEFINITION) and name not in registration.source_sha256 and not name.endswith(".py"):
+        is_elsewhere = not manifest.study_file and name.startswith(BY_CONTENT)  # and so left out
+        # Python that the study file does not import is an input; or else an installed subject, which is not here.
+        is_input = bool(registration.source_sha256) and name not in registration.source_sha256
+        is_input &= posixpath.normpath(f"{LAB}/{home}/{name}") in bundle.names
+        if is_input or not (is_code(name) or is_elsewhere):
             yield from _differing(bundle, posixpath.join(home, name), sha256, file_sha256)
     for name, sha256 in inputs_of(records, registration.opened).items():
         yield from _differing(bundle, name if name.startswith("./") else f"{home}/{name}", sha256, content_sha256)

@@ -65,7 +65,7 @@ def made(tmp_path_factory):
     lab.study(STUDY)
     lab.write("studies/bundled_words.py", 'GREETING = "Hello"')
     os.utime(lab.write("studies/hint.txt", "a hint"), (0, 0))
-    lab.write("studies/notes/one.txt", "a note")
+    lab.write("studies/notes/one.py", "a note")
     lab.write("studies/notes/.env", "hidden")
     lab.write("studies/unrelated.py", "")
     lab.write("studies/questions.jsonl", "".join(json.dumps({"q": f"question {n}"}) + "\n" for n in range(12)))
@@ -116,7 +116,7 @@ def test_it_lists_what_it_holds_and_has_no_path_of_this_machine(made):
     assert [name for name in files if name.startswith("lab/")] == [
         "lab/conf/config.yaml",
         "lab/registrations/trial-main.md",
-        *(f"lab/studies/{name}" for name in ("bundled_words.py", "hint.txt", "notes/one.txt", "questions.jsonl")),
+        *(f"lab/studies/{name}" for name in ("bundled_words.py", "hint.txt", "notes/one.py", "questions.jsonl")),
         "lab/studies/trial.py",
     ]
     assert {f"{STORED}{name}" for name in ("labels.jsonl", "seals.jsonl", "items.jsonl", "report.html")} < set(files)
@@ -155,7 +155,7 @@ def test_its_code_runs_only_for_a_replay(reviewer, temporary, monkeypatch):
         ("lab/studies/questions.jsonl", "question 4", "question 44", "", "lab/studies/questions.jsonl is not what"),
         ("lab/studies/bundled_words.py", "Hello", "Bye", "", "lab/studies/bundled_words.py is not what"),
         ("lab/studies/hint.txt", "hint", "tip", "", "lab/studies/hint.txt is not what"),
-        ("lab/studies/notes/one.txt", "note", "word", "", "lab/studies/notes/one.txt is not what"),
+        ("lab/studies/notes/one.py", "note", "word", "", "lab/studies/notes/one.py is not what"),
         ("lab/registrations/trial-main.md", "fingerprint\n`", "fingerprint\n`0", "", "has lost its fingerprint"),
     ],
 )
@@ -320,6 +320,15 @@ def test_files_from_outside_the_lab_come_along_without_their_paths(lab, tmp_path
     (name,) = (name for name in files if name.endswith("constraints.graphml"))
     write(files | {name: files[name] + b" "}, mended=True)
     assert f"{name} is not what was registered" in lab.command("verify", "out.zip").out
+
+
+def test_a_study_with_no_file_is_bundled_with_its_inputs(lab):
+    lab.write("notes.txt", "notes")
+    base = {"max_turns": 1, "aim_system": False}
+    goalgraph.run(goalgraph.Study(plan="Why?", base=base, arms={"a": {}}, inputs=["notes.txt"]))
+    out = succeed(lab, "bundle", "study", "--output", "out.zip").out
+    assert "lab/notes.txt" in out
+    assert "Left out: the notebook or script" in out
 
 
 def test_crashes_and_commands_are_journalled_without_this_machines_folders(lab):
