@@ -132,7 +132,7 @@ class Course:
 
     def _rows(self, look: int) -> pd.DataFrame:
         """A session that was played though nothing needed it is left out, or the path would depend on timing."""
-        covered = self._sessions["look"].to_numpy()
+        covered = self._sessions["look"].to_numpy(dtype=float, na_value=np.nan)
         wanted = covered <= look
         for arm in (arm for arm, last in self._last_look.items() if last < look):
             wanted &= (self._sessions["arm"] != arm).to_numpy(dtype=bool) | (covered <= self._last_look[arm])

@@ -203,6 +203,27 @@ def test_doubts_and_tripwires_hold_a_hypothesis_open():
         assert (states(found), found.status) == ([["withheld"] * 3 + ["last"]], "invalid")
 
 
+def test_a_crossing_under_a_tripwire_leaves_no_p_behind():
+    dead = Check("recall", "a", "", 40, 0, "tripped")
+    found = play(table(pairs((14, 0), (3, 6), (3, 3), (3, 3))), A, findings=lambda look: Findings([dead] * (look == 1)))
+    assert (states(found), found.hypotheses[0].verdict) == ([["withheld", "open", "open", "last"]], "inconclusive")
+
+
+def test_a_doubted_hypothesis_does_not_ease_the_bar_for_another_to_stop():
+    sessions = table(pairs((14, 0)) | pairs((12, 0), (12, 0), arms="cd"))
+    doubt = Doubt("cut_off", A, frozenset(f"b{n}" for n in range(10)), "Replies were cut off.")
+    assert states(play(sessions, A, C))[1] == ["significant"]
+    assert states(play(sessions, A, C, findings=lambda _: Findings(doubts=[doubt])))[1] == ["withheld", "significant"]
+
+
+def test_sessions_played_though_unneeded_or_of_no_look_do_not_move_the_path():
+    sessions = table(pairs((20, 0)) | pairs((5, 2), (5, 2), (4, 3), (3, 3), arms="cd"))
+    found, unneeded = play(sessions, A, C), (sessions["arm"] == "a") & (sessions["look"] > 1)
+    stage = sessions[:1].assign(arm="stage", session_id="stage", look=None)
+    rows = pd.concat([sessions.assign(y=sessions["y"].mask(unneeded, 7)), stage], ignore_index=True)
+    assert analyse(found.design, rows, NO_TURNS, outcomes=[], ended=True, looks_ended=4).looks == found.looks
+
+
 def test_what_is_found_after_the_stop_changes_the_verdict_and_not_the_path():
     sessions = table(pairs((14, 0)))
     for terms, verdict in (
