@@ -305,7 +305,9 @@ def model_switches(plan: Plan, finished: ByArm, spoils: Callable[[str, Hypothesi
     answers = defaultdict(set)
     for arm, records in finished.items():
         for role, model in (pair for record in records for pair in record.answered_by):
-            answers[plan.model_of(arm, role)].add(model)
+            planned = plan.model_of(arm, role)
+            # Replies once named a model by its whole path, as such a plan does, and now leave out where it is.
+            answers[planned].add(model.rpartition("/")[2] if str(planned.name).startswith("local//") else model)
     hosts = _hosts(plan, finished)
     for arm, records in finished.items():
         roles = {role for record in records for role in record.roles_asked}

@@ -39,7 +39,8 @@ def amend_plan(folder: Folder, prepared: PreparedStudy, reason: str) -> Registra
     changes, now = plan_changes(old, new, files.changed()), files.as_they_are_now()
     if loss := _loss_of_data(old, new, played):
         listed = "".join(f"  {line}\n" for line in changes)
-        way_on = f"{other_overrides(registration, prepared)} To change that, register a new plan with --name.".strip()
+        again = other_overrides(registration, prepared, folder)
+        way_on = f"{again} To change that, register a new plan with --name.".strip()
         raise BadInputError(f"{loss} An amendment keeps every session that has data. Changed:\n{listed}{way_on}")
     prepared = replace(prepared, plan=new, opened=prepared.opened | now)
     for failure in replay_failures(prepared, folder, records):

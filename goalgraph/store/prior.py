@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from goalgraph._util.hashes import digest
+from goalgraph._util.values import show
 from goalgraph.plan.plan import Plan, is_code
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runtime.journal import has_data, has_entry
@@ -152,7 +153,17 @@ def _repeated_arms(
 ) -> list[str]:
     """The other plan's names for its arms, if that has them all and has shown how they compare on its metric."""
     compared = set(differing_settings({arm: plan.arms[arm] for arm in hypothesis.arms}))
-    own, theirs = (_arms_of(each, lambda name: name in compared or mattered(name)) for each in (plan, other))
+    # A file's name does not tell arms apart. The setting that has its hash does.
+    files = {
+        name
+        for each in plan.arms.values()
+        for name, value in each.items()
+        if "." not in name and show(value) in plan.contents
+    }
+    own, theirs = (
+        _arms_of(each, lambda name: name not in files and (name in compared or mattered(name)))
+        for each in (plan, other)
+    )
     arms = [theirs.get(key) for key, arm in own.items() if arm in hypothesis.arms]
     # A report shows every outcome, so another metric is a new question only on new draws.
     has_shown = any(each["metric"] == hypothesis.metric for each in other.hypotheses)
@@ -162,7 +173,11 @@ def _repeated_arms(
 
 def _arms_of(plan: Plan, counts: Callable[[str], bool] = bool) -> dict[str, str]:
     """Each arm's name by a hash of its settings. Arms that are told apart by name alone keep that in the hash."""
-    hashes = [digest({name: each[name] for name in filter(counts, each)}) for each in plan.arms.values()]
+    held = (
+        {name: plan.contents.get(show(each[name]), each[name]) for name in filter(counts, each)}
+        for each in plan.arms.values()
+    )
+    hashes = list(map(digest, held))
     return {each + arm * (hashes.count(each) > 1): arm for each, arm in zip(hashes, plan.arms, strict=True)}
 
 

@@ -101,3 +101,15 @@ def test_a_data_set_of_a_task_binds_by_its_content(lab):
     first, second = (plan_of(task_data=str(each.resolve())) for each in paths)
     assert first.fingerprint == second.fingerprint
     assert (first.arms["a"]["task_data"], second.arms["a"]["task_data"][:7]) == ("a.json", "sha256-")
+
+
+def test_a_renamed_file_makes_no_new_question(lab, server):
+    arms = '{"a": {"context_window": 1}, "b": {"context_window": 0}}'
+    design = f'base={{"max_turns": 3, "aim_system": False}}, arms={arms}, replicates=2'
+    lab.study(f'study = Study({design}, hypotheses=[MannWhitney("turns", higher="a", lower="b")])')
+    verdicts = []
+    for name, donor in (("main", DONOR), ("renamed", DONOR), ("other", OTHER_DONOR)):
+        shutil.copy(donor, f"{name}.graphml")
+        found = lab.run(*server.overrides, f"donor_graph={name}.graphml", "--name", name).json
+        verdicts.append(found["hypotheses"][0]["verdict"])
+    assert verdicts == ["inconclusive", "exploratory", "inconclusive"]

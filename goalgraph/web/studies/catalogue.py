@@ -17,7 +17,6 @@ from goalgraph.store.records import LAST_LOOKS, SessionRecord, blank_records, sp
 from goalgraph.store.registration import Registration, read_registration
 from goalgraph.store.seals import noted
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph.web.responses import embedded
 from goalgraph_analysis.report.content import Report
 
 _MAX_KEPT = 8
@@ -121,38 +120,27 @@ def find_study(store: Path, study: str, name: str) -> StoredStudy:
 
 class Reports:
     def __init__(self) -> None:
-        self._kept: dict[Folder, tuple[int, Report, list[str]]] = {}
+        self._kept: dict[Folder, tuple[int, Report]] = {}
         self._lock = Lock()
 
-    def with_plots(self, folder: Folder) -> tuple[Report, list[str]]:
-        """There is a plot for each hypothesis, and then one for each grid."""
-        # pandas and scipy would slow the server's start.
-        from goalgraph.results.report import build_report
-        from goalgraph_analysis.report import grid, interaction_plot, plots
+    def of(self, folder: Folder) -> Report:
+        from goalgraph.results.report import build_report  # pandas and scipy would slow the server's start
 
         with self._lock:
             stamp, kept = _stamp(folder), self._kept.pop(folder, None)
             if kept is None or kept[0] != stamp:
-                report = build_report(folder)
-                analysis = report.analysis
-                drawn = [
-                    plots.hypothesis_plot(each, analysis.design.unit, analysis.dead_arms)
-                    for each in analysis.hypotheses
-                ]
-                drawn += [interaction_plot.interaction_plot(analysis, name) for name in grid.grids(analysis)]
-                kept = stamp, report, [embedded(svg.encode()) for svg in drawn]
+                kept = stamp, build_report(folder)
             self._kept = dict([*self._kept.items(), (folder, kept)][-_MAX_KEPT:])
-            return kept[1], kept[2]
+            return kept[1]
 
     def page(self, folder: Folder) -> str:
         """Rendered anew, since a stored report.html may be stale or someone else's."""
         from goalgraph_analysis.report.page import render_page
 
-        report, _ = self.with_plots(folder)
-        return render_page(report)
+        return render_page(self.of(folder))
 
 
 def _stamp(folder: Folder) -> int:
-    files = sorted([*folder.path.glob("*.json*"), *folder.sessions.glob("*.jsonl")])
+    files = sorted([*folder.path.glob("*.json*"), *folder.path.glob("*/*.jsonl")])
     stats = {path.name: path.stat() for path in files}
     return hash(tuple((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()))

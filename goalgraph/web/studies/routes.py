@@ -79,9 +79,14 @@ def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
 
 @router.get("/{study}/{name}/results")
 def results_part(stored: TheStudy, reports: TheReports) -> Response:
-    report, plots = reports.with_plots(stored.folder)
-    parts = {"wording": wording, "tables": tables, "grid": grid, "pass_rates": pass_rates}
-    return render("studies/results.html", report=report, plots=plots, **parts)
+    from goalgraph_analysis.report import stopping
+    from goalgraph_analysis.report.figures import draw_figures
+
+    report = reports.of(stored.folder)
+    parts = {"wording": wording, "tables": tables, "grid": grid, "pass_rates": pass_rates, "stopping": stopping}
+    return render(
+        "studies/results.html", report=report, figures=draw_figures(report.analysis), embedded=embedded, **parts
+    )
 
 
 @router.get("/{study}/{name}/report")
