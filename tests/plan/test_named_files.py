@@ -9,7 +9,9 @@ import pytest
 
 from goalgraph.plan.named_files import by_path
 from goalgraph.plan.prepare import prepare
+from goalgraph.results.tripwires import model_switches
 from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord
 from goalgraph.store.registration import freeze
 from goalgraph.study import load_study
 from support.lab import REPO, Lab
@@ -113,3 +115,17 @@ def test_a_renamed_file_makes_no_new_question(lab, server):
         found = lab.run(*server.overrides, f"donor_graph={name}.graphml", "--name", name).json
         verdicts.append(found["hypotheses"][0]["verdict"])
     assert verdicts == ["inconclusive", "exploratory", "inconclusive"]
+
+
+def test_a_model_that_the_first_release_named_by_its_path_is_no_switch(lab):
+    lab.study(PLAIN)
+    plan = plan_of().model_copy(update={"arms": {"a": {"actor.model": "local//models/tiny"}}})
+
+    def state(*names):
+        answered = frozenset(("actor", f"{name} (cpu, int8)") for name in names)
+        return next(
+            model_switches(plan, {"a": [SessionRecord(plan.assignments()[0], answered_by=answered)]}, None)
+        ).state
+
+    assert state("/models/tiny", "sha256-0123456789ab/tiny") == "held"
+    assert state("/models/tiny", "sha256-0123456789ab/huge") == "tripped"
