@@ -86,7 +86,9 @@ def _spared(sessions: pd.DataFrame, looks: Looks | None) -> pd.Series:
 
 
 def _flow(sessions: pd.DataFrame, is_own: pd.Series, is_spared: pd.Series) -> Flow:
-    return Flow(*(int(each[is_own].sum()) for each in (is_own, sessions["finished"], sessions["lost"], is_spared)))
+    own = is_own.to_numpy(dtype=bool)
+    columns = (is_own, sessions["finished"], sessions["lost"], is_spared)
+    return Flow(*(int(each.to_numpy()[own].sum()) for each in columns))
 
 
 def _in_every_cell(design: Design, sessions: pd.DataFrame, looks: Looks | None) -> pd.DataFrame:

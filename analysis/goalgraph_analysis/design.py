@@ -8,6 +8,10 @@ from math import inf
 from goalgraph_analysis.conditions import Condition
 from goalgraph_analysis.hypotheses import Difference, Hypothesis, NonInferior
 
+# A test is futile while the predictive chances of its two verdicts are under these.
+HOPE_OF_SUPPORT = 0.05
+HOPE_OF_CONTRADICTION = 0.30
+
 
 @dataclass(frozen=True)
 class Tripwire:

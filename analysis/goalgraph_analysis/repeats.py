@@ -1,39 +1,15 @@
 """pass@k and pass^k: how often some, or all, of k repeats of an item succeed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.results import Interval
+from goalgraph_analysis.results import PassRate, Repeats
 from goalgraph_analysis.stats.rates import wilson_interval
 from goalgraph_analysis.stats.totals import effective_size
 from goalgraph_analysis.units import Floats, Labels, Metric
-
-
-@dataclass(frozen=True)
-class PassRate:
-    """One arm's two rates at one k. They are None if no item has k values.
-
-    Attributes:
-        any: pass@k, the chance that at least one of k repeats succeeds.
-        all: pass^k, the chance that all k do.
-        items: How many have k values or more. The rates are their mean.
-        missing: How many have fewer.
-    """
-
-    k: int
-    any: float | None
-    any_ci: Interval | None
-    all: float | None
-    all_ci: Interval | None
-    items: int
-    missing: int
-
-
-Repeats = dict[str, dict[str, list[PassRate]]]  # by outcome, then by arm
 
 
 def pass_rates(design: Design, sessions: pd.DataFrame, metrics: Mapping[str, Metric]) -> Repeats:

@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass, field
 from math import isfinite
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from goalgraph_analysis.design import Design, Tripwire
 from goalgraph_analysis.hypotheses import Hypothesis
-
-if TYPE_CHECKING:
-    from goalgraph_analysis.factorial import MainEffect
-    from goalgraph_analysis.repeats import Repeats
 
 Status = Literal["complete", "incomplete", "invalid"]
 Verdict = Literal["supported", "contradicted", "inconclusive", "equivalent", "invalid", "exploratory"]
@@ -331,6 +327,56 @@ class Flow:
 
 
 @dataclass(frozen=True)
+class MainEffect:
+    """A level's mean over the other factors, minus that of the factor's first level.
+
+    Attributes:
+        against: That first level.
+        cells: The arms that have the level, and those that have the first.
+        effect: None if no block has a finite value in all of those cells.
+        ci: None where the blocks are too few to bound it.
+        blocks: How many have a value in all of those cells. The other `missing` are left out.
+        clusters: How many clusters those blocks lie in, if items have clusters.
+        corrected: Labels have corrected it, as they have not the cells' means.
+    """
+
+    outcome: str
+    factor: str
+    level: str
+    against: str
+    cells: tuple[tuple[str, ...], tuple[str, ...]]
+    effect: float | None
+    ci: Interval | None
+    blocks: int
+    missing: int
+    clusters: int | None
+    corrected: bool = False
+
+
+@dataclass(frozen=True)
+class PassRate:
+    """One arm's two rates at one k. They are None if no item has k values.
+
+    Attributes:
+        any: pass@k, the chance that at least one of k repeats succeeds.
+        all: pass^k, the chance that all k do.
+        items: How many have k values or more. The rates are their mean.
+        missing: How many have fewer.
+    """
+
+    k: int
+    any: float | None
+    any_ci: Interval | None
+    all: float | None
+    all_ci: Interval | None
+    items: int
+    missing: int
+
+
+Repeats = dict[str, dict[str, list[PassRate]]]  # by outcome, then by arm
+
+
+@dataclass(frozen=True)
 class Analysis:
     """`outcomes` holds, for each numeric outcome, each arm's values, and `agreement` what any labels show."""
 
@@ -342,8 +388,8 @@ class Analysis:
     outcomes: dict[str, dict[str, Sample]]
     checks: list[Check]
     stopped_dead: bool = False
-    factorial: "list[MainEffect]" = field(default_factory=list)
-    repeats: "Repeats" = field(default_factory=dict)
+    factorial: list[MainEffect] = field(default_factory=list)
+    repeats: Repeats = field(default_factory=dict)
     agreement: dict[str, dict[str, Agreement]] = field(default_factory=dict)
     looks: Looks | None = None
 

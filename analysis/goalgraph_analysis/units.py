@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from goalgraph_analysis.columns import drawn_column, label_column
 from goalgraph_analysis.design import Design
+from goalgraph_analysis.floats import as_float
 from goalgraph_analysis.hypotheses import Difference, Hypothesis
-from goalgraph_analysis.stats.averages import as_float, means_by
+from goalgraph_analysis.stats.averages import means_by
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]

@@ -231,7 +231,12 @@ def with_fallbacks_by_name(flat: Json) -> Json:
 
 def differing_settings(arms: dict[str, Json]) -> list[str]:
     names = dict.fromkeys(name for settings in arms.values() for name in settings)
-    return [name for name in names if len({digest(settings.get(name)) for settings in arms.values()}) > 1]
+    return [name for name in names if _differ([settings.get(name) for settings in arms.values()])]
+
+
+def _differ(values: list[object]) -> bool:
+    """As JSON, in which 1 is not true. Most are one object, such as None, and need no hash."""
+    return any(each is not values[0] for each in values) and len(set(map(digest, values))) > 1
 
 
 def shared_settings(arms: dict[str, Json]) -> Json:

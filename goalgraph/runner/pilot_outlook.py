@@ -19,11 +19,11 @@ from goalgraph.store.prior import reported_verdicts
 from goalgraph.store.records import SessionRecord, finished_in, read_records
 from goalgraph.store.registration import registrations_of
 from goalgraph.store.seals import read_log
+from goalgraph_analysis.floats import as_float
 from goalgraph_analysis.hypotheses import Difference, Hypothesis
 from goalgraph_analysis.pilot_power import PilotSize, Planned, size_from_pilot
 from goalgraph_analysis.pilot_variance import pilot_variance
 from goalgraph_analysis.report.wording import counted
-from goalgraph_analysis.stats.averages import as_float
 
 _MAX_NAMED = 4
 

@@ -193,8 +193,9 @@ def _in_force() -> list[Quarantine | None]:
     stack: list[Quarantine | None] = []
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        for quarantine in filter(None, stack[-1:]):
-            quarantine.on_event(event, arguments)
+        if stack:  # it is called for every id() and open() for the rest of the process
+            for quarantine in filter(None, stack[-1:]):
+                quarantine.on_event(event, arguments)
 
     sys.addaudithook(hook)
     return stack

@@ -4,8 +4,6 @@ from dataclasses import asdict
 from math import inf, isfinite
 from typing import Any
 
-from goalgraph_analysis.factorial import MainEffect
-from goalgraph_analysis.repeats import PassRate
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.grid import dead_cells, registered_as
 from goalgraph_analysis.report.wording import confidence_level, is_overstated
@@ -18,6 +16,8 @@ from goalgraph_analysis.results import (
     HypothesisResult,
     Interval,
     Looks,
+    MainEffect,
+    PassRate,
     Sample,
     Step,
     TripwireResult,

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from goalgraph_analysis.factorial import featured_outcomes
+from goalgraph_analysis.featured import featured_outcomes
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.report.interaction_plot import interaction_plot
 from goalgraph_analysis.report.look_plot import look_plot

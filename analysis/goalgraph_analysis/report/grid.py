@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from goalgraph_analysis.factorial import MainEffect, factors_of, featured_outcomes
+from goalgraph_analysis.featured import factors_of, featured_outcomes
 from goalgraph_analysis.hypotheses import Difference
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.wording import number
-from goalgraph_analysis.results import Analysis, HypothesisResult, Sample
+from goalgraph_analysis.results import Analysis, HypothesisResult, MainEffect, Sample
 
 Writer = Callable[[float], str]
 

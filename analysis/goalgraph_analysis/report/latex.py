@@ -8,6 +8,17 @@ from goalgraph_analysis.results import Analysis
 
 _WIDEST = 70  # characters that fit across a page of small type
 _MAX_ARMS = 6
+_SPELLED = str.maketrans(
+    {
+        **{each: "\\" + each for each in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
 
 
 def render_latex(report: Report) -> str:
@@ -83,13 +94,4 @@ def _columns(columns: Sequence[Sequence[str]]) -> str:
 
 
 def escape(text: str) -> str:
-    spelled = {
-        **{each: "\\" + each for each in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-    return "".join(spelled.get(each, each) for each in wording.printable(text))
+    return wording.printable(text).translate(_SPELLED)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from goalgraph_analysis.factorial import featured_outcomes
-from goalgraph_analysis.repeats import PassRate
+from goalgraph_analysis.featured import featured_outcomes
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.content import Table
-from goalgraph_analysis.results import Analysis, Interval
+from goalgraph_analysis.results import Analysis, Interval, PassRate
 
 _USUAL = (1, 10, 5, 100, 2, 50, 20, 3, 4, 8, 6, 7, 9)  # values of k, the most often published first
 

@@ -1,11 +1,11 @@
 """What every format says of planned looks: their table, what they saved, and how to read what they left."""
 
+from goalgraph_analysis.design import HOPE_OF_CONTRADICTION, HOPE_OF_SUPPORT
 from goalgraph_analysis.hypotheses import Equivalence
 from goalgraph_analysis.report import wording
 from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.wording import counted, listed, p_value
 from goalgraph_analysis.results import Analysis, Path, Step
-from goalgraph_analysis.stats.boundaries import HOPE_OF_CONTRADICTION, HOPE_OF_SUPPORT
 
 KEY = (
     "At each look the test's own p is compared with the level. The repeated p allows for every look so far, and is "

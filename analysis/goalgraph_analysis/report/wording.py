@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from goalgraph_analysis.design import Tripwire
+from goalgraph_analysis.floats import as_float
 from goalgraph_analysis.hypotheses import Difference, Equivalence, Hypothesis, Interaction, NonInferior
 from goalgraph_analysis.report.content import Report
 from goalgraph_analysis.results import Analysis, Comparison, HypothesisResult, Interval, Sample
-from goalgraph_analysis.stats.averages import as_float
 
 _MAX_NAMED = 4
 

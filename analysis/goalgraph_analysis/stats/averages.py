@@ -43,11 +43,3 @@ def median(values: Sequence[float]) -> float:
 def scale_of(values: Sequence[float]) -> float:
     """A power of two near the largest size. Dividing by it is exact, and keeps sums and squares from overflowing."""
     return 2.0 ** (frexp(max(map(abs, values)))[1] - 1)
-
-
-def as_float(value: float) -> float:
-    """A whole number too large for a float is infinite."""
-    try:
-        return float(value)
-    except OverflowError:
-        return inf if value > 0 else -inf

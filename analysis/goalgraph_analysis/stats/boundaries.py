@@ -10,13 +10,11 @@ from math import ceil, pi, sqrt
 import numpy as np
 from scipy import special
 
+from goalgraph_analysis.design import HOPE_OF_CONTRADICTION, HOPE_OF_SUPPORT
 from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats.totals import Floats
 
 POWER = 3
-# A test is futile while the predictive chances of its two verdicts are under these.
-HOPE_OF_SUPPORT = 0.05
-HOPE_OF_CONTRADICTION = 0.30
 _FAR = 7.0  # standard deviations
 _MAX_NODES = 600
 

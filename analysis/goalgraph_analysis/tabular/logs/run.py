@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from goalgraph_analysis.stats.averages import as_float
+from goalgraph_analysis.floats import as_float
 from goalgraph_analysis.tabular.cells import column_key, shortened
 from goalgraph_analysis.tabular.errors import TableError, check_limit, quoted
 from goalgraph_analysis.tabular.reader import MAX_ROWS
