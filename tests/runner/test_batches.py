@@ -8,7 +8,8 @@ from collections import Counter
 import pytest
 
 from goalgraph.runner import rounds, submission
-from goalgraph.web.studies.progress import state_of
+from goalgraph.web.studies.catalogue import find_study
+from goalgraph.web.studies.progress import progress_of
 from support.lab import REPO, wait_until
 from support.providers import Answer, StandIn, openai_batches
 from support.providers.rules import RefusedError
@@ -86,7 +87,10 @@ def assert_same_as_direct(lab, *words):
     lab.run(*words, "store=direct")
     for table in ([], ["--turns"]):
         batched, direct = lab.export(*table), lab.export(*table, "store=direct")
-        costs = [[float(row.pop("cost")) for row in rows] for rows in (batched, direct)]
+        costs = [
+            [float(row.pop(name)) for row in rows for name in list(row) if name.endswith("cost")]
+            for rows in (batched, direct)
+        ]
         assert batched == direct
         assert min(costs[1]) > 0 and costs[0] == pytest.approx([each / 2 for each in costs[1]], abs=1e-9)
 
@@ -237,7 +241,7 @@ def test_waiting_sessions_are_unfinished_and_bind_the_plan(lab, provider):
     assert f"4 calls in: {next(iter(provider.batches))}" in result.err
     assert "Not ready: 0 of 4 calls" in lab.run(SUBMIT, expect=1).err
     assert {(row["finished"], row["lost"]) for row in lab.export()} == {("False", "False")}
-    assert state_of(lab.folder() / "sessions" / "a-r0.jsonl")[0] == "begun"
+    assert progress_of(find_study(lab.path / "mlruns", "trial", "main")).states["a-r0"] == "begun"
     assert (lab.command("verify", "trial").status, lab.command("report", "trial").status) == (0, 1)
     assert "other settings" in lab.command("amend", "trial", "turns=3", "--reason", "more").err
     lab.study(STUDY.replace('"content": said', '"content": said + "?"'))
