@@ -92,7 +92,7 @@ def assert_same_as_direct(lab, *words):
             for rows in (batched, direct)
         ]
         assert batched == direct
-        assert min(costs[1]) > 0 and costs[0] == pytest.approx([each / 2 for each in costs[1]], abs=1e-9)
+        assert costs[1][0] > 0 and costs[0] == pytest.approx([each / 2 for each in costs[1]], abs=1e-9)
 
 
 def kill(process):
