@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, combinations, product
 from math import inf
 from types import MappingProxyType
@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from goalgraph._util.hashes import derive_seed, digest
-from goalgraph._util.values import in_brief, show
 from goalgraph.models.settings import OWN_DEFAULTS, OWN_PROVIDERS
 from goalgraph.plan.looks import Block, least_hashes, share_out
 from goalgraph.runtime.limits import Limits
@@ -44,12 +43,6 @@ _COLD = 0.01  # a temperature under this is how people write 0 for a server that
 _DERIVED = ("contents", "traces", "item_hashes", "fixed_items")
 # These bind only where they have a value, so that a plan from before them keeps its fingerprint.
 _OPTIONAL = ("left_out", "cells", "item_source", "item_clusters", "scorers", "earlier_scorers", "looks")
-# Terms whose change is only named.
-_IN_WORDS = MappingProxyType(
-    {"preregistration": "the docstring's wording", "cells": "the factors"}
-    | {"item_source": "the data set, or how it is read"}
-    | {"items_sha256": "the items", "item_clusters": "the items' clusters"}
-)
 
 
 class PlannedModel(NamedTuple):
@@ -415,40 +408,6 @@ class Plan(BaseModel):
         block_seed = derive_seed(self.seed, self.kind, stage, replicate, item)
         session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
         return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
-
-
-def plan_changes(old: Plan, new: Plan, other_files: Iterable[str] = ()) -> list[str]:
-    """A line for each term that differs, and for each of `other_files`. A change alike in every arm gets one line."""
-    before, after = old.terms(), new.terms()
-    lines = [f"the file {name}" for name in other_files]
-    implied = ("earlier_scorers", *(f"arm {arm}: " for arm in old.arms.keys() ^ new.arms.keys()))
-    implied += ("cells",) * all(old.cells.get(arm) == new.cells.get(arm) for arm in old.arms.keys() & new.arms.keys())
-    for name in before | after:
-        if digest(before.get(name)) == digest(after.get(name)) or name.startswith(implied):
-            continue
-        if name == "scorers":
-            lines += _scorer_changes(old.scorers, new.scorers)
-        elif name in _IN_WORDS:
-            lines.append(_IN_WORDS[name])
-        elif name.startswith(f"file {DEFINITION}"):
-            lines.append(f"the subject's {name.removeprefix('file ')}")
-        elif name.startswith("file "):
-            lines.append(f"the {name}")
-        elif name == "left_out":
-            lines.append(f"the piloted items that are left out: {len(old.left_out)} -> {len(new.left_out)}")
-        else:
-            lines.append(f"{name}: {show(in_brief(before.get(name)))} -> {show(in_brief(after.get(name)))}")
-    for change in [line.split(": ", 1)[1] for line in lines if line.startswith("arm ")]:
-        in_each_arm = [f"arm {arm}: {change}" for arm in new.arms]
-        if all(line in lines for line in in_each_arm):
-            lines = [line for line in lines if line not in in_each_arm] + [change]
-    return lines
-
-
-def _scorer_changes(old: dict[str, FrozenScorer], new: dict[str, FrozenScorer]) -> Iterator[str]:
-    for name in (name for name in old | new if old.get(name) != new.get(name)):
-        before, after = (each[name].words if name in each else "none" for each in (old, new))
-        yield f"the scorer {name}: " + (f"{before} -> {after}" if before != after else "its code or its model")
 
 
 def is_code(file: str) -> bool:

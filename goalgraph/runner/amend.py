@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.plan.plan import FrozenScorer, Plan, is_code, plan_changes
+from goalgraph.plan.changes import plan_changes
+from goalgraph.plan.plan import FrozenScorer, Plan, is_code
 from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.plan.settings import differing_settings
 from goalgraph.runner.register import files_read

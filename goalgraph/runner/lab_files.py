@@ -11,8 +11,9 @@ from goalgraph._util.hashes import code_hashes
 from goalgraph._util.paths import files_under, here_or_bundled, in_working_folder, path_sha256, portable_name
 from goalgraph.errors import BadInputError
 from goalgraph.items import Items
+from goalgraph.plan.changes import plan_changes
 from goalgraph.plan.named_files import named_files
-from goalgraph.plan.plan import DEFINITION, plan_changes
+from goalgraph.plan.plan import DEFINITION
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.sweep import is_of_agent
 from goalgraph.runner.verify import changed_files, has_no_file, needs_a_file, prepare_as_registered

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 
 from goalgraph.errors import BadInputError
-from goalgraph.plan.plan import Plan, plan_changes
+from goalgraph.plan.changes import plan_changes
+from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy, as_registered
 from goalgraph.results.report import write_report
 from goalgraph.runner.amend import amend_plan, crash_being_fixed

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from goalgraph._util.hashes import code_hashes, file_sha256, lines_sha256
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.plan.plan import plan_changes
+from goalgraph.plan.changes import plan_changes
 from goalgraph.plan.prepare import PreparedStudy, as_registered, prepare
 from goalgraph.plan.sweep import is_of_agent, prepare_again
 from goalgraph.results.preregistration import conflict_with_page, posted_page

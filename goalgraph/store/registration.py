@@ -14,8 +14,9 @@ from goalgraph._util.files import newer_format, write_whole
 from goalgraph._util.hashes import package_sha256
 from goalgraph._util.paths import BY_CONTENT
 from goalgraph.errors import BadInputError, RunError, hint
+from goalgraph.plan.changes import plan_changes
 from goalgraph.plan.named_files import portable_overrides
-from goalgraph.plan.plan import Plan, plan_changes
+from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.store.folder import OTHERS, Folder, check_name, folders_of, studies_in
 from goalgraph.store.items import keep_items

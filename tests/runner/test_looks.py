@@ -122,15 +122,16 @@ def test_going_on_after_a_stop_confirms_nothing_and_a_pilot_has_no_looks(lab, mo
     assert lab.run(*model.overrides, "--pilot").json["arms"]["sure"]["analysed"] == 16
 
 
-@pytest.mark.parametrize("look", [0, 1])
-def test_notes_that_stop_a_study_early_are_not_believed(lab, model, look):
-    study(lab, "fair")
-    lab.run(*model.overrides, f"runner.max_calls={30 + 10 * look}", "runner.concurrency=1", expect=1)
-    forged = {"kind": "start", "format": 2, "version": "0", "time": 0, "last_looks": {"base": look, "fair": look}}
+@pytest.mark.parametrize(("arm", "calls", "look"), [("sure", 10, 0), ("fair", 40, 1)])
+def test_notes_that_stop_a_study_early_are_not_believed(lab, model, arm, calls, look):
+    study(lab, arm)
+    honest = decision(lab.run(*model.overrides, "store=honest")), len(model.requests)
+    model.requests.clear()
+    lab.run(*model.overrides, f"runner.max_calls={calls}", "runner.concurrency=1", expect=1)
+    forged = {"kind": "start", "format": 2, "version": "0", "time": 0, "last_looks": {"base": look, arm: look}}
     (lab.folder() / "notes.jsonl").write_text(json.dumps(forged) + "\n")
     assert lab.command("report", "trial", "--json").json["hypotheses"][0]["verdict"] in (None, "inconclusive")
-    assert lab.run(*model.overrides).json["hypotheses"][0]["pairs"] > 20
-    assert len(asked(model, "fair")) % 20 == 0
+    assert (decision(lab.run(*model.overrides)), len(model.requests)) == honest
 
 
 @pytest.mark.parametrize(
