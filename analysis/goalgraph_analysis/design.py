@@ -61,6 +61,7 @@ class Design:
         clustered: Items that share a value in the column `cluster` are not independent.
         cells: For each arm that is a combination of factors, its level of each.
         scored: The outcomes that scorers give.
+        late_tripwires: Those of `tripwires` that were added once there were data. They decide no look.
         judged: Those that are a model's ratings. Labels, where there are any, correct their tests.
         preferences: Those that are the share of a comparison that one of two answers won.
         repeats: How often each item was to be played. Without it, the sessions show how often.
@@ -81,6 +82,7 @@ class Design:
     clustered: bool = False
     cells: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     scored: tuple[str, ...] = ()
+    late_tripwires: tuple[Tripwire, ...] = ()
     judged: tuple[str, ...] = ()
     preferences: tuple[str, ...] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)

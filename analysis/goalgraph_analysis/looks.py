@@ -145,7 +145,8 @@ class Course:
         if design.judged:
             labels = [column(name) for name in design.judged for column in (drawn_column, label_column)]
             rows = rows.drop(columns=labels, errors="ignore")
-        tripped = tripped_of(check_tables(design, rows, self._turns), found.checks)
+        declared = check_tables(design, rows, self._turns)
+        tripped = tripped_of([each for each in declared if each.tripwire not in design.late_tripwires], found.checks)
         tested = {place: each for place, each in enumerate(self._tracks) if each.is_open}
         metrics = read_metrics(design, rows, list(dict.fromkeys(each.hypothesis.metric for each in tested.values())))
         own = {}

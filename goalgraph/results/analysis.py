@@ -1,5 +1,6 @@
 """Hands the sessions' records to the analysis package, under the design that was frozen before they existed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,9 +18,10 @@ from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.labels import read_samples
 from goalgraph.store.prior import prior_of
-from goalgraph.store.records import SessionRecord, blank_records, looks_ended
+from goalgraph.store.records import LAST_LOOKS, SessionRecord, blank_records, looks_ended
 from goalgraph.store.registration import CRASH_FIXED, Prior, Registration
 from goalgraph.store.scores import amended, standing_scorers
+from goalgraph.store.seals import read_log
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.columns import flipped_column, length_column
 from goalgraph_analysis.design import Design
@@ -36,16 +38,15 @@ def analyse_records(
     prior = unseen.prior or prior_of(folder, then, unseen.frozen_at)
     stains = list(_stains(prior, changes)) if now.kind == "registered" else []
     reasons = [*_moves_of_the_bar(unseen, history[-1]), *_unchecked_edits(history[-1], records), *stains]
-    reasons += _relabellings(folder, then)
+    reasons += [*_relabellings(folder, then), *_resumptions(folder, records)]
     registered, added = _designs(then, now, records)
     registered = replace(registered, exploratory=registered.exploratory or bool(reasons))
     analysis = _analyse(_with_first_cells(then, now), registered, records)
     results = [_with_prior(each, prior, reasons) for each in analysis.hypotheses]
-    if added.hypotheses:  # a family of their own, so that they do not raise the bar for the registered ones
-        for each in _analyse(now, added, _shared_by(added, records), is_late=True).hypotheses:
-            is_rescored = each.hypothesis.metric in map(amended, records[0].mended)
-            why = "Its scorer was changed" if is_rescored else "It was added"
-            results.append(_with_prior(each, prior, [f"{why} once there were data.", *reasons]))
+    for each in _late_results(now, added, records):  # apart, so that they do not raise the bar for the registered ones
+        is_rescored = each.hypothesis.metric in map(amended, records[0].mended)
+        why = "Its scorer was changed" if is_rescored else "It was added"
+        results.append(_with_prior(each, prior, [f"{why} once there were data.", *reasons]))
     if (then.replicates, then.looks) != (now.replicates, now.looks):
         at_size = {
             _claim(each): _with_prior(each, prior, stains) for each in _at_registered_size(then, records, stains)
@@ -76,11 +77,16 @@ def _with_first_cells(then: Plan, now: Plan) -> Plan:
     return now.model_copy(update={"cells": then.cells})
 
 
-def _shared_by(design: Design, records: Sequence[SessionRecord]) -> list[SessionRecord]:
-    """Those of the looks that all of its arms were played to."""
-    arms = {arm for each in design.hypotheses for arm in each.arms}
-    end = min((each.look for each in records if each.spared and each.assignment.arm in arms), default=inf)
-    return [each for each in records if each.look < end and not each.spared]
+def _late_results(plan: Plan, design: Design, records: Sequence[SessionRecord]) -> Iterator[HypothesisResult]:
+    """Each is tested on the looks that all of its arms were played to, in a family with those that reached as many."""
+    ends = {each.assignment.arm: each.look for each in reversed(records) if each.spared}
+    families = defaultdict(list)
+    for hypothesis in design.hypotheses:
+        families[min(ends.get(arm, inf) for arm in hypothesis.arms)].append(hypothesis)
+    for end, family in families.items():
+        seen = [each for each in records if each.look < end]
+        own = replace(design, hypotheses=tuple(family))
+        yield from _analyse(plan, own, seen, is_late=True).hypotheses
 
 
 def _at_registered_size(plan: Plan, records: Sequence[SessionRecord], stains: Sequence[str]) -> list[HypothesisResult]:
@@ -107,12 +113,18 @@ def _designs(then: Plan, now: Plan, records: Sequence[SessionRecord]) -> tuple[D
         # Once items are repeated, the plan has a test of their rates in place of one of yeses and noes.
         if set(each.arms) <= set(now.arms) and (now.unit == "session" or not each.binary)
     )
+    late_tripwires = tuple(each for each in design.tripwires if each not in then.design().tripwires)
     tested = [replace(each, expect=None) for each in first]
     late = (replace(each, metric=amended(each.metric)) if each.metric in mended else each for each in design.hypotheses)
     added = tuple(each for each in late if replace(each, expect=None) not in tested)
     ranges = {amended(name) if name in mended else name: each for name, each in now.ranges().items()}
     return (
-        replace(design, hypotheses=first, ranges=then.model_copy(update={"scorers": standing}).ranges()),
+        replace(
+            design,
+            hypotheses=first,
+            late_tripwires=late_tripwires,
+            ranges=then.model_copy(update={"scorers": standing}).ranges(),
+        ),
         replace(design, hypotheses=added, exploratory=True, ranges=ranges, looks=()),
     )
 
@@ -158,6 +170,16 @@ def _relabellings(folder: Folder, plan: Plan) -> Iterator[str]:
     for name, sample in read_samples(folder).items():
         if sample.departures and any(each["metric"] == name for each in plan.hypotheses):
             yield f"Once labels of {name} had been read, {' and '.join(sample.departures)}."
+
+
+def _resumptions(folder: Folder, records: Sequence[SessionRecord]) -> Iterator[str]:
+    """Whoever has seen a stop can choose whether to amend the plan so that it is taken back."""
+    stops = (entry.get(LAST_LOOKS) or {} for entry in read_log(folder.notes))
+    reached = {each.assignment.arm: each.look for each in records if each.has_ended}
+    for arm, look in (each for stop in stops for each in stop.items()):
+        if reached.get(arm, 0) > look > 0:
+            yield f"{arm} had stopped at look {look}, and was then played further."
+            return
 
 
 def _stains(prior: Prior, changes: Sequence[str]) -> Iterator[str]:

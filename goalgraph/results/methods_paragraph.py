@@ -18,6 +18,7 @@ from goalgraph_analysis.report.methods import methods
 from goalgraph_analysis.report.wording import counted
 from goalgraph_analysis.results import Analysis
 
+SEAL = "Seal of plan and data"
 _MAX_LISTED, _LONGEST_VALUE, _LONGEST_RUBRIC = 8, 40, 300
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "max_tokens", "reasoning_effort", "thinking_budget")
 _RULES = {
@@ -56,6 +57,7 @@ def methods_paragraph(report: Report, history: Sequence[Registration], records: 
         _registration(report, history),
         *_deviations(report),
         _software(history[0]),
+        f"The seal of the plan and the data is {report.facts[SEAL]}.",
     ]
     return " ".join(sentences)
 

@@ -13,7 +13,7 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, items_in_words, size_in_words
-from goalgraph.results.methods_paragraph import methods_files
+from goalgraph.results.methods_paragraph import SEAL, methods_files
 from goalgraph.results.own_agents import abandonment_cautions, limit_cautions
 from goalgraph.results.paper_folder import write_paper
 from goalgraph.results.preregistration import render_record
@@ -135,7 +135,7 @@ def build_report(
         preregistration=plan.preregistration,
         simulated=plan.simulated,
         analysis=analysis,
-        facts=_facts(history, records) | {"Seal of plan and data": found.digest},
+        facts=_facts(history, records) | {SEAL: found.digest},
         differences=difference_table(arms),
         shared_settings=Table(["setting", "value"], [[k, show(v)] for k, v in shared_settings(arms).items()]),
         spending=_spending(plan, records),

@@ -67,7 +67,7 @@ def _rest(
         conflict = conflict_with_page(own, history[0].fingerprint)
         yield Finding("your page", f"it began as the plan in {posted_page(own)}", [conflict] if conflict else [])
     changed = [f"{name} is not what was registered" for name in _changed_in_lab(bundle, history[-1], records)]
-    yield Finding("code and inputs", "they have the hashes that were registered", changed)
+    yield Finding("code and inputs", "they have the hashes that were registered; only --replay checks conf/", changed)
     if not replays:
         yield Finding("replay", "not asked for, so none of the bundle's code was run. To run it, add --replay")
     elif changed or not is_whole:

@@ -114,7 +114,7 @@ def attempts_in(entries: Iterable[Json]) -> Counter[Edition]:
 def read_scoring(entries: list[Json], plan: Plan, names: Iterable[str]) -> tuple[Scoring, list[tuple[Json, bool]]]:
     """Of the scorers `names`. With it, each call that outcomes count, and whether its edition gave the value."""
     scoring, counted = Scoring(), dict[Edition, bool]()
-    scores = {edition_in(each): each for each in entries if each["kind"] == "score"}
+    scores = {edition_in(each): each for each in reversed(entries) if each["kind"] == "score"}  # no run writes a second
     last = {edition_in(each): each for each in entries if each["kind"] in ("lost", "crash")}
     spent = {edition for edition, used in attempts_in(entries).items() if used >= plan.attempts} - scores.keys()
     for name in names:

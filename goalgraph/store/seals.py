@@ -105,11 +105,10 @@ class Seals:
                 changes += [] if damage[-1] else [f"{name} was edited or replaced"]
         found = (fault for run in read_log(folder.runs) for fault in run.get("found_added", ()))
         changes += [fault for fault in found if not _NO_CHANGE.fullmatch(fault)]
-        return Audit(
-            list(dict.fromkeys([*changes, *self.added_outside_a_run()])),
-            list(filter(None, damage)),
-            digest(self._entries),
-        )
+        changes, faults = list(dict.fromkeys([*changes, *self.added_outside_a_run()])), list(filter(None, damage))
+        # What the seals no longer cover must not show the hash that was published.
+        is_sealed = not (changes or faults or self.has_unsealed_run)
+        return Audit(changes, faults, digest(self._entries if is_sealed else [self._entries, "broken"]))
 
     def added_outside_a_run(self) -> list[str]:
         """Each journal, or end of one, that no seal covers. After a killed run, these cannot be told from its own."""

@@ -131,7 +131,9 @@ def test_notes_that_stop_a_study_early_are_not_believed(lab, model, arm, calls, 
     forged = {"kind": "start", "format": 2, "version": "0", "time": 0, "last_looks": {"base": look, arm: look}}
     (lab.folder() / "notes.jsonl").write_text(json.dumps(forged) + "\n")
     assert lab.command("report", "trial", "--json").json["hypotheses"][0]["verdict"] in (None, "inconclusive")
-    assert (decision(lab.run(*model.overrides)), len(model.requests)) == honest
+    (found, arms), (wanted, planned) = decision(lab.run(*model.overrides)), honest[0]
+    assert (found[0][1:], arms, len(model.requests)) == (wanted[0][1:], planned, honest[1])
+    assert found[0][0] == ("exploratory" if look else "supported")  # which had a stop on record, and went on
 
 
 @pytest.mark.parametrize(
@@ -177,3 +179,26 @@ def test_a_batch_holds_one_look(lab, monkeypatch):
             1,
             40,
         )
+
+
+def test_a_tripwire_added_after_a_stop_does_not_take_it_back(lab, model):
+    study(lab, "sure")
+    path = lab.path / "studies/trial.py"
+    path.write_text(path.read_text().replace('higher=name, lower="base"', 'lower=name, higher="base"'))
+    assert decision(lab.run(*model.overrides))[0][0][0] == "contradicted"
+    path.write_text(
+        path.read_text().replace("    looks=", '    tripwires=[Tripwire("correct", at_least=0.5)],\n    looks=')
+    )
+    assert lab.command("amend", "trial", *model.overrides, "--reason", "To go on.").status == 0
+    [result] = lab.run(*model.overrides, expect=3).json["hypotheses"]
+    assert (result["verdict"], result["pairs"], len(model.requests)) == ("invalid", 20, 40)
+
+
+def test_each_late_hypothesis_has_all_the_looks_of_its_own_arms(lab, model):
+    study(lab, "sure", "fair")
+    _, fair = lab.run(*model.overrides).json["hypotheses"]
+    late = '[1:]] + [SignFlip("correct", higher=name, lower="base") for name in ("sure", "fair")],'
+    path = lab.path / "studies/trial.py"
+    path.write_text(path.read_text().replace("[1:]],", late))
+    assert lab.command("amend", "trial", *model.overrides, "--reason", "More.").status == 0
+    assert [each["pairs"] for each in lab.run(*model.overrides).json["hypotheses"]] == [20, fair["pairs"]] * 2

@@ -314,3 +314,18 @@ def test_a_renamed_judge_pays_nothing_and_a_wrapped_one_can_be_added(lab, model)
     study(lab, '{"kind": kind}', "kind", code, base)
     amend(lab, model)
     assert lab.run(*model.overrides).json["hypotheses"][1]["judge"] == "unchecked"
+
+
+def test_a_score_added_after_a_killed_run_changes_no_value_and_the_seal_shows_it(lab, model):
+    study(lab, '{"correct": exact("answer", target="gold")}')
+    lab.run(*model.overrides)
+
+    def seal():
+        assert verdicts(lab.command("report", "trial", "--json")) == [("correct", "supported")]
+        return (lab.folder() / "report.md").read_text().partition("Seal of plan and data")[2][:70]
+
+    published, runs = seal(), lab.folder() / "runs.jsonl"
+    runs.write_text(runs.read_text() * 2)
+    for path in (lab.folder() / "sessions").glob("untold-*"):
+        path.write_text(path.read_text() + path.read_text().splitlines()[-1].replace("false", "true") + "\n")
+    assert seal() != published

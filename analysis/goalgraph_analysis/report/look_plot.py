@@ -49,7 +49,7 @@ def look_plot(design: Design, path: Path) -> str:
         *_regions(panel, bounds, heights, row),
         dots([(panel.x(each.score or 0), heights[each.look - 1]) for each in scored], POINT, 3.5),
         *_path(panel, tested, heights),
-        panel.axis(panel.round_ticks([1, 2], whole=True), key),
+        panel.axis(panel.round_ticks([1, 2, 5], whole=True), key),
     ]
     return svg(end_of(panel, key), elements)
 

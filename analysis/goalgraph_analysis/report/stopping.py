@@ -32,7 +32,16 @@ def savings(analysis: Analysis) -> str:
 
 
 def look_table(analysis: Analysis, path: Path) -> Table:
-    header = ["look", f"{analysis.design.unit}s", "effect", "own p", "level", "repeated p", "adjusted p", "decision"]
+    header = [
+        "look",
+        f"{analysis.design.unit}s an arm",
+        "effect",
+        "own p",
+        "level",
+        "repeated p",
+        "adjusted p",
+        "decision",
+    ]
     rows = [
         [
             f"{step.look} of {len(analysis.design.looks)}",
@@ -82,6 +91,8 @@ def methods_of_looks(analysis: Analysis) -> list[str]:
         "Each p is the least repeated p up to the look at which its hypothesis stopped, and each effect's interval "
         "is a repeated one, at the nominal level of its look.",
     ]
+    if len(analysis.hypotheses) > len(design.hypotheses):
+        sentences.append("A hypothesis that was added later is the exception: it has a plain p and interval.")
     if not all(one_sided):
         sentences.append(
             f"A hypothesis stops as futile once the predictive chance of support is under {HOPE_OF_SUPPORT:.0%} and "
