@@ -304,3 +304,14 @@ def test_arms_that_stopped_at_different_looks_are_compared_over_those_that_both_
     assert analyze(lab, "").json["means"] == {"score": {"a": 1, "b": 2, "c": 1.5}}
     lab.write("out.csv", HEADER.replace("score", "look") + "1,a,1,f,False,True,False,,4")
     assert (result := analyze(lab, "")).json["means"] == {"look": {"a": 4}} and "planned looks" not in result.out
+
+
+@pytest.mark.parametrize("names", [("big/warm", "small/warm", "big/curt", "small/curt"), ("a", "b", "c", "d")])
+def test_arms_that_share_a_named_level_each_have_a_cell(lab, names):
+    arms = zip(names, ("warm", "warm", "curt", "curt"), (8, 4, 6, 2), strict=True)
+    lab.write(
+        "t.csv", "arm,tone,id,ok\n" + "".join(f"{a},{t},{n},{int(n < k)}\n" for a, t, k in arms for n in range(10))
+    )
+    printed = lab.command("analyze", "t.csv", "--compare", "tone=warm", "tone=curt", "--difference", "ok").out
+    assert all(f"0.{right}0 [" in printed for right in (8, 4, 6, 2)), printed
+    assert "mean difference 0.2," in printed

@@ -30,7 +30,15 @@ def find_sides(compare: tuple[str, str], sheet: Sheet, arm_of: pd.Series) -> Sid
     first, second = (_arms_of(side, cells) for side in named)
     if both := [arm for arm in first if arm in second]:
         raise TableError(f"Arm {quoted(both[0])} is on both sides of --compare. Name two levels of one factor.")
-    return Sides(named, (*first, *second), {arm: cells[arm] for arm in (*first, *second) if arm in cells})
+    return Sides(named, (*first, *second), _told_apart({arm: cells[arm] for arm in (*first, *second) if arm in cells}))
+
+
+def _told_apart(cells: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    """Arms that share the named levels get one more factor: the rest of their names, or else the whole."""
+    rests = {arm: "/".join(part for part in arm.split("/") if part not in cell.values()) for arm, cell in cells.items()}
+    found = (cells, {arm: cell | {"rest of the arm": rests[arm] or arm} for arm, cell in cells.items()})
+    distinct = (each for each in found if len({tuple(cell.values()) for cell in each.values()}) == len(cells))
+    return next(distinct, {arm: cell | {"rest of the arm": arm} for arm, cell in cells.items()})
 
 
 def _side(text: str, sheet: Sheet, is_arm: bool) -> Side:
