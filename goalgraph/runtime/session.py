@@ -424,7 +424,13 @@ def awaited(coroutine: Awaitable[T], branch: Branch) -> T:
     """In an event loop of the session's own, so that one which blocks holds up no other."""
     import asyncio  # which would delay the first call of every run
 
+    def unless_tidying(loop: asyncio.AbstractEventLoop, context: Json) -> None:
+        """An SDK's client that was never closed tries to be, once collected, in whichever session is running then."""
+        if str(context.get("exception")) != "Event loop is closed":
+            loop.default_exception_handler(context)
+
     async def within_its_time() -> T:
+        asyncio.get_running_loop().set_exception_handler(unless_tidying)
         task = asyncio.ensure_future(coroutine)
         while (meter := branch.meter) and meter.limits.seconds and meter.is_running and not task.done():
             await asyncio.wait([task], timeout=_SECONDS_BETWEEN_LOOKS)

@@ -2,6 +2,8 @@
 
 from threading import Barrier
 
+import pytest
+
 from support.server import Raw, seeded_reply
 
 VOTES = """
@@ -87,3 +89,21 @@ def test_a_session_that_is_given_up_runs_its_steps_again_and_keeps_its_replies(l
     assert "gave it up: the container died" in lab.run(*server.overrides).err
     assert lab.export()[0]["up"].lower() == "true" and len(server.requests) == 1
     assert lab.command("verify", "trial").status == 0
+
+
+@pytest.mark.parametrize(("message", "is_shown"), [("Event loop is closed", False), ("A real fault", True)])
+def test_only_the_tidying_of_an_earlier_sessions_client_is_kept_quiet(lab, caplog, message, is_shown):
+    lab.study(f"""
+    import asyncio
+
+    async def close():
+        raise RuntimeError({message!r})
+
+    async def play(session):
+        asyncio.ensure_future(close())
+        await asyncio.sleep(0.01)
+
+    study = Study(subject=play, arms={{"a": {{}}}})
+    """)
+    lab.run()
+    assert (message in caplog.text) == is_shown

@@ -30,7 +30,8 @@ def show_run(finished: Run, *, as_json: bool) -> int:
         print(format_summary(replace(report, cautions=cautions)), end="\n\n")
     sys.stdout.flush()
     if finished.stop_reason:
-        way_on = "\nThe same command carries on from here." * (report.analysis.status == "incomplete")
+        is_unsaid = report.analysis.status == "incomplete" and "The same command with" not in finished.stop_reason
+        way_on = "\nThe same command carries on from here." * is_unsaid
         print(f"goalgraph: {finished.stop_reason}{way_on}\n", file=sys.stderr)
     if finished.is_copying and (failure := failure_of(folder)):
         print(f"goalgraph: MLflow is behind the journals, which are whole. {printable(failure)}\n", file=sys.stderr)
