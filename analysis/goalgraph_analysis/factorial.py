@@ -23,7 +23,8 @@ def main_effects(
         outcomes: Each outcome's samples, which decide the outcomes that are featured.
 
     Returns:
-        For each featured outcome and each factor, the effect of every level but the first.
+        For each featured outcome and each factor, the effect of every level but the first. A level that did not meet
+        the same settings of the other factors as the first has none, since theirs would be mixed into it.
     """
     factors = factors_of(design)
     return [
@@ -31,7 +32,13 @@ def main_effects(
         for outcome in (featured_outcomes(design, outcomes) if factors else ())
         for factor, levels in factors.items()
         for level in levels[1:]
+        if _met_by(design, factor, level) == _met_by(design, factor, levels[0])
     ]
+
+
+def _met_by(design: Design, factor: str, level: str) -> set[frozenset[tuple[str, str]]]:
+    own = (cell for cell in design.cells.values() if cell.get(factor) == level)
+    return {frozenset(cell.items() - {(factor, level)}) for cell in own}
 
 
 def _main_effect(design: Design, metric: Metric, outcome: str, factor: str, level: str, against: str) -> MainEffect:

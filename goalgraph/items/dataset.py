@@ -188,9 +188,10 @@ def _labels(rows: list[Row], field: str, part: str) -> list[str]:
 def _refuse_repeats(rows: list[Row], ids: list[str]) -> None:
     first: dict[str, Row] = {}
     for row, each in zip(rows, ids, strict=True):
-        if first.setdefault(each, row) is not row:
+        earlier = first.setdefault(" ".join(unicodedata.normalize("NFC", each).split()), row)  # as it looks
+        if earlier is not row:
             raise ValueError(
-                f"{row.place} repeats the id {each[:80]!r} of {first[each].place}. Delete the copy, or give it its own "
+                f"{row.place} repeats the id {each[:80]!r} of {earlier.place}. Delete the copy, or give it its own "
                 "id. If the field groups items, it is their cluster."
             )
 

@@ -159,27 +159,28 @@ def test_new_wording_message_ids_and_shuffled_choices_leave_an_item_the_same(lab
     assert only_test(result) == (12, PAIRED) and not said(result, "differen")
 
 
-def test_a_question_that_is_listed_several_times_is_one_item(lab):
+def test_a_question_that_is_listed_several_times_is_one_cluster(lab):
     def listed(grade, more=lambda item: {}):
         return [sample(item, grade, **{"input": f"Q{item % 4}", "target": "A"} | more(item)) for item in range(12)]
 
     shuffled = [each | {"id": (each["id"] + 1) % 12} for each in listed("I")]
     for old in (shuffled, listed("I")):
         result = two_logs(lab, listed("C"), old)
-        assert only_test(result) == (4, 0.125) and said(result, "12 ids hold only 4 different items")
-    assert only_test(two_logs(lab, listed("C"), listed("I"), "--item", "id"))[0] == 12
+        assert only_test(result) == (12, 0.125) and said(result, "12 ids hold only 4 different items")
+    for option in (("--item", "id"), ("--cluster", "none")):
+        assert only_test(two_logs(lab, listed("C"), listed("I"), *option)) == (12, 2 / 2**12)
     for more in (
         lambda item: {"metadata": {"repository": item}},
         lambda item: {"files": ["main.py"]},
         lambda item: {"input": [{"content": [{"text": "What is it?"}, {"image": f"{item}.png"}]}]},
     ):
-        assert figures(analyze(lab, inspect_log(lab, "a.json", listed("C", more))), "match")[2] == 12
+        assert not said(analyze(lab, inspect_log(lab, "a.json", listed("C", more))), "ids hold only")
 
 
 def test_equal_items_are_one_in_the_other_tools_logs_too(lab):
     for extra in ({"doc": {"q": "same"}, "resps": []}, {"traj": [], "info": {"task": {"instruction": "same"}}}):
         lab.write("a.json", json.dumps([{"doc_id": n, "task_id": n, "reward": n % 2} | extra for n in range(4)]))
-        assert figures(analyze(lab, "a.json"), "reward") == [0.5, None, 1]
+        assert figures(analyze(lab, "a.json"), "reward") == [0.5, None, 4]
 
 
 @pytest.mark.parametrize(
@@ -293,8 +294,7 @@ MADE = REPO / "tests" / "samples" / "other_tools"
 
 
 def test_a_real_inspect_log_gives_inspects_figures(lab):
-    by_id = (MADE / "sums.eval", "--item", "id")  # it asks one question twice
-    plain, clustered = analyze(lab, *by_id, "--cluster", "none"), analyze(lab, *by_id)
+    plain, clustered = analyze(lab, MADE / "sums.eval", "--cluster", "none"), analyze(lab, MADE / "sums.eval")
     assert figures(plain, "includes") == approx([0.0833, 0.0435, 12], abs=5e-5)
     assert figures(plain, "parts.near") == approx([0.25, 0.0324, 12], abs=5e-5)
     assert figures(clustered, "digits") == approx([0.8788, 0.1982, 11], abs=5e-5)

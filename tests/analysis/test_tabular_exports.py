@@ -315,3 +315,11 @@ def test_arms_that_share_a_named_level_each_have_a_cell(lab, names):
     printed = lab.command("analyze", "t.csv", "--compare", "tone=warm", "tone=curt", "--difference", "ok").out
     assert all(f"0.{right}0 [" in printed for right in (8, 4, 6, 2)), printed
     assert "mean difference 0.2," in printed
+
+
+def test_a_level_that_met_other_settings_than_the_first_has_no_main_effect(lab):
+    right = {"big/warm": 8, "small/warm": 4, "small/curt": 2}
+    rows = (f"{arm},{arm[-4:]},{n},{int(n < k)}\n" for arm, k in right.items() for n in range(10))
+    lab.write("t.csv", "arm,tone,id,ok\n" + "".join(rows))
+    result = lab.command("analyze", "t.csv", "--compare", "tone=warm", "small/curt", "--difference", "ok", "--json")
+    assert (result.json["hypotheses"][0]["effect"], result.json["main_effects"]) == (pytest.approx(0.4), [])

@@ -309,3 +309,17 @@ def test_inspects_letters_are_scores_and_the_letters_of_choices_are_not(lab):
     summary = analyze(lab, "arm,item,solved,choice", [*rows, ("c", "q1", "P", "C")], "")
     assert summary.json["means"] == {"solved": {"a": 0.75, "b": 0.4, "c": 0.5}}
     assert "'ERROR'" in analyze(lab, "arm,item,solved,choice", [*rows, ("a", "q20", "ERROR", "C")]).err
+
+
+@pytest.mark.parametrize("gap", ["\xa0", "\u202f", "  "])
+def test_an_id_is_the_same_however_it_is_spaced(lab, gap):
+    rows = [(arm, f"q{gap if n % 3 else ' '}{item}", solved) for n, (arm, item, solved) in enumerate(FIVE_TIMES)]
+    assert found(analyze(lab, "arm,id,solved", rows)) == ([20, 20], PAIRED)
+
+
+def test_a_column_of_any_name_that_repeats_like_an_id_is_asked_about(lab):
+    refusal = analyze(lab, "arm,frage,solved", FIVE_TIMES)
+    assert refusal.status == 2 and "'frage' has each value 5 times an arm" in refusal.err
+    assert found(lab.command(*shlex.split(refusal.err.splitlines()[-1])[1:])) == ([20, 20], PAIRED)
+    with_levels = [(arm, item % 4, solved) for arm, item, solved in ONCE]
+    assert found(analyze(lab, "arm,stufe,solved", with_levels)) == ([20, 20], UNPAIRED)

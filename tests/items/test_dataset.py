@@ -79,6 +79,7 @@ def test_a_frames_gaps_dates_and_arrays_become_json(read):
         ("a.csv", CSV + "007,c,d,e\n", "line 6 repeats the id '007' of line 2"),
         ("a.jsonl", LINES + '\n{"id": 8.0, "who": "c"}', "line 5 repeats the id '8' of line 2"),
         ("a.json", json.dumps(ROWS * 2, indent=1), r"line 20 \(entry 4\) repeats the id '007' of line 2 "),
+        ("a.csv", CSV + "q 1,c,d,e\nq\xa01,c,d,f\n", "line 7 repeats the id .* of line 6"),
         ("a.csv", CSV + " ,c,d,e\n", "line 6 has no id"),
         ("a.jsonl", LINES + '{"id": 1, "whom": "c"}', "line 4 has no cluster.*Did you mean 'whom'"),
         ("a.csv", CSV + "y,c,d,e,f\n", "line 6 has 5 cells"),

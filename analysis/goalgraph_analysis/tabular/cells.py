@@ -111,8 +111,9 @@ def labels(column: pd.Series) -> pd.Series:
 
 
 def identifiers(column: pd.Series) -> pd.Series:
-    """As `labels`, but 1.0 is 1: pandas writes whole numbers so in a column that has a gap."""
-    names = {cell: whole[1] if (whole := _WHOLE.fullmatch(text := label(cell))) else text for cell in set(column)}
+    """As `labels`, but any spacing is one space, and 1.0 is 1: pandas writes it so in a column that has a gap."""
+    texts = {cell: " ".join(label(cell).split()) for cell in set(column)}
+    names = {cell: whole[1] if (whole := _WHOLE.fullmatch(text)) else text for cell, text in texts.items()}
     return pd.Series([names[cell] for cell in column.tolist()], index=column.index, name=column.name, dtype=object)
 
 

@@ -131,7 +131,7 @@ def summarised_columns(request: Request, names: Sequence[str]) -> Sequence[str]:
 def may_repeat(request: Request, names: Sequence[str]) -> bool:
     """Whether any column might be needed to tell which rows are repeats of an item."""
     has_sign = any(names_an_item(name) or REPEAT_NUMBER.fullmatch(name) for name in names)
-    return has_sign and request.unit is None and not _is_export(names)
+    return (has_sign or bool(request.tested)) and request.unit is None and not _is_export(names)
 
 
 def layout_of(request: Request, sheet: Sheet) -> Layout:

@@ -15,6 +15,7 @@ _SYSTEM = re.compile(r"(model|agent|provider)(_name|_id)?")
 _NUMBERINGS = (REPEAT_COLUMN, REPEAT_NUMBER, re.compile(r"sample(_?(id|idx|index|no|num|number))?"))
 _STEPS = ("turn", "step", "round", "position")  # the parts of one run, which are no items
 _NEARLY_ALL = 0.9
+_FEWEST_ITEMS = 8  # fewer values are more likely the levels of a setting
 
 
 def repeat_numbers(cells: pd.DataFrame, arms: pd.Series) -> list[str]:
@@ -47,6 +48,20 @@ def repeated_column(cells: pd.DataFrame, arms: pd.Series, numbers: Sequence[str]
         for each in found.values()
     )
     return best if all(agree) else None
+
+
+def check_no_grid(cells: pd.DataFrame, arms: pd.Series) -> None:
+    """Whatever its name, a column with many values, each as often as the next in an arm, may be the item's id."""
+    for name in (each for each in cells if each not in _STEPS and not REPEAT_COLUMN.fullmatch(each)):
+        sizes = arms.groupby([arms, identifiers(cells[name])]).size()
+        repeats, values = int(sizes.median()), len(sizes) / arms.nunique()
+        if repeats > 1 and values >= max(repeats, _FEWEST_ITEMS) and sizes.eq(repeats).mean() >= _NEARLY_ALL:
+            raise ChoiceError(
+                f"Column {quoted(name)} has each value {repeats} times an arm, so rows may not be independent. If "
+                "they are, add --item none. If it names the item:",
+                "--item",
+                name,
+            )
 
 
 def unknown_item(numbers: Sequence[str]) -> TableError:

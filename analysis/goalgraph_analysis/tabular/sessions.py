@@ -19,7 +19,14 @@ from goalgraph_analysis.tabular.layout import (
     find_item_column,
     names_an_item,
 )
-from goalgraph_analysis.tabular.repeats import check_repeats, repeat_numbers, repeated_column, set_of_ids, unknown_item
+from goalgraph_analysis.tabular.repeats import (
+    check_no_grid,
+    check_repeats,
+    repeat_numbers,
+    repeated_column,
+    set_of_ids,
+    unknown_item,
+)
 
 MAX_ARMS = 100
 
@@ -67,6 +74,8 @@ def with_item_column(
     layout = replace(layout, unit=",".join(parts) or layout.unit, parts=parts if len(parts) > 1 else ())
     if parts:
         check_repeats(with_unit(cells, layout), arms, ",".join(parts))
+    elif will_test and not (layout.cluster or layout.exported):
+        check_no_grid(cells, arms)
     return layout
 
 

@@ -14,14 +14,33 @@ _FORCE = "--item id pairs by id all the same."
 
 
 class Matching(NamedTuple):
-    """`items` names, for each arm, each row's item: by its id, unless that would mislead."""
+    """
+    Attributes:
+        items: For each arm, each row's item: by its id, unless that would mislead.
+        originals: Where a question is listed several times, the same with one name for all of its copies.
+    """
 
     items: dict[str, pd.Series]
     cautions: list[str]
+    originals: dict[str, pd.Series] | None = None
 
 
-def with_equal_items_as_one(rows: pd.DataFrame) -> pd.DataFrame:
-    """A question that is listed several times is one item, under the least of its ids."""
+def match_with_copies(arms: Mapping[str, pd.DataFrame]) -> Matching:
+    """A question's second copy in one run is paired with its second in another, whatever their ids."""
+    merged = {arm: _with_copies_as_one(rows) for arm, rows in arms.items()}
+    found = match_items(merged, by_id=False)
+    if all(merged[arm] is rows for arm, rows in arms.items()):
+        return found
+    items = {}
+    for arm, rows in arms.items():
+        ids = rows["id"].str.zfill(20).rank(method="dense")
+        copy = ids.groupby(merged[arm]["id"]).rank(method="dense").astype(int)
+        items[arm] = found.items[arm] + (" (copy " + copy.astype(str) + ")").mask(copy == 1, "")
+    return Matching(items, found.cautions, found.items)
+
+
+def _with_copies_as_one(rows: pd.DataFrame) -> pd.DataFrame:
+    """Under the least of their ids."""
     told = rows[rows["whole"] != UNKNOWN].drop_duplicates("id")
     equal = told[told["whole"].duplicated(keep=False)].sort_values("id", key=lambda ids: ids.str.zfill(20))
     least = dict(zip(equal["id"], equal.groupby("whole")["id"].transform("first"), strict=True))

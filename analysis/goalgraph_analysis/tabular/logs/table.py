@@ -10,7 +10,7 @@ from goalgraph_analysis.tabular.cells import column_key, joined_ids, label
 from goalgraph_analysis.tabular.errors import ChoiceError, TableError, listed, nearest, quoted, reading
 from goalgraph_analysis.tabular.layout import RESERVED
 from goalgraph_analysis.tabular.logs import lm_eval
-from goalgraph_analysis.tabular.logs.matching import Matching, match_items, with_equal_items_as_one
+from goalgraph_analysis.tabular.logs.matching import Matching, match_items, match_with_copies
 from goalgraph_analysis.tabular.logs.run import Run, Samples
 from goalgraph_analysis.tabular.names import names_of_files, names_of_runs, sides_of
 from goalgraph_analysis.tabular.reader import Sheet
@@ -19,6 +19,7 @@ from goalgraph_analysis.tabular.selection import rows_meeting
 from goalgraph_analysis.tabular.source import Source
 
 _OWN_IDS = ("id", "item_id", "sample_id", "doc_id", "task_id")
+_ORIGINAL = "original_item"
 
 
 def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
@@ -35,6 +36,9 @@ def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
     cells = pd.concat(parts)
     for name in ("lost", *scores):
         cells[name] = _as_cells(cells[name])
+    by_copies = matching.originals is not None and cluster is None  # a field's clusters hold equal items anyway
+    if matching.originals and by_copies:
+        cells[_ORIGINAL] = pd.concat(matching.originals.values()).to_numpy()
     fields = [name for run in arms.values() for name in run.samples.names if name not in RESERVED]
     sheet = Sheet(cells.fillna(""), list(dict.fromkeys([*scores, *cells, *fields])), set(), [], ".")
     unit = "none" if column_key(request.unit or "") == "none" else "id"
@@ -46,7 +50,8 @@ def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
     if cluster and not request.cluster:
         cautions.append(f"Items are clustered by {quoted(cluster)}, as in the log. --cluster none undoes that.")
     stopped = cells.index[pd.concat(run.samples.rows["stopped"] != "" for run in arms.values())].tolist()
-    request = replace(request, compare=sides, unit=unit, cluster=cluster)
+    cautions += _on_copies(matching, clustered=column_key(cluster or "") != "none")
+    request = replace(request, compare=sides, unit=unit, cluster=_ORIGINAL if by_copies else cluster)
     paths = [path for run in arms.values() for path in run.paths]
     return Source(sheet, request, paths, tuple(arms), tuple(scores), cautions, matching.cautions, stopped)
 
@@ -83,7 +88,7 @@ def _check_tasks_alike(samples: Samples) -> None:
 
 def _match(arms: Mapping[str, Run], request: Request) -> Matching:
     if request.unit is None:
-        return _match_unasked(arms)
+        return match_with_copies({arm: run.samples.rows for arm, run in arms.items()})
     key = column_key(request.unit)
     if key in ("none", "id") or (key in _OWN_IDS and not any(key in run.samples.fields for run in arms.values())):
         return match_items({arm: run.samples.rows for arm, run in arms.items()}, by_id=key != "none")
@@ -101,16 +106,14 @@ def _match(arms: Mapping[str, Run], request: Request) -> Matching:
     return Matching(items, [])
 
 
-def _match_unasked(arms: Mapping[str, Run]) -> Matching:
-    rows = {arm: with_equal_items_as_one(run.samples.rows) for arm, run in arms.items()}
-    matching = match_items(rows, by_id=False)
-    for arm, run in arms.items():
-        if (items := rows[arm]["id"].nunique()) < (ids := run.samples.rows["id"].nunique()):
-            matching.cautions.append(
-                f"In {quoted(arm)}, {ids:,} ids hold only {items:,} different items, and equal ones count as one. "
-                "--item id counts each id, as the tool does."
+def _on_copies(matching: Matching, *, clustered: bool) -> Iterator[str]:
+    for arm, originals in (matching.originals or {}).items():
+        if (different := originals.nunique()) < (ids := matching.items[arm].nunique()):
+            yield f"In {quoted(arm)}, {ids:,} ids hold only {different:,} different items. " + (
+                "Each counts in the mean, as in the tool's, but errors and tests take equal ones for one cluster."
+                if clustered
+                else "They count as independent, as asked."
             )
-    return matching
 
 
 def _declared_cluster(runs: Sequence[Run]) -> str | None:
