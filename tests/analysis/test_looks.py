@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.special import ndtri
 
-from goalgraph_analysis import Difference, Equivalence, McNemar, NonInferior, SignFlip, Tripwire
+from goalgraph_analysis import Difference, Equivalence, MannWhitney, McNemar, NonInferior, SignFlip, Tripwire
 from goalgraph_analysis.analyse import analyse
 from goalgraph_analysis.design import Design
 from goalgraph_analysis.look_power import assess_looks
@@ -366,6 +366,14 @@ def test_the_plan_points_out_looks_too_small_to_decide(units, sizes, small):
     )
     plan = assess_looks(design, units, sizes)
     assert (plan.hypotheses[0].too_small, len(plan.warnings())) == (small, bool(small))
+
+
+@pytest.mark.parametrize("test", [Difference, SignFlip, MannWhitney])
+@pytest.mark.parametrize(("looks", "small"), [(10, ()), (11, (1,))])
+def test_a_look_whose_level_is_under_the_least_p_of_drawn_flips_is_too_small(test, looks, small):
+    shares = tuple(look / looks for look in range(1, looks + 1))
+    design = Design(("a", "b"), (test("y", higher="a", lower="b"),), looks=shares, shared_items=True)
+    assert assess_looks(design, 5000).hypotheses[0].too_small == small
 
 
 def test_looks_save_sessions_and_keep_false_verdicts_rare():

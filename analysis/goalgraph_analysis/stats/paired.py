@@ -91,6 +91,11 @@ class Flips:
         return Interval(*map(float, self.means[[beyond, -1 - beyond]])) if beyond >= 0 else Interval(-inf, inf)
 
 
+def least_flipped_p(pairs: int) -> float:
+    """The smallest p that flipping so many differences can give."""
+    return 2 / (1 << pairs if pairs <= MAX_FOR_EXACT else PERMUTATIONS + 1)
+
+
 def sign_flip_test(
     first: Sequence[float],
     second: Sequence[float],

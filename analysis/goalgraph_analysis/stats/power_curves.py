@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from goalgraph_analysis.stats import skew, superiority
+from goalgraph_analysis.stats.paired import least_flipped_p
 from goalgraph_analysis.stats.rates import paired_score_error
 
 STUDIES = 2_000
@@ -102,9 +103,11 @@ def tango_curve(n: int, alpha: float, difference: float, deviation: float) -> Cu
 
 def ranks_curve(n: int, alpha: float, seed: int, paired: bool) -> Curve:
     """By the shift between two normal arms, in standard deviations, with a block's two values independent."""
+    if paired and least_flipped_p(n) > alpha:
+        return _NEVER
     if n > _MAX_SIMULATED:
         return Curve(lambda shift: _large_ranks_power(n, alpha, shift), APPROXIMATE)
-    if 2 / (2**n if paired else comb(2 * n, n)) > alpha:
+    if not paired and max(2 / comb(2 * n, n), 1 / (superiority.PERMUTATIONS + 1)) > alpha:
         return _NEVER
     rng = np.random.default_rng(seed)
     first, second = rng.normal(size=(2, STUDIES, n))
@@ -159,7 +162,7 @@ def _flips(n: int, most: int, rng: np.random.Generator) -> NDArray[np.float32]:
 
 def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
     """By the mean of normal differences. It and the `room` for an extreme value are in their standard deviations."""
-    if n > _MAX_SIMULATED:
+    if n > _MAX_SIMULATED and least_flipped_p(n) <= alpha:
         return _t_curve(1, n, alpha, seed, room, 1 / sqrt(2))
     return flipped_totals_curve(np.ones(n), np.ones(n), alpha, seed, room)
 
@@ -167,7 +170,7 @@ def sign_flip_curve(n: int, alpha: float, seed: int, room: float) -> Curve:
 def flipped_totals_curve(sizes: Floats, deviations: Floats, alpha: float, seed: int, room: float | None) -> Curve:
     """The same for totals of `sizes` differences, with these `deviations`. With no `room`, skew is not allowed for."""
     n, items = len(sizes), float(sizes.sum())
-    if 2 / 2**n > alpha:
+    if least_flipped_p(n) > alpha:
         return _NEVER
     rng = np.random.default_rng(seed)
     flips, noise = _flips(n, _FLIPS, rng), rng.normal(size=(STUDIES, n)) * deviations
@@ -193,7 +196,7 @@ def flipped_totals_curve(sizes: Floats, deviations: Floats, alpha: float, seed: 
 
 def interaction_curve(n: int, alpha: float, seed: int, room: float, paired: bool) -> Curve:
     """By the difference of differences. It and `room` are in standard deviations within a normal arm."""
-    if n < 2:
+    if n < 2 or (paired and least_flipped_p(n) > alpha):
         return _NEVER
     if not paired:
         return _t_curve(4, n, alpha, seed, room, 1.0)
