@@ -1,5 +1,6 @@
 """Crosses a study's factors into arms."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import combinations, product
 from math import prod
@@ -16,6 +17,8 @@ Levels = dict[str, Json]  # each level's settings, by its name
 MAX_CELLS = 256
 _EXPORTED = ("item_id", "cluster", "copy_key", "tripped", "answered_by")
 _LONGEST_WORD, _LONGEST_PHRASE, _KEPT = 80, 32, 24  # characters; a word may be a model's name, which is kept whole
+_MAX_PARTS = 8
+_ABSOLUTE = re.compile(r"((local|gguf)/)?(~?/|[A-Za-z]:[/\\])(?P<parts>[^/\\\n]+([/\\]+[^/\\\n]+)+[/\\]?)")
 _FORMS = '{"actor.temperature": [0, 1]} or {"effort": {"low": {"actor.reasoning_effort": "low"}, "high": {...}}}'
 
 
@@ -69,17 +72,26 @@ def levels_of(factor: str, given: Mapping[str, Mapping[str, Any]] | Sequence[Any
     except TypeError as error:
         raise BadInputError(f"The factor '{factor}': {error}.") from None
     levels: Levels = {}
-    for value in values:
-        name = level_name(value)
+    for value, name in zip(values, _level_names(values), strict=True):
         if name in levels or {factor: value} in levels.values():  # 1 and 1.0 are one level under two names
             raise BadInputError(f"The factor '{factor}' has the level {name} twice. Give each level once.")
         levels[name] = {factor: value}
     return levels
 
 
-def level_name(value: Any) -> str:
-    """The value, or the first words of a long one with a hash of it all. No other level bears on it."""
+def _level_names(values: Sequence[Any]) -> list[str]:
+    """Files of one name, such as two runs' `final`, keep as many of their folders as it takes to tell them apart."""
+    for kept in range(1, _MAX_PARTS):
+        if len(set(names := [level_name(each, kept) for each in values])) == len(values):
+            return names
+    return [level_name(each, _MAX_PARTS) for each in values]
+
+
+def level_name(value: Any, parts: int = 1) -> str:
+    """The value, or the first words of a long one with a hash of it all. Of an absolute path, the last `parts`."""
     text = show(value)
+    if path := _ABSOLUTE.fullmatch(text):
+        text = "/".join(re.split(r"[/\\]+", path["parts"].rstrip("/\\"))[-parts:])
     if _is_name(text) and len(text) <= (_LONGEST_PHRASE if " " in text else _LONGEST_WORD):
         return text
     if not text:

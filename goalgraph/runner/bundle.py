@@ -37,9 +37,10 @@ from goalgraph.store.records import read_records
 from goalgraph.store.registration import Registration, read_history, registrations_of
 from goalgraph.store.seals import read_log
 from goalgraph.version import __version__
+from goalgraph_analysis.report.wording import printable
 
 Members = dict[str, Path | bytes]
-_MAX_KEYS = 20  # that are named
+_MAX_LEAKS = 20  # that are named
 _README = f"""This is a pre-registered study, bundled by GoalGraph {__version__}. With GoalGraph installed:
 
   goalgraph verify FILE.zip            checks its hashes and recomputes its figures, running none of its code
@@ -57,14 +58,13 @@ _README = f"""This is a pre-registered study, bundled by GoalGraph {__version__}
 
 @dataclass(frozen=True)
 class Written:
-    """`paths` are the places that name a folder of the author's machine, and could not be changed unseen."""
-
     names: list[str]
     left_out: list[str]
-    paths: list[Leak]
 
 
-def write_bundle(folder: Folder, study: str, output: Path, not_keys: Collection[str] = ()) -> Written:
+def write_bundle(
+    folder: Folder, study: str, output: Path, not_keys: Collection[str] = (), *, keeps_paths: bool = False
+) -> Written:
     """Every file goes in as it is, so that each seal and hash still holds. The reports are made anew first.
 
     Args:
@@ -72,12 +72,13 @@ def write_bundle(folder: Folder, study: str, output: Path, not_keys: Collection[
         study: The name or path of its study file.
         output: The zip to write.
         not_keys: The codes of texts that look like keys, and are none.
+        keeps_paths: Whether it may name a home, or a folder of this machine.
 
     Returns:
         What it holds.
 
     Raises:
-        BadInputError: It would hold a key or pass a limit, or the study's files are no longer those registered.
+        BadInputError: It would hold a key or a path, or pass a limit, or the study's files have changed.
     """
     with locked(folder):
         history = read_history(folder)
@@ -91,6 +92,7 @@ def write_bundle(folder: Folder, study: str, output: Path, not_keys: Collection[
         folders = {folder.store, *(each.absolute().parent for each in lab.files.values())}
         leaks = find_leaks(members, _key_variables(folder, history), folders)
         _refuse_keys([each for each in leaks if each.code and each.code not in not_keys])
+        _refuse_paths([each for each in leaks if not each.code and not keeps_paths])
         members |= {README: _README.encode(), VERSIONS: _versions().encode(), PLACES: _places(folder, members)}
         members[MANIFEST] = _manifest(folder, history[-1], lab, members)
         draft = output.with_name(f".{uuid4().hex}.draft")
@@ -99,7 +101,7 @@ def write_bundle(folder: Folder, study: str, output: Path, not_keys: Collection[
             draft.replace(output)
         finally:
             draft.unlink(missing_ok=True)
-    return Written(sorted(members), lab.left_out, [each for each in leaks if not each.code])
+    return Written(sorted(members), lab.left_out)
 
 
 def _place_of(folder: Folder) -> str:
@@ -150,13 +152,28 @@ def _key_variables(folder: Folder, history: Sequence[Registration]) -> set[str]:
 
 def _refuse_keys(keys: Sequence[Leak]) -> None:
     if keys:
-        lines = [f"  {each.file}, line {each.line}: {each.what} (code {each.code})\n" for each in keys[:_MAX_KEYS]]
-        lines += [f"  and {len(keys) - _MAX_KEYS:,} more\n"] * (len(keys) > _MAX_KEYS)
         raise BadInputError(
-            f"No bundle was written, since it would hold a key:\n{''.join(lines)}"
+            f"No bundle was written, since it would hold a key:\n{_listed(keys)}"
             "Take it out of your own files, with goalgraph amend if the plan has their hash. A journal cannot be "
             "edited, so revoke a key that is in one. For a revoked key, or text that is none, add --not-a-key CODE."
         )
+
+
+def _refuse_paths(paths: Sequence[Leak]) -> None:
+    if paths:
+        raise BadInputError(
+            f"No bundle was written, since it would name a home, or a folder of this machine:\n{_listed(paths)}"
+            "In your own files, give paths from the study's folder, with goalgraph amend if the plan has their hash. "
+            "A plan or a journal cannot be edited: if a reviewer may see these paths, add --keep-paths."
+        )
+
+
+def _listed(leaks: Sequence[Leak]) -> str:
+    lines = [
+        printable(f"  {each.file}, line {each.line}: {each.what}") + f" (code {each.code})" * bool(each.code) + "\n"
+        for each in leaks[:_MAX_LEAKS]
+    ]
+    return "".join(lines) + f"  and {len(leaks) - _MAX_LEAKS:,} more\n" * (len(leaks) > _MAX_LEAKS)
 
 
 @cache

@@ -1,10 +1,12 @@
 """Finds what should not leave the author's machine: keys, and the paths of its folders."""
 
+import base64
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,7 @@ _KEY_SHAPES = (
 )
 _HOMES = (rb"/home/(?<![\w.-]/home/)[\w.-]+/", rb"/Users/(?<![\w.-]/Users/)[\w.-]+/", rb":\\{1,2}Users\\{1,2}[\w.-]+")
 _ESCAPE = re.compile(rb"\\[nrt]")  # in JSON, these would join a key to the line before it
+_BASE64 = re.compile(rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{16,}(?:(?<=[A-Za-z0-9+/]{64})\s{1,4}[A-Za-z0-9+/]+)*")
 
 
 class Leak(NamedTuple):
@@ -66,11 +69,18 @@ def find_leaks(members: Mapping[str, Path | bytes], variables: Iterable[str], fo
 
 def _keys_in(name: str, data: bytes, patterns: Mapping[re.Pattern[bytes], str]) -> Iterator[Leak]:
     seen, data = set(), _ESCAPE.sub(b"  ", data) if name.endswith((".json", ".jsonl")) else data
-    for pattern, what in patterns.items():
-        for found in pattern.finditer(data):
+    for text, (pattern, what) in product((data, _BASE64.sub(_decoded, data)), patterns.items()):
+        for found in pattern.finditer(text):
             if (code := hashlib.sha256(found[0]).hexdigest()[:6]) not in seen:
                 seen.add(code)
                 yield Leak(name, _line_of(found), what, code)
+
+
+def _decoded(found: re.Match[bytes]) -> bytes:
+    """On as many lines as it was, so that later ones keep their numbers."""
+    digits = b"".join(found[0].split())
+    decoded = base64.b64decode(digits + b"A" * (-len(digits) % 4))
+    return b" " + decoded.replace(b"\n", b" ") + b"\n" * found[0].count(b"\n")
 
 
 def _written(text: str) -> bytes:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from threading import Lock
 
 from goalgraph._util.environment import redact
+from goalgraph._util.paths import without_own_folders
 from goalgraph.runtime.journal import BY_REQUEST, attachments_in
 from goalgraph.runtime.matching import Matching
 from goalgraph.runtime.message_files import by_hash
@@ -157,9 +158,13 @@ def describe_error(error: Exception) -> Json:
     attributes = {}
     for name in (name for name in dir(error) if not name.startswith("_")):
         with suppress(Exception):  # a property may raise anything
-            attributes[name] = json.loads(redact(json.dumps(plain(getattr(error, name)))))
-    kind = type(error)
-    return {"module": kind.__module__, "type": kind.__name__, "message": redact(str(error)), "attributes": attributes}
+            attributes[name] = json.loads(_unrevealing(json.dumps(plain(getattr(error, name)))))
+    kind, message = type(error), _unrevealing(str(error))
+    return {"module": kind.__module__, "type": kind.__name__, "message": message, "attributes": attributes}
+
+
+def _unrevealing(text: str) -> str:
+    return without_own_folders(redact(text))
 
 
 def recreate_error(described: Json) -> Exception:
@@ -170,3 +175,12 @@ def recreate_error(described: Json) -> Exception:
     members["args"] = tuple(members.get("args", [described["message"]]))
     error: Exception = type(described["type"], (base,), members)(described["message"])
     return error
+
+
+def as_journalled(error: Exception, described: Json) -> Exception:
+    """If a key or a path was taken out of its message, the subject must see now what it will see on replay."""
+    if str(error) == described["message"]:
+        return error
+    again = recreate_error(described)
+    vars(again).update({name: value for name, value in vars(error).items() if name not in described["attributes"]})
+    return again.with_traceback(error.__traceback__)

@@ -30,7 +30,7 @@ from goalgraph.runtime.folders import SessionFolder
 from goalgraph.runtime.guards import Halt, in_thread
 from goalgraph.runtime.journal import reply_from_json
 from goalgraph.runtime.limits import meter_for
-from goalgraph.runtime.replay import DivergedError, Replay, describe_error, recreate_error
+from goalgraph.runtime.replay import DivergedError, Replay, as_journalled, describe_error, recreate_error
 from goalgraph.runtime.usage import Usage, answering_columns, beside_measured
 from goalgraph.session import CommandResult, Config, Endpoint, Json, Match, Reply, Session, Subject, plain
 
@@ -313,7 +313,7 @@ class JournalledSession:
         if entry["read_arm"]:
             self._shared.arm = True
         if "error" in entry:
-            raise raised[0] if raised else recreate_error(entry["error"])
+            raise as_journalled(raised[0], entry["error"]) if raised else recreate_error(entry["error"])
         return cast(T, entry["result"])
 
     def in_parallel(

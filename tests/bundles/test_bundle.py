@@ -1,5 +1,6 @@
 """`goalgraph bundle`, and what a reviewer can do with the zip in an empty folder."""
 
+import base64
 import csv
 import gc
 import hashlib
@@ -8,6 +9,7 @@ import os
 import re
 import shutil
 import stat
+import subprocess
 import sys
 import warnings
 from contextlib import chdir
@@ -19,6 +21,8 @@ import pytest
 import goalgraph
 from goalgraph._util import zips
 from goalgraph._util.process import process_restored
+from goalgraph.runner.leaks import find_leaks
+from goalgraph.runtime.replay import as_journalled, describe_error
 from support.app import Served
 from support.lab import REPO, Lab
 
@@ -271,7 +275,7 @@ def test_what_is_no_bundle_or_reaches_outside_one_is_refused(reviewer, temporary
     assert (names_in(Path()), names_in(temporary)) == (["out.zip"], [])
 
 
-def test_a_key_is_refused_and_a_home_is_named(lab, monkeypatch):
+def test_a_key_and_a_path_are_refused(lab, monkeypatch):
     shaped, named = "sk-proj-" + "a1B2" * 8, "correct-horse-battery"
     monkeypatch.setenv("MY_LOGIN", named)
     lab.study(SMALL.replace('"Hi"', f'"Hi\\n{named}"') + f"# {shaped}\n# {lab.path}/x\n# task-{'a1' * 16}")
@@ -284,8 +288,56 @@ def test_a_key_is_refused_and_a_home_is_named(lab, monkeypatch):
     assert named not in result.err
     codes = set(re.findall(r"code (\w{6})", result.err))
     assert len(codes) == 2
-    result = succeed(lab, "bundle", "trial", "--output", "out.zip", *(f"--not-a-key={each}" for each in codes))
+    command = ("bundle", "trial", "--output", "out.zip", *(f"--not-a-key={each}" for each in codes))
+    result = lab.command(*command)
+    assert (result.status, list(lab.path.glob("*.zip"))) == (2, [])
     assert f"lab/studies/trial.py, line 11: {lab.path}" in result.err
+    succeed(lab, *command, "--keep-paths")
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+@pytest.mark.parametrize("before", [0, 1, 2, 50])
+def test_a_key_is_found_in_base64(encode, before):
+    def found(secret):
+        text = b"one\n" + encode(b"a\nb\n" * 40) + b"\n\nBasic " + encode(b":" * before + secret + b" and more")
+        return [(each.line, text.count(b"\n", 0, text.index(b"Basic")) + 1) for each in find_leaks({"a": text}, [], [])]
+
+    ((line, expected),) = found(b"sk-proj-" + b"a1B2" * 8)
+    assert (line, found(b"nothing of note" * 3)) == (expected, [])
+
+
+def test_levels_and_a_steps_errors_name_no_folder_of_this_machine(lab):
+    for name in ("one", "two"):
+        shutil.copy(REPO / "studies/donors/scripted_constraints.graphml", lab.write(f"{name}/donor.graphml", ""))
+    lab.study("""
+        from pathlib import Path
+        donors = [str(Path(name, "donor.graphml").resolve()) for name in ("one", "two")]
+        study = Study(base={"max_turns": 1, "aim_system": False}, factors={"donor_graph": donors})
+    """)
+    lab.run(expect=3)  # the arms send the same requests
+    assert [row["arm"] for row in lab.export()] == ["one/donor.graphml", "two/donor.graphml"]
+    succeed(lab, "bundle", "trial", "--output", "out.zip")
+    lab.study("""
+        import subprocess, sys
+        def play(session):
+            argv = [sys.executable, "-S", "-c", "print('out'); raise SystemExit(3)", __file__]
+            try:
+                session.step("run", lambda: subprocess.run(argv, check=True, capture_output=True))
+            except subprocess.CalledProcessError as error:
+                session.ask("actor", [{"role": "user", "content": f"{error.returncode}: {error}"}])
+            return {}
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    lab.run("--name", "steps")
+    succeed(lab, "bundle", "trial", "--name", "steps", "--output", "steps.zip")
+    assert "'./studies/trial.py'" in (lab.folder(name="steps") / "sessions/a-r0.jsonl").read_text()
+    assert "1 session played again" in succeed(lab, "verify", "steps.zip", "--replay").out
+
+
+def test_an_error_that_lost_a_path_keeps_what_json_cannot_hold(lab):
+    error = subprocess.CalledProcessError(3, [str(lab.path / "tool")], stderr=b"\xff")
+    seen = as_journalled(error, describe_error(error))
+    assert (seen.cmd, seen.stderr, isinstance(seen, type(error))) == (["./tool"], b"\xff", True)
 
 
 def test_a_changed_study_is_refused_and_a_broken_seal_is_told(lab):

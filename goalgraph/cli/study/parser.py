@@ -47,6 +47,7 @@ def add_study_commands(commands: Commands) -> None:
     bundle.add_argument("--output", type=Path, required=True, metavar="FILE.zip", help="the file to write")
     no_key = "let through a text that was taken for a key, by the code that the refusal gave it"
     bundle.add_argument("--not-a-key", action="append", default=[], metavar="CODE", help=no_key)
+    bundle.add_argument("--keep-paths", action="store_true", help="let it name homes, and folders of this machine")
     export = command("export", "print a study's sessions or turns as CSV", "--turns > turns.csv", pilot=_LATEST_PILOT)
     instead = export.add_mutually_exclusive_group()
     instead.add_argument("--turns", action="store_true", help="a row a turn, instead of a row a session")

@@ -48,15 +48,11 @@ def write_and_check(folder: Folder, arguments: Namespace) -> int:
 
     output = arguments.output
     with redirect_stdout(sys.stderr):
-        written = write_bundle(folder, arguments.study, output, arguments.not_a_key)
+        written = write_bundle(folder, arguments.study, output, arguments.not_a_key, keeps_paths=arguments.keep_paths)
     print(f"{output} holds {counted(len(written.names), 'file')}, in {output.stat().st_size:,} bytes:")
     print(*(f"  {printable(line)}" for line in _listing(written.names)), sep="\n")
     for each in written.left_out:
         print(printable(f"Left out: {each}."))
-    if written.paths:
-        lines = _at_most([f"{each.file}, line {each.line}: {each.what}" for each in written.paths])
-        told = "goalgraph: These name a home or a folder of this machine. Hashes cover them, so they were not changed:"
-        print(*map(printable, [told, *lines]), sep="\n  ", file=sys.stderr)
     if failed := [each for each in check_bundle(open_bundle(output)) if not each.passed]:
         print("A reviewer's check of it will fail:")
         return show_findings(failed)
