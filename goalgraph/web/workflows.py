@@ -3,13 +3,15 @@
 from fastapi import APIRouter, UploadFile
 from fastapi.responses import Response
 
-from goalgraph.errors import hint
+from goalgraph.errors import BadInputError, hint
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import PageRoute, embedded, render
 from goalgraph.workflow.document.files import MAX_BYTES, parse_document
 from goalgraph.workflow.document.issues import DocumentError
 from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.rules.validation import validate
+from goalgraph.workflow.running.preflight import require_runnable
+from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.templates.library import shipped_templates
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture
@@ -23,23 +25,33 @@ def workflows_page(template: str = "") -> Response:
     chosen = template or next(iter(templates))
     if chosen not in templates:
         raise NotFoundError(f"There is no template '{chosen}'. {hint(chosen, templates)}")
-    return render("workflows.html", templates=templates, chosen=chosen, **_about(templates[chosen]))
+    return render("workflows.html", templates=templates, chosen=chosen, refusal=None, **_about(templates[chosen]))
 
 
 @router.post("/inspect")
 def inspect_upload(file: UploadFile) -> Response:
     """Nothing is kept, and nothing that the document names is run."""
+    name = file.filename or "The document"
     try:
-        document = parse_document(file.file.read(MAX_BYTES + 1), file.filename or "The document")
+        document = parse_document(file.file.read(MAX_BYTES + 1), name)
     except DocumentError as error:
-        return render("workflow.html", name=file.filename, findings=error.issues, picture=None, outline=None)
-    return render("workflow.html", **_about(document))
+        return render("workflow.html", name=name, refusal=str(error), findings=[], picture=None, outline=None)
+    return render("workflow.html", refusal=_refusal(document, name), **_about(document))
+
+
+def _refusal(document: Document, name: str) -> str | None:
+    """What `goalgraph workflow run` would refuse the document with."""
+    try:
+        require_runnable(document, WorkflowSettings(workflow=name))
+    except BadInputError as error:
+        return str(error)
+    return None
 
 
 def _about(document: Document) -> dict[str, object]:
     return {
         "name": document.name,
-        "findings": validate(document, loops=True),
+        "findings": [each for each in validate(document, loops=True) if each.severity != "error"],
         "picture": embedded(picture(document).encode(errors="replace")),
         "outline": outline(document),
     }

@@ -33,14 +33,19 @@ _MAX_FAULTS = 10
 def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     """The settings with the document in them, in its canonical form."""
     document = read_document(here_or_bundled(Path(settings.workflow).expanduser()))
+    require_runnable(document, settings, planning.roles)
+    canonical = json.dumps(canonical_json(document), separators=(",", ":"))
+    return settings.model_copy(update={"workflow": canonical})
+
+
+def require_runnable(document: Document, settings: WorkflowSettings, blocks: Sequence[str] = ()) -> None:
+    """Raises BadInputError, with every reason, unless the document can be run with these model blocks."""
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
     if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
         raise DocumentError(errors, settings.workflow)
     routes = Routes(document)
     faults = [*_endless(routes), *_undecidable(routes.graph), *_broken_policies(routes.graph)]
-    refuse(settings.workflow, [*faults, *_unmapped(document, settings, planning.roles)])
-    canonical = json.dumps(canonical_json(document), separators=(",", ":"))
-    return settings.model_copy(update={"workflow": canonical})
+    refuse(settings.workflow, [*faults, *_unmapped(document, settings, blocks)])
 
 
 def refuse(name: str, faults: Sequence[str]) -> None:

@@ -1,5 +1,5 @@
 // What every page has: the theme, the menu on a narrow screen, and a word when something fails.
-import { toast } from "./parts/toast.js";
+import { dismissFailure, toast } from "./parts/toast.js";
 
 const root = document.documentElement;
 const [theme, menu] = ["theme", "menu"].map((id) => document.getElementById(id));
@@ -18,6 +18,10 @@ theme.onclick = () => {
 
 menu.onclick = () => (menu.ariaExpanded = String(menu.ariaExpanded === "false"));
 document.getElementById("sidebar").addEventListener("click", () => (menu.ariaExpanded = "false"));
+
+// A failure is about the last attempt, so the next one takes it away.
+addEventListener("click", (event) => event.target.closest("button, a") && dismissFailure(), { capture: true });
+for (const attempt of ["submit", "change"]) addEventListener(attempt, dismissFailure, { capture: true });
 
 // An action need not catch its own refusal: the server's sentence is shown here.
 addEventListener("unhandledrejection", (event) => {

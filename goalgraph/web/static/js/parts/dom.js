@@ -11,6 +11,9 @@ export const badge = (text, kind = text) => h("span.badge", { "data-kind": kind.
 
 export const notice = (text, kind = "error") => h("p.notice", { role: "alert", "data-kind": kind }, text);
 
+/** Stands where a result will be, so that the last one is not taken for it. */
+export const working = (text) => h("p.working", { role: "status" }, text);
+
 export function icon(name) {
   const [picture, use] = ["svg", "use"].map((tag) => document.createElementNS(SVG, tag));
   use.setAttribute("href", `/static/icons.svg#${name}`);

@@ -1,5 +1,6 @@
 // Calls to the server. Whatever goes wrong becomes a Refusal, whose message is a sentence for the user.
 import { h } from "./dom.js";
+import { toast } from "./toast.js";
 
 export class Refusal extends Error {
   name = "Refusal";
@@ -51,12 +52,24 @@ export function oneAtATime(work) {
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
-/** Repeats `work` for as long as it returns true. Slow work is done less often, and none in a hidden tab. */
+/**
+ * Repeats `work` for as long as it returns true. Slow work is done less often, and none in a hidden tab.
+ * A poll that fails is tried again, and the page says that it is out of date until one succeeds.
+ */
 export async function keepUp(work, least = 2000) {
-  for (let wait = least; ;) {
+  let warning = null;
+  for (let wait = least, goesOn = true; goesOn;) {
     await pause(wait);
+    if (document.hidden) continue;
     const began = performance.now();
-    if (!document.hidden && !(await work())) return;
-    wait = Math.max(least, 4 * (performance.now() - began));
+    try {
+      goesOn = await work();
+      wait = Math.max(least, 4 * (performance.now() - began));
+      warning?.remove();
+      warning = null;
+    } catch (error) {
+      warning ??= toast(`${error.message} This page is out of date, and keeps trying.`, { failed: true });
+      if (error.name !== "Refusal") reportError(error);
+    }
   }
 }
