@@ -311,7 +311,7 @@ def test_inspects_letters_are_scores_and_the_letters_of_choices_are_not(lab):
     assert "'ERROR'" in analyze(lab, "arm,item,solved,choice", [*rows, ("a", "q20", "ERROR", "C")]).err
 
 
-@pytest.mark.parametrize("gap", ["\xa0", "\u202f", "  "])
+@pytest.mark.parametrize("gap", ["\xa0", "\u202f", "  ", "\x1b[0m "])
 def test_an_id_is_the_same_however_it_is_spaced(lab, gap):
     rows = [(arm, f"q{gap if n % 3 else ' '}{item}", solved) for n, (arm, item, solved) in enumerate(FIVE_TIMES)]
     assert found(analyze(lab, "arm,id,solved", rows)) == ([20, 20], PAIRED)

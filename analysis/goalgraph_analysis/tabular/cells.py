@@ -31,6 +31,7 @@ _GUARD = re.compile(r"^'(?=[\t\r]|\s*[-=+@])")
 # Full-width forms, and the minus sign. NFKC would also read 10² as 102.
 _AS_ASCII = MappingProxyType({code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")})
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")
+_UNPRINTED = re.compile(r"\0|\x1b\[[0-9;]*m")  # padding and colours, from a dump or a terminal
 _ID_ENDING = re.compile(r"(?<=[a-z])(?=(Id|ID|Uuid|UUID|Hash|Idx|Index|No|Num|Number|Name|Model)\b)")
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")
 _GRADES: Mapping[Cell, Cell] = MappingProxyType({"C": "yes", "P": 0.5, "I": "no", "N": "no"})
@@ -112,7 +113,7 @@ def labels(column: pd.Series) -> pd.Series:
 
 def identifiers(column: pd.Series) -> pd.Series:
     """As `labels`, but any spacing is one space, and 1.0 is 1: pandas writes it so in a column that has a gap."""
-    texts = {cell: " ".join(label(cell).split()) for cell in set(column)}
+    texts = {cell: " ".join(_UNPRINTED.sub("", label(cell)).split()) for cell in set(column)}
     names = {cell: whole[1] if (whole := _WHOLE.fullmatch(text)) else text for cell, text in texts.items()}
     return pd.Series([names[cell] for cell in column.tolist()], index=column.index, name=column.name, dtype=object)
 
