@@ -24,7 +24,10 @@ class Preset(Profile):
 
 
 class Presets(BaseModel):
+    """`unreadable` says, by id, why a preset cannot be read. It can still be deleted."""
+
     presets: list[Preset]
+    unreadable: dict[str, str]
 
 
 class Agents(BaseModel):
@@ -82,7 +85,8 @@ def toggle_agent_mute(chat: CurrentChat, body: Muting) -> ChatView:
 @router.get("/api/agent_library")
 def list_presets(workspace: TheWorkspace) -> Presets:
     """Every preset, by name."""
-    return Presets(presets=[Preset(**dict(each), preset_id=key) for key, each in workspace.presets.all().items()])
+    presets = [Preset(**dict(each), preset_id=key) for key, each in workspace.presets.all().items()]
+    return Presets(presets=presets, unreadable=workspace.unreadable_presets())
 
 
 @router.post("/api/agent_library", openapi_extra=with_schema(_PROFILE, ("agent_name", "goal")))

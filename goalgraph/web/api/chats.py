@@ -70,6 +70,10 @@ class LineForAgent(Fields):
     message: Annotated[Said, StringConstraints(min_length=1)]
 
 
+class Undoing(Fields):
+    messages_seen: int | None = Field(default=None, description="Undo only if the chat still has this many messages.")
+
+
 class NewName(Fields):
     chat_name: Title
 
@@ -155,9 +159,12 @@ def interrupt(chat: CurrentChat, body: NoFields) -> ChatView:
 
 
 @router.post("/delete_last_response")
-def delete_last_response(chat: CurrentChat, body: NoFields) -> ChatView:
+def delete_last_response(chat: CurrentChat, body: Annotated[Undoing, Body(default_factory=Undoing)]) -> ChatView:
     """Undo the last turn, line or loading of a graph, with all that it changed."""
-    chat.undo()
+    with chat.held():
+        if body.messages_seen is not None and body.messages_seen != len(view_of(chat).messages):
+            raise BadInputError("The chat has changed elsewhere since you last saw it. Nothing was undone.")
+        chat.undo()
     return view_of(chat)
 
 
@@ -183,7 +190,7 @@ def rename_chat(chat: CurrentChat, body: NewName) -> ChatView:
 
 @router.post("/reset")
 def reset(chat: CurrentChat, body: NoFields) -> ChatView:
-    """Undo everything from the first line on. The agents and the settings stay."""
+    """Undo everything from the first line on. The agents, the settings and graphs loaded before it stay."""
     chat.reset()
     return view_of(chat)
 

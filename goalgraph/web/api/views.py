@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from goalgraph.errors import BadInputError
 from goalgraph.web.chats.chat import Chat
+from goalgraph.web.chats.run_data import Run, runs_of
 from goalgraph.web.chats.settings.table import flat_settings
 from goalgraph.web.chats.storage.records import Agent, ChatTurn, Kind, Message, Mode
 from goalgraph.web.chats.story import Story
@@ -50,6 +51,7 @@ class ChatView(Done):
     history: list[tuple[str, str]]
     turns: int
     run_turns: int
+    runs: list[Run]
     solved: bool
     can_undo: bool
     simulated: bool
@@ -80,12 +82,13 @@ def view_of(chat: Chat, since: int = 0) -> ChatView:
         history=[(each.speaker, each.text) for each in messages],
         turns=story.turns,
         run_turns=sum(turn.run == setup.run for turn in turns),
+        runs=runs_of(story),
         solved=story.solved,
         can_undo=bool(story.steps),
         simulated=any(each.provider == "scripted" for each in choices) or any(t.labels["simulated"] for t in turns),
         play=story.turn_is_due,
         current_generation=story.turns_since_play,
-        max_generations=setup.playing.turns if setup.playing else 0,
+        max_generations=story.turns_planned,
         generating=pending is not None,
         activity=pending.activity if pending else "",
         settings=flat_settings(setup, story.resolver),

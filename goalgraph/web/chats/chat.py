@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, RLock
@@ -46,7 +46,10 @@ class Chat:
         self._resolver = resolver
         self._lock = RLock()
         self._file = StepFile(folder / STEPS_FILE)
-        self._players = _replayed(self._file.steps)
+        try:
+            self._players = _replayed(self._file.steps)
+        except (LookupError, TypeError, ValueError):
+            raise RunError(f"{folder / STEPS_FILE} is damaged. Restore the file from a copy.") from None
         self.spent = _spent(folder / _SPENDING_FILE, self._file.steps)
 
     @contextmanager
@@ -103,9 +106,11 @@ class Chat:
                 self.append(story.next_step([said], {}))
             usual = sum(not agent.muted for agent in setup.agents) if in_person else story.settings["max_turns"]
             counted = {"max_turns": turns} if turns and not in_person else {}
+            begins = len(self._file.steps)
+            playing = Playing(from_step=begins, turns=turns or max(1, usual), once_each=in_person and not turns)
             self.edit(
                 lambda setup: setup.with_(
-                    playing=Playing(from_step=len(self._file.steps), turns=turns or max(1, usual)),
+                    playing=playing,
                     run_settings=setup.run_settings | counted,
                     fast_graph_run=setup.fast_graph_run if rapid is None else rapid,
                 )
@@ -124,6 +129,16 @@ class Chat:
             if pending:
                 pending.stopping.set()
                 pending.done.set_result(None)
+
+    def start_run(self, label: str | None) -> None:
+        """Without a label, the new run has the last one's."""
+        self.edit(
+            lambda setup: setup.with_(
+                run=setup.run + 1,
+                run_label=label or setup.run_label,
+                earlier_labels=setup.earlier_labels | {setup.run: setup.run_label},
+            )
+        )
 
     def undo(self) -> None:
         with self.held(idle=True) as story:
@@ -170,8 +185,8 @@ class Chat:
 
 
 def _spent(path: Path, steps: list[Step]) -> float:
-    """Until its first priced reply is counted, a chat has spent what its turns say."""
-    if path.exists():
+    """Until its first priced reply is counted, or if that count is damaged, a chat has spent what its turns say."""
+    with suppress(NotFoundError, RunError):
         return read_record(path, Spending).cost
     return sum(step.turn.row.get("cost") or 0.0 for step in steps if step.turn)
 

@@ -1,6 +1,7 @@
 """A chat's turns as rows, with the columns of a study's export, and the calls behind each."""
 
 import io
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, fields
 
@@ -19,6 +20,7 @@ from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.settings.resolver import Casting, spans_of
 from goalgraph.web.chats.storage.files import writable
 from goalgraph.web.chats.storage.records import Agent
+from goalgraph.web.chats.story import Story
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ class Call:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Run:
+    run: int
+    run_label: str
+    turns: int
+
+
+def runs_of(story: Story) -> list[Run]:
+    """Each earlier run that has rows, and then the present one."""
+    setup, played = story.setup, [step.turn for step in story.steps if step.turn]
+    counts, labels = Counter(turn.run for turn in played), {turn.run: turn.run_label for turn in played}
+    return [Run(run, setup.label_of(run) or labels.get(run, ""), counts[run]) for run in sorted({*counts, setup.run})]
+
+
 def labels_of(casting: Casting, agent: Agent) -> Json:
     """The settings that a turn of this agent is played under."""
     settings = flatten({name: value for name, value in casting.nested().items() if name not in ("agents", "scene")})
@@ -39,26 +55,26 @@ def labels_of(casting: Casting, agent: Agent) -> Json:
     return {"simulated": simulated, "exploratory": True} | setting_columns(what | own)
 
 
-def run_rows(chat: Chat, *, all_runs: bool) -> list[Json]:
-    """Turns of this run from before it had a label take the one that it has now."""
+def run_rows(chat: Chat, *, all_runs: bool, run: int | None = None) -> list[Json]:
+    """Of the present run, unless told otherwise. Turns from before their run had a label take its last."""
     with chat.held() as story:
         setup, turns = story.setup, [step.turn for step in story.steps if step.turn]
     return [
         {
             "session_id": chat.id,
             "run": turn.run,
-            "run_label": turn.run_label or (setup.run_label if turn.run == setup.run else ""),
+            "run_label": turn.run_label or setup.label_of(turn.run),
             **turn.labels,
             **turn.row,
         }
         for turn in turns
-        if all_runs or turn.run == setup.run
+        if all_runs or turn.run == (run or setup.run)
     ]
 
 
-def run_csv(chat: Chat, *, all_runs: bool) -> str:
+def run_csv(chat: Chat, *, all_runs: bool, run: int | None = None) -> str:
     """A run with no turn has the header that its first would give it."""
-    text, rows = io.StringIO(), run_rows(chat, all_runs=all_runs)
+    text, rows = io.StringIO(), run_rows(chat, all_runs=all_runs, run=run)
     write_csv(Rows(column_names(rows) or _columns(chat), iter(rows)), text)
     return text.getvalue()
 

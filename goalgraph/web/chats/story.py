@@ -73,12 +73,21 @@ class Story:
         return sum(step.turn is not None for step in self.steps[playing.from_step :]) if playing else 0
 
     @property
+    def turns_planned(self) -> int:
+        """Those that Play asked for, less the answers of agents that have been muted or removed since."""
+        playing = self.setup.playing
+        if playing and playing.once_each:
+            waiting = sum(map(self._may_speak, self.setup.agents))
+            return min(playing.turns, max(1, self.turns_since_play + waiting))
+        return playing.turns if playing else 0
+
+    @property
     def turn_is_due(self) -> bool:
         playing = self.setup.playing
         if playing is None or playing.stopped or self.over:
             return False
         just_solved = any(step.solved for step in self.steps[playing.from_step :])
-        return self.turns_since_play < playing.turns and not (just_solved and self.settings["stop_on_solve"])
+        return self.turns_since_play < self.turns_planned and not (just_solved and self.settings["stop_on_solve"])
 
     def next_agent(self) -> Agent | None:
         """Unmuted agents take turns. A keeper has one player, who is the first of them."""
@@ -86,7 +95,8 @@ class Story:
         said = (each for step in reversed(self.spoken) for each in step.messages if each.kind == "agent")
         last = next((each.agent_id for each in said if each.agent_id in ids), None)
         after = 0 if last is None or self.has_keeper else ids.index(last) + 1
-        return next((each for each in self.setup.agents[after:] + self.setup.agents[:after] if not each.muted), None)
+        unmuted = [each for each in self.setup.agents[after:] + self.setup.agents[:after] if not each.muted]
+        return next(iter([*filter(self._may_speak, unmuted), *unmuted] if self.turn_is_due else unmuted), None)
 
     def opening(self) -> list[Message]:
         """The game's first lines, until a step has stored them."""
@@ -127,6 +137,14 @@ class Story:
             messages=[*(self.opening() if is_spoken(messages) else ()), *messages],
             changes=changes_between(self.players, players),
             **fields,
+        )
+
+    def _may_speak(self, agent: Agent) -> bool:
+        """In the turns that are due."""
+        playing = self.setup.playing
+        steps = self.steps[playing.from_step :] if playing and playing.once_each else []
+        return not agent.muted and all(
+            each.agent_id != agent.agent_id for step in steps if step.turn for each in step.messages
         )
 
     @cached_property

@@ -14,6 +14,7 @@ from goalgraph.plan.settings import RunnerSettings
 from goalgraph.session import Reply
 from goalgraph.web.chats.chat import Chat
 from goalgraph.web.chats.settings.catalogue import require_key
+from goalgraph.web.chats.settings.inheritance import Inheritance
 from goalgraph.web.chats.storage.files import new_id
 
 # The embedded engine's cache of one chat's prompts can take hundreds of megabytes.
@@ -30,13 +31,18 @@ class Switchboard:
 
     @contextmanager
     def line(
-        self, chat_id: str, stopping: Event, tell: Callable[[str], None], payer: Chat | None = None
+        self,
+        chat_id: str,
+        stopping: Event,
+        tell: Callable[[str], None],
+        payer: Chat | None = None,
+        inheritance: Inheritance | None = None,
     ) -> Iterator[Gateway]:
         """A stopped turn may still be inside a call when the next begins, so a cache is lent to one at a time."""
         with self._lock:
             cache = self._idle_caches.pop(chat_id, None) or new_id()
         try:
-            yield _Line(self.gateway, cache, stopping, tell, payer)
+            yield _Line(self.gateway, cache, stopping, tell, payer, inheritance)
         finally:
             with self._lock:
                 spare = [self._idle_caches.pop(chat_id, "")]
@@ -50,7 +56,13 @@ class _Line(Gateway):
     """The shared gateway as one turn sees it. A model loads when it is first called, so one that is not never does."""
 
     def __init__(
-        self, shared: Gateway, cache: str, stopping: Event, tell: Callable[[str], None], payer: Chat | None
+        self,
+        shared: Gateway,
+        cache: str,
+        stopping: Event,
+        tell: Callable[[str], None],
+        payer: Chat | None,
+        inheritance: Inheritance | None,
     ) -> None:
         self._own = copy(shared)  # the same clients and engines
         self.stopping = self._own.stopping = stopping
@@ -58,6 +70,7 @@ class _Line(Gateway):
         self._cache = cache
         self._tell = tell
         self._payer = payer
+        self._inheritance = inheritance
         self._has_paid = False
 
     def open(self, settings: ModelSettings, tell: Callable[[str], None] = lambda note: None) -> None:
@@ -69,6 +82,11 @@ class _Line(Gateway):
         on_failure: Callable[[str], None] = lambda reason: None,
         tell: Callable[[str], None] = lambda note: None,
     ) -> Reply:
+        if self._inheritance and request.role == "judge":
+            return self._inheritance.ask(request, lambda each: self._complete(each, on_failure))
+        return self._complete(request, on_failure)
+
+    def _complete(self, request: Request, on_failure: Callable[[str], None]) -> Reply:
         def failed(reason: str) -> None:
             on_failure(reason)
             self._tell(f"A call failed: {reason}")

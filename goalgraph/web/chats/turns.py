@@ -20,6 +20,7 @@ from goalgraph.session import Json, Session
 from goalgraph.web.chats.chat import Chat, Pending
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.run_data import labels_of
+from goalgraph.web.chats.settings.inheritance import Inheritance
 from goalgraph.web.chats.settings.resolver import Casting
 from goalgraph.web.chats.settings.servers import require_servers
 from goalgraph.web.chats.storage.files import new_id, writable
@@ -52,7 +53,11 @@ def answer_for(workspace: Workspace, chat: Chat, agent_id: str, text: str) -> Fu
 def _begin(workspace: Workspace, chat: Chat, story: Story, agent: Agent, text: str | None) -> Future[None]:
     require_servers(story.setup, story.resolver.catalogue)
     chat.edit(lambda setup: setup)  # which notes where this turn is served
-    attempt = _Attempt(story, agent, story.resolver.casting(story.setup, agent), story.game_state(agent), text)
+    casting, inheritance = (
+        story.resolver.casting(story.setup, agent),
+        Inheritance(story.setup, story.resolver.catalogue),
+    )
+    attempt = _Attempt(story, agent, casting, inheritance, story.game_state(agent), text)
     chat.pending = pending = Pending()
     pending.done.set_running_or_notify_cancel()  # so that a caller who goes away cannot cancel it
     # A daemon, so that a provider that hangs cannot keep the app from ending.
@@ -69,10 +74,11 @@ def _see_through(workspace: Workspace, chat: Chat, pending: Pending, attempt: "_
     journal, kept = chat.journal(new_id()), False
     try:
         journal.parent.mkdir(exist_ok=True)
-        with workspace.switchboard.line(chat.id, pending.stopping, tell, chat) as gateway:
+        with workspace.switchboard.line(chat.id, pending.stopping, tell, chat, attempt.inheritance) as gateway:
             step = attempt.play(journal, gateway)
         with chat.held():
             if chat.pending is pending:
+                chat.edit(attempt.inheritance.noted_in)
                 chat.append(step)
                 kept = step.turn is not None
                 workspace.log.note(f"chat {chat.id}: {_summary(attempt.agent, step)}")
@@ -105,6 +111,7 @@ class _Attempt:
     story: Story
     agent: Agent
     casting: Casting
+    inheritance: Inheritance
     saved: GameState
     text: str | None
 
@@ -145,12 +152,13 @@ class _Attempt:
         )
 
     def _turn(self, row: Json, journal: Path) -> ChatTurn:
-        setup, number = self.story.setup, self.story.turns + 1
+        setup, number = self.inheritance.noted_in(self.story.setup), self.story.turns + 1
+        models = self.casting.models | {"judge": self.story.resolver.judge_of(setup)}  # as it was called in the end
         return ChatTurn(
             number=number,
             run=setup.run,
             run_label=setup.run_label,
-            labels=labels_of(self.casting, self.agent),
+            labels=labels_of(replace(self.casting, models=models), self.agent),
             row=row | {"turn": number, "agent": self.agent.agent_name},
             journal=journal.stem,
         )

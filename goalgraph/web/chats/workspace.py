@@ -17,9 +17,9 @@ from goalgraph.web.chats.log import Log
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.settings.resolver import Resolver, starter_setup
 from goalgraph.web.chats.settings.servers import with_servers
-from goalgraph.web.chats.storage.files import find, is_id, new_id, read_record, write_record
+from goalgraph.web.chats.storage.files import find, is_id, new_id, read_record, unreadable_records, write_record
 from goalgraph.web.chats.storage.libraries import Presets, SavedGraphs
-from goalgraph.web.chats.storage.records import ChatSetup
+from goalgraph.web.chats.storage.records import ChatSetup, StoredPreset
 from goalgraph.web.chats.switchboard import Switchboard
 
 _CHATS_KEPT_OPEN = 32
@@ -46,20 +46,23 @@ class Workspace:
         self.resolver = Resolver(defaults)
         self.starter = starter_setup(self.resolver)
         self.switchboard = Switchboard(defaults.runner)
-        self.presets = Presets(folder / "presets", self.log)
+        self._presets_folder = folder / "presets"
+        self.presets = Presets(self._presets_folder, self.log)
         self.graphs = SavedGraphs(folder / "graphs", self.log)
         self._folder = folder / "chats"
         self._lock = Lock()
         # While anything uses a chat, it is the only object of that chat.
         self._open: WeakValueDictionary[str, Chat] = WeakValueDictionary()
         self._recent: deque[Chat] = deque(maxlen=_CHATS_KEPT_OPEN)
+        # Of a chat that did not open, when it had last changed and why. A list that read every step would be slow.
+        self._damaged: dict[str, tuple[float, str]] = {}
         # Two apps would each write over the other's chats.
         taken = f"Another app is using {self.store}. End it, or give this one store=FOLDER."
         self._claim = claim(folder / "app.lock", self.store, taken)
 
     def chat(self, chat_id: str) -> Chat:
         with self._lock:
-            chat = self._open.get(chat_id) or Chat(self._find(chat_id), self.resolver)
+            chat = self._open.get(chat_id) or self._read(self._find(chat_id))
             self._open[chat_id] = chat
             with suppress(ValueError):
                 self._recent.remove(chat)
@@ -106,8 +109,12 @@ class Workspace:
         found = []
         for path in self._folder.glob(f"*/{SETUP_FILE}"):
             with suppress(FileNotFoundError, NotFoundError):  # deleted meanwhile
-                found += [_summary(path)] if is_id(path.parent.name) else []
+                found += [self._summary(path.parent)] if is_id(path.parent.name) else []
         return sorted(found, key=lambda each: -each.updated)
+
+    def unreadable_presets(self) -> dict[str, str]:
+        """By id, why each cannot be read."""
+        return unreadable_records(self._presets_folder, StoredPreset)
 
     def stop_turns(self) -> None:
         """Drops the turns that are under way. They are still due when the app starts again."""
@@ -123,13 +130,25 @@ class Workspace:
     def _find(self, chat_id: str) -> Path:
         return find(self._folder, chat_id, f"/{SETUP_FILE}", "chat").parent
 
+    def _read(self, folder: Path) -> Chat:
+        self._damaged.pop(folder.name, None)
+        try:
+            return Chat(folder, self.resolver)
+        except RunError as error:
+            self._damaged[folder.name] = _last_change(folder), str(error)
+            raise
 
-def _summary(path: Path) -> ChatSummary:
-    chat_id = path.parent.name
-    updated = max(each.stat().st_mtime for each in (path, *path.parent.glob(STEPS_FILE)))
-    try:
-        setup = read_record(path, ChatSetup)
-    except RunError as error:
-        return ChatSummary(chat_id, "Unreadable chat", updated, error=str(error))
-    names = [agent.agent_name for agent in setup.agents]
-    return ChatSummary(chat_id, setup.chat_name, updated, setup.chat_mode, setup.run_settings["task"], names)
+    def _summary(self, folder: Path) -> ChatSummary:
+        chat_id, updated = folder.name, _last_change(folder)
+        try:
+            setup = read_record(folder / SETUP_FILE, ChatSetup)
+        except RunError as error:
+            return ChatSummary(chat_id, "Unreadable chat", updated, error=str(error))
+        task, names = self.resolver.run_settings(setup.run_settings)["task"], [each.agent_name for each in setup.agents]
+        as_of, damage = self._damaged.get(chat_id, (None, None))
+        damage = damage if as_of == updated else None  # it may have been restored
+        return ChatSummary(chat_id, setup.chat_name, updated, setup.chat_mode, str(task), names, damage)
+
+
+def _last_change(folder: Path) -> float:
+    return max(each.stat().st_mtime for each in (folder / SETUP_FILE, *folder.glob(STEPS_FILE)))

@@ -18,6 +18,7 @@ from support.lab import REPO
 
 HOSTED = {"provider": "openai", "model": "gpt-6-luna"}
 HOSTED_JUDGE = {"judge_provider": "anthropic", "judge_model": "claude-haiku-5-5"}
+CHOSEN = {"temperature": 0.2, "max_tokens": 5000, "reasoning_effort": "low"}
 NAMES = ("temperature", "max_tokens", "reasoning_effort")
 
 
@@ -43,6 +44,11 @@ def models_after(workspace, chat, changes):
         (["actor.max_tokens=1024"], [HOSTED], (None, 1024, None), None),
         (["actor.temperature=null", "actor.max_tokens=null"], [], (None, None, None), None),
         (["judge.model=scripted/echo"], [HOSTED_JUDGE], (0.7, 1024, None), (None, None, None)),
+        (["judge.model=scripted/echo"], [], (0.7, 1024, None), None),
+        ((), [CHOSEN | {"judge_model": "openai/gpt-4o"}], (0.2, 5000, "low"), (0.2, 5000, None)),
+        ((), [CHOSEN | {"judge_model": "openai/gpt-6-luna", "top_k": 5}], (0.2, 5000, "low"), (None, 5000, "low")),
+        ((), [CHOSEN | {"judge_model": "openai/gpt-4o", "judge_temperature": 0}], (0.2, 5000, "low"), (0, 5000, None)),
+        (["judge.model=scripted/echo", "judge.thinking_budget=9"], [CHOSEN], (0.2, 5000, "low"), (0.2, 5000, None)),
     ],
 )
 def test_only_what_was_chosen_follows_a_chat_to_a_hosted_model_and_into_its_study(

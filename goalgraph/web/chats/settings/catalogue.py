@@ -54,6 +54,7 @@ class Provider:
 
 class Catalogue:
     def __init__(self, defaults: Defaults) -> None:
+        self.unreadable = defaults.unreadable_models
         self._roles = defaults.roles
         self._automatic = defaults.automatic
         self._blocks = [*defaults.roles.values(), *defaults.other_models]

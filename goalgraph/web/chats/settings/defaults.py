@@ -19,7 +19,7 @@ from goalgraph.study import Study
 class Defaults:
     """`roles` has a complete model block for each role, and `other_models` those that conf/model/ names.
 
-    `automatic` has the parameters that each role left `auto`.
+    `automatic` has the parameters that each role left `auto`. `unreadable_models` says why a file was left out.
     """
 
     store: Path
@@ -28,6 +28,7 @@ class Defaults:
     roles: dict[str, Json]
     other_models: list[Json]
     automatic: dict[str, list[str]]
+    unreadable_models: list[str]
 
 
 def read_defaults(overrides: Mapping[str, str]) -> Defaults:
@@ -46,6 +47,17 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
     if settings.donor_graph:
         raise BadInputError("The app takes no donor_graph. Upload the graph there, and load it into an agent.")
     roles = {role: block for role, block in composed.settings["a"].items() if is_model_block(role, block)}
-    options = (resolve(root, conf.option("model", name)) for name in sorted(conf.names("model")))
-    others = [option["actor"] for option in options]
-    return Defaults(composed.store, composed.runner, settings, roles, others, composed.automatic["a"])
+    others, unreadable = [], []
+    for name in sorted(conf.names("model")):
+        try:
+            others.append(_actor_in(conf, root, name))
+        except BadInputError as error:  # the app was not started with it, so it need not stop the app
+            unreadable.append(f"conf/model/{name}.yaml is left out. {error}")
+    return Defaults(composed.store, composed.runner, settings, roles, others, composed.automatic["a"], unreadable)
+
+
+def _actor_in(conf: Conf, root: Json, name: str) -> Json:
+    actor = resolve(root, conf.option("model", name)).get("actor")
+    if not (isinstance(actor, dict) and isinstance(actor.get("model"), str) and all(actor["model"].partition("/"))):
+        raise BadInputError("It needs actor.model, written as PROVIDER/NAME.")
+    return actor

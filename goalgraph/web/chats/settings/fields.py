@@ -118,7 +118,7 @@ PARAMETERS = MappingProxyType(
         "top_p": Wording("Top p", "Sample from the likeliest tokens that add up to this share."),
         "top_k": Wording("Top k", "Sample from this many of the likeliest tokens."),
         "repetition_penalty": Wording("Repetition penalty", "Above 1, tokens that were used are less likely."),
-        "seed": Wording("Seed", "Sent with every call. It also draws the keeper's game."),
+        "seed": Wording("Seed", "Sent with every call. The agents' also draws the keeper's game."),
         "use_gpu": Wording("Use a GPU", "For a model that runs on this machine."),
         "strict_provider": Wording("No fallback", "If the provider fails, the turn fails."),
     }

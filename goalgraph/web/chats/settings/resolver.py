@@ -13,6 +13,7 @@ from goalgraph.session import ArmContext, Json
 from goalgraph.web.chats.settings.catalogue import Catalogue
 from goalgraph.web.chats.settings.defaults import Defaults
 from goalgraph.web.chats.settings.fields import named_choices, offered_settings, run_type
+from goalgraph.web.chats.settings.inheritance import Inheritance
 from goalgraph.web.chats.storage.files import new_id
 from goalgraph.web.chats.storage.records import Agent, ChatSetup, ModelChoice
 
@@ -70,10 +71,10 @@ class Resolver:
         return self.catalogue.block(setup.actor.model_copy(update=own), "actor", setup.automatic_in("actor"))
 
     def judge_of(self, setup: ChatSetup) -> ModelSettings:
-        """As in a study, a judge with a model of its own inherits nothing."""
+        """Whatever its model, what the judge leaves blank is as the agents'."""
         if not setup.judge.model:
             return self.model_of(setup, setup.judge)
-        return self.catalogue.block(setup.judge, "judge", setup.automatic_in("judge"))
+        return Inheritance(setup, self.catalogue).model()
 
     def _check_names(self, settings: AgentSettings) -> None:
         """A study may name a file or a module in some of these. A request may only pick from a list."""

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
@@ -64,6 +65,18 @@ def read_records(folder: Path, kind: type[R], note: Callable[[str], None]) -> di
     return found
 
 
+def unreadable_records(folder: Path, kind: type[BaseModel]) -> dict[str, str]:
+    """By id, why each record that `read_records` leaves out cannot be read."""
+    found = {}
+    for path in sorted(path for path in folder.glob("*.json") if is_id(path.stem)):
+        try:
+            with suppress(NotFoundError):
+                read_record(path, kind)
+        except RunError as error:
+            found[path.stem] = str(error)
+    return found
+
+
 def read_record(path: Path, kind: type[R]) -> R:
     try:
         fields = json.loads(path.read_bytes())
@@ -73,7 +86,9 @@ def read_record(path: Path, kind: type[R]) -> R:
         return kind.model_validate(fields)
     except FileNotFoundError:
         raise NotFoundError("It has just been deleted.") from None
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except OSError as error:
+        raise RunError(f"{path} cannot be read: {error.strerror}.") from None
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise RunError(f"{path} is damaged. Restore it from a copy, or delete it.") from None
 
 
@@ -110,5 +125,5 @@ class StepFile:
     def _read(self, line: bytes, number: int) -> Step:
         try:
             return Step.model_validate(json.loads(line))
-        except ValueError:
+        except (RecursionError, ValueError):
             raise RunError(f"Line {number} of {self._path} is damaged. Restore the file from a copy.") from None

@@ -83,11 +83,15 @@ class Agent(Profile):
 
 
 class Playing(Record):
-    """What Play asked for: `turns` turns, after the chat's first `from_step` steps."""
+    """What Play asked for: `turns` turns, after the chat's first `from_step` steps.
+
+    With `once_each` they are the answers to a person's line, so no agent has two of them.
+    """
 
     from_step: int
     turns: int
     stopped: bool = False
+    once_each: bool = False
 
 
 class OwnServer(Record):
@@ -99,6 +103,14 @@ class OwnServer(Record):
     role: str
     model: str
     address: str
+
+
+class RefusedParameter(Record):
+    """A parameter of the agents' that the judge's model turned down, and so does not inherit."""
+
+    model: str
+    name: str
+    value: str
 
 
 class StoredPreset(Profile):
@@ -130,10 +142,15 @@ class ChatSetup(Record):
     automatic: list[str] = ["actor.max_tokens", "judge.max_tokens"]
     run: int = 1
     run_label: str = ""
+    earlier_labels: dict[int, str] = {}
     playing: Playing | None = None
     fast_graph_run: bool = False
     servers: list[OwnServer] | None = None
     max_cost: float | None = None
+    judge_refusals: list[RefusedParameter] = []
+
+    def label_of(self, run: int) -> str:
+        return self.run_label if run == self.run else self.earlier_labels.get(run, "")
 
     def automatic_in(self, role: str) -> list[str]:
         return [name.removeprefix(f"{role}.") for name in self.automatic if name.startswith(f"{role}.")]
@@ -171,7 +188,7 @@ class Step(Record):
     time: float
     game: list[str]
     seed: int
-    messages: list[Message]
+    messages: list[Message] = Field(min_length=1)
     changes: list[Change] = []
     plays: list[Play] = []
     solved: bool = False

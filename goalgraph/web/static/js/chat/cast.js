@@ -3,7 +3,7 @@ import { confirmThen, openDialog, openMenu } from "../parts/dialogs.js";
 import { avatar, byId, fill, h, icon } from "../parts/dom.js";
 import { field } from "../parts/fields.js";
 import { get } from "../parts/http.js";
-import { editProfile } from "../parts/profile.js";
+import { editAgent, writeProfile } from "../parts/profile.js";
 
 function answerFor(agent_id) {
   const { speaker, message } = byId("composer").elements;
@@ -15,12 +15,9 @@ function answerFor(agent_id) {
 function member(chat, agent) {
   const { agent_id, agent_name: name, muted } = agent;
   const actions = {
-    [muted ? "Unmute" : "Mute"]: () => chat.act("/toggle_agent_mute", { agent_id }),
+    [muted ? "Unmute" : "Mute"]: () => chat.act("/toggle_agent_mute", { agent_id, muted: !muted }),
     "Answer for this agent": () => answerFor(agent_id),
-    Edit: () =>
-      editProfile(`Edit ${name}`, agent, "Save", (profile) =>
-        chat.act("/save_agent_settings", { agent_id, ...profile }),
-      ),
+    Edit: () => editAgent(chat.id, agent_id, (change) => chat.act("/save_agent_settings", change)),
     Remove: () =>
       confirmThen(`Remove ${name}?`, "Its graph leaves the chat with it.", "Remove", () =>
         chat.act("/delete_agent", { agent_id }),
@@ -39,7 +36,7 @@ function member(chat, agent) {
 
 async function offerAgents(chat, anchor) {
   const { presets } = await get("/api/agent_library");
-  const write = () => editProfile("Add an agent", {}, "Add", (profile) => chat.act("/add_agent", profile));
+  const write = () => writeProfile("Add an agent", "Add", (profile) => chat.act("/add_agent", profile));
   const choices = presets.map((preset) => ({ value: preset.preset_id, label: preset.agent_name }));
   const pick = () =>
     openDialog("Add an agent", field({ name: "preset", label: "Preset", type: "choice", choices }), {

@@ -2,6 +2,10 @@
 import { byId, fill, icon } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 
+// Each chat has a draft of its own in each tab, which outlasts a visit to another page.
+const draftOf = (id) => JSON.parse(sessionStorage.getItem(`draft ${id}`)) ?? { text: "", agent: "" };
+const keepDraft = (id, draft) => sessionStorage.setItem(`draft ${id}`, JSON.stringify(draft));
+
 export function composer(chat) {
   const form = byId("composer");
   const { message, speaker, turns, rapid, undo, play } = form.elements;
@@ -20,35 +24,57 @@ export function composer(chat) {
   }
 
   async function submit() {
-    const [text, agent] = [message.value, speaker.value];
+    const [id, text, agent] = [chat.id, message.value, speaker.value];
+    await chat.saved;
+    if (chat.id !== id) return;
     const pace = isTalk() ? {} : { max_turns: turns.valueAsNumber || null, fast_graph_run: rapid.checked };
     if (agent) await chat.act("/respond_as_agent", { agent_id: agent, message: text });
     else await chat.act("/submit", { user_message: text, ...pace });
+    if (draftOf(id).text === text) keepDraft(id, { ...draftOf(id), text: "" });
+    if (chat.id !== id) return;
     if (message.value === text) message.value = "";
     byId("scroller").scrollTop = byId("scroller").scrollHeight;
     if (!agent) chat.play();
   }
 
+  const takeBack = () =>
+    chat
+      .act("/delete_last_response", { messages_seen: chat.data.messages.length })
+      .catch((error) => chat.refresh().then(() => Promise.reject(error)));
+
   let sending = false;
-  form.onsubmit = async (event) => {
-    event.preventDefault();
+  async function send(work) {
     if (sending) return;
     sending = true;
-    await (chat.playing ? chat.stop() : submit()).finally(() => (sending = false));
+    await work().finally(() => (sending = false));
+  }
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    send(() => (chat.playing ? chat.stop() : submit()));
   };
+  // By the second click of a double click, Send has become Stop, and Undo is about another turn.
+  const isRepeat = (click) => click.detail > 1;
+  play.onclick = (click) => {
+    if (isRepeat(click)) click.preventDefault();
+  };
+  undo.onclick = (click) => isRepeat(click) || send(takeBack);
   message.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     if (!chat.playing) form.requestSubmit();
   };
-  speaker.onchange = describe;
-  undo.onclick = () => chat.act("/delete_last_response");
+  message.oninput = speaker.onchange = () => {
+    keepDraft(chat.id, { text: message.value, agent: speaker.value });
+    describe();
+  };
 
-  let [offered, planned, paced] = ["", "", ""];
+  let [drafted, offered, planned, paced] = ["", "", "", ""];
   chat.onChange((data) => {
     const myself = { value: "", label: data.chat_mode === "you_agent" ? data.user_name : "Narrator" };
     const choices = [myself, ...data.agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }))];
-    if (offered !== (offered = JSON.stringify(choices))) fill(speaker, options(choices, speaker.value));
+    const { text, agent } = draftOf(chat.id);
+    if (drafted !== (drafted = chat.id)) message.value = text;
+    if (offered !== (offered = JSON.stringify([chat.id, choices]))) fill(speaker, options(choices, agent));
     if (planned !== (planned = chat.id + data.settings.max_turns)) turns.value = data.settings.max_turns;
     if (paced !== (paced = chat.id + data.fast_graph_run)) rapid.checked = data.fast_graph_run;
     describe();

@@ -8,6 +8,10 @@ export class OpenChat extends EventTarget {
   data = null;
   failure = "";
   activity = "";
+  /** The agent whose turn is under way, whoever has been muted since it began. */
+  speakerId = null;
+  /** Settles when the settings that were just typed are saved. What the user does next must wait for that. */
+  saved = Promise.resolve();
   #run = null;
 
   get id() {
@@ -32,9 +36,17 @@ export class OpenChat extends EventTarget {
   /** For any route that answers with the chat. */
   async act(path, body) {
     const id = this.id;
+    await this.saved;
     const data = await post(path, body, id);
     this.failure = "";
     if (this.id === id) this.show(data);
+  }
+
+  /** For a change of settings. */
+  save(path, change) {
+    const saving = post(path, change, this.id).then(() => this.refresh());
+    this.saved = Promise.allSettled([this.saved, saving]);
+    return saving;
   }
 
   /** Generates turns for as long as the server says that more are due. */
@@ -54,13 +66,14 @@ export class OpenChat extends EventTarget {
   }
 
   async refresh() {
+    if (!this.data) return;
     const data = await get("/check_session", this.id);
     if (data.session_id === this.id) this.show(data);
   }
 
   async #keepOn(flag) {
     const run = (this.#run = { id: this.id });
-    [this.failure, this.activity] = ["", ""];
+    [this.failure, this.activity, this.speakerId] = ["", "", null];
     this.show(this.data);
     this.#watch(run);
     try {
@@ -75,9 +88,10 @@ export class OpenChat extends EventTarget {
   async #playTurn(run) {
     if (this.data.generating) return pause(BETWEEN_GLANCES).then(() => this.refresh());
     const { messages: known, turns } = this.data;
+    this.speakerId = this.data.next_agent_id;
     const data = await get(`/generate?since=${known.length}`, run.id);
     if (this.#run !== run) return;
-    this.activity = "";
+    [this.activity, this.speakerId] = ["", null];
     if (data.turns !== turns + 1) return this.refresh(); // it was stopped, or changed in another tab
     this.show({ ...data, generating: false, messages: [...known, ...data.messages] });
     if (data.play && !data.fast_graph_run) await pause(BETWEEN_TURNS);

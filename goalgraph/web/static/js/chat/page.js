@@ -1,39 +1,68 @@
 // The chat page: the list of chats, the open one's header, and its parts.
 import { findChats, rememberChat } from "../parts/current.js";
 import { confirmThen, openDialog, openMenu } from "../parts/dialogs.js";
-import { badge, byId, fill, h } from "../parts/dom.js";
+import { badge, byId, fill, h, notice } from "../parts/dom.js";
 import { field, valuesOf } from "../parts/fields.js";
 import { download, get, post } from "../parts/http.js";
 import { wireTabs } from "../parts/tabs.js";
+import { toast } from "../parts/toast.js";
 import { cast } from "./cast.js";
 import { composer } from "./composer.js";
 import { decisionPanel } from "./decision_panel.js";
 import { graphPanel } from "./graph_panel.js";
+import { offerDelete, offerReset } from "./losses.js";
 import { offerNewChat } from "./new_chat.js";
 import { OpenChat } from "./open_chat.js";
 import { transcript } from "./transcript.js";
 
 const chat = new OpenChat();
-const load = (id) => get(`/load_chat/${encodeURIComponent(id)}`);
+const inAddress = () => new URLSearchParams(location.search).get("chat");
+
+function showOnly(part, id) {
+  for (const each of ["welcome", "unreadable", "workspace"]) byId(each).hidden = each !== part;
+  history.replaceState(null, "", id ? `?chat=${id}` : "/");
+  document.title = "Chat · GoalGraph";
+}
 
 async function open(data) {
-  byId("welcome").hidden = Boolean(data);
-  byId("workspace").hidden = !data;
+  showOnly(data ? "workspace" : "welcome", data?.session_id);
   chat.show(data);
-  history.replaceState(null, "", data ? `?chat=${data.session_id}` : "/");
   if (data) rememberChat(data.session_id);
   if (data?.generating) chat.follow();
   await listChats();
 }
 
+async function openStored(id) {
+  const loaded = await get(`/load_chat/${encodeURIComponent(id)}`).catch((error) => error);
+  if (!(loaded instanceof Error)) return open(loaded);
+  const stored = (await listChats()).find((each) => each.session_id === id);
+  if (!stored) throw loaded;
+  showOnly("unreadable", id);
+  chat.show(null);
+  fill(byId("damage"), loaded.message);
+  byId("delete-unreadable").onclick = () =>
+    confirmThen(`Delete ${stored.chat_name}?`, "All its files are erased for good.", "Delete", () => remove(id));
+  await listChats();
+}
+
 async function openLast() {
-  const { current } = await findChats();
-  await open(current ? await load(current.session_id) : null);
+  const { chats, current } = await findChats();
+  const named = chats.find((each) => each.session_id === inAddress());
+  if (inAddress() && !named) toast("The chat in the address is not in this store.", { failed: true });
+  const last = named ?? current;
+  await (last ? openStored(last.session_id) : open(null));
+}
+
+async function remove(id) {
+  await post("/delete_chat", {}, id);
+  chat.show(null);
+  history.replaceState(null, "", "/");
+  await openLast();
 }
 
 async function listChats() {
   const entry = ({ session_id: id, chat_name, task, updated, error }) => {
-    const state = { ariaCurrent: String(id === chat.id), title: chat_name, onclick: async () => open(await load(id)) };
+    const state = { ariaCurrent: String(id === inAddress()), title: chat_name, onclick: () => openStored(id) };
     const when = new Date(1000 * updated).toLocaleString([], {
       month: "short",
       day: "numeric",
@@ -47,6 +76,7 @@ async function listChats() {
   const hadFocus = byId("chats").contains(document.activeElement);
   fill(byId("chats"), chats.map(entry));
   if (hadFocus) byId("chats").querySelector('[aria-current="true"]')?.focus();
+  return chats;
 }
 
 const actions = {
@@ -55,23 +85,10 @@ const actions = {
       action: "Rename",
       submit: (form) => chat.act("/rename_chat", valuesOf(form)),
     }),
-  Duplicate: async () => open(await post("/duplicate", {}, chat.id)),
+  Duplicate: () => chat.saved.then(() => post("/duplicate", {}, chat.id)).then(open),
   "Export as JSON": () => download("/export_chat_json", chat.id),
-  Reset: () =>
-    confirmThen("Reset the chat?", "Its messages and graphs are erased. The agents and settings stay.", "Reset", () =>
-      chat.act("/reset"),
-    ),
-  Delete: () =>
-    confirmThen(
-      `Delete ${chat.data.chat_name}?`,
-      "This cannot be undone. Graphs saved to the library stay.",
-      "Delete",
-      async () => {
-        await post("/delete_chat", {}, chat.id);
-        chat.show(null);
-        await openLast();
-      },
-    ),
+  Reset: () => offerReset(chat),
+  Delete: () => offerDelete(chat, () => remove(chat.id)),
 };
 
 let listed = "";
@@ -97,5 +114,5 @@ narrow.onchange = () => selectTab(narrow.matches ? "talk" : "graph");
 narrow.onchange();
 
 for (const part of [cast, transcript, composer, graphPanel]) part(chat);
-await decisionPanel(chat);
+await decisionPanel(chat).catch((error) => fill(byId("settings"), notice(error.message)));
 await openLast();

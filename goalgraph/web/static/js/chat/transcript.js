@@ -20,7 +20,8 @@ function message(chat, { kind, speaker, text, turn, row }) {
 }
 
 function situation(chat, data) {
-  const next = data.agents.find((agent) => agent.agent_id === data.next_agent_id);
+  const nextId = (chat.playing && chat.speakerId) || data.next_agent_id;
+  const next = data.agents.find((agent) => agent.agent_id === nextId);
   const count = data.max_generations > 1 ? ` (${data.current_generation + 1} of ${data.max_generations})` : "";
   if (chat.failure) return notice(chat.failure);
   if (chat.playing)

@@ -2,7 +2,8 @@
 import { openDialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { field, valuesOf } from "./fields.js";
-import { loadCatalogue, withChoices } from "./settings.js";
+import { get, Refusal } from "./http.js";
+import { loadCatalogue, OWN_LIMITS, withChoices } from "./settings.js";
 
 const FOLLOWS = "as in the chat";
 const WHO = [
@@ -12,27 +13,58 @@ const WHO = [
     label: "Goal",
     type: "long",
     required: true,
-    help: "What it is trying to achieve. Other agents are not told.",
+    help: "What it is trying to achieve. Other agents are not told. A task with a keeper sets its own goal.",
   },
   { name: "description", label: "Description", type: "long", placeholder: "Personality, background, manner" },
   { name: "target_impression", label: "Target impression", wide: true, placeholder: "How it wants to be seen" },
 ];
-const OWN_LIMITS = ["persistence", "patience", "context_window"];
-const SWITCH = [
-  { value: "", label: FOLLOWS },
-  { value: "true", label: "on" },
-  { value: "false", label: "off" },
+const PARAMETERS = [
+  ...["temperature", "max_tokens", "reasoning_effort", "top_p", "top_k", "repetition_penalty"],
+  ...["seed", "use_gpu", "strict_provider"],
 ];
 
-export const modelOf = ({ provider, model }) => (model ? `${provider}/${model}` : null);
+/** Its own model and generation parameters in words, which are empty if it has none. */
+export function ownModel(profile) {
+  const own = PARAMETERS.filter((name) => profile[name] !== null).map((name) => `${name} ${profile[name]}`);
+  return [profile.model && `${profile.provider}/${profile.model}`, ...own].filter(Boolean).join(", ");
+}
 
-export async function editProfile(title, profile, action, submit) {
+export const writeProfile = (title, action, submit) => openProfile(title, {}, action, submit);
+
+/** Saves only the fields that were edited, since another tab may have edited the rest. `find()` gives it as stored. */
+export async function editProfile(find, save) {
+  async function stored() {
+    const found = await find();
+    if (!found) throw new Refusal("This agent has been deleted elsewhere.");
+    return found;
+  }
+  const opened = await stored();
+  let seen = opened;
+  await openProfile(`Edit ${opened.agent_name}`, opened, "Save", async (written, form) => {
+    const differs = (name, a, b) => String(a[name] ?? "") !== String(b[name] ?? "");
+    const isOnForm = (name) => name in form.elements || differs("provider", written, opened);
+    const edited = Object.keys(written).filter((name) => isOnForm(name) && differs(name, written, opened));
+    const [before, now] = [seen, (seen = await stored())];
+    const clashes = edited
+      .filter((name) => differs(name, now, before) && differs(name, now, written))
+      .map((name) => `${form.elements[name]?.labels[0].textContent ?? name} is now “${now[name] ?? ""}”`);
+    if (clashes.length) throw new Refusal(`Changed elsewhere: ${clashes.join("; ")}. Save again to replace that.`);
+    const together = edited.includes("provider") || edited.includes("model") ? ["provider", "model"] : [];
+    await save(Object.fromEntries([...edited, ...together].map((name) => [name, written[name]])));
+  });
+}
+
+/** `save` takes the body for /save_agent_settings. */
+export const editAgent = (chatId, agent_id, save) =>
+  editProfile(
+    async () => (await get("/get_agents", chatId)).agents.find((each) => each.agent_id === agent_id),
+    (change) => save({ agent_id, ...change }),
+  );
+
+async function openProfile(title, profile, action, submit) {
   const catalogue = await loadCatalogue();
   const optional = (about, values) => {
-    const shape =
-      about.type === "boolean"
-        ? { ...about, type: "choice", choices: SWITCH }
-        : withChoices(about, values, catalogue, FOLLOWS);
+    const shape = withChoices(about, values, catalogue, FOLLOWS);
     return shape && field({ ...shape, placeholder: FOLLOWS }, values[about.name]);
   };
   const model = h("div.fields", {
@@ -63,7 +95,7 @@ export async function editProfile(title, profile, action, submit) {
     ),
     h(
       "details",
-      { open: Boolean(profile.model) },
+      { open: Boolean(profile.agent_name && ownModel(profile)) },
       h("summary", null, "Its own model and generation parameters"),
       model,
     ),
@@ -71,5 +103,6 @@ export async function editProfile(title, profile, action, submit) {
   const isText = (name) => WHO.some((about) => about.name === name);
   const read = (form) =>
     Object.entries(valuesOf(form)).map(([name, value]) => [name, value === "" && !isText(name) ? null : value]);
-  openDialog(title, content, { action, submit: (form) => submit({ model: null, ...Object.fromEntries(read(form)) }) });
+  const written = (form) => ({ model: null, ...Object.fromEntries(read(form)) });
+  openDialog(title, content, { action, submit: (form) => submit(written(form), form) });
 }

@@ -1,8 +1,8 @@
 // The library of agent presets.
 import { confirmThen } from "../parts/dialogs.js";
-import { avatar, badge, byId, emptyState, fill, h } from "../parts/dom.js";
+import { avatar, badge, byId, emptyState, fill, h, notice } from "../parts/dom.js";
 import { get, send } from "../parts/http.js";
-import { editProfile, modelOf } from "../parts/profile.js";
+import { editProfile, ownModel, writeProfile } from "../parts/profile.js";
 
 const LIBRARY = "/api/agent_library";
 
@@ -10,16 +10,17 @@ const change = (method, path) => async (profile) => {
   await send(method, path, profile);
   await draw();
 };
-const create = () => editProfile("New agent", {}, "Create", change("POST", LIBRARY));
+const create = () => writeProfile("New agent", "Create", change("POST", LIBRARY));
 
 function tile(preset) {
   const [name, path] = [preset.agent_name, `${LIBRARY}/${preset.preset_id}`];
   const own = { persistence: preset.persistence, patience: preset.patience, window: preset.context_window };
   const marks = [
-    modelOf(preset),
+    ...ownModel(preset).split(", "),
     ...Object.entries(own).map(([label, value]) => value !== null && `${label} ${value}`),
   ].filter(Boolean);
-  const edit = () => editProfile(`Edit ${name}`, preset, "Save", change("PUT", path));
+  const find = async () => (await get(LIBRARY)).presets.find((each) => each.preset_id === preset.preset_id);
+  const edit = () => editProfile(find, change("PUT", path));
   const remove = () =>
     confirmThen(`Delete ${name}?`, "Chats that it is in keep their own copy.", "Delete", () =>
       change("DELETE", path)(),
@@ -45,11 +46,21 @@ function tile(preset) {
   );
 }
 
+function unreadableTile([id, reason]) {
+  const remove = () =>
+    confirmThen("Delete this agent?", "Its file is erased for good.", "Delete", () =>
+      change("DELETE", `${LIBRARY}/${id}`)(),
+    );
+  const button = h("button.small", { onclick: remove, ariaLabel: "Delete the unreadable agent" }, "Delete");
+  return h("article.card.stack.preset", null, h("h2", null, "Unreadable agent"), notice(reason), h("footer.row", null, button));
+}
+
 async function draw() {
-  const { presets } = await get(LIBRARY);
+  const { presets, unreadable } = await get(LIBRARY);
+  const tiles = [...presets.map(tile), ...Object.entries(unreadable).map(unreadableTile)];
   const words = "Create two with opposing goals, such as a tenant and a landlord. Then start a chat between them.";
   const none = emptyState("agents", "No agents yet", words, h("button", { onclick: create }, "Create the first"));
-  fill(byId("presets"), presets.length ? h("div.tiles", null, presets.map(tile)) : none);
+  fill(byId("presets"), tiles.length ? h("div.tiles", null, tiles) : none);
 }
 
 byId("new-agent").onclick = create;
