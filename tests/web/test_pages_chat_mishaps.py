@@ -50,10 +50,19 @@ def app(_app):
     return _app
 
 
-@pytest.fixture
-def page(browser, app):
-    with visiting(browser, app.url) as page:
+@pytest.fixture(scope="module")
+def _page(browser, _app):
+    with visiting(browser, _app.url) as page:
         yield page
+
+
+@pytest.fixture
+def page(_page, app):
+    """One page for all, since a new one takes longer than most tests. It forgets which chat it had open."""
+    yield _page
+    _page.evaluate("localStorage.clear()")
+    problems, _page.problems[:] = list(_page.problems), []
+    assert problems == []
 
 
 def post(page, path, **body):
@@ -317,9 +326,10 @@ def test_muting_during_a_reply_makes_nobody_answer_twice(page, app, muted, heard
 
 
 def spoil(path, change):
-    lines = [json.loads(line) for line in path.read_text().splitlines()] if path.suffix == ".jsonl" else None
-    whole = "".join(json.dumps(each | change) + "\n" for each in lines or [json.loads(path.read_text())])
-    path.write_text(whole if change else "{torn\n")
+    """Lays `change` over each record, or without one leaves a file that is not JSON."""
+    records = path.read_text().splitlines() if path.suffix == ".jsonl" else [path.read_text()]
+    changed = "".join(json.dumps(json.loads(each) | change) + "\n" for each in records)
+    path.write_text(changed if change else "{torn\n")
 
 
 @pytest.mark.parametrize(
@@ -330,7 +340,7 @@ def test_a_damaged_newest_chat_says_so_hides_no_other_and_can_be_deleted(page, a
     new_chat(page, "Sound")
     folder = shutil.copytree(SAMPLE, app.store / "chats" / secrets.token_hex(8))
     spoil(folder / name, change)
-    if name == "steps.jsonl":
+    if not change:
         page.goto("/providers")
         expect(page.locator("#models [role=alert]")).to_contain_text("is damaged")
         refusals(page)
