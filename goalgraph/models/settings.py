@@ -87,7 +87,8 @@ class Connection(BaseModel):
     def _embedded_models_have_no_address(self) -> Self:
         if self.api_base and self.provider in OWN_PROVIDERS:
             raise ValueError(
-                f"api_base is set, but {self.model} needs no server; name the server's model as openai/NAME"
+                f"api_base is set, but {self.model} needs no server; "
+                "set api_base to null, or name the server's model as openai/NAME"
             )
         return self
 

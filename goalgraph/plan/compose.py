@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from goalgraph._util.values import flatten, overlay
 from goalgraph.errors import BadInputError, hint
-from goalgraph.models.settings import is_model_block
+from goalgraph.models.settings import CONNECTION_SETTINGS, OWN_PROVIDERS, is_model_block
 from goalgraph.plan.conf import GROUPS, Conf, literal, resolve
 from goalgraph.plan.settings import RUN_SETTINGS, RunnerSettings, automatic_settings, check, check_arm, refuse_unknown
 from goalgraph.session import Declaration, Json, plain
@@ -20,6 +20,7 @@ from goalgraph.study import Study
 STUDY_FIELDS = ("replicates", "seed")
 _KEY = re.compile(r"\w[\w.-]*")
 _TRUE, _FALSE = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+_FOR_A_SERVER = CONNECTION_SETTINGS | {"api", "extra_body", "extra_headers"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Composer:
         self._declared = declaration.settings
 
     def compose(self, study: Study, overrides: Mapping[str, str]) -> Composition:
-        shared = overlay(self._root, self._layer(study.base))
+        below = (self._root, self._layer(study.base))
+        shared = overlay(*below)
         arms = {name: self._layer(settings) for name, settings in study.arms.items()}
         current = overlay(self._declared_defaults(), shared, *arms.values())
         if self._declaration.complete:  # the subject checks its roles, so an override may bring a new one
@@ -48,7 +50,9 @@ class Composer:
         given = self._layer({key: self._read(key, text, current) for key, text in overrides.items()})
         for name, arm in arms.items():
             _refuse_clash(name, arm, given)
-        resolved = {name: resolve(shared, arm, _unkeyed(overlay(shared, arm), given)) for name, arm in arms.items()}
+        resolved = {
+            name: resolve_layers(*below, arm, _unkeyed(overlay(shared, arm), given)) for name, arm in arms.items()
+        }
         first = next(iter(resolved.values()))
         runner = check(RunnerSettings, first["runner"], "runner.")
         stages: dict[str, Json] = {}
@@ -57,7 +61,7 @@ class Composer:
             # A stage keeps what it sets, such as a stronger model, whatever the arms are told to use.
             layer = self._layer(stage.settings)
             _refuse_clash(name, layer, {})
-            own = resolve(shared, _unkeyed(shared, given), layer)
+            own = resolve_layers(*below, _unkeyed(shared, given), layer)
             stages[name] = self._check(name, own, layer, list(stages), (), stage.sessions)
             stages[name]["actor"] = _block_of(stage.played_by, stages[name], name)
             automatic[name] = (by_role := automatic_settings(own)) | {"actor": by_role[stage.played_by]}
@@ -123,6 +127,27 @@ class Composer:
         except BadInputError as error:
             from_this_arm = any(key in str(error) for key in flatten(arm))
             raise BadInputError(f"Arm '{name}': {error}" if from_this_arm else str(error)) from None
+
+
+def resolve_layers(*layers: Json) -> Json:
+    """As `resolve`, but a model that runs on this machine does not inherit the server that an earlier layer names."""
+    settings = resolve(*layers)
+
+    def last_to_set(role: str, name: str) -> int:
+        return max((place for place, layer in enumerate(layers) if f"{role}.{name}" in flatten(layer)), default=0)
+
+    def has_left_its_server(role: str, block: Any) -> bool:
+        if not (is_model_block(role, block) and isinstance(block, Mapping) and block.get("api_base")):
+            return False
+        named_by = role if block.get("model") else "actor"  # as a judge's may be
+        is_here = str(flatten(settings).get(f"{named_by}.model")).partition("/")[0] in OWN_PROVIDERS
+        return is_here and last_to_set(role, "api_base") < last_to_set(named_by, "model")
+
+    return settings | {
+        role: {name: value for name, value in block.items() if name not in _FOR_A_SERVER}
+        for role, block in settings.items()
+        if has_left_its_server(role, block)
+    }
 
 
 def _unkeyed(settings: Json, given: Json) -> Json:

@@ -8,8 +8,8 @@ from goalgraph.agent.settings import AgentSettings
 from goalgraph.agent.tasks.registry import CHAT
 from goalgraph.errors import BadInputError
 from goalgraph.models.settings import is_model_block
-from goalgraph.plan.compose import STUDY_FIELDS, Composer
-from goalgraph.plan.conf import Conf, resolve
+from goalgraph.plan.compose import STUDY_FIELDS, Composer, resolve_layers
+from goalgraph.plan.conf import Conf
 from goalgraph.plan.settings import RunnerSettings
 from goalgraph.session import Declaration, Json
 from goalgraph.study import Study
@@ -57,7 +57,7 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
 
 
 def _actor_in(conf: Conf, root: Json, name: str) -> Json:
-    actor = resolve(root, conf.option("model", name)).get("actor")
+    actor = resolve_layers(root, conf.option("model", name)).get("actor")
     if not (isinstance(actor, dict) and isinstance(actor.get("model"), str) and all(actor["model"].partition("/"))):
         raise BadInputError("It needs actor.model, written as PROVIDER/NAME.")
     return actor
