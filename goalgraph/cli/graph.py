@@ -52,7 +52,7 @@ def info(arguments: Namespace) -> int:
 def merge(arguments: Namespace) -> int:
     from goalgraph._util.environment import stop_calls_home
     from goalgraph.agent.graph import graphml
-    from goalgraph.agent.graph.merge import link_similar, merge, namespaced
+    from goalgraph.agent.graph.merge import link_similar, merge, namespaced, one_node_an_aim
     from goalgraph.agent.graph.summary import format_summary, summarise
     from goalgraph.models.embeddings import Embedder
 
@@ -64,6 +64,8 @@ def merge(arguments: Namespace) -> int:
     graphs = {name: graphml.read_graph(file) for name, file in zip(_short_names(files), files, strict=True)}
     if arguments.namespace:
         graphs = {name: namespaced(each, name.removesuffix(".graphml")) for name, each in graphs.items()}
+    else:
+        graphs = {name: one_node_an_aim(each) for name, each in graphs.items()}
     graph = merge(graphs)
     if not arguments.no_links:
         stop_calls_home()

@@ -7,14 +7,16 @@ import networkx as nx
 
 from goalgraph.agent.graph.aim_graph import AimGraph
 from goalgraph.agent.graph.confidence import SIMILAR_WEIGHT, Attributes, Edge
-from goalgraph.agent.graph.names import START
+from goalgraph.agent.graph.names import START, proper_name
 from goalgraph.agent.graph.pool import identity, pool
+from goalgraph.errors import RunError
 
 SimilarPairs = Callable[[Sequence[str], float, int], list[tuple[int, int, float]]]
 
 SIMILAR_ABOVE = 0.8
 # A looping agent writes thousands of aims that are all alike, and linking every pair would take millions of edges.
 _MAX_LINKS = 8
+_KEEP_APART = ("namespace", "twin")
 
 
 def merge(graphs: Mapping[str, AimGraph]) -> AimGraph:
@@ -45,13 +47,31 @@ def namespaced(graph: AimGraph, name: str) -> AimGraph:
     return AimGraph(network)
 
 
+def one_node_an_aim(graph: AimGraph) -> AimGraph:
+    """The graph without what keeps equal aims apart: the namespaces of an earlier merge, and a drawing's twins."""
+    if not any(data.keys() & _KEEP_APART for _, data in graph.network.nodes(data=True)):
+        return graph
+    network = graph.network.copy()
+    for _, data in network.nodes(data=True):
+        for name in _KEEP_APART:
+            data.pop(name, None)
+    network = pool([network])
+    if network.has_edge(START, START):  # it led to a namespace's own start
+        network.remove_edge(START, START)
+    return AimGraph(nx.relabel_nodes(network, {node: proper_name(data) for node, data in network.nodes(data=True)}))
+
+
 def link_similar(graph: AimGraph, similar_pairs: SimilarPairs, above: float = SIMILAR_ABOVE) -> AimGraph:
     """A copy in which aims that mean nearly the same are joined both ways, wherever no verdict joins them."""
     network = graph.network.copy()
     nodes = sorted(node for node, kind in network.nodes(data="kind") if kind != "start")
     aims = [_aim_and_twin(network.nodes[node]) for node in nodes]
     link = vars(Edge("Similar", SIMILAR_WEIGHT, "judge"))
-    for one, other, similarity in similar_pairs([graph.aim_at(node) for node in nodes], above, _MAX_LINKS):
+    try:
+        pairs = similar_pairs([graph.aim_at(node) for node in nodes], above, _MAX_LINKS)
+    except RunError as error:
+        raise RunError(f"Nothing was merged. Without links between similar aims, no model is needed. {error}") from None
+    for one, other, similarity in pairs:
         if aims[one] != aims[other]:  # an aim needs no link to its own dead end
             for source, target in ((nodes[one], nodes[other]), (nodes[other], nodes[one])):
                 if not network.has_edge(source, target):

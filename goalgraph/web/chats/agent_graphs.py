@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from goalgraph.agent.graph.aim_graph import AimGraph
-from goalgraph.agent.graph.merge import link_similar, merge, namespaced
+from goalgraph.agent.graph.merge import link_similar, merge, namespaced, one_node_an_aim
 from goalgraph.agent.graph.names import START, unused
 from goalgraph.agent.graph.routes import Route, find_route
 from goalgraph.agent.graph.transfer import as_donor
@@ -64,7 +64,7 @@ def merge_saved(
     for graph_id in graph_ids:
         own_name, graph = workspace.graphs.named(graph_id)
         source = unused(own_name, graphs)
-        graphs[source] = namespaced(graph, source) if namespace else graph
+        graphs[source] = namespaced(graph, source) if namespace else one_node_an_aim(graph)
     merged = merge(graphs)
     if links:
         merged = link_similar(merged, workspace.switchboard.gateway.embedder.similar_pairs)
