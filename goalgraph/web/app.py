@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, Response
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 import goalgraph.agent.graph
@@ -40,8 +41,11 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
     app.state.workspace = workspace
     app.add_middleware(Guard, access=access)
     add_failure_handlers(app, workspace.log)
+    bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []  # only describes what the guard asks for
     for module in (chats, agents, graphs, saved_graphs, settings, runs, models, developer):
-        app.include_router(module.router, responses={"4XX": {"model": Failure, "description": "Why it failed."}})
+        app.include_router(
+            module.router, dependencies=bearer, responses={"4XX": {"model": Failure, "description": "Why it failed."}}
+        )
     add_pages(app, workspace.store)
     return app
 

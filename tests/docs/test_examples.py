@@ -20,6 +20,7 @@ NOT_RUN = {
     "make ": "installs, and then runs a real model or these tests",
     "export ": "sets a real key",
     "MLFLOW_DISABLE_TELEMETRY=true mlflow ui": "is MLflow's own server",
+    "curl ": "is a real shell's; tests/web/test_pages_graphs.py runs it in one",
     "dask ": "needs a real cluster",
     "goalgraph run demo runner.backend=dask": "needs a real cluster",
     "goalgraph run arigraph_games": "builds thirty games; tests/agent/memory/test_studies.py runs it on one",

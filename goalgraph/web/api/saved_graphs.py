@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Form, Response, UploadFile
+from fastapi import APIRouter, Body, Form, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
@@ -13,7 +14,7 @@ from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, Done, view_of
 from goalgraph.web.chats.agent_graphs import load_graph, merge_saved
-from goalgraph.web.chats.storage.libraries import SavedGraph
+from goalgraph.web.chats.storage.libraries import Damaged, SavedGraph
 from goalgraph.web.chats.storage.records import Title
 from goalgraph.web.guard import UPLOAD_PATH
 
@@ -22,13 +23,18 @@ router = APIRouter(tags=["Saved graphs"])
 
 class SavedGraphs(BaseModel):
     graphs: list[SavedGraph]
+    damaged: list[Damaged]
 
 
 class Naming(Fields):
     name: Title | None = None
 
 
-class Saving(Naming):
+class Copying(Naming):
+    turn: int | None = Field(default=None, ge=0, description="As it stood after this turn; 0 is before the first.")
+
+
+class Saving(Copying):
     agent_id: str
 
 
@@ -45,16 +51,16 @@ class Loading(Fields):
 @router.get("/api/saved_graphs")
 def list_saved_graphs(workspace: TheWorkspace) -> SavedGraphs:
     """The library, the newest first, and then the examples."""
-    return SavedGraphs(graphs=workspace.graphs.all())
+    return SavedGraphs(graphs=workspace.graphs.all(), damaged=workspace.graphs.damaged())
 
 
 @router.post("/api/saved_graphs/from_agent/{agent_id}")
 def save_from_agent(
-    workspace: TheWorkspace, chat: CurrentChat, agent_id: str, body: Annotated[Naming, Body(default_factory=Naming)]
+    workspace: TheWorkspace, chat: CurrentChat, agent_id: str, body: Annotated[Copying, Body(default_factory=Copying)]
 ) -> SavedGraph:
     """Save a copy of an agent's graph."""
     name = body.name or f"{chat.agent(agent_id).agent_name} in {chat.setup.chat_name}"[:120]
-    return workspace.graphs.add(name, chat.graph_of(agent_id))
+    return workspace.graphs.add(name, chat.graph_of(agent_id, body.turn))
 
 
 @router.post("/save_graph")
@@ -70,9 +76,15 @@ def upload(workspace: TheWorkspace, file: UploadFile, name: Annotated[Title | No
 
 
 @router.post("/api/saved_graphs/merge")
-def merge(workspace: TheWorkspace, body: Merging) -> SavedGraph:
-    """Pool saved graphs into a new one, which lists them as its sources."""
-    return merge_saved(workspace, body.graph_ids, body.name, namespace=body.namespace, links=body.link_similar)
+async def merge(request: Request, workspace: TheWorkspace, body: Merging) -> SavedGraph:
+    """Pool saved graphs into a new one, which lists them as its sources. To cancel, close the connection."""
+    saved = await run_in_threadpool(
+        merge_saved, workspace, body.graph_ids, body.name, namespace=body.namespace, links=body.link_similar
+    )
+    if await request.is_disconnected():  # asked last, so that a Cancel counts until the answer is sent
+        await run_in_threadpool(workspace.graphs.delete, saved.graph_id)
+        workspace.log.note(f"The merge into {saved.name} was cancelled.")
+    return saved
 
 
 @router.get("/api/saved_graphs/{graph_id}")

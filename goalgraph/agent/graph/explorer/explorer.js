@@ -7,7 +7,11 @@ import { Stage } from "./stage.js";
 export class Explorer {
   #card = h("section.details", { hidden: true, ariaLabel: "Details", ariaLive: "polite" });
   #stage = new Stage(() => describe(this.#card, this.#stage));
-  #finder = finder(this.#stage);
+  #finder = finder(
+    this.#stage,
+    () => this.#data?.whole.nodes ?? [],
+    (id) => this.#reveal(id),
+  );
   #hide = h("input", { type: "checkbox", onchange: () => this.#draw(true) });
   #count = h("p.count", { role: "status" });
   #hint = h("p.hint");
@@ -52,6 +56,15 @@ export class Explorer {
       data.legend.map((key) => h("li", null, swatch(key), key.text)),
     );
     this.#draw(fresh);
+  }
+
+  #reveal(id) {
+    const drawn = () => this.#stage.picture.nodes.find((node) => node.id === id);
+    if (!drawn()) {
+      this.#hide.checked = false;
+      this.#draw(true);
+    }
+    this.#stage.visit(drawn());
   }
 
   #draw(fresh) {

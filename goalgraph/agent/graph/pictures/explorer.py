@@ -17,7 +17,7 @@ from goalgraph.session import Json
 
 _IF_ANY = (("Contradicted", "contested"), ("Turns spent", "turns_spent"))
 # Each comes after those that it imports.
-_MODULES = ("dom", "camera", "paint", "labels", "gestures", "stage", "details", "finder", "explorer", "alone")
+_MODULES = ("dom", "words", "camera", "paint", "labels", "gestures", "stage", "details", "finder", "explorer", "alone")
 
 
 def explorer_data(graph: AimGraph, latest: AimGraph | None = None) -> Json:

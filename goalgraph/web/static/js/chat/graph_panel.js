@@ -8,12 +8,13 @@ import { Replay } from "../parts/replay.js";
 import { offerToLoad } from "../parts/saved_graphs.js";
 import { toast } from "../parts/toast.js";
 
-function offerToSave(chat, agent) {
-  const name = `${agent.agent_name} in ${chat.data.chat_name}`.slice(0, 120);
+function offerToSave(chat, agent, turn) {
+  const when = turn === null ? "" : ` after turn ${turn}`;
+  const name = `${agent.agent_name} in ${chat.data.chat_name}`.slice(0, 120 - when.length) + when;
   openDialog("Save to the library", field({ name: "name", label: "Name", required: true }, name), {
     action: "Save",
     async submit(form) {
-      const saved = await post(`/api/saved_graphs/from_agent/${agent.agent_id}`, valuesOf(form), chat.id);
+      const saved = await post(`/api/saved_graphs/from_agent/${agent.agent_id}`, { ...valuesOf(form), turn }, chat.id);
       toast(`Saved ${saved.name}. It is under Graphs.`);
     },
   });
@@ -42,11 +43,13 @@ export function graphPanel(chat) {
   const explorer = new Explorer(area);
   const agent = () => chat.data.agents.find((each) => each.agent_id === choice.value);
   let [shown, moment, offered] = ["", "", ""];
+  const earlierTurn = () => (replay.turn < chat.data.turns ? replay.turn : null);
+  const shownGraph = () => `${choice.value}${earlierTurn() === null ? "" : `?turn=${earlierTurn()}`}`;
   const draw = oneAtATime(async () => {
     if (!chat.data || !agent()) return;
-    const { session_id: id, turns, settings } = chat.data;
+    const { session_id: id, settings } = chat.data;
     const whose = id + choice.value;
-    const data = await get(`/api/agent_graph/${choice.value}${replay.turn < turns ? `?turn=${replay.turn}` : ""}`, id);
+    const data = await get(`/api/agent_graph/${shownGraph()}`, id);
     const empty = settings.aim_system
       ? "The graph grows when the judge rules on an aim: reached, improved on, or ruled out."
       : "The aim system is off, so nothing is added. Turn it on under Decision Graph.";
@@ -55,12 +58,12 @@ export function graphPanel(chat) {
   });
   const replay = new Replay(draw);
   const actions = () => ({
-    "Download as GraphML": () => download(`/download_graph/${choice.value}`, chat.id),
+    "Download as GraphML": () => download(`/download_graph/${shownGraph()}`, chat.id),
     "Start from a saved graph": async () =>
       offerToLoad((await get("/api/saved_graphs")).graphs, [agent()], (...call) => chat.act(...call)),
     ...(chat.data.agents.length > 1 && { "Import another agent's graph": () => offerToImport(chat, agent()) }),
   });
-  const save = h("button", { onclick: () => offerToSave(chat, agent()) }, "Save graph");
+  const save = h("button", { onclick: () => offerToSave(chat, agent(), earlierTurn()) }, "Save graph");
   const more = h(
     "button.quiet",
     { ariaLabel: "Graph actions", ariaHasPopup: "menu", onclick: () => openMenu(more, actions()) },

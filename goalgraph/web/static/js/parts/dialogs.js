@@ -1,26 +1,44 @@
 // Modal forms and pop-up menus, on the browser's own dialog and popover.
 import { fill, h, notice } from "./dom.js";
 
-/** `submit(form)` does the work. If it is refused, the dialog stays open with the reason and all that was typed. */
-export function openDialog(title, content, { action, submit, broad = false } = {}) {
+/**
+ * `submit(form, signal)` does the work. If it is refused, the dialog stays open with the reason and all that was typed.
+ * Cancel and Escape always mean that nothing was done. So they are off while the work is under way, unless it is
+ * `abortable`: then they abort `signal`.
+ */
+export function openDialog(title, content, { action, submit, abortable = false, broad = false } = {}) {
   const problem = h("div", { hidden: true });
   const confirm = submit && h("button.primary", null, action);
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, submit ? "Cancel" : "Close");
   const heading = h("h2", { tabIndex: submit ? null : -1 }, title);
   const form = h("form.stack", null, heading, content, problem, h("footer.row", null, cancel, confirm));
-  const dialog = h(broad ? "dialog.broad" : "dialog", { ariaLabel: title, onclose: () => dialog.remove() }, form);
+  const dialog = h(broad ? "dialog.broad" : "dialog", { ariaLabel: title }, form);
+  const work = new AbortController();
+  function setBusy(isBusy) {
+    confirm.disabled = isBusy;
+    confirm.classList.toggle("busy", isBusy);
+    cancel.disabled = isBusy && !abortable;
+    dialog.setAttribute("closedby", cancel.disabled ? "none" : "closerequest");
+  }
+  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault()); // where `closedby` is unknown
+  dialog.onclose = () => {
+    work.abort();
+    dialog.remove();
+  };
   form.onsubmit = async (event) => {
     event.preventDefault();
-    confirm.disabled = true;
+    problem.hidden = true;
+    setBusy(true);
     try {
-      await submit(form);
+      await submit(form, work.signal);
       dialog.close();
     } catch (error) {
+      if (work.signal.aborted) return;
       fill(problem, notice(error.message)).hidden = false;
       problem.scrollIntoView({ block: "center" });
       if (error.name !== "Refusal") throw error;
     } finally {
-      confirm.disabled = false;
+      setBusy(false);
     }
   };
   document.body.append(dialog);

@@ -6,10 +6,11 @@ export class Refusal extends Error {
   name = "Refusal";
 }
 
-export async function request(method, path, body, chatId) {
+export async function request(method, path, body, chatId, signal) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const headers = { ...(isJson && { "Content-Type": "application/json" }), ...(chatId && { "X-Chat-Id": chatId }) };
-  const response = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
+  const content = isJson ? JSON.stringify(body) : body;
+  const response = await fetch(path, { method, headers, body: content, signal }).catch(() => {
     throw new Refusal("GoalGraph does not answer. Check that goalgraph serve is still running.");
   });
   if (response.ok) return response;

@@ -14,29 +14,22 @@ export const TRUST = {
   help: "Only if the set-up is the same. Otherwise the agent is told that they are unverified, and may test them again.",
 };
 
-/** `send(path, body)` posts to the chat that the `agents` are in. */
-export function offerToLoad(graphs, agents, send) {
-  const agentChoices = agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }));
-  const fields = [
-    { name: "graph", label: "Graph", type: "choice", choices: graphChoices(graphs) },
-    {
-      name: "agent",
-      label: "Agent",
-      type: "choice",
-      choices: agentChoices,
-      help: "It replaces the agent's own graph. Undo in the chat takes that back.",
-    },
-    TRUST,
+export const agentChoices = (agents) => agents.map((agent) => ({ value: agent.agent_id, label: agent.agent_name }));
+
+/** `send(path, body)` posts to the chat that the `agents` are in. `chatField` lets the user choose that chat. */
+export function offerToLoad(graphs, agents, send, chatField) {
+  const help = "It replaces the agent's own graph. Undo in the chat takes that back.";
+  const content = [
+    field({ name: "graph", label: "Graph", type: "choice", choices: graphChoices(graphs) }),
+    chatField,
+    field({ name: "agent", label: "Agent", type: "choice", choices: agentChoices(agents), required: true, help }),
+    field(TRUST),
   ];
-  openDialog(
-    "Start an agent from a graph",
-    fields.map((each) => field(each)),
-    {
-      action: "Load",
-      submit(form) {
-        const { graph, agent, trust } = valuesOf(form);
-        return send(`/api/saved_graphs/${graph}/load_into/${agent}`, { trust });
-      },
+  openDialog("Start an agent from a graph", content, {
+    action: "Load",
+    submit(form) {
+      const { graph, agent, trust } = valuesOf(form);
+      return send(`/api/saved_graphs/${graph}/load_into/${agent}`, { trust });
     },
-  );
+  });
 }

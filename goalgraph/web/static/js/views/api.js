@@ -1,6 +1,8 @@
 // The HTTP API's reference, drawn from its OpenAPI description.
+import { matcher } from "/static/explorer/words.js";
 import { badge, byId, fill, h, shown, table } from "../parts/dom.js";
 import { get } from "../parts/http.js";
+import { example } from "./api_examples.js";
 
 const spec = await get("/openapi.json");
 const resolve = (schema = {}) => (schema.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema);
@@ -38,15 +40,11 @@ function fieldsOf(content = {}, { isSent } = {}) {
 function operation({ method, path, description = "", parameters = [], requestBody, responses }) {
   const [summary, ...rest] = description.split("\n\n");
   const body = fieldsOf(requestBody?.content, { isSent: true });
-  const needed = body.filter((each) => each.required).map(({ name }) => `"${name}": …`);
-  const json = needed.length ? ` --json '{${needed.join(", ")}}'` : "";
-  const data = body.some(({ name }) => name === "file") ? " -F file=@FILE" : json;
-  const command = `curl -b jar -c jar${method === "GET" ? "" : ` -X ${method}`}${data} '${location.origin}${path}'`;
   const content = h(
     "div.stack",
     null,
     rest.length > 0 && h("p.prose", null, withCode(rest.join("\n\n"))),
-    h("pre.code", null, command),
+    h("pre.code", null, example(`${method} ${path}`, operations)),
   );
   content.append(
     ...[
@@ -63,13 +61,25 @@ function operation({ method, path, description = "", parameters = [], requestBod
   );
 }
 
-const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
-  Object.entries(methods).map(([method, about]) => ({ ...about, path, method: method.toUpperCase() })),
+function described(path, method, about) {
+  const required = fieldsOf(about.requestBody?.content, { isSent: true }).filter((each) => each.required);
+  return [`${method} ${path}`, { ...about, path, method, requiredFields: required.map((each) => each.name) }];
+}
+
+const operations = new Map(
+  Object.entries(spec.paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, about]) => described(path, method.toUpperCase(), about)),
+  ),
 );
 
+function searched({ method, path, tags, description, parameters = [], requestBody }) {
+  const fields = [...parameters, ...fieldsOf(requestBody?.content)].map((each) => each.name);
+  return [method, path, tags, description, ...fields].join(" ");
+}
+
 function draw() {
-  const words = byId("filter").value.trim().toLowerCase();
-  const matches = operations.filter(({ path, description }) => `${path} ${description}`.toLowerCase().includes(words));
+  const words = byId("filter").value.trim();
+  const matches = [...operations.values()].filter((each) => matcher(words)(searched(each)));
   const groups = [...Map.groupBy(matches, ({ tags }) => tags?.[0] ?? "Other")];
   const sections = groups.map(([tag, members]) =>
     h("section.card.stack", null, h("h2", null, tag), h("div", null, members.map(operation))),

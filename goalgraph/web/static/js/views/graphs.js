@@ -1,11 +1,11 @@
 // The library of saved graphs.
 import { Explorer } from "/static/explorer/explorer.js";
-import { findChats } from "../parts/current.js";
+import { chatChoices, findChats } from "../parts/current.js";
 import { confirmThen, openDialog } from "../parts/dialogs.js";
-import { byId, counted, fill, h, icon } from "../parts/dom.js";
-import { field, pickFile, valuesOf } from "../parts/fields.js";
+import { byId, counted, fill, h, icon, notice, working } from "../parts/dom.js";
+import { field, options, pickFile, valuesOf } from "../parts/fields.js";
 import { download, get, oneAtATime, post, Refusal, send } from "../parts/http.js";
-import { offerToLoad } from "../parts/saved_graphs.js";
+import { agentChoices, offerToLoad } from "../parts/saved_graphs.js";
 import { toast } from "../parts/toast.js";
 
 const LIBRARY = "/api/saved_graphs";
@@ -13,13 +13,21 @@ const explorer = new Explorer(byId("explorer"));
 const ticked = () => [...byId("shelf").querySelectorAll(":checked")].map((box) => box.value);
 
 async function loadIntoAgent(graph) {
-  const { current } = await findChats();
+  const { chats, current } = await findChats();
   if (!current) throw new Refusal("There is no chat yet. Start one, and choose this graph for one of its agents.");
-  const { agents } = await get("/get_agents", current.session_id);
-  offerToLoad([graph], agents, async (path, body) => {
-    await post(path, body, current.session_id);
-    toast(`Loaded in the chat ${current.chat_name}.`);
+  const agentsOf = async (chatId) => (await get("/get_agents", chatId)).agents;
+  const picker = field({ name: "chat", label: "Chat", type: "choice", choices: chatChoices(chats) }, current.session_id);
+  const chat = picker.querySelector("select");
+  chat.onchange = oneAtATime(async () => {
+    const agent = fill(chat.form.elements.agent); // so that none of the last chat's can be sent meanwhile
+    fill(agent, options(agentChoices(await agentsOf(chat.value))));
   });
+  async function load(path, body) {
+    const agent = chat.form.elements.agent.selectedOptions[0].text;
+    const { chat_name } = await post(path, body, chat.value);
+    toast(`Loaded ${graph.name} into ${agent} in the chat ${chat_name}.`);
+  }
+  offerToLoad([graph], await agentsOf(current.session_id), load, picker);
 }
 
 const offerToDelete = ({ graph_id, name }) =>
@@ -28,32 +36,58 @@ const offerToDelete = ({ graph_id, name }) =>
     await list();
   });
 
-const view = oneAtATime(async (graph) => {
-  const path = `${LIBRARY}/${graph.graph_id}`;
-  explorer.show(await get(path));
-  const merged = graph.sources.length > 0 && `Merged from ${graph.sources.join(", ")}`;
+function markChosen(graphId) {
+  for (const each of byId("shelf").querySelectorAll("button")) each.ariaCurrent = String(each.value === graphId);
+}
+
+/** Takes the last graph off the screen, so that it cannot be taken for the one that was asked for. */
+function showInstead(message) {
+  markChosen(null);
+  fill(byId("about"));
+  fill(byId("instead"), message);
+}
+
+function describe(graph, { isReadable }) {
+  const merged = graph.sources?.length > 0 && `Merged from ${graph.sources.join(", ")}`;
   const origin = graph.example ? "An invented example, written by a model" : merged;
   fill(
     byId("about"),
     h("div.title", null, h("h2.clip", null, graph.name), origin && h("p.soft.clip", { title: origin }, origin)),
-    h("button", { onclick: () => loadIntoAgent(graph) }, "Load into an agent"),
-    h("button", { onclick: () => download(`${path}/download`) }, icon("download"), "Download"),
+    isReadable && [
+      h("button", { onclick: () => loadIntoAgent(graph) }, "Load into an agent"),
+      h("button", { onclick: () => download(`${LIBRARY}/${graph.graph_id}/download`) }, icon("download"), "Download"),
+    ],
     !graph.example && h("button.danger", { onclick: () => offerToDelete(graph) }, "Delete"),
   );
-  for (const each of byId("shelf").querySelectorAll("button")) each.ariaCurrent = String(each.value === graph.graph_id);
+}
+
+const view = oneAtATime(async (graph) => {
+  showInstead(working(`Drawing ${graph.name}…`));
+  markChosen(graph.graph_id);
   history.replaceState(null, "", `?graph=${graph.graph_id}`);
+  try {
+    if (graph.error) throw new Refusal(graph.error);
+    explorer.show(await get(`${LIBRARY}/${graph.graph_id}`));
+    fill(byId("instead"));
+    describe(graph, { isReadable: true });
+  } catch (error) {
+    fill(byId("instead"), notice(error.message));
+    describe(graph, { isReadable: false });
+  }
 });
 
 function entry(graph) {
-  const size = `${counted(graph.nodes, "node")}, ${counted(graph.edges, "edge")}${graph.example ? " · example" : ""}`;
+  const size = () => `${counted(graph.nodes, "node")}, ${counted(graph.edges, "edge")}`;
+  const about = graph.error ? "cannot be read" : `${size()}${graph.example ? " · example" : ""}`;
   const box = h("input", {
     type: "checkbox",
     value: graph.graph_id,
+    disabled: Boolean(graph.error),
     ariaLabel: `Select ${graph.name}`,
     onchange: countTicks,
   });
   const state = { value: graph.graph_id, title: graph.name, onclick: () => view(graph) };
-  return h("li", null, box, h("button", state, h("span.clip", null, graph.name), h("small.clip", null, size)));
+  return h("li", null, box, h("button", state, h("span.clip", null, graph.name), h("small.clip", null, about)));
 }
 
 function countTicks() {
@@ -61,11 +95,29 @@ function countTicks() {
   fill(byId("merge"), count < 2 ? "Tick two or more to merge" : `Merge ${count} graphs`).disabled = count < 2;
 }
 
+/** Draws the chosen graph, or else the newest, without waiting for it. */
 async function list(chosen) {
-  const { graphs } = await get(LIBRARY);
-  fill(byId("shelf"), graphs.map(entry));
+  const { graphs, damaged } = await get(LIBRARY);
+  const all = [...graphs, ...damaged.map(({ id, error }) => ({ graph_id: id, name: `Graph ${id}`, error }))];
+  fill(byId("shelf"), all.map(entry));
   countTicks();
-  await view(graphs.find((graph) => graph.graph_id === chosen) ?? graphs[0]);
+  const graph = chosen ? all.find((each) => each.graph_id === chosen) : all[0];
+  if (graph) view(graph);
+  else showInstead(notice(`There is no saved graph “${chosen}”. It may have been deleted. Choose one from the list.`));
+}
+
+async function upload(body) {
+  showInstead(working(`Reading ${body.get("file").name}…`));
+  try {
+    await list((await post(`${LIBRARY}/upload`, body)).graph_id);
+  } catch (error) {
+    showInstead(notice(error.message));
+  }
+}
+
+async function merge(form, signal) {
+  const merged = await send("POST", `${LIBRARY}/merge`, { graph_ids: ticked(), ...valuesOf(form) }, null, signal);
+  list(merged.graph_id); // it is saved, so the dialog closes at once and offers no Cancel
 }
 
 const MERGING = [
@@ -93,12 +145,7 @@ byId("merge").onclick = () =>
   openDialog(
     "Merge graphs",
     MERGING.map((each) => field(...each)),
-    {
-      action: "Merge",
-      submit: async (form) =>
-        list((await post(`${LIBRARY}/merge`, { graph_ids: ticked(), ...valuesOf(form) })).graph_id),
-    },
+    { action: "Merge", submit: merge, abortable: true },
   );
-byId("upload").onclick = () =>
-  pickFile(".graphml,.xml", async (body) => list((await post(`${LIBRARY}/upload`, body)).graph_id));
+byId("upload").onclick = () => pickFile(".graphml,.xml", upload);
 await list(new URLSearchParams(location.search).get("graph"));
