@@ -40,7 +40,7 @@ def visiting(browser, origin, *, width=1280, height=800, **options):
         page.on("pageerror", lambda error: problems.append(error.stack or error.message))
         page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
         yield page
-        assert problems == []
+        assert problems == [], problems
 
 
 def refusals(page, count=1):

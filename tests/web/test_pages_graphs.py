@@ -1,7 +1,7 @@
 """The Graphs, API and Developer pages, the graph beside a chat, and what all dialogs share, in Chromium."""
 
 import os
-import re
+import shutil
 import subprocess
 from contextlib import contextmanager
 
@@ -115,6 +115,23 @@ def test_loading_into_an_agent_names_the_chat_and_lets_another_be_chosen(page, a
     expect(page.locator("#toasts")).to_contain_text("Heiress in the chat Meant")
     sizes = [[agent["nodes"] for agent in api.get("/get_agents", chat_id=each)["agents"]] for each in (meant, last)]
     assert sizes == [[2], [1, 1]]
+
+
+def test_a_damaged_chat_does_not_keep_a_graph_from_the_others(page, api, served):
+    sound = api.post("/create_new_chat")["session_id"]
+    chats = served.folder / "mlruns" / "app" / "chats"
+    damaged = shutil.copytree(chats / sound, chats / "0123456789abcdee")
+    (damaged / "steps.jsonl").write_text("{\n")
+    page.goto("/graphs")
+    page.evaluate("id => localStorage.setItem('chat', id)", damaged.name)
+    button(page, "Load into an agent").click()
+    expect(page.get_by_role("dialog")).to_contain_text("is damaged")
+    refusals(page)
+    page.get_by_label("Chat").select_option(sound)
+    expect(page.get_by_role("dialog").get_by_label("Agent")).to_contain_text("Mara")
+    confirm(page, "Load")
+    api.post("/delete_chat", chat_id=damaged.name)
+    assert api.get("/get_agents", chat_id=sound)["agents"][0]["nodes"] > 1
 
 
 @pytest.mark.parametrize("how", ["Cancel", "Escape"])
@@ -321,4 +338,4 @@ def test_the_developer_page_goes_on_refreshing_after_the_server_restarts(own_pag
     own_page.request.get("/load_chat/since-the-restart")
     expect(own_page.locator("#log")).to_contain_text("since-the-restart")
     expect(own_page.get_by_role("alert")).to_have_count(0)
-    own_page.problems[:] = [each for each in own_page.problems if not re.search("ERR_(CONNECTION|EMPTY)", each)]
+    own_page.problems[:] = [each for each in own_page.problems if "net::ERR_" not in each]

@@ -14,7 +14,7 @@ from goalgraph.web.api.current import CurrentChat, TheWorkspace
 from goalgraph.web.api.downloads import graph_file, graph_page
 from goalgraph.web.api.views import ChatView, Done, view_of
 from goalgraph.web.chats.agent_graphs import load_graph, merge_saved
-from goalgraph.web.chats.storage.libraries import Damaged, SavedGraph
+from goalgraph.web.chats.storage.libraries import SavedGraph
 from goalgraph.web.chats.storage.records import Title
 from goalgraph.web.guard import UPLOAD_PATH
 
@@ -22,8 +22,10 @@ router = APIRouter(tags=["Saved graphs"])
 
 
 class SavedGraphs(BaseModel):
+    """`unreadable` says, by id, why a graph is not listed. It can still be deleted."""
+
     graphs: list[SavedGraph]
-    damaged: list[Damaged]
+    unreadable: dict[str, str]
 
 
 class Naming(Fields):
@@ -51,7 +53,7 @@ class Loading(Fields):
 @router.get("/api/saved_graphs")
 def list_saved_graphs(workspace: TheWorkspace) -> SavedGraphs:
     """The library, the newest first, and then the examples."""
-    return SavedGraphs(graphs=workspace.graphs.all(), damaged=workspace.graphs.damaged())
+    return SavedGraphs(graphs=workspace.graphs.all(), unreadable=workspace.graphs.unreadable())
 
 
 @router.post("/api/saved_graphs/from_agent/{agent_id}")

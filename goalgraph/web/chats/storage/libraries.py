@@ -11,26 +11,18 @@ from goalgraph.agent.graph.graphml import MAX_BYTES, from_graphml, read_graph, t
 from goalgraph.agent.graph.merge import sources
 from goalgraph.agent.records.state import GraphState
 from goalgraph.errors import BadInputError, RunError
-from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.chats.log import Log
 from goalgraph.web.chats.storage.files import (
     find,
-    is_id,
     new_id,
     read_record,
     read_records,
+    unreadable_records,
     writable,
     write_durably,
     write_record,
 )
 from goalgraph.web.chats.storage.records import Record, StoredPreset
-
-
-class Damaged(Record):
-    """An entry of a library that cannot be read, and can still be deleted by its id."""
-
-    id: str
-    error: str
 
 
 class Presets:
@@ -43,9 +35,6 @@ class Presets:
         """By id, in the order of their names."""
         found = read_records(self._folder, StoredPreset, self._log.note)
         return dict(sorted(found.items(), key=lambda each: (each[1].agent_name.casefold(), each[0])))
-
-    def damaged(self) -> list[Damaged]:
-        return _damaged(self._folder, StoredPreset)
 
     def read(self, preset_id: str) -> StoredPreset:
         return read_record(self._path(preset_id), StoredPreset)
@@ -89,8 +78,9 @@ class SavedGraphs:
         found = read_records(self._folder, SavedGraph, self._log.note).values()
         return [*sorted(found, key=lambda each: -each.saved), *self._examples.values()]
 
-    def damaged(self) -> list[Damaged]:
-        return _damaged(self._folder, SavedGraph)
+    def unreadable(self) -> dict[str, str]:
+        """By id, why each graph that `all` leaves out cannot be read."""
+        return unreadable_records(self._folder, SavedGraph)
 
     def named(self, graph_id: str) -> tuple[str, AimGraph]:
         is_example = graph_id in self._example_files
@@ -136,18 +126,6 @@ class SavedGraphs:
 
     def _record(self, graph_id: str) -> Path:
         return find(self._folder, graph_id, ".json", "saved graph")
-
-
-def _damaged(folder: Path, kind: type[Record]) -> list[Damaged]:
-    found = []
-    for path in sorted(path for path in folder.glob("*.json") if is_id(path.stem)):
-        try:
-            read_record(path, kind)
-        except NotFoundError:
-            continue
-        except RunError as error:
-            found.append(Damaged(id=path.stem, error=str(error)))
-    return found
 
 
 def _describe(graph_id: str, name: str, graph: AimGraph, saved: float, *, example: bool = False) -> SavedGraph:

@@ -15,19 +15,27 @@ const ticked = () => [...byId("shelf").querySelectorAll(":checked")].map((box) =
 async function loadIntoAgent(graph) {
   const { chats, current } = await findChats();
   if (!current) throw new Refusal("There is no chat yet. Start one, and choose this graph for one of its agents.");
-  const agentsOf = async (chatId) => (await get("/get_agents", chatId)).agents;
   const picker = field({ name: "chat", label: "Chat", type: "choice", choices: chatChoices(chats) }, current.session_id);
   const chat = picker.querySelector("select");
+  async function agentsOfChat() {
+    picker.querySelector(".notice")?.remove();
+    try {
+      return (await get("/get_agents", chat.value)).agents;
+    } catch (error) {
+      picker.append(notice(error.message));
+      return [];
+    }
+  }
   chat.onchange = oneAtATime(async () => {
     const agent = fill(chat.form.elements.agent); // so that none of the last chat's can be sent meanwhile
-    fill(agent, options(agentChoices(await agentsOf(chat.value))));
+    fill(agent, options(agentChoices(await agentsOfChat())));
   });
   async function load(path, body) {
     const agent = chat.form.elements.agent.selectedOptions[0].text;
     const { chat_name } = await post(path, body, chat.value);
     toast(`Loaded ${graph.name} into ${agent} in the chat ${chat_name}.`);
   }
-  offerToLoad([graph], await agentsOf(current.session_id), load, picker);
+  offerToLoad([graph], await agentsOfChat(), load, picker);
 }
 
 const offerToDelete = ({ graph_id, name }) =>
@@ -97,8 +105,9 @@ function countTicks() {
 
 /** Draws the chosen graph, or else the newest, without waiting for it. */
 async function list(chosen) {
-  const { graphs, damaged } = await get(LIBRARY);
-  const all = [...graphs, ...damaged.map(({ id, error }) => ({ graph_id: id, name: `Graph ${id}`, error }))];
+  const { graphs, unreadable } = await get(LIBRARY);
+  const damaged = Object.entries(unreadable).map(([id, error]) => ({ graph_id: id, name: `Graph ${id}`, error }));
+  const all = [...graphs, ...damaged];
   fill(byId("shelf"), all.map(entry));
   countTicks();
   const graph = chosen ? all.find((each) => each.graph_id === chosen) : all[0];
