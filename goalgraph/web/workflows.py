@@ -9,9 +9,9 @@ from goalgraph.web.responses import PageRoute, embedded, render
 from goalgraph.workflow.document.files import MAX_BYTES, parse_document
 from goalgraph.workflow.document.issues import DocumentError
 from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.engine.preflight import require_runnable
+from goalgraph.workflow.engine.settings import WorkflowSettings
 from goalgraph.workflow.rules.validation import validate
-from goalgraph.workflow.running.preflight import require_runnable
-from goalgraph.workflow.running.settings import WorkflowSettings
 from goalgraph.workflow.templates.library import shipped_templates
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture

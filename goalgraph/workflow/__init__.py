@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from goalgraph.workflow.running.subject import play_workflow
+    from goalgraph.workflow.engine.subject import play_workflow
 
 __all__ = ["play_workflow"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> object:
     """Loaded on first use, so that checking or drawing a document does not pay for the engine."""
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    from goalgraph.workflow.running.subject import play_workflow
+    from goalgraph.workflow.engine.subject import play_workflow
 
     return play_workflow

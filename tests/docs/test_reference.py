@@ -21,8 +21,8 @@ from goalgraph.web import guard
 from goalgraph.web.api.chats import Said
 from goalgraph.web.chats.storage import records
 from goalgraph.workflow.document import files as document
+from goalgraph.workflow.engine.files import MAX_FILES
 from goalgraph.workflow.mermaid import parser
-from goalgraph.workflow.running.folder.files import MAX_FILES
 from goalgraph_analysis import conditions
 from goalgraph_analysis.tabular import json_stream, packing, reader, sessions
 from goalgraph_analysis.tabular.logs.run import MAX_SCORES

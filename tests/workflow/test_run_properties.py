@@ -10,13 +10,13 @@ from goalgraph.errors import BadInputError
 from goalgraph.models.gateway import Gateway
 from goalgraph.runtime.play import play_alone
 from goalgraph.session import ArmContext
-from goalgraph.workflow.running import preflight
-from goalgraph.workflow.running.comparing import most_calls
-from goalgraph.workflow.running.engine import run_workflow
-from goalgraph.workflow.running.folder.places import Scratch
-from goalgraph.workflow.running.notes import Notes
-from goalgraph.workflow.running.settings import WorkflowSettings
-from goalgraph.workflow.running.steps.people import Answer
+from goalgraph.workflow.engine import preflight
+from goalgraph.workflow.engine.notes import Notes
+from goalgraph.workflow.engine.people import Answer
+from goalgraph.workflow.engine.places import Scratch
+from goalgraph.workflow.engine.scheduler import run_workflow
+from goalgraph.workflow.engine.settings import WorkflowSettings
+from goalgraph.workflow.engine.subject import most_calls
 from support.crew import DONE, agent, budget, cap, check, critic, document, edge, gate, loop
 
 DOCUMENTS = 150

@@ -26,14 +26,13 @@ from goalgraph.store.folder import check_name, claim
 from goalgraph.study import Study
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.nodes import AgentNode, is_person
-from goalgraph.workflow.running import preflight
-from goalgraph.workflow.running.engine import run_workflow
-from goalgraph.workflow.running.folder.places import Kept
-from goalgraph.workflow.running.notes import Notes, as_line
-from goalgraph.workflow.running.settings import WorkflowSettings
-from goalgraph.workflow.running.stored import RunFolder, Start
-from goalgraph.workflow.running.subject import play_workflow
-from goalgraph.workflow.running.terminal import Terminal, Unanswered, show_note, tell
+from goalgraph.workflow.engine import preflight
+from goalgraph.workflow.engine.notes import Notes, as_line
+from goalgraph.workflow.engine.places import Kept
+from goalgraph.workflow.engine.run_folder import RunFolder, Start, Terminal, Unanswered, show_note, tell
+from goalgraph.workflow.engine.scheduler import run_workflow
+from goalgraph.workflow.engine.settings import WorkflowSettings
+from goalgraph.workflow.engine.subject import play_workflow
 
 _INSTEAD = {
     "workflow": "name the document as FILE",

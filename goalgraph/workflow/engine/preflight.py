@@ -16,13 +16,12 @@ from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import CheckNode, Edge, is_critic, is_person, is_played_by_model
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import cycles_in
+from goalgraph.workflow.engine.checks import unrunnable
+from goalgraph.workflow.engine.evidence import CAPABILITIES
+from goalgraph.workflow.engine.loops import metric_check
+from goalgraph.workflow.engine.routes import Routes, brakes_itself
+from goalgraph.workflow.engine.settings import OUR_HARNESS, TIERS, WorkflowSettings
 from goalgraph.workflow.rules.validation import validate
-from goalgraph.workflow.running.flow.brakes import brakes_itself
-from goalgraph.workflow.running.flow.rounds import metric_check
-from goalgraph.workflow.running.flow.routes import Routes
-from goalgraph.workflow.running.settings import OUR_HARNESS, TIERS, WorkflowSettings
-from goalgraph.workflow.running.steps.access import CAPABILITIES
-from goalgraph.workflow.running.steps.checks import unrunnable
 
 # What only a package for a coding harness needs, or only a reader.
 _NOT_NEEDED = ("E_NO_TARGET", "E_NO_GOAL", "E_PERSON_STEP_NOT_COMPILED")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from goalgraph.session import Json, Reply
 from goalgraph.workflow.document.nodes import Edge
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.running.folder.files import Changes, Files
-from goalgraph.workflow.running.folder.places import Place
-from goalgraph.workflow.running.settings import WorkflowSettings
+from goalgraph.workflow.engine.files import Changes, Files
+from goalgraph.workflow.engine.places import Place
+from goalgraph.workflow.engine.settings import WorkflowSettings
 
 PASS, FAIL, INVALID = "pass", "fail", "invalid-evidence"
 DONE = "done"  # the result of a step that gives no verdict

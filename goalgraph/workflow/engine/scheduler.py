@@ -1,20 +1,20 @@
-"""The lead, in code: it starts the entry nodes, follows edges, has stops checked, and stops for people."""
+"""Picks what goes next: it starts the entry nodes, follows edges, has stops checked, and stops for people."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from goalgraph.session import Session
 from goalgraph.workflow.document.nodes import Edge, GateNode, MergeNode, StopNode, is_critic, is_person
-from goalgraph.workflow.running.bench import Bench
-from goalgraph.workflow.running.flow.frontier import Arrival, Frontier, Turn
-from goalgraph.workflow.running.flow.loops import Loops
-from goalgraph.workflow.running.flow.routes import Routes
-from goalgraph.workflow.running.folder.files import Files
-from goalgraph.workflow.running.folder.places import Place
-from goalgraph.workflow.running.notes import Notes
-from goalgraph.workflow.running.settings import WorkflowSettings
-from goalgraph.workflow.running.steps.people import APPROVE, People, approval_question, edges_taken
-from goalgraph.workflow.running.steps.work import DONE, FAIL, INVALID, PASS, Result, Spent
+from goalgraph.workflow.engine.dispatcher import Dispatcher
+from goalgraph.workflow.engine.files import Files
+from goalgraph.workflow.engine.frontier import Arrival, Frontier, Turn
+from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Result, Spent
+from goalgraph.workflow.engine.loops import Loops
+from goalgraph.workflow.engine.notes import Notes
+from goalgraph.workflow.engine.people import APPROVE, People, approval_question, edges_taken
+from goalgraph.workflow.engine.places import Place
+from goalgraph.workflow.engine.routes import Routes
+from goalgraph.workflow.engine.settings import WorkflowSettings
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture
 
@@ -44,46 +44,46 @@ def run_workflow(
     session.attach("design.svg", picture(document))
     session.attach("design.txt", outline(document))
     routes = Routes(document)
-    bench = Bench(session, settings, routes, place, people, notes)
-    outcomes = _Lead(routes, bench, notes, settings.max_steps).lead()
+    dispatcher = Dispatcher(session, settings, routes, place, people, notes)
+    outcomes = _Scheduler(routes, dispatcher, notes, settings.max_steps).run()
     session.attach("notes.jsonl", notes.text())
-    return outcomes, bench.files
+    return outcomes, dispatcher.files
 
 
-class _Lead:
-    def __init__(self, routes: Routes, bench: Bench, notes: Notes, max_steps: int) -> None:
+class _Scheduler:
+    def __init__(self, routes: Routes, dispatcher: Dispatcher, notes: Notes, max_steps: int) -> None:
         self._routes = routes
         self._nodes = routes.graph.nodes
-        self._bench = bench
+        self._dispatcher = dispatcher
         self._notes = notes
         self._frontier = Frontier(routes)
-        self._loops = Loops(routes, self._frontier, notes, bench.ask)
+        self._loops = Loops(routes, self._frontier, notes, dispatcher.ask)
         self._steps_left = self._max_steps = max_steps
         self._dead_ends: dict[str, str] = {}
 
-    def lead(self) -> Outcomes:
+    def run(self) -> Outcomes:
         self._notes.add("graph", outcome="started")
         while (ending := self._advance()) is None:
             pass
         success, reason = ending
         undone = tuple(dict.fromkeys(f"not run: {each.to}" for each in self._frontier.arrivals if not each.round_of))
         self._notes.add("graph", outcome="ending")
-        cost = {"measure": "dispatches", "amount": self._bench.dispatches}
+        cost = {"measure": "dispatches", "amount": self._dispatcher.dispatches}
         self._notes.add("graph", outcome=PASS if success else "halt", cost=cost, gaps=undone, text=reason)
-        loops, bench = self._loops, self._bench
-        return Outcomes(success, reason, loops.fired, loops.outermost_passes, bench.dispatches, bench.questions)
+        loops, done = self._loops, self._dispatcher
+        return Outcomes(success, reason, loops.fired, loops.outermost_passes, done.dispatches, done.questions)
 
     def _advance(self) -> _Ending | None:
         """Do the next thing, or say how the run has ended."""
         frontier, loops = self._frontier, self._loops
         if loops.halted or loops.most_passes > self._max_steps:
             return _Ending(False, loops.halted or f"it used up max_steps={self._max_steps}")
-        if loops.end_a_pass(self._bench.files, stuck=False):
+        if loops.end_a_pass(self._dispatcher.files, stuck=False):
             return None
         if not frontier.arrivals:
             return _Ending(not self._dead_ends, "; ".join(self._dead_ends.values()) or "no edge was left to take")
         ready = frontier.ready(loops.in_a_pass())
-        if not ready and loops.end_a_pass(self._bench.files, stuck=True):
+        if not ready and loops.end_a_pass(self._dispatcher.files, stuck=True):
             return None
         return self._start(ready or [frontier.arrivals[0].to])
 
@@ -104,7 +104,7 @@ class _Lead:
         if wave:
             self._run([node for node in wave if is_person(self._nodes[node])][:1] or wave)
         else:
-            self._loops.stop_at_budget(ready[0], self._bench.files)
+            self._loops.stop_at_budget(ready[0], self._dispatcher.files)
         return None
 
     def _reach(self, stop: StopNode) -> _Ending:
@@ -115,7 +115,7 @@ class _Lead:
     def _seek_approval(self, arrival: Arrival) -> None:
         assert arrival.edge is not None
         edge = arrival.edge
-        answer = self._bench.ask(approval_question(edge, self._routes.graph))
+        answer = self._dispatcher.ask(approval_question(edge, self._routes.graph))
         self._notes.add(f"edge:{edge.id}", outcome=PASS if answer.option == APPROVE else FAIL, text=answer.note)
         self._frontier.take(lambda each: each is arrival)
         self._dead_ends.pop(edge.id, None)
@@ -132,9 +132,9 @@ class _Lead:
         turns = [self._turn(node) for node in wave]
         first = self._nodes[wave[0]]
         if isinstance(first, GateNode | MergeNode) or is_person(first):
-            results, minutes = {first.id: self._bench.do_alone(turns[0])}, 0.0
+            results, minutes = {first.id: self._dispatcher.do_alone(turns[0])}, 0.0
         else:
-            results, minutes = self._bench.dispatch(turns)
+            results, minutes = self._dispatcher.dispatch(turns)
         for rounds in {each for node in wave for each in self._loops.around(node)}:
             rounds.spent += Spent(minutes=minutes)
         for turn in turns:

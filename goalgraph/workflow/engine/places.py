@@ -1,16 +1,74 @@
-"""Where a run's files meet a disk. The journal says what they are; a disk is made to match it before each use."""
+"""Where a run's files meet a disk and a shell. The journal says what they are, and a disk is made to match it."""
 
+import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Lock
 from typing import Protocol
 
+from goalgraph._util.environment import redact
+from goalgraph._util.programs import plain_environment, run_program
 from goalgraph.session import Json, Session
-from goalgraph.workflow.running.folder.commands import Ran, run_command
-from goalgraph.workflow.running.folder.files import Changes, Files, changes_between, scan, write
+from goalgraph.workflow.engine.files import Changes, Files, changes_between, scan, write
+
+_KEPT_AT_EACH_END = 8_000
+_NOT_STARTED = (126, 127)
+
+
+@dataclass(frozen=True)
+class Ran:
+    """`status` is None when the time ran out. `output` is both streams."""
+
+    status: int | None
+    output: str
+
+    @property
+    def started(self) -> bool:
+        return self.status not in _NOT_STARTED
+
+    @property
+    def broken(self) -> bool:
+        return self.status is None or not self.started
+
+    def __str__(self) -> str:
+        ending = "Stopped at its time limit." if self.status is None else f"Exit status {self.status}."
+        return f"{self.output}\n{ending}".lstrip()
+
+
+def run_command(command: str, folder: Path, seconds: float, interrupted: Event | None = None) -> Ran:
+    """`interrupted` brings Ctrl-C to a command that another thread is waiting for."""
+    output, deadline = _Output(), time.monotonic() + seconds
+
+    def is_over() -> bool:
+        if interrupted and interrupted.is_set():
+            raise KeyboardInterrupt
+        return time.monotonic() > deadline
+
+    environment = plain_environment(["HOME", "TMPDIR"])
+    status = run_program(["/bin/sh", "-c", command], folder, environment, should_end=is_over, stdout=output.add)
+    # The folder's own name would make two sessions' prompts differ by chance.
+    return Ran(status, redact(output.text()).replace(f"{folder.resolve()}/", "").strip())
+
+
+class _Output:
+    """The start and the end of a stream, however long it is."""
+
+    def __init__(self) -> None:
+        self._kept = b""
+        self._dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        whole = self._kept + chunk
+        excess = max(0, len(whole) - 2 * _KEPT_AT_EACH_END)
+        self._kept = whole[:_KEPT_AT_EACH_END] + whole[_KEPT_AT_EACH_END + excess :]
+        self._dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self._dropped:,} bytes left out]\n".encode() if self._dropped else b""
+        return (self._kept[:_KEPT_AT_EACH_END] + gap + self._kept[_KEPT_AT_EACH_END:]).decode(errors="replace")
 
 
 class Place(Protocol):

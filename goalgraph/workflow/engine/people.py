@@ -11,8 +11,8 @@ from goalgraph.session import Session
 from goalgraph.workflow.document.loops import HumanStop, Loop
 from goalgraph.workflow.document.nodes import AgentNode, Edge, GateNode, Verdict, is_person
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.running.steps.replies import verdicts_of
-from goalgraph.workflow.running.steps.work import DONE, FAIL, PASS, Result
+from goalgraph.workflow.engine.agents import verdicts_of
+from goalgraph.workflow.engine.jobs import DONE, FAIL, PASS, Result
 
 APPROVE, REJECT = "approve", "reject"
 CONTINUE, STOP, HALT = "continue", "stop", "halt"

@@ -1,27 +1,37 @@
-"""Does the steps that the engine picks, and keeps what they leave: files, results, turn rows and notes."""
+"""Does the steps that the scheduler picks, and keeps what they leave: files, results, turn rows and notes."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-from goalgraph.session import Session
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, GateNode, MergeNode
-from goalgraph.workflow.running.flow.frontier import Turn
-from goalgraph.workflow.running.flow.routes import Routes
-from goalgraph.workflow.running.folder.files import changes_between
-from goalgraph.workflow.running.folder.places import Place
-from goalgraph.workflow.running.notes import Notes, timestamp
-from goalgraph.workflow.running.recording import note_of, row_of
-from goalgraph.workflow.running.settings import WorkflowSettings
-from goalgraph.workflow.running.steps.agents import dispatch_agent
-from goalgraph.workflow.running.steps.checks import dispatch_check
-from goalgraph.workflow.running.steps.merging import Versions
-from goalgraph.workflow.running.steps.people import Answer, People, Question, gate_result, node_question
-from goalgraph.workflow.running.steps.work import Conversation, Job, Result, Spent
+from goalgraph.session import Json, Session
+from goalgraph.workflow.document.nodes import (
+    AgentNode,
+    CheckNode,
+    GateNode,
+    MergeNode,
+    Node,
+    is_critic,
+    is_played_by_model,
+)
+from goalgraph.workflow.engine.agents import dispatch_agent
+from goalgraph.workflow.engine.checks import Versions, dispatch_check
+from goalgraph.workflow.engine.evidence import clip
+from goalgraph.workflow.engine.files import changes_between
+from goalgraph.workflow.engine.frontier import Turn
+from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Conversation, Job, Result, Spent
+from goalgraph.workflow.engine.notes import Notes, timestamp
+from goalgraph.workflow.engine.people import Answer, People, Question, gate_result, node_question
+from goalgraph.workflow.engine.places import Place
+from goalgraph.workflow.engine.routes import Routes
+from goalgraph.workflow.engine.settings import WorkflowSettings
+
+_LONGEST_REPORT_IN_A_ROW = 2_000
+_LONGEST_REMARK = 300
 
 
-class Bench:
+class Dispatcher:
     def __init__(
         self, session: Session, settings: WorkflowSettings, routes: Routes, place: Place, people: People, notes: Notes
     ) -> None:
@@ -130,3 +140,65 @@ class Bench:
             self._notes.add(f"node:{turn.node}", **times, **note_of(turn, node, result, rivals))
         if any(result.changes for result in results.values()):
             self._place.save(self._session, self.files)
+
+
+@dataclass(frozen=True)
+class DispatchRow:
+    """docs/workflow-studies.md describes each column."""
+
+    node: str
+    role: str
+    model_block: str | None
+    round: int | None
+    shared: bool
+    dispatch_calls: int
+    result: str
+    broken: bool
+    judge_usable: bool | None
+    value: float | None
+    files_written: str
+    writes_refused: int
+    report: str
+
+
+def row_of(turn: Turn, node: AgentNode | CheckNode, result: Result, block: str | None = None) -> DispatchRow:
+    role = "check" if isinstance(node, CheckNode) else node.role_name if is_played_by_model(node) else "person"
+    return DispatchRow(
+        node=turn.node,
+        role=role,
+        model_block=block,
+        round=turn.round,
+        shared=any(each.edge and each.edge.isolation == "shared" for each in turn.arrivals),
+        dispatch_calls=int(result.spent.turns),
+        result=result.verdict,
+        broken=result.broken,
+        judge_usable=not result.broken if is_critic(node) and result.spent.turns else None,
+        value=result.value,
+        files_written=" ".join(result.changes.written),
+        writes_refused=len(result.refused),
+        report=clip(result.report, _LONGEST_REPORT_IN_A_ROW),
+    )
+
+
+def note_of(turn: Turn, node: Node, result: Result, more_gaps: Sequence[str]) -> Json:
+    labelled = result.verdict not in (PASS, FAIL, INVALID, DONE)
+    return {
+        "outcome": DONE if labelled else result.verdict,
+        "verdict": result.verdict if labelled or is_critic(node) else None,
+        "round": turn.round,
+        "evidence": result.inspected,
+        "cost": {"measure": "tokens", "amount": result.spent.tokens} if result.spent.turns else None,
+        "gaps": (*result.gaps, *result.refused, *more_gaps),
+        "text": _remark(node, result),
+    }
+
+
+def _remark(node: Node, result: Result) -> str | None:
+    match node:
+        case CheckNode():
+            return clip(result.report.rpartition("\n")[2], _LONGEST_REMARK)
+        case GateNode():
+            return clip(result.report, _LONGEST_REMARK)
+        case AgentNode() if result.broken:
+            return "no usable reply"
+    return None

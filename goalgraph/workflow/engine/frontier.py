@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from goalgraph.workflow.document.nodes import Edge, StopNode
-from goalgraph.workflow.running.flow.routes import Routes
-from goalgraph.workflow.running.steps.work import PASS, Conversation
+from goalgraph.workflow.engine.jobs import PASS, Conversation
+from goalgraph.workflow.engine.routes import Routes
 
 
 @dataclass(frozen=True)

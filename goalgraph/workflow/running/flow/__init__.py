@@ -1,1 +1,0 @@
-"""Which node goes next: edges, joins, rounds and stops."""

@@ -1,1 +1,0 @@
-"""The files of a run, and the commands that work on them."""

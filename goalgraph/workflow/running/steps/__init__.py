@@ -1,1 +1,0 @@
-"""What each kind of node does when its turn comes."""
