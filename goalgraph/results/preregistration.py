@@ -41,6 +41,7 @@ def render_record(folder: Folder) -> str:
         for other, each in registrations_of(folder.store, folder.study).items()
         if each.registered_at < registration.registered_at
     }
+    fenced = [plan.preregistration, history[0].plan.preregistration, *registration.code.values()]
     return _template().render(
         first=history[0],
         registration=registration,
@@ -54,7 +55,7 @@ def render_record(folder: Folder) -> str:
         items=items_in_words(plan),
         differences=difference_table(shown_arms(plan)),
         shared=shared_settings(shown_arms(plan)),
-        fence="`" * max(3, _longest_backticks("\n".join([plan.preregistration, *registration.code.values()])) + 1),
+        fence="`" * max(3, _longest_backticks("\n".join(fenced)) + 1),
     )
 
 

@@ -13,9 +13,11 @@ from goalgraph.plan.plan import Plan
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, items_in_words, size_in_words
+from goalgraph.results.disagreements import disagreements
 from goalgraph.results.methods_paragraph import SEAL, methods_files
 from goalgraph.results.own_agents import abandonment_cautions, limit_cautions
 from goalgraph.results.paper_folder import write_paper
+from goalgraph.results.plan_versions import plan_versions
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.scorers import scorer_cautions, scorer_facts
 from goalgraph.results.shown_settings import shown_arms
@@ -24,6 +26,7 @@ from goalgraph.runtime.journal import artifacts_in, read_bytes, read_lines
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder, folders_of
 from goalgraph.store.items import StoredItems
+from goalgraph.store.labels import read_samples
 from goalgraph.store.logs import deviations
 from goalgraph.store.prior import reported_verdicts
 from goalgraph.store.records import (
@@ -145,6 +148,7 @@ def build_report(
             *_loss_cautions(plan, records),
             *_crashes(records),
             *scorer_cautions(plan, records),
+            *_unread_labels(folder),
             *limit_cautions(plan, records),
             *abandonment_cautions(plan, records),
             *_misfits(records),
@@ -157,6 +161,8 @@ def build_report(
         related=_related(folder),
         pictures=sample_pictures(folder, plan, records),
         designs=arm_designs(folder, plan, records),
+        versions=plan_versions(history),
+        disagreements=disagreements(folder, plan, records, analysis, items),
     )
 
 
@@ -254,6 +260,15 @@ def _loss_cautions(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
             f"The same command will try {counted(again, 'lost session')} again, up to {plan.attempts} times in all."
         )
     return cautions
+
+
+def _unread_labels(folder: Folder) -> list[str]:
+    return [
+        f"Of {name}, {counted(len(each.drafts), 'label')} made in the browser had yet to be used. "
+        "Finish on the labelling page, or run goalgraph label."
+        for name, each in read_samples(folder).items()
+        if each.drafts
+    ]
 
 
 def _crashes(records: Sequence[SessionRecord]) -> list[str]:

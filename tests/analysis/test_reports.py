@@ -123,16 +123,10 @@ def test_text_cannot_become_markup():
     assert r"\_d\_ \textbackslash{}input\{e\} 5\% \$f\$ \&\textbackslash{}n\# g \\" in render_latex(shown)
 
 
-def test_links_to_transcripts_are_always_relative():
-    paths = {"full-r0": "transcripts/a b.html", "full-r1": "javascript:x", "full-r2": '//host/"x'}
-    links = re.findall(r'href="([^"]*)"', render_page(replace(report(), transcripts=paths)))
-    assert links == ["transcripts/a%20b.html", "javascript%3Ax", "host/%22x"]
-
-
-def test_ten_thousand_sessions_make_a_small_page_that_links_to_the_first():
+def test_ten_thousand_sessions_make_a_small_page_that_lists_the_first():
     large = report(EVERY_TEST[:3], size=2_500)
     page = render_page(replace(large, transcripts={row[0]: f"t/{row[0]}.html" for row in large.sessions.rows}))
-    assert (page.count("<a href"), len(page) < 2_000_000) == (1_000, True)
+    assert ("The first 1,000 sessions" in page, "href" in page, len(page) < 2_000_000) == (True, False, True)
 
 
 def test_a_design_is_an_inert_image_and_a_text_that_cannot_leave_its_place():

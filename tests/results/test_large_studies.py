@@ -31,11 +31,11 @@ def test_a_run_reads_each_finished_journal_once_and_once_more_for_its_first_tran
         return data
 
     monkeypatch.setattr(pathlib.Path, "read_bytes", counted)
-    lab.study(ASKS_THREE_TIMES.replace("replicates=2", "replicates=4, dead_after=1"))
+    lab.study(ASKS_THREE_TIMES.replace("replicates=2", "replicates=20, dead_after=1"))
     for words, expected in (("run", 2), ("run", 1), ("report", 1), ("export", 1)):
         reads.clear()
         assert lab.command(words, "trial").status == 0
-        assert reads["a-r3.jsonl"] == reads["b-r1.jsonl"] == expected
+        assert Counter(reads.values())[expected] >= 40 - 2 - 12  # but each arm's first, and those that it quotes
 
 
 def test_a_transcript_is_written_again_only_if_it_or_its_journal_has_changed(lab):

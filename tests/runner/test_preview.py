@@ -122,9 +122,10 @@ def test_sessions_and_turns_load_as_dataframes(lab):
 def test_the_report_leads_to_every_transcript(lab):
     lab.study(ASKS_THREE_TIMES)
     lab.run()
-    links = re.findall(r'href="(transcripts/[^"]+)"', (lab.folder() / "report.html").read_text())
-    assert len(set(links)) == 4
-    assert lab.export("--turns")[0]["answer"] in (lab.folder() / links[0]).read_text()
+    assert "transcripts/SESSION.txt" in (lab.folder() / "report.html").read_text()
+    transcripts = sorted((lab.folder() / "transcripts").iterdir())
+    assert [each.stem for each in transcripts] == ["a-r0", "a-r1", "b-r0", "b-r1"]
+    assert lab.export("--turns")[0]["answer"] in transcripts[0].read_text()
 
 
 def test_the_ceiling_is_taken_from_the_largest_item(lab):

@@ -26,6 +26,50 @@ class ArmDesign:
 
 
 @dataclass(frozen=True)
+class PlanVersion:
+    """An amended plan's words at one time. `about` says when that was, and why it was amended."""
+
+    title: str
+    about: str
+    prose: str
+    claims: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One session's side of a case. `reason` is its scorer's."""
+
+    arm: str
+    session: str
+    value: str
+    reply: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """An item on which two arms differ, with the higher's answer first. `reason` is of a judge that compared them."""
+
+    name: str
+    question: dict[str, str]
+    answers: tuple[Answer, Answer]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """`higher` is ahead of `lower` on `count` of the `compared` items or blocks, and furthest in `cases`."""
+
+    metric: str
+    higher: str
+    lower: str
+    count: int
+    compared: int
+    unit: str
+    cases: list[Case]
+
+
+@dataclass(frozen=True)
 class Report:
     """
     Attributes:
@@ -43,6 +87,8 @@ class Report:
         deviations: Each departure from the registration, with how much data existed by then.
         transcripts: For each session in the first column of `sessions`, a path from the report to its transcript.
         designs: By arm, for those that have one.
+        versions: Of a plan that was amended: as first frozen, and as each amendment left it.
+        disagreements: For the sides that each hypothesis compares, one each way.
     """
 
     study: str
@@ -64,7 +110,18 @@ class Report:
     transcripts: dict[str, str] = field(default_factory=dict)
     designs: dict[str, ArmDesign] = field(default_factory=dict)
     unlisted: int = 0
+    versions: list[PlanVersion] = field(default_factory=list)
+    disagreements: list[Disagreement] = field(default_factory=list)
 
     @property
     def question(self) -> str:
-        return " ".join(self.preregistration.partition("\n\n")[0].split())
+        return _first_paragraph(self.preregistration)
+
+    @property
+    def first_question(self) -> str:
+        """As it was before any amendment."""
+        return _first_paragraph(self.versions[0].prose) if self.versions else self.question
+
+
+def _first_paragraph(prose: str) -> str:
+    return " ".join(prose.partition("\n\n")[0].split())

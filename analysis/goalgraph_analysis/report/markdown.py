@@ -46,6 +46,11 @@ def _sections(report: Report) -> dict[str, list[str]]:
         if each.text
     ]
     prose = [escape(" ".join(paragraph.split())) for paragraph in report.preregistration.split("\n\n")[1:]]
+    versions = [
+        part
+        for each in report.versions
+        for part in (f"### {each.title}", escape(each.about), _verbatim(each.prose), _list(each.claims))
+    ]
     return {
         "Exploratory tests" if analysis.design.exploratory else "Verdicts": [
             _table(tables.verdict_table(report)),
@@ -67,7 +72,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Cost": [_table(tables.with_dead_marked(report.spending, analysis))],
         "Methods": [escape(methods(analysis))],
         "The data" if report.kind == "analysis" else "The plan": [
-            *prose,
+            *(versions or prose),
             _list(f"{label}: {fact}" for label, fact in report.facts.items()),
         ],
         "Other runs of this study": [_list(report.related)],

@@ -1,9 +1,8 @@
-"""The report as one HTML file, which loads nothing and runs no script."""
+"""The report as one HTML file, which loads nothing, runs no script and links only within itself."""
 
 from base64 import b64encode
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
@@ -40,7 +39,6 @@ def render_page(report: Report, figures: Figures | None = None) -> str:
         stopping=stopping,
         methods=methods(analysis),
         sessions=tables.with_dead_marked(Table(report.sessions.header, report.sessions.rows[:_MAX_ROWS]), analysis),
-        links={session: _link(path) for session, path in report.transcripts.items()},
         pictures={caption: _embed(svg) for caption, svg in report.pictures.items()},
         design_pictures={arm: _embed(each.picture) for arm, each in report.designs.items() if each.picture},
         **_plots(report, figures),
@@ -70,11 +68,6 @@ def _plots(report: Report, figures: Figures | None) -> dict[str, list[str] | dic
         "outcome_plots": {name: _embed(each.encode()) for name, each in figures.outcomes.items()},
         "cell_plots": {name: _embed(each.encode()) for name, each in figures.cells.items()},
     }
-
-
-def _link(path: str) -> str:
-    """Always relative: quoting disarms a scheme, and stripping disarms a host."""
-    return quote(path.lstrip("/"), safe="/#")
 
 
 def _embed(svg: bytes) -> str:
