@@ -45,7 +45,7 @@ def _label(arguments: Namespace) -> int:
     if done.is_written:
         print(f"Wrote {counted(done.size, 'session')} to {path}, without their arms or scores.")
     if not done.is_written or done.read:
-        print(f"Read {counted(done.read, 'new label')} from {path}.")
+        print(f"Read {counted(done.read, 'new label')} from {path}{' and the browser' * done.has_drafts}.")
     if done.blank:
         print(f"{done.blank:,} of {done.size:,} have no label yet. Fill in the column 'label', and run this again.")
         return 0

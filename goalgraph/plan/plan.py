@@ -185,6 +185,10 @@ class Plan(BaseModel):
         """That arm's session of the same block."""
         return self._assign(arm, assignment.replicate, assignment.item_index)
 
+    def first_in(self, arm: str) -> Assignment:
+        _, _, replicate, item = next(self.places_of(arm))
+        return self._assign(arm, replicate, item)
+
     def scorers_roles(self) -> list[str]:
         """Those that a scorer may ask."""
         return [role for role in self.roles_of(next(iter(self.arms))) if not self.fault_as_scorer(role)]
@@ -394,6 +398,17 @@ class Plan(BaseModel):
         units = (r if i is None else names[i] if is_by_item else (r, names[i], i * self.fixed_items) for r, i in blocks)
         return share_out(self.looks, self.seed, blocks, tuple(units))
 
+    def places_of(self, arm: str) -> Iterator[tuple[str, int, int, int | None]]:
+        """The id, look, replicate and item of each session of an arm or a stage. It spares deriving their seeds."""
+        name, items = _file_safe(arm), self.played_items()
+        if arm in self.stages:
+            yield from ((_session_id(name, place, None), 0, place, None) for place in range(self.stages[arm].sessions))
+            return
+        for look, blocks in enumerate(self.blocks_by_look(), 1):
+            for replicate, item in blocks:
+                for each in items if self.chain else [item]:
+                    yield _session_id(name, replicate, each), look, replicate, each
+
     def _arm_chains(self) -> Iterator[list[Assignment]]:
         """Block by block, with the arm that goes first rotating. Without `chain`, each chain is one session."""
         arms, items = list(self.arms), self.played_items()
@@ -406,7 +421,7 @@ class Plan(BaseModel):
         # The kind is in the seed, so no pilot or sweep previews a registered run's draws.
         # So is the stage, so that it does not practise on the very instances that the arms will meet.
         block_seed = derive_seed(self.seed, self.kind, stage, replicate, item)
-        session_id = f"{_file_safe(arm)}-r{replicate}" + ("" if item is None else f"-i{item}")
+        session_id = _session_id(_file_safe(arm), replicate, item)
         return Assignment(session_id, arm, replicate, item, derive_seed(block_seed, arm), block_seed)
 
 
@@ -417,6 +432,10 @@ def is_code(file: str) -> bool:
 
 def _cell_in_name(arm: str) -> dict[str, str]:
     return dict(re.findall(r"([\w.]+)=(.*?)(?= [\w.]+=|$)", arm, re.DOTALL))
+
+
+def _session_id(name: str, replicate: int, item: int | None) -> str:
+    return f"{name}-r{replicate}" + ("" if item is None else f"-i{item}")
 
 
 def _file_safe(arm: str) -> str:

@@ -38,7 +38,7 @@ class Sheet:
 
     def write(self, path: Path) -> None:
         """An earlier file is set aside, since it may hold the labeller's notes."""
-        rows, text = list(self._rows()), io.StringIO(newline="")
+        rows, text = list(self.rows()), io.StringIO(newline="")
         write_csv(Rows([*(name for name in column_names(rows) if name != "label"), "label"], iter(rows)), text)
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists():
@@ -60,20 +60,23 @@ class Sheet:
                     )
                 if not is_missing(cell):
                     sample = self.samples[known[code]]
-                    value = _label_of(cell, code, sample.terms, line)
+                    try:
+                        value = label_of(cell, code, sample.terms)
+                    except ValueError as error:
+                        raise TableError(f"Line {line}: {error}") from None
                     if labels[known[code]].setdefault(sample.sessions[code], value) != value:
                         raise TableError(f"Line {line}: {code} has another label on an earlier line. Keep one.")
         except TableError as error:
             raise BadInputError(f"{path}: {error} Nothing was saved.") from None
         return labels
 
-    def _rows(self) -> Iterator[Json]:
+    def rows(self) -> Iterator[Json]:
         by_id, items = (
             {each.assignment.session_id: each for each in self.records},
             StoredItems(self.folder, self.plan).values,
         )
         for sample in self.samples.values():
-            terms = sample.terms
+            terms, made = sample.terms, sample.made
             for code, session_id in sorted(sample.sessions.items()):
                 own = by_id[session_id].assignment
                 item = None if not items or own.item_index is None else items[own.item_index]
@@ -92,7 +95,9 @@ class Sheet:
                         else {}
                     ),
                     **dict(zip(["text"] if len(ids) == 1 else ["A", "B"][:: _order(code)], texts, strict=True)),
-                    "label": _as_written(sample.labels.get(session_id), code, terms),
+                    "label": made.get(session_id)
+                    if terms.get("scale")
+                    else as_written(made.get(session_id), code, terms),
                 }
 
 
@@ -122,15 +127,17 @@ def _form_of(terms: Json) -> str:
     return "{:g} to {:g}".format(*terms["scale"]) if terms["scale"] else "yes or no"
 
 
-def _as_written(value: float | None, code: str, terms: Json) -> Any:
-    if value is not None and "pairs" in terms:
+def as_written(value: float | None, code: str, terms: Json) -> str | None:
+    if value is None:
+        return None
+    if "pairs" in terms:
         return "tie" if value == 0.5 else "BA"[:: _order(code)][int(value)]
-    return value if value is None or terms["scale"] else "yes" if value else "no"
+    return str(value).removesuffix(".0") if terms["scale"] else "yes" if value else "no"
 
 
-def _label_of(cell: Any, code: str, terms: Json, line: int) -> float:
+def label_of(cell: Any, code: str, terms: Json) -> float:
+    """Raises ValueError, saying what to write, if it is no label."""
     from goalgraph_analysis.tabular.cells import MARKS, as_number, label
-    from goalgraph_analysis.tabular.errors import TableError
 
     typed = unicodedata.normalize("NFKC", label(cell)).casefold().rstrip(".")
     if "pairs" in terms:
@@ -144,5 +151,5 @@ def _label_of(cell: Any, code: str, terms: Json, line: int) -> float:
             each for each in numbers if (low <= each <= high and not is_word if terms["scale"] else each in (0, 1))
         }
     if len(found) != 1:
-        raise TableError(f"Line {line}: the label of {code} is {cell!r:.40}. Write {_form_of(terms)}.")
+        raise ValueError(f"the label of {code} is {cell!r:.40}. Write {_form_of(terms)}.")
     return found.pop()

@@ -20,6 +20,7 @@ from goalgraph_analysis.report.content import Report
 # A shorter run has no wait to hide the loading in. For a longer or larger one, it is not worth the memory.
 _SHORTEST_RUN, _LONGEST_RUN, _MAX_SESSIONS = 1.0, 120.0, 2_000
 _BUSY = 0.75  # of a core
+_COMMAND = (sys.executable, "-P", "-m", "goalgraph.results.report_process")
 
 
 class ReportWriter:
@@ -35,7 +36,7 @@ class ReportWriter:
     def write(self, folder: Folder, records: Sequence[SessionRecord]) -> Report:
         self._stop_waiting()
         if self._process is not None:
-            answer, _ = self._process.communicate(pickle.dumps((folder, records)))
+            answer, _ = self._process.communicate(pickle.dumps(("write_report", folder, records)))
             if self._process.returncode == 0:
                 report: Report = pickle.loads(answer)
                 return report
@@ -58,10 +59,9 @@ class ReportWriter:
         self._kill()
 
     def _start(self) -> None:
-        command = [sys.executable, "-P", "-m", "goalgraph.results.report_process"]
         with suppress(OSError):
             self._process = subprocess.Popen(
-                command,
+                _COMMAND,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -80,12 +80,22 @@ class ReportWriter:
             self._waiter.join()
 
 
+def build_apart(folder: Folder) -> Report | None:
+    """What `build_report` gives, made in another process. None if that fails."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        asked = pickle.dumps(("build_report", folder))
+        report: Report = pickle.loads(subprocess.run(_COMMAND, input=asked, capture_output=True, check=True).stdout)
+        return report
+    return None
+
+
 if __name__ == "__main__":
     gc.disable()
     import scipy.stats  # noqa: F401 - the analysis would load it only once the run has ended
 
-    from goalgraph.results.report import write_report
+    from goalgraph.results import report as reporting
 
-    pickle.dump(write_report(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    function, *arguments = pickle.load(sys.stdin.buffer)
+    pickle.dump(getattr(reporting, function)(*arguments), sys.stdout.buffer)
     sys.stdout.flush()
     os._exit(0)  # unloading those libraries takes time that the run would wait for

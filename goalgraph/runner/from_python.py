@@ -50,7 +50,8 @@ def run(
     """
     stop_if_loading(study)
     from goalgraph.plan.origin import Caller
-    from goalgraph.runner.interrupts import INTERRUPTED, interruptibly
+    from goalgraph.runner.interrupts import interruptibly
+    from goalgraph.store.last_run import INTERRUPTED
 
     _check_arguments(study, overrides, name, pilot, amend)
     frame = sys._getframe(1)

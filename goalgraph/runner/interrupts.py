@@ -12,7 +12,6 @@ from typing import TypeVar
 from goalgraph.runtime.guards import in_thread
 
 T = TypeVar("T")
-INTERRUPTED = "Interrupted."
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 

@@ -35,6 +35,7 @@ from goalgraph.runner.scheduler import play_sessions
 from goalgraph.runner.worker import Worker, open_models, replay_failures
 from goalgraph.runtime.journal import salvage
 from goalgraph.store.folder import Folder, locked
+from goalgraph.store.last_run import note_stop, running
 from goalgraph.store.logs import log_run, refuse_lost_address
 from goalgraph.store.records import UNJUDGED, SessionRecord, inputs_of, marks_of, read_records, update_records
 from goalgraph.store.registration import CRASH_FIXED, amend_command, folder_to_run, read_registration
@@ -71,12 +72,14 @@ def run_study(prepared: PreparedStudy, name: str | None = None) -> Run:
         try:
             with workers_folder(folder):
                 prepared, records = _registered(folder, prepared)
+                stack.enter_context(running(folder))
                 if not is_new:
                     _tell(describe_run(prepared, folder))
                 writer = stack.enter_context(closing(ReportWriter(len(records))))
                 if runner.mlflow:
                     stack.enter_context(following(folder, runner.tracking_uri))
                 stop_reason = _play_what_is_due(Worker(prepared, folder, gateway), records, is_ready=is_new)
+                note_stop(folder, stop_reason or "")
         except OSError as error:
             raise RunError(f"{error}. The same command carries on from here.") from None
         report = _seal_and_report(writer, folder, prepared.plan, records, stop_reason)

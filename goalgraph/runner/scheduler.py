@@ -12,7 +12,7 @@ from goalgraph.errors import RunError
 from goalgraph.models.calls import StoppedError
 from goalgraph.plan.plan import Plan
 from goalgraph.runner.backends import Backend, ClusterLostError, WorkerDiedError
-from goalgraph.runner.interrupts import INTERRUPTED, stopping_on_request
+from goalgraph.runner.interrupts import stopping_on_request
 from goalgraph.runner.looks import Looks
 from goalgraph.runner.progress import Progress
 from goalgraph.runner.rounds import Rounds
@@ -21,6 +21,7 @@ from goalgraph.runtime.session import Assignment
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder
 from goalgraph.store.inheritance import Link, linked_phases
+from goalgraph.store.last_run import INTERRUPTED, note_stop
 from goalgraph.store.records import CRASHED, SCORER_CRASHED, SessionRecord
 from goalgraph_analysis.report.wording import counted
 
@@ -52,7 +53,7 @@ def play_sessions(
     that may send or collect batches.
     """
     with closing(Progress(plan, records)) as progress:
-        scheduler = _Scheduler(plan, records, backend, progress, dead_arm, new_rounds)
+        scheduler = _Scheduler(plan, folder, records, backend, progress, dead_arm, new_rounds)
         with stopping_on_signals(scheduler.interrupt):
             scheduler.play_round()  # what an earlier run left outstanding
             *stages, arms = linked_phases(folder, plan.phases())
@@ -82,6 +83,7 @@ class _Scheduler:
     def __init__(
         self,
         plan: Plan,
+        folder: Folder,
         records: Sequence[SessionRecord],
         backend: Backend,
         progress: Progress,
@@ -92,6 +94,7 @@ class _Scheduler:
         self.rounds = new_rounds(progress, lambda: self.stop_reason is not None) if new_rounds else None
         self.crashes: dict[Assignment, Ending] = {}
         self._plan = plan
+        self._folder = folder
         self._records = records
         self._backend = backend
         self._progress = progress
@@ -161,6 +164,7 @@ class _Scheduler:
         if self.stop_reason is None:
             self.stop_reason = reason
             self._backend.stop()
+            note_stop(self._folder, reason)
 
     def interrupt(self) -> None:
         self.stop(INTERRUPTED)

@@ -156,12 +156,12 @@ def check_name(name: str) -> str:
     return name
 
 
-def claim(path: Path, store: Path, when_taken: str) -> FileLock:
+def claim(path: Path, store: Path, when_taken: str, wait: float = 0) -> FileLock:
     """Take the lock at `path`, or refuse. The operating system frees it when its holder dies, however that happens."""
     lock = FileLock(path, thread_local=False)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=wait, poll_interval=0.01)
     except Timeout:
         raise BadInputError(when_taken) from None
     except OSError as error:
@@ -172,11 +172,12 @@ def claim(path: Path, store: Path, when_taken: str) -> FileLock:
 
 
 @contextmanager
-def locked(folder: Folder) -> Iterator[None]:
+def locked(folder: Folder, wait: float = 0) -> Iterator[None]:
+    """It refuses if the lock is still taken after `wait` seconds."""
     if folder.bundle:
         raise BadInputError(f"{folder.bundle} is a bundle, which can only be read. Name the study instead.")
     running = f"'{folder.study}' ({folder.name}) is running already. Let that run end first."
-    lock = claim(folder.path / "run.lock", folder.store, running)
+    lock = claim(folder.path / "run.lock", folder.store, running, wait)
     try:
         folder.sessions.mkdir(exist_ok=True)
         yield

@@ -17,8 +17,9 @@ from goalgraph.web.chats.workspace import Workspace
 from goalgraph.web.failures import Failure, add_failure_handlers
 from goalgraph.web.guard import Guard
 from goalgraph.web.responses import render
+from goalgraph.web.studies import labels, overview
 from goalgraph.web.studies import routes as studies
-from goalgraph.web.studies.catalogue import Reports
+from goalgraph.web.studies.status import Statuses
 
 _ABOUT = (
     "Bodies are JSON. A request is about the chat that its X-Chat-Id header or its chat_id or session_id names, "
@@ -51,13 +52,13 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
 
 
 def add_pages(app: FastAPI, store: Path) -> None:
-    app.state.study_store, app.state.study_reports = store, Reports()
+    app.state.study_store, app.state.study_statuses = store, Statuses()
     app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)
     for path, name in _SHELLS:
         app.add_api_route(path, _shell(name), include_in_schema=False)
-    for router in (studies.router, workflows.router):
+    for router in (overview.router, labels.router, studies.router, workflows.router):
         app.include_router(router, include_in_schema=False)
 
 

@@ -154,7 +154,7 @@ def test_the_web_app_shows_items_and_scores(rescored):
         page = http.get(f"/studies/trial/main/sessions/{journal.stem}").text
         assert "The mean of polite in each cell" in http.get("/studies/trial/main/results").text
         turns = http.get(f"/studies/trial/main/sessions/{journal.stem}/turns").json()
-    assert listed.count("4 of 4 finished") == 4 and "<td>003</td>" in listed and "right_amended" in listed
+    assert listed.count("4 of 4 finished") == 4
     assert (turns["state"], [each["calls"] for each in turns["turns"]]) == ("finished", [1])
     shown = (
         "item 000",

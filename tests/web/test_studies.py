@@ -142,10 +142,10 @@ def test_from_the_list_to_a_prompt_and_two_arms_side_by_side(page, runs):
     expect(page.locator("main")).to_contain_text("A plan in prose.")
     page.get_by_role("link", name="Open the report").click()
     page.get_by_text("Every session").click()
-    assert "== actor" in page.request.get(page.get_by_role("link", name="full-r0").evaluate("a => a.href")).text()
-    page.go_back()
+    expect(page.get_by_role("cell", name="full-r0", exact=True)).to_be_visible()
+    assert "== actor" in page.request.get("/studies/trial/main/transcripts/full-r0.txt").text()
 
-    page.get_by_role("link", name="full-r0").click()
+    page.goto("/studies/trial/main/sessions/full-r0")
     rows = [entry["row"] for entry in runs.journal("full-r0", "row")]
     for row in (rows[-1], rows[2]):
         page.get_by_role("slider").fill(str(row["turn"]))
@@ -202,14 +202,10 @@ def test_a_users_own_subject_with_markup_and_a_lost_session(page):
     page.goto("/studies")
     assert_stays_text(page, "#studies")
     page.get_by_role("link", name="own · pilot").click()
-    expect(page.locator("#status")).to_contain_text("ended with lossesexploratory")
-    for part in ("h1", "#progress", "#results", "#sessions"):
+    expect(page.locator("#status")).to_contain_text("completeexploratory")
+    for part in ("h1", "#progress", "#results"):
         assert_stays_text(page, part)
-    expect(page.locator("#sessions tbody tr")).to_have_count(24)
-    page.get_by_role("link", name="Next").click()
-    expect(page.locator("#sessions tbody tr")).to_have_count(6)
-    page.get_by_role("link", name="1 lost").click()
-    page.get_by_role("link", name="b-r0-i14").click()
+    page.goto(f"{page.url}/sessions/b-r0-i14")
     expect(page.locator(".notice")).to_contain_text("b-r0-i14 was lost")
     assert_stays_text(page, ".notice")
 
@@ -238,7 +234,7 @@ def test_a_running_study_fills_in_without_a_reload(page, copy):
     cut = whole.index(b'"row":{"turn":3,')  # in the middle of a line, as a reader may find it
     journal.write_bytes(whole[:cut])
     page.goto("/studies/trial/copy")
-    expect(page.locator("#status")).to_contain_text("running")
+    expect(page.locator("#status")).to_contain_text("incomplete")
     expect(page.locator("#results")).to_contain_text("INCOMPLETE")
     watcher = page.context.new_page()
     watcher.goto("/studies/trial/copy/sessions/full-r0")
@@ -259,7 +255,6 @@ def test_infinite_outcomes_and_rows_are_shown(page, runs):
     journal.write_text(re.sub(r'"(row|outcomes)": ?{', lambda found: found[0] + endless, journal.read_text()))
     page.goto("/studies/own/endless")
     expect(page.locator("#results")).to_contain_text("Outcomes and cost")
-    expect(page.get_by_role("row", name=journal.stem).first).to_contain_text("inf")
     assert page.request.get("/studies/own/endless/report").ok
     page.goto(f"/studies/own/endless/sessions/{journal.stem}")
     expect(page.locator(".turn").first).to_contain_text(re.compile(r"turns.to.solve\s*Infinity.*-Infinity", re.DOTALL))
@@ -285,11 +280,11 @@ def test_damage_is_named_and_hides_nothing_else(page, copy):
     (copy / "sessions/off-r0.jsonl").write_text("{\n")
     page.goto("/studies/trial/copy")
     expect(page.locator("#results")).to_contain_text("line 1 of off-r0.jsonl is damaged")
-    expect(page.get_by_role("link", name="full-r0")).to_be_visible()
+    expect(page.locator("#progress")).to_contain_text("1 damaged")
     (copy / "registration.json").write_text("[]")
     page.goto("/studies")
     expect(page.locator(".notice")).to_contain_text("registration.json is damaged")
-    expect(page.locator("a.study")).to_have_count(2)
+    expect(page.locator(".study .meter")).to_have_count(2)
     page.goto("/studies/trial/main/sessions/full-r9")
     expect(page.get_by_role("alert")).to_have_text("The plan of 'trial' assigns no session 'full-r9'.")
     refusals(page, 1)

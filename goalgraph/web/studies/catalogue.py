@@ -1,25 +1,21 @@
-"""The registrations in a store, and their reports. A name from a request is only compared with those that exist."""
+"""The registrations in a store. A name from a request is only compared with those that exist."""
 
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from threading import Lock
 from urllib.parse import quote
 
 from goalgraph.plan.plan import Plan
+from goalgraph.results.plan_versions import claims_of, plan_versions
 from goalgraph.runtime.session import Assignment
+from goalgraph.store.bundles import MANIFEST, STORE
 from goalgraph.store.folder import Folder, folders_of, studies_in
 from goalgraph.store.items import StoredItems
 from goalgraph.store.records import LAST_LOOKS, SessionRecord, blank_records, spare, update_records
-from goalgraph.store.registration import Registration, read_registration
+from goalgraph.store.registration import Registration, read_history
 from goalgraph.store.seals import noted
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph_analysis.report.content import Report
-
-_MAX_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -27,8 +23,12 @@ class StoredStudy:
     folder: Folder
 
     @cached_property
+    def history(self) -> list[Registration]:
+        return read_history(self.folder)
+
+    @property
     def registration(self) -> Registration:
-        return read_registration(self.folder)
+        return self.history[-1]
 
     @property
     def plan(self) -> Plan:
@@ -44,17 +44,29 @@ class StoredStudy:
 
     @property
     def question(self) -> str:
-        return " ".join(self.plan.preregistration.partition("\n\n")[0].split()) or self.folder.study
+        return _question_of(self.plan)
 
     @property
-    def prose(self) -> str:
-        """The pre-registration without the line breaks of its file, but for those of lists."""
-        return re.sub(r"(?<=\S)\n(?![\s*-]|\w{1,2}[.:)] )", " ", self.plan.preregistration)
+    def first_question(self) -> str:
+        """Empty unless an amendment has changed it."""
+        first = _question_of(self.history[0].plan)
+        return first if first != self.question else ""
+
+    @property
+    def amended_claims(self) -> dict[str, list[str]]:
+        """Its hypotheses before and after, if an amendment has changed them."""
+        first, now = claims_of(self.history[0].plan), claims_of(self.plan)
+        return {"First predicted": first, "As amended": now} if first != now else {}
 
     @property
     def marks(self) -> list[str]:
         """What a reader must know wherever its results appear."""
-        return ["simulated"] * self.plan.simulated + ["exploratory"] * (self.plan.kind != "registered")
+        marks = ["amended"] * bool(plan_versions(self.history)) + ["simulated"] * self.plan.simulated
+        return marks + ["exploratory"] * (self.plan.kind != "registered")
+
+    @property
+    def is_in_a_bundle(self) -> bool:
+        return self.folder.store.name == STORE and self.folder.store.with_name(MANIFEST).is_file()
 
     @cached_property
     def assignments(self) -> list[Assignment]:
@@ -94,15 +106,9 @@ class StoredStudy:
             update_records(self.folder, plan, records, {each.session_id for each in needed})
         return records[: len(sessions)]
 
-    def reported_invalid(self, finished: int) -> bool:
-        """Whether its stored report says so, of this plan and these sessions. A list cannot analyse every study."""
-        try:
-            results = json.loads(self.folder.results.read_bytes())
-            analysed = sum(arm["analysed"] for arm in results["arms"].values())
-            found = results["status"], results["fingerprint"], analysed
-            return found == ("invalid", self.registration.fingerprint, finished)
-        except (AttributeError, OSError, KeyError, TypeError, ValueError):
-            return False
+
+def _question_of(plan: Plan) -> str:
+    return " ".join(plan.preregistration.partition("\n\n")[0].split()) or plan.study
 
 
 def studies_of(store: Path) -> list[StoredStudy]:
@@ -116,31 +122,3 @@ def find_study(store: Path, study: str, name: str) -> StoredStudy:
         if (each.folder.study, each.folder.name) == (study, name):
             return each
     raise NotFoundError(f"The store holds no registration '{name}' of a study '{study}'.")
-
-
-class Reports:
-    def __init__(self) -> None:
-        self._kept: dict[Folder, tuple[int, Report]] = {}
-        self._lock = Lock()
-
-    def of(self, folder: Folder) -> Report:
-        from goalgraph.results.report import build_report  # pandas and scipy would slow the server's start
-
-        with self._lock:
-            stamp, kept = _stamp(folder), self._kept.pop(folder, None)
-            if kept is None or kept[0] != stamp:
-                kept = stamp, build_report(folder)
-            self._kept = dict([*self._kept.items(), (folder, kept)][-_MAX_KEPT:])
-            return kept[1]
-
-    def page(self, folder: Folder) -> str:
-        """Rendered anew, since a stored report.html may be stale or someone else's."""
-        from goalgraph_analysis.report.page import render_page
-
-        return render_page(self.of(folder))
-
-
-def _stamp(folder: Folder) -> int:
-    files = sorted([*folder.path.glob("*.json*"), *folder.path.glob("*/*.jsonl")])
-    stats = {path.name: path.stat() for path in files}
-    return hash(tuple((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()))

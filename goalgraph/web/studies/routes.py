@@ -4,24 +4,19 @@ from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.responses import HTMLResponse, Response
+from fastapi.responses import Response
 
-from goalgraph._util.values import show
-from goalgraph.plan.settings import shared_settings
 from goalgraph.results import description
-from goalgraph.results.shown_settings import has_judge, shown, shown_arms
+from goalgraph.results.shown_settings import has_judge, shown
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.message_files import UNKNOWN_TYPE, format_of
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import PageRoute, as_json, embedded, render
 from goalgraph.web.studies import lists
-from goalgraph.web.studies.catalogue import Reports, StoredStudy, find_study
+from goalgraph.web.studies.catalogue import StoredStudy, find_study
 from goalgraph.web.studies.graphs import graph_at, views_of
-from goalgraph.web.studies.progress import progress_of
 from goalgraph.web.studies.sessions import StoredSession
-from goalgraph_analysis.report import grid, pass_rates, tables, wording
 
-_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 _MAX_SHOWN_BYTES = 200_000  # of an attachment
 
 router = APIRouter(prefix="/studies", route_class=PageRoute)
@@ -31,17 +26,11 @@ def _store(request: Request) -> Path:
     return Path(request.app.state.study_store)
 
 
-def _reports(request: Request) -> Reports:
-    reports: Reports = request.app.state.study_reports
-    return reports
-
-
 def _study(store: Annotated[Path, Depends(_store)], study: str, name: str) -> StoredStudy:
     return find_study(store, study, name)
 
 
 TheStudy = Annotated[StoredStudy, Depends(_study)]
-TheReports = Annotated[Reports, Depends(_reports)]
 
 
 def _session(stored: TheStudy, session_id: str) -> StoredSession:
@@ -49,50 +38,6 @@ def _session(stored: TheStudy, session_id: str) -> StoredSession:
 
 
 TheSession = Annotated[StoredSession, Depends(_session)]
-
-
-@router.get("")
-def studies_page(store: Annotated[Path, Depends(_store)]) -> Response:
-    return render("studies/list.html", listed=lists.list_studies(store), store=store)
-
-
-@router.get("/{study}/{name}")
-def study_page(stored: TheStudy, page: int = 1, state: str = "") -> Response:
-    progress = progress_of(stored)
-    sessions = lists.page_of_sessions(stored, progress, page, state)
-    arms = shown_arms(stored.plan, sessions.records)
-    return render(
-        "studies/study.html",
-        study=stored,
-        progress=progress,
-        status=lists.status_of(stored, progress),
-        sessions=sessions,
-        state=state,
-        cell=lists.cell,
-        show=show,
-        echo=description,
-        differences=description.difference_table(arms),
-        shared_settings=shared_settings(arms),
-        claims=[wording.claim(each) for each in stored.plan.design().hypotheses],
-    )
-
-
-@router.get("/{study}/{name}/results")
-def results_part(stored: TheStudy, reports: TheReports) -> Response:
-    from goalgraph_analysis.report import stopping
-    from goalgraph_analysis.report.figures import draw_figures
-
-    report = reports.of(stored.folder)
-    parts = {"wording": wording, "tables": tables, "grid": grid, "pass_rates": pass_rates, "stopping": stopping}
-    return render(
-        "studies/results.html", report=report, figures=draw_figures(report.analysis), embedded=embedded, **parts
-    )
-
-
-@router.get("/{study}/{name}/report")
-def report_page(stored: TheStudy, reports: TheReports) -> Response:
-    page = reports.page(stored.folder).encode(errors="replace")
-    return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
 @router.get("/{study}/{name}/transcripts/{session_id}.txt")

@@ -1,32 +1,29 @@
-// Keeps the list of studies, or one study's progress and results, up to date.
+// Keeps the list of studies, or one study's page, up to date. A study that has ended may yet be amended or labelled.
 import { byId, fill, notice } from "../parts/dom.js";
 import { parsed, refreshLiveParts, swap } from "../parts/fragments.js";
 import { keepUp, request } from "../parts/http.js";
 
 const results = byId("results");
-const isSettled = () => document.querySelector("[data-settled]") !== null;
-let stale = false;
+let analysed = null; // the stamp of the files that the results are of
 
+/** Results that cannot be renewed stay, under a notice that says so, and are asked for again. */
 async function analyse() {
-  stale = false;
+  const { stamp } = byId("status").dataset;
+  if (stamp === analysed) return true;
   try {
     swap(results, await parsed(await request("GET", results.dataset.source)));
+    analysed = stamp;
+    fill(byId("trouble"));
   } catch (error) {
-    fill(results, notice(error.message));
+    const words = `The results cannot be brought up to date. ${error.message}`;
+    if (byId("trouble").textContent !== words) fill(byId("trouble"), notice(words));
+    byId("analysing")?.remove();
   }
+  return true;
 }
 
-keepUp(async () => {
-  if (isSettled()) return false;
-  if (await refreshLiveParts()) stale = true;
-  return true;
-});
-
+keepUp(async () => (await refreshLiveParts(), true), 1000);
 if (results) {
   await analyse();
-  if (location.hash === "#sessions") byId("sessions").scrollIntoView();
-  keepUp(async () => {
-    if (stale) await analyse();
-    return stale || !isSettled();
-  });
+  keepUp(analyse, 500);
 }
