@@ -361,9 +361,10 @@ def test_a_chat_opens_without_what_can_be_made_again_and_one_that_has_gone_is_na
     (folder / "spent.json").write_text("{torn")
     spoil(folder / "chat.json", {"run_settings": {}, "actor": {"provider": "gone", "model": "m"}})
     page.goto(f"/?chat={'0' * 16}")
-    expect(page.locator("#toasts")).to_contain_text("The chat in the address is not in this store")
+    expect(page.locator("#toasts")).to_contain_text("There is no chat")
     expect(page.locator("#chat-name")).to_have_text("Sample")
-    page.goto("/providers")
+    page.goto("/providers?chat=gone")
+    expect(page.locator("#toasts")).to_contain_text("There is no chat")
     provider = page.get_by_role("region", name="The agents' model").get_by_label("Provider")
     expect(provider.locator(":checked")).to_have_text("gone (not on offer)")
 

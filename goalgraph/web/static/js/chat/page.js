@@ -46,9 +46,9 @@ async function openStored(id) {
 }
 
 async function openLast() {
-  const { chats, current } = await findChats();
+  const { chats, current, unknown } = await findChats();
   const named = chats.find((each) => each.session_id === inAddress());
-  if (inAddress() && !named) toast("The chat in the address is not in this store.", { failed: true });
+  if (unknown && !named) toast(unknown, { failed: true });
   const last = named ?? current;
   await (last ? openStored(last.session_id) : open(null));
 }

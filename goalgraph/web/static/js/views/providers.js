@@ -1,10 +1,11 @@
 // Which models a chat and its agents use, and whether they answer.
-import { findChats, rememberChat } from "../parts/current.js";
+import { chatChoices, findChats, rememberChat } from "../parts/current.js";
 import { avatar, badge, byId, fill, h, notice, table } from "../parts/dom.js";
 import { field } from "../parts/fields.js";
 import { get, post } from "../parts/http.js";
 import { editAgent, ownModel } from "../parts/profile.js";
 import { INHERITANCE, loadCatalogue, SettingsForm } from "../parts/settings.js";
+import { toast } from "../parts/toast.js";
 
 const ROLES = {
   Model: { role: "actor", title: "The agents' model", words: "It speaks for every agent that has no model of its own." },
@@ -14,7 +15,8 @@ const ROLES = {
     words: `It rates turns, plans aims and settles forks. ${INHERITANCE}`,
   },
 };
-const [catalogue, { chats, current }] = await Promise.all([loadCatalogue(), findChats()]);
+const [catalogue, { chats, current, unknown }] = await Promise.all([loadCatalogue(), findChats()]);
+if (unknown) toast(unknown, { failed: true });
 
 async function agentModels(chatId, card = h("section.card.stack")) {
   const { agents } = await get("/get_agents", chatId);
@@ -101,10 +103,9 @@ fill(byId("providers"), h("div.stack", null, leftOut, table(["provider", "state"
 
 const chosen = h("div.stack");
 if (current) {
-  const choices = chats
-    .filter((chat) => !chat.error)
-    .map((chat) => ({ value: chat.session_id, label: chat.chat_name }));
-  const picker = field({ name: "chat", label: "Models of the chat", type: "choice", choices }, current.session_id);
+  const choices = chatChoices(chats);
+  const about = { name: "chat", label: "Models of the chat", type: "choice", choices, wide: true };
+  const picker = field(about, current.session_id);
   picker.onchange = ({ target }) => {
     rememberChat(target.value);
     history.replaceState(null, "", `?chat=${target.value}`);
