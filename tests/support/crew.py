@@ -65,6 +65,10 @@ def writes(files, **fields):
     return {"files": [{"path": path, "content": text} for path, text in files.items()], "report": "Done.", **fields}
 
 
+def _is_a_question(note):
+    return note["at"].startswith(("node:", "edge:")) and note["outcome"] == "halt"
+
+
 @cache
 def _root_of_every_lab():
     """Composing it again for each command would take most of these tests' time."""
@@ -107,7 +111,8 @@ class Crew:
 
     def notes(self, at=""):
         notes = map(json.loads, (self.folder / "notes.jsonl").read_text().splitlines())
-        return [note for note in notes if note["at"].startswith(at) and note["outcome"] != "started"]
+        results = (note for note in notes if note.get("outcome") != "started" and not _is_a_question(note))
+        return [note for note in results if note["at"].startswith(at)]
 
     @property
     def order(self):

@@ -27,9 +27,8 @@ from goalgraph.study import Study
 from goalgraph.workflow.document.issues import printable
 from goalgraph.workflow.document.nodes import AgentNode, is_person
 from goalgraph.workflow.engine import preflight
-from goalgraph.workflow.engine.notes import Notes, as_line
 from goalgraph.workflow.engine.places import Kept
-from goalgraph.workflow.engine.run_folder import RunFolder, Start, Terminal, Unanswered, show_note, tell
+from goalgraph.workflow.engine.run_folder import RunFolder, Start, Terminal, Unanswered, tell
 from goalgraph.workflow.engine.scheduler import run_workflow
 from goalgraph.workflow.engine.settings import WorkflowSettings
 from goalgraph.workflow.engine.subject import play_workflow
@@ -156,15 +155,11 @@ def _require_same(begun: Start, now: Start, name: str) -> None:
 def _play(
     typed: WorkflowSettings, settings: Json, folder: RunFolder, terminal: Terminal, gateway: Gateway, seed: int
 ) -> Json:
-    with folder.notes.open("w", encoding="utf-8", buffering=1) as file:
-
-        def on_note(note: Json) -> None:
-            file.write(as_line(note))
-            show_note(note)
+    with folder.new_notes() as notes:
 
         def subject(session: Session) -> Json:
             place = Kept(folder.work, folder.set_aside, tell, gateway.stopping)
-            return asdict(run_workflow(session, typed, place, terminal, Notes(folder.path.name, on_note))[0])
+            return asdict(run_workflow(session, typed, place, terminal, notes)[0])
 
         if folder.journal.exists():
             tell(f"Replaying the run '{folder.path.name}' from its journal. For a new run, give another --name.")

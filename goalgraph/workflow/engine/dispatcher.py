@@ -22,7 +22,7 @@ from goalgraph.workflow.engine.files import changes_between
 from goalgraph.workflow.engine.frontier import Turn
 from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Conversation, Job, Result, Spent
 from goalgraph.workflow.engine.notes import Notes, timestamp
-from goalgraph.workflow.engine.people import Answer, People, Question, gate_result, node_question
+from goalgraph.workflow.engine.people import HALT, Answer, People, Question, gate_result, node_question
 from goalgraph.workflow.engine.places import Place
 from goalgraph.workflow.engine.routes import Routes
 from goalgraph.workflow.engine.settings import WorkflowSettings
@@ -79,6 +79,7 @@ class Dispatcher:
             case MergeNode():
                 result = self._versions.merge(node, self._job(turn))
             case GateNode():
+                self._notes.add(f"node:{turn.node}", outcome=HALT, round=turn.round)
                 result = gate_result(node, self.ask(node_question(node, graph)), graph)
             case _:
                 assert isinstance(node, AgentNode)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -31,7 +32,10 @@ _MAX_FAULTS = 10
 
 def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     """The settings with the document in them, in its canonical form."""
-    document = read_document(here_or_bundled(Path(settings.workflow).expanduser()))
+    if _is_text(settings):
+        document = settings.read_document()
+    else:
+        document = read_document(here_or_bundled(Path(settings.workflow).expanduser()))
     require_runnable(document, settings, planning.roles)
     canonical = json.dumps(canonical_json(document), separators=(",", ":"))
     return settings.model_copy(update={"workflow": canonical})
@@ -41,10 +45,19 @@ def require_runnable(document: Document, settings: WorkflowSettings, blocks: Seq
     """Raises BadInputError, with every reason, unless the document can be run with these model blocks."""
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
     if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
-        raise DocumentError(errors, settings.workflow)
+        raise DocumentError(errors, name_of(settings))
     routes = Routes(document)
     faults = [*_endless(routes), *_undecidable(routes.graph), *_broken_policies(routes.graph)]
-    refuse(settings.workflow, [*faults, *_unmapped(document, settings, blocks)])
+    refuse(name_of(settings), [*faults, *_unmapped(document, settings, blocks)])
+
+
+def name_of(settings: WorkflowSettings) -> str:
+    """What messages call the document."""
+    return settings.read_document().id if _is_text(settings) else settings.workflow
+
+
+def _is_text(settings: WorkflowSettings) -> bool:
+    return bool(re.match(r'\s*\{\s*"', settings.workflow))
 
 
 def refuse(name: str, faults: Sequence[str]) -> None:

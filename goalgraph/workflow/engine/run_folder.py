@@ -3,15 +3,21 @@
 import json
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError, RunError
 from goalgraph.session import Json, Session
+from goalgraph.workflow.document.files import parse_document, read_document
 from goalgraph.workflow.document.issues import printable
+from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.engine.files import MAX_FILES, visible_paths
+from goalgraph.workflow.engine.notes import COPY, NOTES, PATH, Notes, as_line
 from goalgraph.workflow.engine.people import Answer, Question
 
 RUN_FORMAT = 1
@@ -32,16 +38,87 @@ class Start:
     servers: dict[str, str]
 
 
+@dataclass(frozen=True)
+class StoredRun:
+    """A run as its folder now shows it.
+
+    Attributes:
+        first: The document that it began with.
+        document: Its copy, as amended.
+        malformed: How many lines of its notes could not be read.
+        path: The ids of the edges that work went along, in order; a loop's stands for a stop's `then`. None for a run
+            of the first release, until it is resumed.
+        question: What it is waiting at, which is its `question_number`th.
+    """
+
+    start: Start
+    first: Document
+    document: Document
+    notes: list[Json]
+    malformed: int
+    path: list[str] | None
+    question: Question | None
+    question_number: int | None
+
+    @property
+    def status(self) -> Literal["success", "halted", "waiting", "unfinished"]:
+        if len(self.notes) > 1 and (self.notes[-2]["at"], self.notes[-2].get("outcome")) == ("graph", "ending"):
+            return "success" if self.notes[-1].get("outcome") == "pass" else "halted"
+        return "waiting" if self.question else "unfinished"
+
+
 class RunFolder:
     def __init__(self, store: Path, workflow: str, name: str) -> None:
         self._store = store
+        self.workflow = workflow
+        self.name = name
         self.path = store / "workflows" / workflow / name
         self.work = self.path / "work"
         self.set_aside = self.path / "set-aside"
         self.journal = self.path / "journal.jsonl"
-        self.notes = self.path / "notes.jsonl"
+        self.notes = self.path / NOTES
         self.question = self.path / "question.json"
         self._start = self.path / "run.json"
+
+    def read(self) -> StoredRun | None:
+        """None for a run that has not begun. It writes nothing, so it is safe while the run goes on."""
+        if (start := self.read_start()) is None:
+            return None
+        copy, (number, question) = self.path / COPY, self.read_question() or (None, None)
+        try:
+            first = parse_document(start.binding["workflow"], str(self._start))
+            document = read_document(copy) if copy.exists() else first
+        except (BadInputError, KeyError, TypeError):
+            raise RunError(f"The workflow in {self.path} is damaged. Restore run.json, and resume the run.") from None
+        notes = list(map(_note_in, _whole_lines(self.notes) or ()))
+        usable = [note for note in notes if note]
+        path = _whole_lines(self.path / PATH)
+        return StoredRun(start, first, document, usable, len(notes) - len(usable), path, question, number)
+
+    def read_question(self) -> tuple[int, Question] | None:
+        """The one that the run is waiting at, with its number. One that a kill cut short was never shown."""
+        try:
+            stored = json.loads(self.question.read_bytes())
+            return stored["number"], Question(stored["at"], stored["text"], tuple(stored["options"]))
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
+            return None
+
+    @contextmanager
+    def new_notes(self) -> Iterator[Notes]:
+        """Notes that are written here and shown as they come, from the run's start."""
+        with (
+            self.notes.open("w", encoding="utf-8", buffering=1) as notes,
+            (self.path / PATH).open("w", encoding="utf-8", buffering=1) as path,
+        ):
+
+            def on_note(note: Json) -> None:
+                notes.write(as_line(note))
+                _show_note(note)
+
+            def on_copy(text: str) -> None:
+                write_whole(self.path / COPY, text.encode())
+
+            yield Notes(self.name, on_note, lambda way: path.write(f"{way}\n"), on_copy)
 
     def read_start(self) -> Start | None:
         """None for a run that has not begun."""
@@ -89,6 +166,35 @@ class RunFolder:
             raise BadInputError(f"Cannot copy {path} into the run's folder: {reason}") from None
 
 
+def stored_runs(store: Path) -> list[RunFolder]:
+    """Every run that has begun.
+
+    Args:
+        store: The folder that holds `workflows/`.
+
+    Returns:
+        Their folders, the one that was last begun or carried on first.
+    """
+    starts = sorted(store.glob("workflows/*/*/run.json"), key=lambda each: each.stat().st_mtime, reverse=True)
+    return [RunFolder(store, each.parent.parent.name, each.parent.name) for each in starts]
+
+
+def _whole_lines(file: Path) -> list[str] | None:
+    """Without a last line that is still being written."""
+    try:
+        return file.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+    except FileNotFoundError:
+        return None
+
+
+def _note_in(line: str) -> Json | None:
+    with suppress(ValueError, RecursionError):
+        note = json.loads(line)
+        if isinstance(note, dict) and all(isinstance(note.get(key), str) for key in ("id", "run", "at")):
+            return note
+    return None
+
+
 class Unanswered(BaseException):
     """Unwinds a run that must wait. It is no Exception, so the journal does not take it for the answer."""
 
@@ -107,23 +213,15 @@ class Terminal:
     def ask(self, session: Session, question: Question) -> Answer:
         self._asked += 1
         answer = Answer(**session.step(f"answer {question.at}", lambda: asdict(self._obtain(question))))
-        if self._open_question().get("number") == self._asked:
+        if (waiting := self._folder.read_question()) and waiting[0] == self._asked:
             self._folder.question.unlink()
         return answer
 
-    def _open_question(self) -> Json:
-        try:
-            stored: Json = json.loads(self._folder.question.read_bytes())
-        except (FileNotFoundError, ValueError):  # cut short by a kill, so it was never shown
-            return {}
-        return stored
-
     def _answer_to_open_question(self, given: str) -> tuple[int, Answer]:
-        stored = self._open_question()
-        if not stored:
+        if (waiting := self._folder.read_question()) is None:
             raise BadInputError("This run is not waiting for an answer. Run it without --answer first.")
         try:
-            return stored["number"], Question(stored["at"], stored["text"], stored["options"]).read(given)
+            return waiting[0], waiting[1].read(given)
         except ValueError as error:
             raise BadInputError(printable(str(error))) from None
 
@@ -147,8 +245,9 @@ def tell(*lines: str) -> None:
     print(*map(printable, lines), sep="\n", file=sys.stderr, flush=True)
 
 
-def show_note(note: Json) -> None:
-    if note["at"] == "graph" or note["outcome"] == "started":
+def _show_note(note: Json) -> None:
+    is_a_question = note.get("outcome") == "halt" and not note["at"].startswith("loop:")
+    if note["at"] == "graph" or note["outcome"] == "started" or is_a_question:
         return
     kind, _, name = note["at"].partition(":")
     place = f"round {note['round']}" if "round" in note else ""

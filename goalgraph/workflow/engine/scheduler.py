@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from goalgraph.errors import LimitReached
 from goalgraph.session import Session
 from goalgraph.workflow.document.nodes import Edge, GateNode, MergeNode, StopNode, is_critic, is_person
 from goalgraph.workflow.engine.dispatcher import Dispatcher
@@ -10,8 +11,8 @@ from goalgraph.workflow.engine.files import Files
 from goalgraph.workflow.engine.frontier import Arrival, Frontier, Turn
 from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Result, Spent
 from goalgraph.workflow.engine.loops import Loops
-from goalgraph.workflow.engine.notes import Notes
-from goalgraph.workflow.engine.people import APPROVE, People, approval_question, edges_taken
+from goalgraph.workflow.engine.notes import NOTES, Notes
+from goalgraph.workflow.engine.people import APPROVE, HALT, People, approval_question, edges_taken
 from goalgraph.workflow.engine.places import Place
 from goalgraph.workflow.engine.routes import Routes
 from goalgraph.workflow.engine.settings import WorkflowSettings
@@ -44,9 +45,17 @@ def run_workflow(
     session.attach("design.svg", picture(document))
     session.attach("design.txt", outline(document))
     routes = Routes(document)
+    notes.follows(document)
     dispatcher = Dispatcher(session, settings, routes, place, people, notes)
-    outcomes = _Scheduler(routes, dispatcher, notes, settings.max_steps).run()
-    session.attach("notes.jsonl", notes.text())
+    try:
+        outcomes = _Scheduler(routes, dispatcher, notes, settings.max_steps).run()
+    except (LimitReached, BaseExceptionGroup) as error:
+        if isinstance(error, LimitReached) or error.split(LimitReached)[1] is None:
+            notes.add("graph", outcome="ending")
+            notes.add("graph", outcome="halt", text="it met one of its limits")
+            session.attach(NOTES, notes.text())
+        raise
+    session.attach(NOTES, notes.text())
     return outcomes, dispatcher.files
 
 
@@ -62,7 +71,6 @@ class _Scheduler:
         self._dead_ends: dict[str, str] = {}
 
     def run(self) -> Outcomes:
-        self._notes.add("graph", outcome="started")
         while (ending := self._advance()) is None:
             pass
         success, reason = ending
@@ -108,13 +116,14 @@ class _Scheduler:
         return None
 
     def _reach(self, stop: StopNode) -> _Ending:
-        self._frontier.take(lambda each: each.to == stop.id)
+        self._note_ways(self._frontier.take(lambda each: each.to == stop.id))
         success, failures = stop.outcome == "success", "; ".join(self._dead_ends.values())
         return _Ending(success, f"it reached {stop.id}" + f", though {failures}" * bool(success and failures))
 
     def _seek_approval(self, arrival: Arrival) -> None:
         assert arrival.edge is not None
         edge = arrival.edge
+        self._notes.add(f"edge:{edge.id}", outcome=HALT)
         answer = self._dispatcher.ask(approval_question(edge, self._routes.graph))
         self._notes.add(f"edge:{edge.id}", outcome=PASS if answer.option == APPROVE else FAIL, text=answer.note)
         self._frontier.take(lambda each: each is arrival)
@@ -147,7 +156,14 @@ class _Scheduler:
         arrivals = self._frontier.take(lambda each: each.to == node and each.round_of is None)
         in_order = {edge.id: place for place, edge in enumerate(self._routes.graph.entering(node))}
         arrivals.sort(key=lambda each: in_order.get(each.via, -1))
+        self._note_ways(arrivals)
         return Turn(node, arrivals, next((each.passes for each in self._loops.around(node)), None))
+
+    def _note_ways(self, arrivals: list[Arrival]) -> None:
+        """A node that is run again has not been come to again."""
+        for arrival in arrivals:
+            if arrival.via and not arrival.retries and not arrival.repaired:
+                self._notes.went(arrival.via)
 
     def _follow(self, turn: Turn, result: Result) -> None:
         """Take the edges that match a result, unless the node is to be run again."""

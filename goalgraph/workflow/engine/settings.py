@@ -13,7 +13,7 @@ OUR_HARNESS = "goalgraph"
 
 
 class WorkflowSettings(BaseModel):
-    """`workflow` is given as a path, and frozen as the document's canonical JSON, so that no file is needed again."""
+    """`workflow` is a path or the document's text. It is frozen as canonical JSON, so no file is needed again."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

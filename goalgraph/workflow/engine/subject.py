@@ -35,10 +35,10 @@ _FOLDERS = ("files", "hidden_files")
 
 
 def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
-    path, settings = settings.workflow, preflight.complete(settings, planning)
+    name, settings = preflight.name_of(settings), preflight.complete(settings, planning)
     faults = list(_unanswered(settings))
     faults += [f"item {index} {fault}" for index, item in enumerate(planning.items) for fault in _item_faults(item)]
-    preflight.refuse(path, faults)
+    preflight.refuse(name, faults)
     preflight.require_commands_allowed(settings, "allow_commands=on, which is registered with the plan")
     return settings
 
