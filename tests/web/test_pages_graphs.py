@@ -201,14 +201,16 @@ def test_an_unknown_graph_in_the_address_is_not_taken_for_another(page):
 
 
 def test_an_upload_shows_work_at_once_in_place_of_the_last_failure(page):
+    page.set_viewport_size({"width": 390, "height": 800})
     page.goto("/graphs")
+    expect(page.locator("#shelf li").first).to_be_visible()
     upload(page, "Upload GraphML", "broken.graphml", b"<")
     expect(page.get_by_role("alert")).to_contain_text("Cannot read the graph")
     refusals(page)
     with held(page, "**/upload") as wait:
         upload(page, "Upload GraphML", "large.graphml", graphml_of("Go"))
         wait()
-        expect(page.get_by_text("Reading large.graphml…")).to_be_visible()
+        expect(page.get_by_text("Reading large.graphml…")).to_be_in_viewport()
         expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator("#about h2")).to_have_text("large")
     expect(page.locator(".working")).to_have_count(0)

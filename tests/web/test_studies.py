@@ -6,6 +6,7 @@ import re
 import shutil
 from contextlib import chdir
 
+import networkx as nx
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -180,6 +181,23 @@ def test_the_replayed_graph_ends_as_the_one_that_the_agent_saved(app, runs, sess
     shown = app.client().get(f"/studies/trial/main/sessions/{session}/graph?view=Aim graph&turn=8").json()["whole"]
     expected = json.loads(json.dumps(explorer_data(from_graphml(saved.encode(), "saved"))))["whole"]
     assert shown == expected and len(shown["nodes"]) > 4
+
+
+def test_a_sessions_graph_is_downloaded_as_the_slider_shows_it(page):
+    def saved():
+        return downloaded(page, button(page, "Download the graph at this turn")).path().read_bytes()
+
+    page.goto("/studies/trial/main/sessions/full-r0")
+    last = page.request.get("/studies/trial/main/sessions/full-r0/attachments/graph.graphml").body()
+    assert saved() == last
+    for view in ("Aim graph", "Fact graph"):
+        page.get_by_label("Graph of full").select_option(view)
+        page.get_by_role("slider").fill("8")
+        latest = nx.parse_graphml(saved())
+        page.get_by_role("slider").fill("2")
+        earlier = nx.parse_graphml(saved())
+        expect(page.locator(".count")).to_have_text(re.compile(f"^{len(earlier)} nodes?, {earlier.size()} edge"))
+        assert earlier.size() < latest.size()
 
 
 def test_a_command_a_limit_and_an_abandoned_call_are_shown_as_such(page, runs, request):

@@ -10,11 +10,12 @@ from goalgraph.results import description
 from goalgraph.results.shown_settings import has_judge, shown
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.message_files import UNKNOWN_TYPE, format_of
+from goalgraph.web.api.downloads import download
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.responses import PageRoute, as_json, embedded, render
 from goalgraph.web.studies import lists
 from goalgraph.web.studies.catalogue import StoredStudy, find_study
-from goalgraph.web.studies.graphs import graph_at, views_of
+from goalgraph.web.studies.graphs import View, graph_at, graphml_at, views_of
 from goalgraph.web.studies.sessions import StoredSession
 
 _MAX_SHOWN_BYTES = 200_000  # of an attachment
@@ -91,10 +92,20 @@ def prompts(session: TheSession, turn: int) -> Response:
 
 @router.get("/{study}/{name}/sessions/{session_id}/graph")
 def graph(session: TheSession, view: str, turn: int) -> Response:
+    return as_json(graph_at(session, _view(session, view), turn))
+
+
+@router.get("/{study}/{name}/sessions/{session_id}/graph.graphml")
+def graph_file(session: TheSession, session_id: str, view: str, turn: int) -> Response:
+    content = graphml_at(session, _view(session, view), turn)
+    return download(content, f"{session_id} turn {turn} {view}", ".graphml", "application/graphml+xml")
+
+
+def _view(session: StoredSession, title: str) -> View:
     for each in views_of(session):
-        if each.title == view:
-            return as_json(graph_at(session, each, turn))
-    raise NotFoundError(f"The session has no '{view}'.")
+        if each.title == title:
+            return each
+    raise NotFoundError(f"The session has no '{title}'.")
 
 
 @router.get("/{study}/{name}/sessions/{session_id}/files/{file}")

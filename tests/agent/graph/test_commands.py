@@ -47,6 +47,13 @@ def test_merge_with_namespaces():
     assert read_graph(Path("both.graphml")).live_nodes() == ["a/graph::x", "b/graph::x"]
 
 
+def test_a_merge_without_namespaces_joins_what_an_earlier_one_kept_apart():
+    command("merge a/graph.graphml b/graph.graphml -o both.graphml --no-links --namespace")
+    command("merge both.graphml a/graph.graphml -o all.graphml --no-links")
+    merged = read_graph(Path("all.graphml"))
+    assert (merged.live_nodes(), merged.edge(START, "x").visits) == (["x"], 3)
+
+
 def test_info_prints_no_control_characters(capsys):
     save("odd.graphml", merge({"\x1b[2Jname": graph_of()}))
     command("info odd.graphml")

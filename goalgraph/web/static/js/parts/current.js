@@ -8,9 +8,9 @@ export async function findChats() {
   const named = new URLSearchParams(location.search).get("chat");
   const wanted = [named, localStorage.getItem("chat")];
   const [current] = [...wanted.flatMap((id) => readable.filter((chat) => chat.session_id === id)), ...readable];
-  const why = chats.find((chat) => chat.session_id === named)?.error;
-  const isMissed = named && current?.session_id !== named;
-  return { chats, current, unknown: isMissed ? (why ?? `There is no chat “${named}”. It may have been deleted.`) : null };
+  const damage = chats.find((chat) => chat.session_id === named)?.error;
+  const why = damage ?? `There is no chat “${named}”. It may have been deleted.`;
+  return { chats, current, unknown: named && current?.session_id !== named ? why : null };
 }
 
 export const rememberChat = (id) => localStorage.setItem("chat", id);

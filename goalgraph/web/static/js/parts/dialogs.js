@@ -20,7 +20,8 @@ export function openDialog(title, content, { action, submit, abortable = false, 
     cancel.disabled = isBusy && !abortable;
     dialog.setAttribute("closedby", cancel.disabled ? "none" : "closerequest");
   }
-  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault()); // where `closedby` is unknown
+  // For a browser that does not know `closedby`.
+  dialog.addEventListener("cancel", (event) => cancel.disabled && event.preventDefault());
   dialog.onclose = () => {
     work.abort();
     dialog.remove();

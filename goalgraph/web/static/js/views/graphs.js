@@ -15,7 +15,8 @@ const ticked = () => [...byId("shelf").querySelectorAll(":checked")].map((box) =
 async function loadIntoAgent(graph) {
   const { chats, current } = await findChats();
   if (!current) throw new Refusal("There is no chat yet. Start one, and choose this graph for one of its agents.");
-  const picker = field({ name: "chat", label: "Chat", type: "choice", choices: chatChoices(chats) }, current.session_id);
+  const choices = chatChoices(chats);
+  const picker = field({ name: "chat", label: "Chat", type: "choice", choices }, current.session_id);
   const chat = picker.querySelector("select");
   async function agentsOfChat() {
     picker.querySelector(".notice")?.remove();
@@ -69,20 +70,18 @@ function describe(graph, { isReadable }) {
   );
 }
 
-const view = oneAtATime(async (graph) => {
-  showInstead(working(`Drawing ${graph.name}…`));
+async function view(graph) {
+  const waiting = working(`Drawing ${graph.name}…`);
+  showInstead(waiting);
   markChosen(graph.graph_id);
   history.replaceState(null, "", `?graph=${graph.graph_id}`);
-  try {
-    if (graph.error) throw new Refusal(graph.error);
-    explorer.show(await get(`${LIBRARY}/${graph.graph_id}`));
-    fill(byId("instead"));
-    describe(graph, { isReadable: true });
-  } catch (error) {
-    fill(byId("instead"), notice(error.message));
-    describe(graph, { isReadable: false });
-  }
-});
+  const asData = ({ message }) => ({ error: message });
+  const data = graph.error ? graph : await get(`${LIBRARY}/${graph.graph_id}`).catch(asData);
+  if (!waiting.isConnected) return; // something else has been asked for since
+  if (!data.error) explorer.show(data);
+  fill(byId("instead"), data.error && notice(data.error));
+  describe(graph, { isReadable: !data.error });
+}
 
 function entry(graph) {
   const size = () => `${counted(graph.nodes, "node")}, ${counted(graph.edges, "edge")}`;

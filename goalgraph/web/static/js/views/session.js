@@ -1,9 +1,9 @@
 // A session of a study turn by turn, or two side by side, with their graphs as they stood at the chosen turn.
 import { Explorer } from "/static/explorer/explorer.js";
-import { byId, emptyState, fill, h } from "../parts/dom.js";
+import { byId, emptyState, fill, h, icon } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 import { refreshLiveParts } from "../parts/fragments.js";
-import { get, keepUp, oneAtATime } from "../parts/http.js";
+import { download, get, keepUp, oneAtATime } from "../parts/http.js";
 import { Replay } from "../parts/replay.js";
 import { sessionTurn } from "./session_turn.js";
 
@@ -20,14 +20,18 @@ function addViewer(session) {
   const [choice, area] = [h("select", { ariaLabel: `Graph of ${session.arm}` }), h("div")];
   const explorer = new Explorer(area);
   let last = null;
+  const moment = () => new URLSearchParams({ view: choice.value, turn: replay.turn });
   const draw = oneAtATime(async () => {
     const view = choice.value;
-    const data = await get(`${session.url}/graph?${new URLSearchParams({ view, turn: replay.turn })}`);
+    const data = await get(`${session.url}/graph?${moment()}`);
     explorer.show(data, { grown: last === view, empty: "Nothing has been recorded by this turn." });
     last = view;
   });
   choice.onchange = draw;
-  views.append(h("div.viewer", null, h("header.row", null, h("h2.grow.clip", null, session.arm), choice), area));
+  const words = "Download the graph at this turn";
+  const onclick = () => download(`${session.url}/graph.graphml?${moment()}`);
+  const save = h("button.quiet", { ariaLabel: words, title: words, onclick }, icon("download"));
+  views.append(h("div.viewer", null, h("header.row", null, h("h2.grow.clip", null, session.arm), choice, save), area));
   viewers.set(session.url, { choice, draw });
 }
 
