@@ -161,12 +161,11 @@ def test_a_cap_a_loss_and_a_look_are_told_as_the_command_line_tells_them(page, l
     assert word == capped.json["status"] == "incomplete"
     assert re.search("goalgraph: (.*)", capped.err)[1] in told
 
-    lab.run(*server.overrides)
-    journal = lab.folder() / "sessions" / "a-r0-i3.jsonl"
-    lost = {"kind": "lost", "time": 1, "reason": "HTTP 500"}
-    journal.write_text(f"{journal.read_text().splitlines()[0]}\n{json.dumps(lost)}\n")
+    failed = Raw(500, {"error": {"message": "down"}})
+    server.respond = lambda body: failed if body["messages"][-1]["content"] == "B What is 7?" else model(body)
+    printed = lab.run(*server.overrides, "runner.retries=0", expect=1).json
     word, told = shown()
-    assert word == lab.command("report", "trial", "--json").json["status"] == "incomplete"
+    assert word == printed["status"] == "incomplete"
     assert "will try 1 lost session again" in told
 
     refused = Raw(400, {"error": {"message": "no"}})
