@@ -22,10 +22,23 @@ LIBRARY = "/api/saved_graphs"
 TOKEN = "a-token-for-this-test"
 
 
-@pytest.fixture
-def page(browser, served):
-    with visiting(browser, served.url) as page:
+@pytest.fixture(scope="module")
+def _shared_page(browser, _shared_app):
+    with visiting(browser, _shared_app.url) as page:
         yield page
+
+
+@pytest.fixture
+def page(_shared_page, served):
+    """One for all these tests, since each new one starts a process."""
+    page = _shared_page
+    page.set_viewport_size({"width": 1280, "height": 800})
+    yield page
+    page.unroute_all()
+    page.evaluate("localStorage.clear()")
+    page.goto("/static/logo.svg")  # which polls nothing
+    problems, page.problems[:] = [*page.problems], []
+    assert problems == []
 
 
 def graphml_of(*aims, ruled_out=()):
@@ -332,8 +345,9 @@ def test_the_manuals_curl_lines_work_as_printed(served, tmp_path):
 
 def test_the_developer_page_goes_on_refreshing_after_the_server_restarts(own_page, own):
     own_page.goto("/developer")
-    own_page.get_by_label("Refresh").select_option("1")
-    expect(own_page.locator("#log")).not_to_be_empty()
+    with own_page.expect_response("**/logs"):
+        own_page.get_by_label("Refresh").select_option("1")
+    expect(own_page.locator("#state")).not_to_be_empty()
     own.app.kill()
     expect(own_page.get_by_role("alert")).to_contain_text("does not answer")
     own.start()

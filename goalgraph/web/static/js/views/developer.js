@@ -4,7 +4,7 @@ import { byId, fill } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 import { get, keepUp, oneAtATime, post, save } from "../parts/http.js";
 
-let [offered, lastRefresh] = ["", 0];
+let [offered, lastRefresh] = ["", -Infinity];
 
 /** Text that has not changed is left alone, so that it can be selected. */
 function write(box, text, { follow = false } = {}) {
@@ -47,4 +47,4 @@ byId("every").onchange = refresh;
 byId("clear").onclick = () => post("/clear_logs").then(refresh);
 byId("save-state").onclick = () => save(new Blob([byId("state").textContent]), "state.json");
 byId("save-log").onclick = () => save(new Blob([byId("log").textContent]), "goalgraph.log");
-await refresh();
+refresh().catch(() => {}); // the next poll tries again, and says what is wrong
