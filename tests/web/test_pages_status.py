@@ -211,6 +211,21 @@ def test_one_damaged_file_blanks_neither_the_list_nor_the_page(page, lab, server
     forgive_failed_requests(page)
 
 
+def test_stages_and_chains_are_counted(app, lab):
+    lab.study("""
+        def play(session):
+            return {}
+
+        stages = {"first": Stage({}, sessions=3)}
+        arms = {"A b": {}, "c": {}}
+        study = Study(subject=play, stages=stages, arms=arms, items=range(2), chain=True, replicates=2)
+    """)
+    lab.command("run", "trial")
+    next((lab.folder() / "sessions").glob("a_b-*-r1-i1.jsonl")).unlink()
+    page = app.client().get("/studies/trial/main").text
+    assert re.findall(r"\d of \d finished", page) == ["3 of 3 finished", "3 of 4 finished", "4 of 4 finished"]
+
+
 def test_long_cell_names_are_shown_whole(page, lab):
     names = [f"a_model_with_a_very_long_name_that_ends_in_{each}" for each in "12"]
     factors = {
