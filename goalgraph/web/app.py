@@ -10,7 +10,6 @@ from fastapi.staticfiles import StaticFiles
 
 import goalgraph.agent.graph
 from goalgraph.version import __version__
-from goalgraph.web import workflows
 from goalgraph.web.access import Access
 from goalgraph.web.api import agents, chats, developer, graphs, models, runs, saved_graphs, settings
 from goalgraph.web.chats.workspace import Workspace
@@ -20,6 +19,7 @@ from goalgraph.web.responses import render
 from goalgraph.web.studies import labels, overview
 from goalgraph.web.studies import routes as studies
 from goalgraph.web.studies.status import Statuses
+from goalgraph.web.workflows import routes as workflows
 
 _ABOUT = (
     "Bodies are JSON. A request is about the chat that its X-Chat-Id header or its chat_id or session_id names, "
@@ -39,7 +39,7 @@ _SHELLS = (
 
 def create_app(workspace: Workspace, access: Access) -> FastAPI:
     app = FastAPI(title="GoalGraph", version=__version__, description=_ABOUT, docs_url=None, redoc_url=None)
-    app.state.workspace = workspace
+    app.state.workspace, app.state.access = workspace, access
     app.add_middleware(Guard, access=access)
     add_failure_handlers(app, workspace.log)
     bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []  # only describes what the guard asks for

@@ -37,7 +37,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        most = MAX_UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else MAX_BODY_BYTES
+        most = MAX_UPLOAD_BYTES if scope["path"].startswith((UPLOAD_PATH, "/workflows/")) else MAX_BODY_BYTES
         answer = self._answer_at_once(request, most)
         if answer and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})

@@ -336,7 +336,7 @@ def test_workflow_documents(page):
     follow(page, "review-loop")
     document = shipped_templates()["review-loop"]
     expect(page.locator("#workflow h2").first).to_have_text(document.name)
-    assert page.locator("#workflow img").evaluate(WIDTH) > 0
+    expect(page.locator("#workflow .drawing .node")).to_have_count(len(document.nodes))
 
     unbounded = {**document.json, "name": MARKUP, "loops": []}
     upload(page, "Check a document", "mine.json", json.dumps(unbounded).encode())
@@ -344,4 +344,4 @@ def test_workflow_documents(page):
     assert_stays_text(page, "#workflow pre")
     upload(page, "Check a document", "mine.json", b"{")
     expect(page.locator("#workflow")).to_contain_text("E_SCHEMA")
-    expect(page.locator("#workflow img")).to_have_count(0)
+    expect(page.locator("#workflow .drawing")).to_have_count(0)

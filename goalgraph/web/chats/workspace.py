@@ -41,6 +41,7 @@ class ChatSummary:
 class Workspace:
     def __init__(self, defaults: Defaults) -> None:
         folder = defaults.store / "app"
+        self.defaults = defaults
         self.store = defaults.store
         self.log = Log()
         self.resolver = Resolver(defaults)

@@ -36,14 +36,15 @@ _FOLDERS = ("files", "hidden_files")
 
 def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettings:
     name, settings = preflight.name_of(settings), preflight.complete(settings, planning)
-    faults = list(_unanswered(settings))
+    faults = list(unanswered(settings))
     faults += [f"item {index} {fault}" for index, item in enumerate(planning.items) for fault in _item_faults(item)]
     preflight.refuse(name, faults)
     preflight.require_commands_allowed(settings, "allow_commands=on, which is registered with the plan")
     return settings
 
 
-def _unanswered(settings: WorkflowSettings) -> Iterator[str]:
+def unanswered(settings: WorkflowSettings) -> Iterator[str]:
+    """What is wrong with the answers that a study registers for the document's questions."""
     graph, answers = Topology(settings.read_document()), RegisteredAnswers(settings.answers).by_id
     questions = list(questions_in(graph))
     for question in questions:

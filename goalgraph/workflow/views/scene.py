@@ -8,7 +8,7 @@ from goalgraph.workflow.document import nodes
 from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.model import Group
 from goalgraph.workflow.document.topology import Topology, continuations
-from goalgraph.workflow.views.text import INK, RED, Line, Style, wrapped
+from goalgraph.workflow.views.text import GREEN, INK, RED, Line, Style, wrapped
 from goalgraph.workflow.views.wording import conditions, limits, stop_text, traits
 
 _CARD, _PANEL, _LABEL = 180, 190, 150  # the widest that text may be in each
@@ -21,6 +21,7 @@ class Card:
     look: str
     lines: list[Line]
     parent: "Frame | None" = None
+    part: nodes.Node | None = None
 
 
 @dataclass(eq=False)
@@ -29,6 +30,7 @@ class Frame:
     lines: list[Line] = field(default_factory=list)
     parent: "Frame | None" = None
     children: list["Card | Frame"] = field(default_factory=list)
+    part: Loop | Group | None = None
 
 
 @dataclass(eq=False)
@@ -39,6 +41,7 @@ class Arrow:
     lines: list[Line] = field(default_factory=list)
     shared: bool = False
     approval: bool = False
+    part: nodes.Edge | None = None
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ def lineage(item: Card | Frame) -> list[Card | Frame]:
 
 def scene_of(graph: Topology) -> Scene:
     root, start = Frame("root"), Card("start", wrapped("start", _PLAIN, _CARD))
-    cards = {name: Card(_look(node), _card_lines(node)) for name, node in graph.nodes.items()}
+    cards = {name: Card(_look(node), _card_lines(node), part=node) for name, node in graph.nodes.items()}
     boxes, footnotes = _boxes(graph)
-    frames = [Frame("loop" if isinstance(part, Loop) else "group") for part, _ in boxes]
+    frames = [Frame("loop" if isinstance(part, Loop) else "group", part=part) for part, _ in boxes]
 
     def put(item: Card | Frame, held: set[str], among: int) -> None:
         homes = (frames[index] for index in reversed(range(among)) if held and held <= boxes[index][1])
@@ -147,14 +150,14 @@ def _group_lines(group: Group) -> list[Line]:
 
 def _arrow(graph: Topology, edge: nodes.Edge, cards: dict[str, Card]) -> Arrow:
     shared, target = edge.isolation == "shared", graph.nodes[edge.to]
-    colour = {"pass": "#1b6e3c", "fail": RED}.get(str(edge.when), INK)
+    colour = {"pass": GREEN, "fail": RED}.get(str(edge.when), INK)
     lines = wrapped(", ".join(conditions(edge)), Style(11, colour, bold=True), _LABEL)
     lines += wrapped(edge.label, _FIRM, _LABEL) + wrapped(", ".join(limits(edge)), _FIRM, _LABEL)
     if shared or (nodes.is_played_by_model(target) and (edge.evidence or nodes.is_critic(target))):
         lines.append(Line(f"{edge.isolation} context", Style(11, INK, bold=shared)))
     lines += wrapped(f"sees {', '.join(edge.evidence)}" * bool(edge.evidence), _PLAIN, _LABEL, 4)
     look: Literal["back", "onward"] = "back" if edge.id in graph.back_edges else "onward"
-    return Arrow(cards[edge.from_], cards[edge.to], look, lines, shared, edge.approval)
+    return Arrow(cards[edge.from_], cards[edge.to], look, lines, shared, edge.approval, edge)
 
 
 def _then_arrows(loop: Loop, frame: Frame, cards: dict[str, Card]) -> Iterator[Arrow]:

@@ -7,7 +7,7 @@ from html import escape
 
 from goalgraph.workflow.document.issues import printable
 
-INK, SOFT, RED = "#1c2430", "#525c6b", "#b3261e"
+INK, SOFT, RED, GREEN = "#1c2430", "#525c6b", "#b3261e", "#1b6e3c"
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Defaults:
     other_models: list[Json]
     automatic: dict[str, list[str]]
     unreadable_models: list[str]
+    overrides: Mapping[str, str]
 
 
 def read_defaults(overrides: Mapping[str, str]) -> Defaults:
@@ -53,7 +54,9 @@ def read_defaults(overrides: Mapping[str, str]) -> Defaults:
             others.append(_actor_in(conf, root, name))
         except BadInputError as error:  # the app was not started with it, so it need not stop the app
             unreadable.append(f"conf/model/{name}.yaml is left out. {error}")
-    return Defaults(composed.store, composed.runner, settings, roles, others, composed.automatic["a"], unreadable)
+    return Defaults(
+        composed.store, composed.runner, settings, roles, others, composed.automatic["a"], unreadable, overrides
+    )
 
 
 def _actor_in(conf: Conf, root: Json, name: str) -> Json:

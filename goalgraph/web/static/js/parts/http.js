@@ -15,7 +15,8 @@ export async function request(method, path, body, chatId, signal) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Refusal(problem.error ?? `The server failed (${response.status}). Its log is in the Developer view.`);
+  const reason = problem.error ?? `The server failed (${response.status}). Its log is in the Developer view.`;
+  throw Object.assign(new Refusal(reason), { status: response.status });
 }
 
 export const send = async (...details) => (await request(...details)).json();

@@ -1,0 +1,1 @@
+"""The Workflows pages: editing documents, keeping them, and running them."""
