@@ -33,6 +33,9 @@ def most_calls(settings: AgentSettings) -> Counter[str]:
         heard = (len(speakers) - 1) * turns + 1 if settings.agents else turns
         observations = heard if documents is None else documents
         calls[MEMORY_ROLE] += observations * memory.calls_to_observe + turns * memory.calls_to_recall
+        # Without a memory model, an agent's own takes its notes. It hears at most a line a turn.
+        for role in (role for role in speakers if role != "actor"):
+            calls[role] += turns * (memory.calls_to_observe + memory.calls_to_recall)
     if (task := sample_task(settings)) and task.persona:
         calls[PERSONA_ROLE] += turns
     return calls

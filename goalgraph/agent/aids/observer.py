@@ -13,7 +13,7 @@ from goalgraph.agent.memory.built_in import BuiltInMemory, Tally
 from goalgraph.agent.memory.facts.arigraph import AriGraph
 from goalgraph.agent.memory.memory import Cue, Memory, MemorySetup, Observation
 from goalgraph.agent.records.state import ObserverState
-from goalgraph.agent.settings import MEMORY_ROLE, AgentSettings, own_or_actor
+from goalgraph.agent.settings import MEMORY_ROLE, AgentSettings
 from goalgraph.agent.tasks.scored import NOT_A_COMMAND, Reading
 from goalgraph.agent.tasks.task import KEEPER, Line
 from goalgraph.errors import BadInputError
@@ -122,4 +122,5 @@ class Observer:
 
     def _ask(self, messages: Sequence[Json], schema: Json | None = None) -> Reply:
         self._tally.add(memory_calls=1)
-        return self._session.ask(own_or_actor(self._session, MEMORY_ROLE), messages, schema=schema)
+        role = MEMORY_ROLE if MEMORY_ROLE in self._session.config else self._character.role
+        return self._session.ask(role, messages, schema=schema)
