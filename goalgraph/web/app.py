@@ -19,6 +19,7 @@ from goalgraph.web.responses import render
 from goalgraph.web.studies import labels, overview
 from goalgraph.web.studies import routes as studies
 from goalgraph.web.studies.status import Statuses
+from goalgraph.web.studies.stored_cases import Shelf
 from goalgraph.web.workflows import routes as workflows
 
 _ABOUT = (
@@ -53,6 +54,7 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
 
 def add_pages(app: FastAPI, store: Path) -> None:
     app.state.study_store, app.state.study_statuses = store, Statuses()
+    app.state.study_shelf = Shelf()
     app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)

@@ -12,9 +12,8 @@ from goalgraph.runtime.session import Assignment
 from goalgraph.store.bundles import MANIFEST, STORE
 from goalgraph.store.folder import Folder, folders_of, studies_in
 from goalgraph.store.items import StoredItems
-from goalgraph.store.records import LAST_LOOKS, SessionRecord, blank_records, spare, update_records
+from goalgraph.store.records import SessionRecord, update_records
 from goalgraph.store.registration import Registration, read_history
-from goalgraph.store.seals import noted
 from goalgraph.web.chats.errors import NotFoundError
 
 
@@ -76,23 +75,6 @@ class StoredStudy:
             self.plan.assignments(),
             key=lambda each: (stages.get(each.arm, len(stages)), each.replicate, each.item_index, arms.get(each.arm)),
         )
-
-    @cached_property
-    def spared(self) -> set[Assignment]:
-        """The sessions that a look has made needless."""
-        last = (self.plan.looks and noted(self.folder, LAST_LOOKS)) or {}
-        spare(records := blank_records(self.plan) if last else [], last)
-        return {each.assignment for each in records if each.spared}
-
-    def assignment(self, session_id: str) -> Assignment:
-        for each in self.assignments:
-            if each.session_id == session_id:
-                return each
-        raise NotFoundError(f"The plan of '{self.folder.study}' assigns no session '{session_id}'.")
-
-    def partners(self, session: Assignment) -> list[Assignment]:
-        """The other arms' sessions in its block."""
-        return [each for each in self.assignments if each.block_seed == session.block_seed and each != session]
 
     def records_of(self, sessions: Sequence[Assignment]) -> list[SessionRecord]:
         """With their scores, for which the sessions that a `Preference` compares them with are read too."""

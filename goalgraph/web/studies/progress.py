@@ -60,15 +60,6 @@ def progress_of(study: StoredStudy, sizes: Mapping[str, int]) -> Progress:
     return Progress(by_arm, retries)
 
 
-def state_of(study: StoredStudy, assignment: Assignment) -> tuple[State, float]:
-    """With the time of its last write. A session has not finished until its registered scorers have."""
-    try:
-        written = study.folder.journal(assignment.session_id).stat().st_mtime
-    except FileNotFoundError:
-        return "spared" if assignment in study.spared else "waiting", 0
-    return _parsed(study.folder, study.plan, assignment)[0], written
-
-
 def _parsed(folder: Folder, plan: Plan, assignment: Assignment) -> tuple[State, bool]:
     """With whether a run would play it."""
     try:

@@ -1,4 +1,4 @@
-"""The Studies view's pages, and the parts that they fetch."""
+"""The grid and the sessions of a study in the store, and the parts that their pages fetch."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,11 +12,12 @@ from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.message_files import UNKNOWN_TYPE, format_of
 from goalgraph.web.api.downloads import download
 from goalgraph.web.chats.errors import NotFoundError
-from goalgraph.web.responses import PageRoute, as_json, embedded, render
-from goalgraph.web.studies import lists
+from goalgraph.web.responses import PageRoute, as_json, embedded
+from goalgraph.web.studies import reading
 from goalgraph.web.studies.catalogue import StoredStudy, find_study
 from goalgraph.web.studies.graphs import View, graph_at, graphml_at, views_of
 from goalgraph.web.studies.sessions import StoredSession
+from goalgraph.web.studies.stored_cases import Shelf, StoredCases
 
 _MAX_SHOWN_BYTES = 200_000  # of an attachment
 
@@ -34,38 +35,47 @@ def _study(store: Annotated[Path, Depends(_store)], study: str, name: str) -> St
 TheStudy = Annotated[StoredStudy, Depends(_study)]
 
 
-def _session(stored: TheStudy, session_id: str) -> StoredSession:
-    return StoredSession(stored, stored.assignment(session_id))
+def _cases(request: Request, stored: TheStudy) -> StoredCases:
+    shelf: Shelf = request.app.state.study_shelf
+    return shelf.of(stored)
+
+
+TheCases = Annotated[StoredCases, Depends(_cases)]
+
+
+def _session(cases: TheCases, session_id: str) -> StoredSession:
+    return cases.session(session_id)
 
 
 TheSession = Annotated[StoredSession, Depends(_session)]
 
 
+@router.get("/{study}/{name}/cases")
+def grid_page(request: Request, cases: TheCases, page: int = 1) -> Response:
+    return reading.grid_page(cases, request.query_params, page)
+
+
 @router.get("/{study}/{name}/transcripts/{session_id}.txt")
 def transcript(session: TheSession) -> Response:
-    return Response(format_transcript(session.entries).encode(errors="replace"), media_type="text/plain")
+    return Response(format_transcript(session.lines).encode(errors="replace"), media_type="text/plain")
 
 
 @router.get("/{study}/{name}/sessions/{session_id}")
-def session_page(session: TheSession, beside: str = "") -> Response:
-    study = session.study
-    partners = study.partners(session.assignment)
-    other = [StoredSession(study, each) for each in partners if each.session_id == beside]
-    if beside and not other:
-        raise NotFoundError(f"'{beside}' is not in the same block as '{session.assignment.session_id}'.")
-    sessions = [session, *other]
+def session_page(request: Request, cases: TheCases, session: TheSession) -> Response:
+    study = cases.study
+    selection, shown_cases = reading.cases_shown(cases, request.query_params, session.assignment.session_id)
+    sessions = [cases.session(each.id) for each in shown_cases]
     is_judged = has_judge(study.plan, [each.record for each in sessions])
     arms = {
         each.assignment.arm: shown(study.plan.settings_of(each.assignment.arm), is_judged=is_judged)
         for each in sessions
     }
-    return render(
+    return reading.session_page(
+        selection,
+        shown_cases,
         "studies/session.html",
-        study=study,
         sessions=sessions,
-        partners=partners,
         differences=description.difference_table(arms),
-        cell=lists.cell,
         embedded=embedded,
         longest=_MAX_SHOWN_BYTES,
     )

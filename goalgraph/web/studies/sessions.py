@@ -1,6 +1,7 @@
-"""A session's journal, cut into turns."""
+"""A session's journal, as a transcript and cut into turns."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,26 +12,26 @@ from goalgraph.results.shown_settings import is_of_agent
 from goalgraph.results.transcript import (
     ABANDONED,
     answer_of,
-    caption_of,
     change_of,
     details_of,
     ending_of,
     pieces_of,
     result_of,
 )
-from goalgraph.runtime.journal import attachment_bytes, attachments_in, read_journal, split_at_end
+from goalgraph.runtime.journal import attachment_bytes, attachments_in, before_damage, read_lines, split_at_end
 from goalgraph.runtime.message_files import STORED_NAME, data_of, decode, reference_to
 from goalgraph.runtime.session import Assignment
 from goalgraph.session import Json
 from goalgraph.store.message_files import fault_in, parts_in
 from goalgraph.store.records import SessionRecord
-from goalgraph.store.scores import edition_in
+from goalgraph.store.scores import Dissent, edition_in
 from goalgraph.web.chats.errors import NotFoundError
+from goalgraph.web.studies.cases import Score, Scoring, Transcript
 from goalgraph.web.studies.catalogue import StoredStudy
-from goalgraph.web.studies.progress import State, state_of
+from goalgraph.web.studies.messages import messages_of_journal, piece_of, usage_in_words
+from goalgraph_analysis.report.wording import counted
 
 _CALLS = ("call", "step", "failure")
-_RASTERS = (".png", ".jpg", ".gif", ".webp")
 
 
 @dataclass
@@ -43,8 +44,12 @@ class SessionTurn:
 
 @dataclass(frozen=True)
 class StoredSession:
+    """`dissent` is that of its study's scorers, which no one session can tell."""
+
     study: StoredStudy
     assignment: Assignment
+    state: str
+    dissent: Dissent
 
     @property
     def url(self) -> str:
@@ -56,26 +61,17 @@ class StoredSession:
         return is_of_agent(self.study.plan)
 
     @property
-    def item_fields(self) -> dict[str, str]:
-        """Each field of its item, as a prompt would show it."""
-        index, values = self.assignment.item_index, self.study.items.values
-        if index is None or not values:
-            return {}
-        fields = values[index] if isinstance(values[index], dict) else {"item": values[index]}
-        return {name: as_text(value, name) for name, value in fields.items()}
-
-    @property
     def has_design(self) -> bool:
         """A workflow attaches its picture."""
         return "design.svg" in self.attachments
 
     @cached_property
-    def state(self) -> State:
-        return state_of(self.study, self.assignment)[0]
+    def lines(self) -> list[Json | None]:
+        return read_lines(self.study.folder.journal(self.assignment.session_id))
 
     @cached_property
     def entries(self) -> list[Json]:
-        return read_journal(self.study.folder.journal(self.assignment.session_id))
+        return before_damage(self.lines)
 
     @cached_property
     def played(self) -> list[Json]:
@@ -86,30 +82,19 @@ class StoredSession:
     def record(self) -> SessionRecord:
         """With its whole turn rows."""
         rows = [entry["row"] for entry in self.played if entry["kind"] == "row"]
-        return replace(self.study.records_of([self.assignment])[0], rows=rows)
+        return replace(self.study.records_of([self.assignment])[0], rows=rows, dissent=self.dissent)
 
     @cached_property
-    def scorings(self) -> list[Json]:
-        """What each edition of each scorer gave and asked. A `Preference` has its entries in the block's journal."""
-        plan, arm = self.study.plan, self.assignment.arm
-        block = read_journal(self.study.folder.block(self.assignment)) if plan.comparisons_of(arm) else []
-        editions: dict[tuple[str, ...], list[Json]] = {}
-        for entry in (*split_at_end(self.entries)[1], *(each for each in block if arm in each.get("arms", ()))):
-            editions.setdefault((*edition_in(entry), *entry.get("arms", ())), []).append(entry)
-        return [
-            {
-                "name": name,
-                "arms": arms,
-                "is_late": name in plan.earlier_scorers
-                and edition not in (each.edition for each in plan.editions_of(name)[:1]),
-                "score": next((each for each in entries if each["kind"] == "score"), {}),
-                "failure": next(
-                    (each.get("error") or each["reason"] for each in entries[-1:] if _has_failed(each)), ""
-                ),
-                "calls": [_call(each, self.url) for each in entries if each["kind"] in _CALLS],
-            }
-            for (name, edition, *arms), entries in editions.items()
-        ]
+    def transcript(self) -> Transcript:
+        record = self.record
+        return Transcript(
+            item=item_fields(self.study, self.assignment.item_index),
+            messages=messages_of_journal(self.played, self.url),
+            scorings=list(self._scorings()),
+            usage=f"{counted(record.usage.calls, 'call')} · {usage_in_words(record.usage)}",
+            failure=self._failure(),
+            notes=list(self._notes()),
+        )
 
     @cached_property
     def attachments(self) -> dict[str, bytes]:
@@ -141,10 +126,6 @@ class StoredSession:
             if entry["kind"] in ("command", "earlier_command")
         ]
 
-    @cached_property
-    def attempts(self) -> int:
-        return sum(entry["kind"] == "start" for entry in self.played)
-
     def prompts(self, number: int) -> Json:
         if not 1 <= number <= len(self.turns):
             raise NotFoundError(f"The session has no turn {number}.")
@@ -163,9 +144,49 @@ class StoredSession:
                 return decode(text)
         raise NotFoundError(f"The store has no file '{name}'.")
 
+    def _failure(self) -> str:
+        record, name = self.record, self.assignment.session_id
+        if record.damaged_line:
+            return f"Line {record.damaged_line} of {name}.jsonl is damaged, so the rest is not shown."
+        if record.lost:
+            return f"{name} was lost: {record.losses[-1]}"
+        return f"{name} crashed: {record.crash}" if record.crash else ""
 
-def _has_failed(entry: Json) -> bool:
-    return entry["kind"] in ("lost", "crash")
+    def _notes(self) -> Iterator[str]:
+        record, name = self.record, self.assignment.session_id
+        if record.limit:
+            yield f"{name} met limits.{record.limit}, and is scored as it stood."
+        if (attempts := sum(each["kind"] == "start" for each in self.played)) > 1 and not record.is_ordered:
+            abandoned = f" Replies that it abandoned, which are marked: {record.abandoned.calls}."
+            yield f"This is attempt {attempts} at {name}, which started again each time." + (
+                abandoned if record.abandoned.calls else ""
+            )
+
+    def _scorings(self) -> Iterator[Scoring]:
+        """What each edition of each scorer gave and asked. A `Preference` has its entries in the block's journal."""
+        plan, arm = self.study.plan, self.assignment.arm
+        block = before_damage(read_lines(self.study.folder.block(self.assignment))) if plan.comparisons_of(arm) else []
+        editions: dict[tuple[str, ...], list[Json]] = {}
+        for entry in (*split_at_end(self.entries)[1], *(each for each in block if arm in each.get("arms", ()))):
+            editions.setdefault((*edition_in(entry), *entry.get("arms", ())), []).append(entry)
+        for (name, edition, *arms), entries in editions.items():
+            is_late = name in plan.earlier_scorers and edition not in (
+                each.edition for each in plan.editions_of(name)[:1]
+            )
+            title = f"Scorer {name}{', as amended' * is_late}{': ' * bool(arms)}{' against '.join(arms)}"
+            score, last = next((each for each in entries if each["kind"] == "score"), {}), entries[-1]
+            values, reasons = score.get("values", {}), score.get("reasons", {})
+            scores = [Score(each, values.get(each), reasons.get(each, "")) for each in values | reasons]
+            failure = (last.get("error") or last["reason"]) if last["kind"] in ("lost", "crash") else ""
+            yield Scoring(title, scores, messages_of_journal(entries, self.url), failure)
+
+
+def item_fields(study: StoredStudy, index: int | None) -> dict[str, str]:
+    """Each field of an item, as a prompt would show it."""
+    if index is None or not (values := study.items.values):
+        return {}
+    fields = values[index] if isinstance(values[index], dict) else {"item": values[index]}
+    return {name: as_text(value, name) for name, value in fields.items()}
 
 
 def _end_of_turn(entries: list[Json], row: Json) -> int:
@@ -198,20 +219,9 @@ def _call(entry: Json, url: str) -> Json:
 
 def _message(message: Json, url: str) -> Json:
     """`content` is its text. One with files has `pieces` too: its texts and files, in order."""
-    pieces = [each if isinstance(each, str) else _file(each, url) for each in pieces_of(message)]
+    pieces = [piece_of(each, url) for each in pieces_of(message)]
     texts = [each for each in pieces if isinstance(each, str)]
     shown = {"role": show(message["role"]), "content": "\n".join(texts)}
-    return shown if texts == pieces else shown | {"pieces": pieces}
-
-
-def _file(part: Json, url: str) -> Json | str:
-    """A remote image is only ever text, since loading it would tell its host who is reading."""
-    if (reference := reference_to(part)) is None:
-        return f"[{caption_of(part, None)}]"
-    name, holder = reference["stored"], part[part["type"]]
-    return {
-        "caption": caption_of(part, reference),
-        "url": f"{url}/files/{name}",
-        "is_image": name.endswith(_RASTERS),
-        "filename": show(holder.get("filename", name)) if isinstance(holder, dict) else name,
-    }
+    if texts == pieces:
+        return shown
+    return shown | {"pieces": [each if isinstance(each, str) else each._asdict() for each in pieces]}

@@ -5,6 +5,7 @@ import { options } from "../parts/fields.js";
 import { refreshLiveParts } from "../parts/fragments.js";
 import { download, get, keepUp, oneAtATime } from "../parts/http.js";
 import { Replay } from "../parts/replay.js";
+import "./neighbours.js";
 import { sessionTurn } from "./session_turn.js";
 
 const root = byId("session");
@@ -83,10 +84,9 @@ async function load() {
   return sessions.some((session) => ["begun", "waiting"].includes(session.state));
 }
 
-if (await load()) {
-  keepUp(async () => {
-    const goesOn = await load();
-    await refreshLiveParts();
-    return goesOn;
-  });
-}
+// A session that has ended may yet be scored again.
+let mayGrow = await load();
+keepUp(async () => {
+  if ((await refreshLiveParts()) || mayGrow) mayGrow = await load();
+  return true;
+});

@@ -1,0 +1,201 @@
+"""What the grid needs of each journal. Of a finished session, only the lines from its end onwards are parsed."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from goalgraph.errors import RunError
+from goalgraph.plan.plan import Plan
+from goalgraph.runtime.journal import before_damage, parse_lines, read_lines, reply_from_json
+from goalgraph.runtime.session import Assignment
+from goalgraph.session import Json
+from goalgraph.store.calls import flaw_of
+from goalgraph.store.folder import Folder
+from goalgraph.store.records import SessionRecord, summarise
+from goalgraph.store.scores import Scoring, read_comparisons, read_scoring
+from goalgraph.web.studies.cases import Words, has_words
+
+_END, _CALL = b'\n{"kind":"end",', b'{"kind":"call",'
+_ODD_ENDING = re.compile(rb'"finish_reason":(?! ?"(?:stop|tool_calls)")')
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_PLAIN = re.compile(r"[ !#-\[\]-~]+")  # what JSON writes as it is
+_LONGEST_KEPT = 200  # characters of an outcome
+# The fields of an entry that hold what was said or found, and those within them that are only plumbing.
+_SAID = ("outcomes", "reasons", "reason", "error", "result", "argv", "stdout", "stderr")
+_PLUMBING = frozenset({"role", "type", "id", "tool_call_id", "image_url", "file", "input_audio", "signature"})
+
+
+class Place(NamedTuple):
+    """Where a session is in its plan."""
+
+    id: str
+    arm: str
+    look: int
+    replicate: int
+    item: int | None
+
+    @property
+    def assignment(self) -> Assignment:
+        """Without its seeds, which reading has no use for."""
+        return Assignment(self.id, self.arm, self.replicate, self.item, 0, 0)
+
+
+class Brief(NamedTuple):
+    """`size` is that of the journal that it was read from."""
+
+    size: int
+    state: str
+    outcomes: Json
+    scoring: Scoring | None = None
+    flaws: tuple[str, ...] = ()
+
+
+class BriefReader:
+    """Most sessions have the same scores as some other, so what each set of scores comes to is worked out once."""
+
+    def __init__(self, folder: Folder, plan: Plan) -> None:
+        self._folder, self._plan, self._sessions = folder, plan, str(folder.sessions)
+        self._scorers = {arm: plan.scorers_of(arm) for arm in (*plan.arms, *plan.stages)}
+        self._scorings: dict[tuple[str, str], Scoring] = {}
+
+    def brief(self, place: Place, size: int, *, is_as_sealed: bool) -> Brief:
+        """One that has changed since it was sealed is read whole, in case it is damaged."""
+        with suppress(OSError, RunError, *_MALFORMED):
+            data = self._read(place, size)
+            if is_as_sealed and (quick := self._from_its_end(place, data)):
+                return Brief(size, "finished", _kept(quick[0]), quick[1], _flaws(data))
+            record = self._summarised(place, data)
+            if not record.damaged_line:
+                return Brief(size, _state(record), _kept(record.outcomes or {}), record.scoring, _flaws(data))
+        return Brief(size, "damaged", {})
+
+    def comparisons(self, place: Place) -> dict[str, Scoring]:
+        """Each arm's side of what its block's journal holds."""
+        with suppress(OSError, RunError, *_MALFORMED):
+            entries = before_damage(read_lines(self._folder.block(place.assignment)))
+            scores = [each for each in entries if each["kind"] == "score"]
+            arms = {arm for each in scores for arm in each["arms"]}
+            return {arm: read_comparisons(scores, self._plan, arm, arms) for arm in arms}
+        return {}
+
+    def measured(self, place: Place, size: int) -> Json:
+        """Its tokens, cost and the like, for which every line is read."""
+        with suppress(OSError, RunError, *_MALFORMED):
+            record = self._summarised(place, self._read(place, size))
+            record.roles = self._plan.roles_of(place.arm)
+            return record.measured()
+        return {}
+
+    def text(self, place: Place, size: int) -> str:
+        with suppress(OSError):
+            return _text_of(self._read(place, size))
+        return ""
+
+    def contains(self, place: Place, size: int, words: Words) -> bool:
+        """A journal is parsed only if its bytes have the words that they would have to."""
+        with suppress(OSError):
+            data = self._read(place, size)
+            lower = data.lower()
+            if (
+                b"\\u" in data
+                or not data.isascii()
+                or all(each.encode() in lower for each in words if _PLAIN.fullmatch(each))
+            ):
+                return has_words(_text_of(data), words)
+        return False
+
+    def _read(self, place: Place, size: int) -> bytes:
+        """Paths and file objects would take as long as all the rest."""
+        descriptor = os.open(f"{self._sessions}/{place.id}.jsonl", os.O_RDONLY)
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+
+    def _summarised(self, place: Place, data: bytes) -> SessionRecord:
+        return summarise(place.assignment, parse_lines(data, self._folder.journal(place.id)), self._plan)
+
+    def _from_its_end(self, place: Place, data: bytes) -> tuple[Json, Scoring | None] | None:
+        """Its outcomes and scores, if it has finished."""
+        if (at := data.find(_END)) < 0:
+            return None
+        with suppress(*_MALFORMED):
+            end, *rest = _parsed([each for each in data[at + 1 :].split(b"\n")[:-1] if not each.startswith(_CALL)])
+            if not (names := self._scorers[place.arm]):
+                return end["outcomes"], None
+            scores = [each for each in rest if each["kind"] == "score"]
+            key = (
+                place.arm,
+                repr([(each["scorer"], each["edition"], each["values"], each.get("flaws")) for each in scores]),
+            )
+            if (scoring := self._scorings.get(key)) is None:
+                scoring = self._scorings[key] = read_scoring(scores, self._plan, names)[0]
+            return (end["outcomes"], scoring) if scoring.is_settled else None
+        return None
+
+
+def _parsed(lines: list[bytes]) -> list[Json]:
+    entries: list[Json] = json.loads(f"[{b','.join(lines).decode()}]")
+    return entries
+
+
+def _state(record: SessionRecord) -> str:
+    return "finished" if record.finished else "crashed" if record.crash else "lost" if record.lost else "begun"
+
+
+def _kept(outcomes: Json) -> Json:
+    """A long text is kept as its start, and a hash by which it still differs from others."""
+    for name, value in outcomes.items():
+        if isinstance(value, list | dict):
+            value = outcomes[name] = json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str) and len(value) > _LONGEST_KEPT:
+            outcomes[name] = f"{value[:_LONGEST_KEPT]}… {hash(value):x}"
+    return outcomes
+
+
+def _flaws(data: bytes) -> tuple[str, ...]:
+    """Of the replies that did not end in the usual way."""
+    flaws: tuple[str, ...] = ()
+    for found in _ODD_ENDING.finditer(data):
+        with suppress(*_MALFORMED):
+            call = json.loads(data[data.rfind(b"\n", 0, found.start()) + 1 : data.index(b"\n", found.end())])
+            flaw = flaw_of(reply_from_json(call["reply"]), True, call["asked"].get("parameters"))
+            flaws += (flaw,) if flaw and flaw not in flaws else ()
+    return flaws
+
+
+def _text_of(data: bytes) -> str:
+    """As it is stored, a journal has each message once."""
+    said: list[object] = []
+    for line in data.split(b"\n")[:-1]:
+        try:
+            entry = json.loads(line.decode())
+            if entry["kind"] == "call":
+                reply = entry["reply"]
+                said += [each for each in entry["asked"]["messages"] if type(each) is dict]
+                said += reply["reasoning"], reply["text"], reply.get("refusal"), reply["tool_calls"]
+            elif entry["kind"] == "row":
+                said += [each for name, each in entry["row"].items() if type(each) is str and name != "answered_by"]
+            elif entry["kind"] != "start":
+                said += [entry[name] for name in _SAID if name in entry]
+        except _MALFORMED:
+            break
+    return "\n".join(strings_in(said))
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every text and number within it, in order."""
+    waiting = [value]
+    while waiting:
+        each = waiting.pop()
+        if type(each) is str:
+            yield each
+        elif type(each) is list:
+            waiting += reversed(each)
+        elif type(each) is dict:
+            waiting += [own for name, own in reversed(each.items()) if name not in _PLUMBING]
+        elif type(each) in (int, float):
+            yield str(each)
