@@ -232,13 +232,16 @@ def test_long_cell_names_are_shown_whole(page, lab):
         "prompt": {name: {"prompt": name} for name in names},
         "effort": {"rather_high": {}, "low": {"system": "x"}},
     }
-    lab.study(f"study = Study(subject=answer_prompt, factors={factors!r})")
+    tested = f"Difference('cost', higher={{'prompt': {names[0]!r}}}, lower={{'prompt': {names[1]!r}}})"
+    lab.study(f"study = Study(subject=answer_prompt, factors={factors!r}, hypotheses=[{tested}])")
     assert lab.command("register", "trial").status == 0
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 800})
         page.goto("/studies/trial/main")
         name = page.locator("#progress").get_by_text(f"{names[1]}/rather_high")
         assert (name.evaluate("each => each.scrollWidth - each.clientWidth"), overflow(page)) == (0, 0)
+    page.get_by_role("link", name=f"{names[0]}/low against {names[1]}/low").click()
+    expect(page).to_have_url(re.compile(rf"/cases\?outcome=cost&a={names[0]}%2Flow&b={names[1]}%2Flow&differ=any"))
 
 
 def test_a_report_copied_alone_has_no_dead_link_and_shows_the_clearest_disagreements(browser, lab, server, tmp_path):
