@@ -175,6 +175,35 @@ def test_moving_undoing_and_the_keyboard(editor):
     assert overflow(page) == 0
 
 
+def test_fields_of_every_shape(editor):
+    flow = reviewed(cap(2, then="done", mine=1), {"kind": "bar-passed"}) | {"typo": 1}
+    fields = editor.open_file(flow).fields
+    button(fields, "Remove typo").click()
+    editor.select("loop")
+    editor.field("Kind", editor.group("Stop 1")).select_option("human")
+    button(fields, "Move stop 2 up").click()
+    editor.figure("builder").click()
+    editor.ready().field("Role").select_option("custom…")
+    editor.field("Custom").fill("scribe")
+    button(fields, "Add model").click()
+    button(fields, "Add pin").click()
+    editor.enter({"key": "codex", "value": "a-model"})
+    editor.add("group")
+    editor.type_in("Name", "The Crew")
+    editor.field("critic", editor.group("Members")).check()
+    editor.select("Done")
+    editor.field("Kind").select_option("merge")
+    expect(editor.field("Merges")).to_be_visible()
+    refusals(editor.page, len(editor.page.problems))  # a pin is refused until it has a value
+
+    flow["loops"][0]["stops"] = [{"kind": "bar-passed"}, {"kind": "human", "then": "done", "mine": 1}]
+    flow["nodes"][0] |= {"role": {"custom": "scribe"}, "model": {"tier": "strong", "pin": {"codex": "a-model"}}}
+    flow["nodes"][2] = DONE | {"kind": "merge", "merges": []}
+    del flow["typo"]
+    crew = {"id": "the-crew", "name": "The Crew", "members": ["builder", "critic"]}
+    assert editor.document() == flow | {"groups": [crew]}
+
+
 def test_unsaved_work_survives_and_a_stale_tab_overwrites_nothing_unsaid(editor, served):
     page = editor.open_file(reviewed(cap(2))).page
     file = kept(served, editor.save())

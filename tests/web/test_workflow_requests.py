@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 import time
 from contextlib import closing
@@ -10,11 +11,13 @@ from random import Random
 import pytest
 from fastapi.testclient import TestClient
 
+from goalgraph.cli.main import main
 from goalgraph.web.access import Access
 from goalgraph.web.app import create_app
 from goalgraph.web.chats.settings.defaults import read_defaults
 from goalgraph.web.chats.workspace import Workspace
 from support.crew import DONE, agent, cap, check, critic, document, edge, gate, loop
+from support.lab import REPO
 
 BAR = {"name": "Bar", "inspects": [{"kind": "artifact", "ref": "old"}], "acceptance": "old", "answerKeyFrom": "old"}
 STOPS = (cap(2, then="old"), {"kind": "diminishing-returns", "rounds": 2, "metric": "old"})
@@ -84,6 +87,7 @@ def test_removing_mends_what_refers_to_it(http):
     assert left["loops"] == [loop("critic", "", cap(2), {"kind": "diminishing-returns", "rounds": 2}, bar=bar)]
     assert [[each["id"] for each in left[key]] for key in ("edges", "policies")] == [["critic-done"], ["on-loop"]]
     assert (left["groups"][0]["members"], list(left["layout"])) == (["critic"], ["critic"])
+    assert len(edited(http, TANGLED, op="remove", part="nodes/2")["nodes"]) == 2  # all that is left is in one frame
     assert edited(http, TANGLED, op="remove", part="groups/0")["groups"][0]["members"] == ["old", "critic"]
 
 
@@ -173,6 +177,29 @@ def test_a_run_is_stopped_and_carried_on(http, served):
     assert settled(http, address)[0] == "stopped"
     assert http.post(f"{address}/carry-on", json={}).is_success
     assert settled(http, address)[0] == "success"
+
+
+def marks_in(page):
+    """The number on each figure that has one."""
+    return dict(re.findall(r'data-id="([\w-]+)" data-kind="\w+" role="img" aria-label="[^"]*times: (\d+)"', page))
+
+
+def test_the_path_follows_a_stop_onward_and_leaves_out_an_edge_that_was_dropped(http, served, monkeypatch):
+    edges = [edge("try", "try", "fail"), edge("try", "done", "pass")]
+    flow = document([check("try", "false"), DONE], edges, loop("try", "try-try", cap(3, then="done")), id="hops")
+    monkeypatch.chdir(served.folder)
+    (served.folder / "hops.json").write_text(json.dumps(flow))
+    assert main(["workflow", "run", "hops.json", "--allow-commands"]) == 0
+    page = http.get("/workflows/runs/hops/main").text
+    assert marks_in(page) == {"try": "3", "try-try": "2", "loop": "3", "done": "1"}
+    assert 'class="arrow then" data-kind="taken"' in page
+
+
+def test_a_run_of_the_first_release_is_shown(http, served):
+    shutil.copytree(REPO / "tests/samples/workflow_run_1/mlruns", served.folder / "mlruns", dirs_exist_ok=True)
+    status, page = settled(http, "/workflows/runs/note/main")
+    assert (status, marks_in(page)) == ("waiting", {"writer": "1", "titler": "1", "present": "1"})
+    assert "Keep the note?" in page
 
 
 def test_a_damaged_run_hides_no_other_and_no_address_leaves_the_store(http, served):

@@ -41,10 +41,8 @@ def _visits(run: StoredRun, graph: Topology) -> Iterator[tuple[str, object]]:
         if kind in ("node", "loop") and "outcome" in note:
             yield name, note["outcome"]
         if kind == "loop" and name in graph.loops and name in (run.path or ()):
-            fired = (stop.then for stop in graph.loops[name].stops if stop.kind == note.get("stop"))
-            ways += [(hop(name, then), then) for then in fired if then and note.get("text") == f"continues at {then}"][
-                :1
-            ]
+            onward = {stop.then for stop in graph.loops[name].stops if stop.then}
+            ways += [(hop(name, then), then) for then in onward if note.get("text") == f"continues at {then}"]
     for name, target in ways:
         yield name, "taken"
         if isinstance(node := graph.nodes.get(target), StopNode):

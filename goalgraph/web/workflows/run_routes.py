@@ -119,7 +119,7 @@ def run_page(workflow: str, name: str, launcher: TheLauncher) -> Response:
         launch=launch,
         drawing=canvas(document, marks_of_path(run) if run else {}),
         commands=commands_in(document),
-        cap=(run and run.start.overrides.get("runner.max_cost")) or launcher.defaults.runner.caps.cost_limit,
+        cap=(run and run.start.overrides.get("runner.max_cost")) or f"{launcher.defaults.runner.caps.cost_limit:g}",
         why_not=launcher.why_not(run) if run and can_go_on else None,
         terminal=_for_a_terminal(launcher, folder, run) if run and can_go_on else None,
         kind_of=kind_of,

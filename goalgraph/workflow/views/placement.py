@@ -90,8 +90,9 @@ def _enclose(frame: Frame, placed: Placement) -> None:
     held = [box for item, box in boxes.items() if is_held(item)]
     others = [box for item, box in boxes.items() if not is_held(item)]
     width, height = size = size_of(frame.lines)
-    sides = [_beneath(others, size)]
-    if held:
+    if not held:
+        sides = [_beneath(others, size)]
+    else:
         inner = around(held, PADDING)
         sides = [
             Box(inner.x + PADDING, inner.y + inner.height, *size),

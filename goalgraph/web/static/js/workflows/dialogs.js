@@ -42,7 +42,7 @@ export async function askToRun(key, seen) {
       "div.fields",
       null,
       field({ name: "name", label: "Name of the run", required: true }, name),
-      field({ name: "max_cost", label: "Spending cap, US dollars", type: "number", minimum: 0, placeholder: cap }),
+      field({ name: "max_cost", label: "Spending cap, USD", type: "number", minimum: 0, placeholder: cap }),
       field(
         {
           name: "source",

@@ -47,14 +47,14 @@ const select = (place, options) => reshape(() => work.inTurn(() => place), optio
 
 function show(place, { focus, isNew = false } = {}) {
   selected = partAt(work.document, place) ? place : "";
+  isNew ||= !selected && work.document.id === "new-workflow";
   const reshapeBy = (edit) => reshape(() => work.edit(edit), { focus: "select", isNew });
   showFields(fields, work, forms, selected, { isNew, reshape: reshapeBy });
   fields.parentElement.scrollTop = 0;
   canvas.select(selected);
   refresh();
   if (focus === "canvas") canvas.focus(selected);
-  else if (focus)
-    fields.querySelector(focus === "select" ? "select" : "input, textarea").focus({ preventScroll: true });
+  else if (focus) fields.querySelector(focus === "select" ? "select" : "input, textarea").focus();
   if (isNew && focus) document.activeElement.select?.();
 }
 
@@ -100,7 +100,7 @@ function redraw(shown) {
 function hint() {
   if (canvas.source) return "Choose the node that the edge leads to. Escape cancels.";
   if (!work.document.nodes.length) return "Begin with Add node.";
-  return "Drag a node to move it, or its dot to connect it. Keys: Tab, Enter, arrows, C, Delete.";
+  return "Drag a node to move it, or its dot to connect. Keys: Tab, Enter, arrows, C, Del.";
 }
 
 /** A field that was refused is not in the document, so what is saved or run would differ from what is seen. */
@@ -228,7 +228,7 @@ try {
   wire();
   refresh();
   setBusy(false);
-  show("", { isNew: !work.saved && work.document.id === "new-workflow" });
+  show("");
   showNotices(isBehind);
 } catch (error) {
   if (error.name !== "Refusal") throw error;
