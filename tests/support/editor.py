@@ -23,12 +23,15 @@ class Editor:
 
     def open_file(self, content):
         self.page.goto("/workflows")
-        upload(
-            self.page,
-            "Open a file",
-            "mine.grooph.json",
-            content if isinstance(content, bytes) else json.dumps(content).encode(),
-        )
+        upload(self.page, "Open a file", "mine.grooph.json", content)
+        return self.ready()
+
+    def store(self, document):
+        """Saves it without a page, which is quicker. Gives its key."""
+        return self.page.request.post("/workflows/saved", data={"text": json.dumps(document)}).json()["key"]
+
+    def open_saved(self, document):
+        self.page.goto(f"/workflows/editor?saved={self.store(document)}")
         return self.ready()
 
     def ready(self):

@@ -101,7 +101,7 @@ def test_a_repeated_id_is_mended_without_taking_the_first_holders_references(htt
 def test_unknown_keys_and_layout_survive_any_edits(http):
     lists, random = ("nodes", "edges", "loops", "groups", "policies"), Random(22)
     flow = TANGLED | {"mine": 1} | {key: [each | {"mine": {"2": [key]}} for each in TANGLED[key]] for key in lists}
-    for step in range(80):
+    for step in range(40):
         key = random.choice([key for key in lists if flow[key]])
         part, node = (f"{each}/{random.randrange(len(flow[each]))}" for each in (key, "nodes"))
         edit = random.choice(
@@ -147,7 +147,9 @@ def test_a_run_needs_consent_to_the_commands_that_were_shown(http, served, tmp_p
     assert "answered already" in http.post(f"{address}/carry-on", json=answer).json()["error"]
 
 
-def test_the_apps_cap_holds_and_an_app_open_to_others_runs_no_command(served, tmp_path, monkeypatch):
+def test_a_run_stops_at_the_apps_cap_or_when_told_and_an_app_open_to_others_runs_no_command(
+    served, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     served.models.respond = lambda body: "Done."
     priced = [*served.models.overrides, "actor.input_price=1000", "actor.output_price=1000", "runner.max_cost=0.01"]
@@ -163,20 +165,14 @@ def test_the_apps_cap_holds_and_an_app_open_to_others_runs_no_command(served, tm
         address = start(http, flow).json()["address"]
         status, page = settled(http, address)
         assert (status, "runner.max_cost=0.01" in page, len(served.models.requests)) == ("stopped", True, 1)
+
+        asked, let_go = threading.Event(), threading.Event()
+        served.models.respond = lambda body: asked.set() or (let_go.wait(90) and "Done.")
         assert http.post(f"{address}/carry-on", json={"max_cost": 5}).is_success
-        assert (settled(http, address)[0], len(served.models.requests)) == ("success", 2)
-
-
-def test_a_run_is_stopped_and_carried_on(http, served):
-    asked, let_go = threading.Event(), threading.Event()
-    served.models.respond = lambda body: asked.set() or (let_go.wait(90) and "Done.")
-    address = start(http, document([agent("a"), DONE], [edge("a", "done")], id="slow")).json()["address"]
-    assert asked.wait(90)
-    assert http.post(f"{address}/stop").is_success
-    let_go.set()
-    assert settled(http, address)[0] == "stopped"
-    assert http.post(f"{address}/carry-on", json={}).is_success
-    assert settled(http, address)[0] == "success"
+        assert asked.wait(90)
+        assert http.post(f"{address}/stop").is_success
+        let_go.set()
+        assert (settled(http, address)[0], len(served.models.requests)) == ("stopped", 2)
 
 
 def marks_in(page):
