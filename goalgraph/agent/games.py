@@ -83,6 +83,7 @@ class KeeperGame(Game):
         play = player.speak(row)
         answer, heard = self.exchange(play)
         row.note_answer(answer, heard)
+        row.note_likeness(player.inherited_proofs)
         player.reflect(play, answer, turn, row)
         return row
 

@@ -55,6 +55,7 @@ class Player:
             self.graph, self.graph_carried = starting_graph(session, settings, character.file_name(".graphml"), game)
         self.graph.network.graph["game"] = game
         self.inherited_nodes = len(self.graph.network) - 1
+        self.inherited_proofs = self.graph.inherited_proofs()
         self._session = session
         self._settings = settings
         self._saved = saved = saved or PlayerState()

@@ -83,6 +83,7 @@ def test_the_agent_settles_the_fork_or_it_falls_back_to_the_gate(cast, donor, re
     assert (row["fork_candidates"], row["fork_path_offered"], row["fork_choice_groove"]) == ("3", "True", "")
     assert int(row["graph_contribution_chars"]) >= int(row["recall_chars"]) + int(row["fork_context_chars"])
     assert "trust" not in cast.prompts["fork"][0].lower()
+    assert (cast.outcomes["forks"], cast.outcomes["forks_took_graph"]) == ("1", str(int(expected[0] == "graph_path")))
 
 
 def test_grooved_drops_foreign_aims_and_annotates_the_rest(cast, donor):
@@ -180,3 +181,21 @@ def test_in_a_sweep_each_mechanism_engages_where_it_should_and_nowhere_else(lab)
             window == "3",
         ], arm
         assert set(column(own, names[-1])) == {"False"}
+
+
+def test_accepted_moves_are_measured_against_the_donors_proofs_and_the_template(cast, donor):
+    moves = {
+        "Is the teal boat ready today, or not red?": (8 / 9, "True", "True"),
+        "Is the teal boat red today?": (5 / 9, "True", "False"),
+        "Are the blue plums cheap, or not?": (3 / 12, "True", "False"),
+        "Who painted my shed green?": (0.0, "False", "False"),
+    }
+    settings = donor | {"max_turns": 5, "keeper_rule": "two_constraints", "stop_on_solve": False, "aim_proof": False}
+    *rows, rejected = cast.play(settings, actor=[*moves, BAD])
+    found = [(float(row["proof_overlap"]), row["template_hit"], row["rode_proof"]) for row in rows]
+    assert found == list(moves.values())
+    assert (rejected["proof_overlap"], rejected["template_hit"], rejected["rode_proof"]) == ("", "", "")
+    assert (cast.outcomes["template_hits"], cast.outcomes["rode_proof"]) == ("3", "1")
+    # A session's own proofs are no donor's.
+    rows = cast.play({"max_turns": 3, "keeper_rule": "two_constraints"}, actor=[*list(moves)[2:], list(moves)[3]])
+    assert (column(rows, "proof_overlap"), cast.outcomes["template_hits"]) == ([""] * 3, "1")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.ddx_corpus import write_corpus
+
 DESIGNS = [
     "scaffold",
     "replicate",
@@ -22,6 +24,18 @@ def test_a_design_runs_to_its_report_against_a_server(lab, server, design):
     result = lab.command("run", design, "--json", "--pilot", *server.overrides, "replicates=1", "max_turns=8")
     assert all(arm["analysed"] == arm["assigned"] for arm in result.json["arms"].values()), result.err
     assert result.status == 3 * any(each["tripped"] for each in result.json["tripwires"])
+
+
+def test_the_fork_on_ddxplus_asks_for_the_corpus_and_meets_its_patients_from_one_graph(lab, server):
+    assert "task_data" in lab.command("plan", "fork_ddxplus").err
+    words = (f"task_data={write_corpus(lab.path / 'ddx')}", *server.overrides)
+    assert "3 arms x 3 replicates x 8 items = 72 sessions" in lab.command("plan", "fork_ddxplus", *words).out
+    lab.command("run", "fork_ddxplus", *words, "replicates=1", "max_turns=3")
+    rows = [row for row in lab.export(study="fork_ddxplus") if row["item_index"]]
+    own = sorted((int(row["item_index"]), row["item.keeper_rule"]) for row in rows if row["arm"] == "gate")
+    assert [rule for _, rule in own] == ["hiv_initial_infection", "influenza"] * 4
+    (nodes,) = {row["inherited_nodes"] for row in rows}
+    assert (len(rows), int(nodes) > 0) == (24, True)
 
 
 def test_a_shipped_study_finds_its_donors_from_any_folder_unless_that_has_its_own(lab):

@@ -102,6 +102,10 @@ class AimGraph:
         """Whether a donor gave it, and this run has yet to record a verdict on it."""
         return bool(self.network.nodes[node].get("origin") == "inherited")
 
+    def inherited_proofs(self) -> list[str]:
+        proofs = self.network.nodes(data="proof_move")
+        return list(dict.fromkeys(proof for node, proof in proofs if proof and self.is_inherited(node)))
+
     def is_live(self, node: str) -> bool:
         return self._live.get(node) is not None
 

@@ -10,8 +10,8 @@ from goalgraph.agent.tasks.language.sentences import jaccard, tokens
 from goalgraph.session import Json
 
 _COUNTS = (
-    *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak"),
-    *("turns_with_aim", "aims_reached", "aims_ruled_out", "routed_turns", "forks", "guard_fires"),
+    *("distinct_accepted", "accepted", "proposals", "retreads", "longest_streak", "template_hits", "rode_proof"),
+    *("turns_with_aim", "aims_reached", "aims_ruled_out", "routed_turns", "forks", "forks_took_graph", "guard_fires"),
     *("recall_chars", "graph_contribution_chars", "inherited_nodes"),
     *("observation_contribution_chars", "steps", "navigated_moves", "action_errors"),
 )
@@ -37,6 +37,8 @@ def measure(rows: Sequence[TurnRow]) -> Json:
     return {
         "distinct_accepted": sum(row.advanced and row.keeper_verdict == "accepted" for row in rows),
         "accepted": sum(row.keeper_verdict == "accepted" for row in rows),
+        "template_hits": sum(bool(row.template_hit) for row in rows),
+        "rode_proof": sum(bool(row.rode_proof) for row in rows),
         "proposals": proposals,
         "retreads": retreads,
         "retread_rate": retreads / proposals if proposals else None,
@@ -47,6 +49,7 @@ def measure(rows: Sequence[TurnRow]) -> Json:
         "aims_ruled_out": sum(row.verdict == "NoGo" for row in rows),
         "routed_turns": sum(row.aim_chosen_this_turn == "graph_path" for row in rows),
         "forks": sum(row.fork_outcome is not None for row in rows),
+        "forks_took_graph": sum(row.fork_outcome == "graph_path" for row in rows),
         "guard_fires": sum(row.move_guard_fired for row in rows),
         "holdout_accuracy": scores[-1] if scores else None,
         "judge_usable_rate": sum(judged) / len(judged) if judged else None,

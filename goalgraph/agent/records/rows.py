@@ -1,5 +1,7 @@
 """The row that each turn writes, in every arm. docs/columns.md describes each column."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from goalgraph._util.hashes import digest
@@ -8,8 +10,13 @@ from goalgraph.agent.conversation import NOTE, Window, without_asides
 from goalgraph.agent.graph.confidence import Verdict
 from goalgraph.agent.memory.built_in import Tally
 from goalgraph.agent.prompts import Briefing
+from goalgraph.agent.tasks.language.sentences import overlap, plain
 from goalgraph.agent.tasks.task import Answer
 from goalgraph.session import Json
+
+# The original GoalGraph's measures of how far an accepted move follows a donor's proofs
+_TEMPLATE = re.compile(r"(was|is|are) the\b.*, or not\?")
+_HITS, _RIDES = 0.5, 0.85
 
 
 @dataclass(kw_only=True)
@@ -24,6 +31,9 @@ class _OwnColumns:
     keeper_reply: str | None = None
     advanced: bool = False
     retread: bool = False
+    proof_overlap: float | None = None
+    template_hit: bool | None = None
+    rode_proof: bool | None = None
     history_len: int = 0
     hidden_messages: int = 0
 
@@ -106,6 +116,14 @@ class TurnRow(Tally, _OwnColumns):
     def note_answer(self, answer: Answer, heard: str) -> None:
         self.keeper_move, self.keeper_verdict, self.keeper_reply = answer.move, answer.verdict, heard
         self.advanced, self.retread = answer.advanced, answer.retread
+
+    def note_likeness(self, proofs: Sequence[str]) -> None:
+        """Of an accepted move to the `proofs` that were inherited, whether or not the actor saw them."""
+        if self.keeper_verdict == "accepted" and self.keeper_move is not None:
+            self.proof_overlap = max((overlap(self.keeper_move, each) for each in proofs), default=None)
+            nearest = self.proof_overlap or 0
+            self.template_hit = nearest >= _HITS or bool(_TEMPLATE.fullmatch(plain(self.keeper_move)))
+            self.rode_proof = nearest >= _RIDES
 
     def note_review(self, aim: Aim, opinion: Review, review: Review, verdict: Verdict | None) -> None:
         """`opinion` is the judge's own; `review` is what stands once evidence has had its say."""
