@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from itertools import product
 from math import ceil
 from pathlib import Path
 from pkgutil import resolve_name
@@ -150,24 +151,25 @@ def as_registered(prepared: PreparedStudy, frozen: Plan) -> PreparedStudy:
     """
     owners = {owner: frozen.settings_of(owner) for owner in (*frozen.arms, *frozen.stages)}
     prepared = with_own_defaults(prepared, lambda owner, name, value: owners.get(owner, {}).get(name) == value)
-    declared = declaration_of(prepared.subject).settings
-    defaults = {name: each.default for name, each in declared.model_fields.items()} if declared else {}
-
-    def as_frozen(owner: str, settings: Json) -> Json:
-        known = owners.get(owner, settings)
-        return {
-            name: value for name, value in settings.items() if name in known or (name, value) not in defaults.items()
-        }
-
+    prepared = without_later_settings(prepared, lambda owner, name: owner in owners and name not in owners[owner])
     plan = with_frozen_names(prepared.plan, prepared.settings, frozen)
-    arms = {arm: as_frozen(arm, settings) for arm, settings in plan.arms.items()}
-    stages = {
-        name: FrozenStage(sessions=each.sessions, settings=as_frozen(name, each.settings))
-        for name, each in plan.stages.items()
-    }
     left_out = frozen.left_out if plan.items_sha256 == frozen.items_sha256 else plan.left_out
-    known = {"arms": arms, "stages": stages, "left_out": left_out, "earlier_scorers": frozen.earlier_scorers}
+    known = {"left_out": left_out, "earlier_scorers": frozen.earlier_scorers}
     return replace(prepared, plan=plan.model_copy(update=known))
+
+
+def without_later_settings(prepared: PreparedStudy, is_later: Callable[[str, str], bool]) -> PreparedStudy:
+    """Leaves out of the plan those that have their default. `is_later` takes a stage or arm, and a setting's name.
+
+    Where that default is not what sessions did before, a subject's settings say what is, in `when_absent`.
+    """
+    declared = declaration_of(prepared.subject).settings
+    settings, plan = deepcopy(prepared.settings), prepared.plan.model_copy(deep=True)
+    for owner, (name, each) in product(settings, declared.model_fields.items() if declared else ()):
+        if is_later(owner, name) and (name, each.default) in plan.settings_of(owner).items():
+            del plan.settings_of(owner)[name]
+            settings[owner][name] = getattr(declared, "when_absent", {}).get(name, settings[owner][name])
+    return replace(prepared, settings=settings, plan=plan)
 
 
 def with_own_defaults(prepared: PreparedStudy, was_frozen: Callable[[str, str, float], bool]) -> PreparedStudy:

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from goalgraph.errors import BadInputError
 from goalgraph.plan.named_files import by_path
-from goalgraph.plan.prepare import PreparedStudy, as_registered, with_own_defaults
+from goalgraph.plan.prepare import PreparedStudy, as_registered, with_own_defaults, without_later_settings
 from goalgraph.results.preregistration import conflict_with_page, left_out_on_page
 from goalgraph.runtime.opened_files import OpenedFiles
+from goalgraph.session import declaration_of
 from goalgraph.store.folder import Folder
 from goalgraph.store.items import keep_items
 from goalgraph.store.prior import piloted_items, prior_of, same_plan_elsewhere
@@ -30,7 +31,9 @@ def fitted_to(folder: Folder, prepared: PreparedStudy) -> PreparedStudy:
     left_out = piloted_items(folder, prepared.plan) if posted is None else posted
     plan = prepared.plan.model_copy(update={"left_out": left_out})
     if conflict_with_page(folder, plan.fingerprint):
+        later = getattr(declaration_of(prepared.subject).settings, "when_absent", ())
         as_released = replace(prepared, plan=by_path(plan, prepared.settings))
+        as_released = without_later_settings(as_released, lambda owner, name: name in later)
         for kept in (as_released, with_own_defaults(as_released, lambda owner, name, value: True)):
             if not conflict_with_page(folder, kept.plan.fingerprint):
                 prepared, plan = kept, kept.plan

@@ -76,6 +76,9 @@ class Whims:
     def ask(self, session, question):
         return Answer(self.rng.choice([question.options[0], *question.options]))
 
+    def can_answer(self, question):
+        return True
+
 
 def play(settings, journal, gateway, seed):
     notes = []

@@ -13,8 +13,9 @@ SETTINGS = {
     "evidence_chars": 12_000,
     "findings_chars": None,
     "max_steps": 500,
+    "adaptation": "document",
 }
-OUTCOMES = "success ending stop rounds dispatches questions solved"
+OUTCOMES = "success ending stop rounds dispatches questions amendments proposals solved"
 COLUMNS = """
 node role model_block round shared dispatch_calls result broken judge_usable value files_written writes_refused report
 """

@@ -25,7 +25,6 @@ from goalgraph.session import Json, Session, declaration_of
 from goalgraph.store.folder import check_name, claim
 from goalgraph.study import Study
 from goalgraph.workflow.document.issues import printable
-from goalgraph.workflow.document.nodes import AgentNode, is_person
 from goalgraph.workflow.engine import preflight
 from goalgraph.workflow.engine.places import Kept
 from goalgraph.workflow.engine.run_folder import RunFolder, Start, Terminal, Unanswered, tell
@@ -58,12 +57,14 @@ def run(arguments: Namespace) -> int:
         raise BadInputError("runner.batch is for studies. Give runner.batch=off, or run the workflow in a study.")
     gateway = runner.new_gateway()
     gateway.on_note = tell
-    start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
     with _locked(folder), closing(gateway):
+        if begun := folder.read_start():
+            typed = _as_begun(typed, begun, overrides)
+        start, played = _start_of(arguments, overrides, settings), _with_models_used(typed, settings)
         terminal = Terminal(folder, arguments.answer)
         gateway.budget = _budget(runner, played, folder)
         gateway.pins.path = folder.journal.with_name("hosts.json")
-        if (begun := folder.read_start()) is None:
+        if begun is None:
             for caution in preflight.cautions(document):
                 tell(caution)
             folder.fill(start.source)
@@ -79,10 +80,17 @@ def run(arguments: Namespace) -> int:
     return _show(document.id, folder, ending, played, as_json=arguments.json)
 
 
+def _as_begun(typed: WorkflowSettings, begun: Start, overrides: dict[str, str]) -> WorkflowSettings:
+    """A run from before a setting existed carries on as it went then."""
+    absent = {key: value for key, value in typed.when_absent.items() if key not in begun.binding}
+    if changed := [key for key, value in absent.items() if overrides.get(key, value) != value]:
+        raise BadInputError(f"This run began before there was a setting {changed[0]}. Start another with --name.")
+    return typed.model_copy(update=absent)
+
+
 def _with_models_used(typed: WorkflowSettings, settings: Json) -> Json:
     """A tier that no node has should need no key and no download."""
-    agents = (node for node in typed.read_document().nodes if isinstance(node, AgentNode) and not is_person(node))
-    unused = models_of(settings).keys() - {typed.model_block(node, settings) for node in agents}
+    unused = models_of(settings).keys() - typed.blocks_in_reach(settings)
     return {name: value for name, value in settings.items() if name not in unused}
 
 
@@ -187,6 +195,7 @@ def _show(workflow: str, folder: RunFolder, ending: Json, settings: Json, *, as_
     else:
         print(printable(f"{workflow}{' (simulated)' * simulated}: {ending['status']}, as {ending['ending']}."))
         counts = {"rounds": ending["rounds"], "dispatches": ending["dispatches"], "model calls": usage.calls}
+        counts |= {name: ending[name] for name in ("amendments", "proposals") if ending.get(name)}
         counts |= {"tokens": usage.input_tokens + usage.output_tokens}
         print(*(f"{name} {count:,}" for name, count in counts.items()), f"cost {usage.cost_in_words()}", sep=", ")
         print(f"Files: {folder.work}\nNotes: {folder.notes}")

@@ -101,13 +101,13 @@ class Versions:
     """What each step last made of each file, until a step that comes after it builds on that or a merge joins them."""
 
     def __init__(self, in_sequence: Callable[[str, str], bool]) -> None:
-        self._in_sequence = in_sequence
+        self.in_sequence = in_sequence
         self._drafts: dict[str, _Drafts] = {}
 
     def add(self, node: str, before: Files, changes: Changes) -> None:
         for path, text in changes.written.items():
             old = self._drafts.get(path, _Drafts(""))
-            rivals = {other: each for other, each in old.by_node.items() if not self._in_sequence(node, other)}
+            rivals = {other: each for other, each in old.by_node.items() if not self.in_sequence(node, other)}
             base = old.base if rivals else before.get(path) or ""
             self._drafts[path] = _Drafts(base, rivals | ({} if text is None else {node: text}))
 
@@ -115,8 +115,8 @@ class Versions:
         merged, conflicts = {}, []
         for path in [path for path in self._drafts if any(covers(path_in(name), path) for name in node.merges)]:
             drafts = self._drafts.pop(path)
-            if len(drafts.by_node) > 1:
-                in_order = [drafts.by_node[each] for each in job.graph.nodes if each in drafts.by_node]
+            in_order = [drafts.by_node[each] for each in job.graph.nodes if each in drafts.by_node]
+            if len(in_order) > 1:
                 merged[path], clean = merge_texts(drafts.base, in_order)
                 conflicts += [] if clean else [f"both sides of a conflict were kept in {path}"]
         reports = [(edge.from_, job.latest[edge.from_].report.strip()) for edge in job.edges]

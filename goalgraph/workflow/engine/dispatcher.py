@@ -1,11 +1,14 @@
 """Does the steps that the scheduler picks, and keeps what they leave: files, results, turn rows and notes."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from goalgraph.session import Json, Session
+from goalgraph.workflow.document.canonical import canonical_text
+from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import (
     AgentNode,
     CheckNode,
@@ -21,7 +24,8 @@ from goalgraph.workflow.engine.evidence import clip
 from goalgraph.workflow.engine.files import changes_between
 from goalgraph.workflow.engine.frontier import Turn
 from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Conversation, Job, Result, Spent
-from goalgraph.workflow.engine.notes import Notes, timestamp
+from goalgraph.workflow.engine.lead import Decision, Lead
+from goalgraph.workflow.engine.notes import COPY, Notes, timestamp
 from goalgraph.workflow.engine.people import HALT, Answer, People, Question, gate_result, node_question
 from goalgraph.workflow.engine.places import Place
 from goalgraph.workflow.engine.routes import Routes
@@ -48,6 +52,8 @@ class Dispatcher:
         self.files = self._first_files = place.open(session)
         self.dispatches = 0
         self.questions = 0
+        self.decisions: Counter[str] = Counter()
+        self._lead = Lead(session, settings, people)
 
     def ask(self, question: Question) -> Answer:
         answer = self._people.ask(self._session, question)
@@ -67,10 +73,34 @@ class Dispatcher:
             results = {node: branch(session) for node, branch in branches.items()}
         else:
             results = session.in_parallel(branches, at_once=self._routes.at_once(list(branches)))
-        # The time between a kill and a resume is not the run's.
-        ended, seconds = session.step("clock", lambda: [now := time.time(), now - max(started, self._opened)])
-        self._keep(turns, results, {"started": timestamp(started), "ended": timestamp(ended)})
-        return results, max(0, seconds) / 60
+        times, minutes = self._since(started)
+        self._keep(turns, results, times)
+        return results, minutes
+
+    def consult(self, lead: AgentNode, turn: Turn, state: str, upsets: Callable[[Document], list[str]]) -> Decision:
+        """Hear the lead, which is no dispatch, and put on record what came of it."""
+        started = self._session.step("clock", time.time)
+        decision = self._lead.consult(lead, self._job(turn), state, upsets)
+        times, minutes = self._since(started)
+        self.decisions[decision.kind] += 1
+        result = Result(decision.kind, decision.summary or decision.reason, spent=decision.spent)
+        block = self._settings.model_block(lead, list(self._session.config))
+        self._session.record(**asdict(row_of(turn, lead, replace(result, broken=decision.kind == "unusable"), block)))
+        if fields := _note_of_decision(decision):
+            cost = {"measure": "tokens", "amount": decision.spent.tokens}
+            self._notes.add("graph", **times, cost=cost, gaps=decision.faults, **fields)
+        return replace(decision, spent=decision.spent + Spent(minutes=minutes))
+
+    def reroute(self, routes: Routes) -> None:
+        self._routes, self._versions.in_sequence = routes, routes.in_sequence
+        self._latest = {node: result for node, result in self._latest.items() if node in routes.graph.nodes}
+        self._notes.follows(routes.graph.document)
+        self._session.attach(COPY, canonical_text(routes.graph.document))
+
+    def _since(self, started: float) -> tuple[dict[str, str], float]:
+        """A note's times, and the minutes taken. The time between a kill and a resume is not the run's."""
+        ended, seconds = self._session.step("clock", lambda: [now := time.time(), now - max(started, self._opened)])
+        return {"started": timestamp(started), "ended": timestamp(ended)}, max(0, seconds) / 60
 
     def do_alone(self, turn: Turn) -> Result:
         """A gate, a person's step or a merge."""
@@ -192,6 +222,17 @@ def note_of(turn: Turn, node: Node, result: Result, more_gaps: Sequence[str]) ->
         "gaps": (*result.gaps, *result.refused, *more_gaps),
         "text": _remark(node, result),
     }
+
+
+def _note_of_decision(decision: Decision) -> Json | None:
+    change = {"summary": decision.summary} | ({"patch": decision.patch} if decision.patch else {})
+    notes: dict[str, Json] = {
+        "amendment": {"amendment": {"summary": decision.summary, "reason": decision.reason} | change},
+        "proposal": {"proposal": change, "text": decision.reason},
+        "invalid": {"text": f"the lead's change could not be made: {decision.summary}"},
+        "unusable": {"text": "the lead gave no usable reply"},
+    }
+    return notes.get(decision.kind)
 
 
 def _remark(node: Node, result: Result) -> str | None:

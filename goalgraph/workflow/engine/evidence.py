@@ -116,6 +116,14 @@ def find(item: str, job: Job) -> list[Exhibit]:
     return _described(item, words, job)
 
 
+def files_named(item: str, files: Files) -> list[str]:
+    """Every file that an entry might show for what it is called, and not because a step wrote it."""
+    names = [path_in(word) for word in item.split()]
+    paths = [name for name in names if len(names) == 1 or looks_like_a_path(name)]
+    is_everything = _words(" ".join(name for name in names if not looks_like_a_path(name))) & _EVERYTHING
+    return [path for path in files if is_everything or any(covers(name, path) for name in paths)]
+
+
 def is_a_file_name(item: str) -> bool:
     return looks_like_a_path(path_in(item.strip()))
 

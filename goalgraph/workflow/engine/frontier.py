@@ -1,7 +1,7 @@
 """The work that has reached a node and is waiting there, and which of it may start."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from goalgraph.workflow.document.nodes import Edge, StopNode
 from goalgraph.workflow.engine.jobs import PASS, Conversation
@@ -32,6 +32,19 @@ class Arrival:
     def source(self) -> str | None:
         return self.edge.from_ if self.edge else None
 
+    def fits(self, routes: Routes) -> bool:
+        """Whether the way that it came is still there, in an amended document."""
+        if self.edge is None:
+            return self.to in routes.graph.nodes and (not self.round_of or self.round_of in routes.members)
+        edge = routes.graph.edges.get(self.edge.id)
+        is_held_alike = not self.round_of or routes.round_of(self.edge) == self.round_of
+        return edge is not None and (edge.from_, edge.to) == (self.source, self.to) and is_held_alike
+
+    def in_graph(self, old: Routes, new: Routes) -> "Arrival":
+        """An approval was for the step as it then was."""
+        is_same = old.graph.nodes[self.to] == new.graph.nodes[self.to]
+        return replace(self, edge=self.edge and new.graph.edges[self.edge.id], approved=self.approved and is_same)
+
     def passes_out_of(self, members: Collection[str]) -> bool:
         return self.edge is not None and self.edge.when == PASS and self.source in members and self.to not in members
 
@@ -49,6 +62,10 @@ class Frontier:
     def __init__(self, routes: Routes) -> None:
         self._routes = routes
         self.arrivals = [Arrival(node) for node in routes.graph.entries]
+
+    def reroute(self, routes: Routes) -> None:
+        self.arrivals = [each.in_graph(self._routes, routes) for each in self.arrivals]
+        self._routes = routes
 
     def add(self, arrival: Arrival) -> None:
         """Work that comes the same way again, while the first still waits, takes its place."""

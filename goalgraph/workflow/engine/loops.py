@@ -61,6 +61,10 @@ class Rounds:
     def in_a_pass(self) -> bool:
         return bool(self._current.results)
 
+    def redraw(self, graph: Topology) -> None:
+        """Its count and its spending stand."""
+        self.loop, self._graph = graph.loops[self.loop.id], graph
+
     def add(self, member: str, result: Result) -> None:
         self._current.results[member] = result
         self._current.had_invalid_evidence |= result.verdict == INVALID
@@ -157,6 +161,12 @@ class Loops:
     @property
     def most_passes(self) -> int:
         return max(self._passes.values(), default=0)
+
+    def reroute(self, routes: Routes) -> None:
+        self._routes = routes
+        self._rounds = {loop.id: self._rounds.get(loop.id) or Rounds(loop, routes.graph) for loop in routes.loops}
+        for rounds in self._rounds.values():
+            rounds.redraw(routes.graph)
 
     def around(self, node: str) -> list[Rounds]:
         """Innermost first."""

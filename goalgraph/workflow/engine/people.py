@@ -52,6 +52,8 @@ class Question:
 class People(Protocol):
     def ask(self, session: Session, question: Question) -> Answer: ...
 
+    def can_answer(self, question: Question) -> bool: ...
+
 
 class RegisteredAnswers:
     """A study's answers, by the id of what asks. A list is given in order, and its last entry from then on."""
@@ -64,6 +66,12 @@ class RegisteredAnswers:
         answers = self.by_id[question.at]
         self._asked[question.at] += 1
         return question.read(answers[min(self._asked[question.at], len(answers)) - 1])
+
+    def can_answer(self, question: Question) -> bool:
+        try:
+            return bool([question.read(each) for each in self.by_id.get(question.at, ())])
+        except ValueError:
+            return False
 
 
 def questions_in(graph: Topology) -> Iterator[Question]:
@@ -79,8 +87,8 @@ def node_question(node: GateNode | AgentNode, graph: Topology) -> Question:
     if isinstance(node, AgentNode):
         lines = [f"{node.name} is your step. {node.brief}", f"Leave behind: {'; '.join(node.outputs)}"]
         return Question(node.id, "\n".join(lines), tuple(verdicts_of(node, graph) or [DONE]))
-    ways = [f"  {option} -> {_leads_to(node, option, graph)}" for option in _options(node)]
-    return Question(node.id, "\n".join([node.prompt, *ways]), _options(node))
+    ways = [f"  {option} -> {_leads_to(node, option, graph)}" for option in options_of(node)]
+    return Question(node.id, "\n".join([node.prompt, *ways]), options_of(node))
 
 
 def approval_question(edge: Edge, graph: Topology) -> Question:
@@ -94,6 +102,14 @@ def stop_question(loop: Loop, stop: HumanStop, passes: int) -> Question:
     onward = f"  {STOP} -> {stop.then}\n" * bool(stop.then)
     text = f"{loop.name} has finished pass {passes}.\n  {CONTINUE} -> work goes on\n{onward}  {HALT} -> the run halts"
     return Question(loop.id, text, (CONTINUE, STOP, HALT) if stop.then else (CONTINUE, HALT))
+
+
+def lead_question(lead: AgentNode, reason: str) -> Question:
+    said = " ".join(reason.split())  # on one line, so that a model's words cannot pass for ours
+    ways = f"  {CONTINUE} -> work goes on, with the workflow as it is\n  {HALT} -> the run halts"
+    return Question(
+        lead.id, f"{lead.name} cannot follow the workflow as it is, and says: {said}\n{ways}", (CONTINUE, HALT)
+    )
 
 
 def gate_result(gate: GateNode, answer: Answer, graph: Topology) -> Result:
@@ -112,13 +128,13 @@ def edges_taken(node: str, result: Result, graph: Topology) -> list[Edge]:
     ]
 
 
-def _options(gate: GateNode) -> tuple[str, ...]:
+def options_of(gate: GateNode) -> tuple[str, ...]:
     return tuple(option for option in gate.options if option.strip()) or (APPROVE, REJECT)
 
 
 def _agrees(gate: GateNode, option: str, edges: list[Edge]) -> bool:
     """By its first word. With no plain yes, any that is no refusal; but just one if edges tell pass from fail."""
-    others = [each for each in _options(gate) if not _NO.match(each.strip())]
+    others = [each for each in options_of(gate) if not _NO.match(each.strip())]
     if plain := [each for each in others if _YES.match(each.strip())]:
         return option in plain
     if any(edge.when in (PASS, FAIL) for edge in edges):

@@ -21,7 +21,7 @@ from goalgraph.workflow.engine.checks import unrunnable
 from goalgraph.workflow.engine.evidence import CAPABILITIES
 from goalgraph.workflow.engine.loops import metric_check
 from goalgraph.workflow.engine.routes import Routes, brakes_itself
-from goalgraph.workflow.engine.settings import OUR_HARNESS, TIERS, WorkflowSettings
+from goalgraph.workflow.engine.settings import OUR_HARNESS, TIERS, WorkflowSettings, bars_rewriting, lead_of
 from goalgraph.workflow.rules.validation import validate
 
 # What only a package for a coding harness needs, or only a reader.
@@ -43,12 +43,18 @@ def complete(settings: WorkflowSettings, planning: ArmContext) -> WorkflowSettin
 
 def require_runnable(document: Document, settings: WorkflowSettings, blocks: Sequence[str] = ()) -> None:
     """Raises BadInputError, with every reason, unless the document can be run with these model blocks."""
+    name = name_of(settings)
+    require_followable(document, settings, name, [*_unmapped(settings, blocks), *_leaderless(document, settings)])
+
+
+def require_followable(document: Document, settings: WorkflowSettings, name: str, more: Sequence[str] = ()) -> None:
+    """The part of that which an amendment could undo. `more` are other faults, to be listed with these."""
     errors = [each for each in validate(document, complete=True) if each.severity == "error"]
     if errors := [each for each in errors if each.code not in _NOT_NEEDED]:
-        raise DocumentError(errors, name_of(settings))
+        raise DocumentError(errors, name)
     routes = Routes(document)
     faults = [*_endless(routes), *_undecidable(routes.graph), *_broken_policies(routes.graph)]
-    refuse(name_of(settings), [*faults, *_unmapped(document, settings, blocks)])
+    refuse(name, [*faults, *more, *_unpinned(document, settings)])
 
 
 def name_of(settings: WorkflowSettings) -> str:
@@ -140,13 +146,23 @@ def _broken_policies(graph: Topology) -> Iterator[str]:
                 yield f'{policy.id} needs a cap of 1 or more, as in "params": {{"max": 3}}.'
 
 
-def _unmapped(document: Document, settings: WorkflowSettings, blocks: Sequence[str]) -> Iterator[str]:
+def _leaderless(document: Document, settings: WorkflowSettings) -> Iterator[str]:
+    if settings.adaptation in ("adaptive", "propose") and lead_of(document) is None:
+        yield f"adaptation={settings.adaptation} needs an agent with the role lead, and it has none."
+    if settings.adaptation == "adaptive" and any(map(bars_rewriting, document.policies)):
+        yield "adaptation=adaptive is barred by its no-live-graph-rewrite policy. Remove one or the other."
+
+
+def _unmapped(settings: WorkflowSettings, blocks: Sequence[str]) -> Iterator[str]:
     usable = ["actor", "judge", *TIERS, *settings.pins.values()]
     for block in (block for block in blocks if block not in usable):
         yield f"the model block '{block}' is no tier, and `pins` maps nothing to it. {hint(block, usable)}"
     for pin, block in settings.pins.items():
         if block not in blocks:
             yield f"`pins` maps {pin} to '{block}', which is no model block. Set {block}.model=PROVIDER/NAME."
+
+
+def _unpinned(document: Document, settings: WorkflowSettings) -> Iterator[str]:
     for node in filter(is_played_by_model, document.nodes):
         pinned = node.model.pin.get(OUR_HARNESS) if node.model else None
         if pinned and pinned not in settings.pins:

@@ -11,6 +11,7 @@ from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, Node, is_critic, is_played_by_model
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
+from goalgraph.workflow.engine.jobs import PASS
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,23 @@ def brakes_itself(loop: Loop, routes: Routes) -> bool:
     """Whether a stop is sure to fire with nobody's help."""
     timed = any(isinstance(stop, BudgetStop) and stop.measure == "minutes" for stop in loop.stops)
     return timed or most_passes(loop, routes) < math.inf
+
+
+def repeated_by(loop: Loop, graph: Topology) -> set[str]:
+    """Its members, and whatever lies beyond an edge that can be taken in every round."""
+    around = [each for each in graph.loops.values() if set(loop.members) <= set(each.members)]
+    held = {edge for each in around for edge in each.back}
+    feeding = reach(loop.members, lambda node: (edge.from_ for edge in graph.entering(node) if edge.id not in held))
+
+    def ends_it(edge: Edge) -> bool:
+        goes_round = any(each.id in loop.back and each.when in ("always", PASS) for each in graph.leaving(edge.from_))
+        return edge.when == PASS and not goes_round and edge.to not in feeding
+
+    def onward(node: str) -> list[str]:
+        hops = [stop.then for each in graph.loops_of(node) for stop in each.stops if stop.then and each is not loop]
+        return [*hops, *(edge.to for edge in graph.leaving(node) if node not in loop.members or not ends_it(edge))]
+
+    return reach(loop.members, onward)
 
 
 def _always_spends(loop: Loop, measure: str, routes: Routes) -> bool:

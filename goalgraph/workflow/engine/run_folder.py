@@ -217,6 +217,9 @@ class Terminal:
             self._folder.question.unlink()
         return answer
 
+    def can_answer(self, question: Question) -> bool:
+        return True
+
     def _answer_to_open_question(self, given: str) -> tuple[int, Answer]:
         if (waiting := self._folder.read_question()) is None:
             raise BadInputError("This run is not waiting for an answer. Run it without --answer first.")
@@ -246,7 +249,12 @@ def tell(*lines: str) -> None:
 
 
 def _show_note(note: Json) -> None:
+    if kind := next((key for key in ("amendment", "proposal") if key in note), None):
+        tell(f"{'':<9}{kind}: {note[kind]['summary']}" + f" ({'; '.join(note.get('gaps', ()))})" * ("gaps" in note))
+        return
     is_a_question = note.get("outcome") == "halt" and not note["at"].startswith("loop:")
+    if note["at"] == "graph" and "outcome" not in note:
+        tell(f"{'':<9}{note['text']}" + f" ({'; '.join(note.get('gaps', ()))})" * ("gaps" in note))
     if note["at"] == "graph" or note["outcome"] == "started" or is_a_question:
         return
     kind, _, name = note["at"].partition(":")

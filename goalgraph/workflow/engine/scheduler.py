@@ -1,21 +1,32 @@
 """Picks what goes next: it starts the entry nodes, follows edges, has stops checked, and stops for people."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from goalgraph.errors import LimitReached
 from goalgraph.session import Session
-from goalgraph.workflow.document.nodes import Edge, GateNode, MergeNode, StopNode, is_critic, is_person
+from goalgraph.workflow.document.model import Document
+from goalgraph.workflow.document.nodes import AgentNode, Edge, GateNode, MergeNode, StopNode, is_critic, is_person
 from goalgraph.workflow.engine.dispatcher import Dispatcher
 from goalgraph.workflow.engine.files import Files
 from goalgraph.workflow.engine.frontier import Arrival, Frontier, Turn
 from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Result, Spent
 from goalgraph.workflow.engine.loops import Loops
 from goalgraph.workflow.engine.notes import NOTES, Notes
-from goalgraph.workflow.engine.people import APPROVE, HALT, People, approval_question, edges_taken
+from goalgraph.workflow.engine.people import (
+    APPROVE,
+    CONTINUE,
+    HALT,
+    People,
+    approval_question,
+    edges_taken,
+    lead_question,
+)
 from goalgraph.workflow.engine.places import Place
 from goalgraph.workflow.engine.routes import Routes
-from goalgraph.workflow.engine.settings import WorkflowSettings
+from goalgraph.workflow.engine.settings import WorkflowSettings, lead_of
 from goalgraph.workflow.views.outline import outline
 from goalgraph.workflow.views.picture import picture
 
@@ -30,6 +41,8 @@ class Outcomes:
     rounds: int
     dispatches: int
     questions: int
+    amendments: int
+    proposals: int
 
 
 class _Ending(NamedTuple):
@@ -41,14 +54,14 @@ def run_workflow(
     session: Session, settings: WorkflowSettings, place: Place, people: People, notes: Notes
 ) -> tuple[Outcomes, Files]:
     """Play a document that `preflight` has accepted, and return how it ended and the files that it left."""
-    document = settings.read_document()
+    document = settings.first_copy()
     session.attach("design.svg", picture(document))
     session.attach("design.txt", outline(document))
     routes = Routes(document)
     notes.follows(document)
     dispatcher = Dispatcher(session, settings, routes, place, people, notes)
     try:
-        outcomes = _Scheduler(routes, dispatcher, notes, settings.max_steps).run()
+        outcomes = _Scheduler(routes, dispatcher, notes, settings).run()
     except (LimitReached, BaseExceptionGroup) as error:
         if isinstance(error, LimitReached) or error.split(LimitReached)[1] is None:
             notes.add("graph", outcome="ending")
@@ -60,14 +73,15 @@ def run_workflow(
 
 
 class _Scheduler:
-    def __init__(self, routes: Routes, dispatcher: Dispatcher, notes: Notes, max_steps: int) -> None:
+    def __init__(self, routes: Routes, dispatcher: Dispatcher, notes: Notes, settings: WorkflowSettings) -> None:
         self._routes = routes
         self._nodes = routes.graph.nodes
         self._dispatcher = dispatcher
         self._notes = notes
         self._frontier = Frontier(routes)
         self._loops = Loops(routes, self._frontier, notes, dispatcher.ask)
-        self._steps_left = self._max_steps = max_steps
+        self._steps_left = self._max_steps = settings.max_steps
+        self._hears_lead = settings.adaptation != "ignored"
         self._dead_ends: dict[str, str] = {}
 
     def run(self) -> Outcomes:
@@ -79,7 +93,8 @@ class _Scheduler:
         cost = {"measure": "dispatches", "amount": self._dispatcher.dispatches}
         self._notes.add("graph", outcome=PASS if success else "halt", cost=cost, gaps=undone, text=reason)
         loops, done = self._loops, self._dispatcher
-        return Outcomes(success, reason, loops.fired, loops.outermost_passes, done.dispatches, done.questions)
+        counts = done.dispatches, done.questions, done.decisions["amendment"], done.decisions["proposal"]
+        return Outcomes(success, reason, loops.fired, loops.outermost_passes, *counts)
 
     def _advance(self) -> _Ending | None:
         """Do the next thing, or say how the run has ended."""
@@ -150,7 +165,42 @@ class _Scheduler:
             for rounds in self._loops.around(turn.node):
                 rounds.spent += results[turn.node].spent
                 rounds.add(turn.node, results[turn.node])
+        lead = lead_of(self._routes.graph.document)
+        if lead and self._hears_lead and not isinstance(first, GateNode | MergeNode):
+            turns = self._consult(lead, turns, results)
+        for turn in turns:
             self._follow(turn, results[turn.node])
+
+    def _consult(self, lead: AgentNode, turns: list[Turn], results: Mapping[str, Result]) -> list[Turn]:
+        """The lead has its say before these results take their edges. Returns the turns, as it leaves them."""
+        around = list(dict.fromkeys(each for turn in turns for each in self._loops.around(turn.node)))
+        # Only a step that may be run again still needs the edges that it came by.
+        may_repeat = {node for node, result in results.items() if result.broken or result.verdict == INVALID}
+        needed = [*self._frontier.arrivals, *(a for turn in turns if turn.node in may_repeat for a in turn.arrivals)]
+        state = [f"{node} has just ended in {result.verdict}." for node, result in results.items()]
+        state += [f"{each.loop.id} is in round {each.passes}, counted from 0." for each in around]
+        state += [f"Work is waiting at {node}." for node in dict.fromkeys(a.to for a in self._frontier.arrivals)]
+        upsets = partial(_upsets, self._routes, list(results), needed)
+        decision = self._dispatcher.consult(lead, Turn(lead.id, [], turns[0].round), " ".join(state), upsets)
+        for rounds in around:
+            rounds.spent += decision.spent
+        if decision.kind == "question":
+            self._notes.add(f"node:{lead.id}", outcome=HALT, text=decision.reason)
+            answer = self._dispatcher.ask(lead_question(lead, decision.reason))
+            self._notes.add(f"node:{lead.id}", outcome=PASS if answer.option == CONTINUE else FAIL, text=answer.note)
+            self._loops.halted = "" if answer.option == CONTINUE else f"{lead.id} could not follow the workflow"
+        if decision.document is None:
+            return turns
+        old, self._routes = self._routes, Routes(decision.document)
+        self._nodes = self._routes.graph.nodes
+        for part in (self._frontier, self._loops, self._dispatcher):
+            part.reroute(self._routes)
+        return [
+            replace(turn, arrivals=[each.in_graph(old, self._routes) for each in turn.arrivals])
+            if turn.node in may_repeat
+            else turn
+            for turn in turns
+        ]
 
     def _turn(self, node: str) -> Turn:
         arrivals = self._frontier.take(lambda each: each.to == node and each.round_of is None)
@@ -192,6 +242,15 @@ class _Scheduler:
         """Nothing lies along such an edge that could catch an unusable result."""
         target = self._nodes[edge.to]
         return edge.when == "always" and isinstance(target, StopNode) and target.outcome == "success"
+
+
+def _upsets(old: Routes, ended: list[str], waiting: list[Arrival], amended: Document) -> list[str]:
+    """An amendment may not take a node or an edge from under work that is on it."""
+    new = Routes(amended)
+    busy = dict.fromkeys([*ended, *(each.to for each in waiting)])
+    lost = [node for node in busy if type(new.graph.nodes.get(node)) is not type(old.graph.nodes[node])]
+    lost += [each.via for each in waiting if each.via and not each.fits(new)]
+    return [f"work is at {name} just now, so it must stay where it is" for name in dict.fromkeys(lost)]
 
 
 def _retried(arrivals: list[Arrival]) -> list[Arrival]:

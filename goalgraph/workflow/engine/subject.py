@@ -8,10 +8,9 @@ from typing import Any, get_type_hints
 
 from goalgraph.errors import hint
 from goalgraph.session import ArmContext, Json, Session, Trace, as_dict, declaration_of, declare
-from goalgraph.workflow.document.loops import BudgetStop, Loop
-from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNode, is_critic, is_played_by_model
+from goalgraph.workflow.document.loops import BudgetStop
+from goalgraph.workflow.document.nodes import AgentNode, CheckNode, GateNode, is_critic, is_played_by_model
 from goalgraph.workflow.document.topology import Topology
-from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.engine import preflight
 from goalgraph.workflow.engine.dispatcher import DispatchRow
 from goalgraph.workflow.engine.files import (
@@ -23,13 +22,12 @@ from goalgraph.workflow.engine.files import (
     is_plain_path,
     storable,
 )
-from goalgraph.workflow.engine.jobs import PASS
 from goalgraph.workflow.engine.notes import Notes
-from goalgraph.workflow.engine.people import CONTINUE, RegisteredAnswers, questions_in
+from goalgraph.workflow.engine.people import CONTINUE, HALT, RegisteredAnswers, lead_question, questions_in
 from goalgraph.workflow.engine.places import Scratch
-from goalgraph.workflow.engine.routes import Routes, brakes_itself, most_passes
+from goalgraph.workflow.engine.routes import Routes, brakes_itself, most_passes, repeated_by
 from goalgraph.workflow.engine.scheduler import Outcomes, run_workflow
-from goalgraph.workflow.engine.settings import TIERS, WorkflowSettings
+from goalgraph.workflow.engine.settings import TIERS, WorkflowSettings, lead_of
 
 _FOLDERS = ("files", "hidden_files")
 
@@ -47,6 +45,8 @@ def unanswered(settings: WorkflowSettings) -> Iterator[str]:
     """What is wrong with the answers that a study registers for the document's questions."""
     graph, answers = Topology(settings.read_document()), RegisteredAnswers(settings.answers).by_id
     questions = list(questions_in(graph))
+    if (lead := lead_of(graph.document)) and lead.id in answers:
+        questions.append(lead_question(lead, ""))
     for question in questions:
         if not answers.get(question.at):
             unused = set(answers) - {each.at for each in questions}
@@ -104,11 +104,24 @@ def _traces(mine: WorkflowSettings, other: WorkflowSettings) -> Iterator[Trace]:
                 yield Trace("workflow", "questions > 0")
         if isinstance(node, AgentNode) and _block(mine, node) != _block(other, node):
             yield Trace("pins", f"node == '{node.id}'")
+    yield from _of_adaptation(mine, other)
     yield from _tighter_stops(Routes(own.document), Routes(theirs.document))
     differing = (at for at, answer in mine.answers.items() if answer != other.answers.get(at))
     yield from (Trace(f"answers.{at}", "questions > 0") for at in differing if at in other.answers)
     if mine.calls_per_dispatch > other.calls_per_dispatch:
         yield Trace("calls_per_dispatch", f"dispatch_calls > {other.calls_per_dispatch}")
+
+
+def _of_adaptation(mine: WorkflowSettings, other: WorkflowSettings) -> Iterator[Trace]:
+    """The freer arm must have used its freedom. Between arms that are otherwise alike, even if it has no lead to."""
+    own, theirs = mine.first_copy(), other.first_copy()
+    is_alike = (own.nodes, own.edges, own.loops) == (theirs.nodes, theirs.edges, theirs.loops)
+    if (level := mine.level()) != other.level() and (is_alike or (lead_of(own) and lead_of(theirs))):
+        yield Trace("adaptation", "amendments > 0", "some" if level == "adaptive" else "none")
+        if level == "propose" and other.level() != "adaptive":
+            yield Trace("adaptation", "proposals > 0")
+        if (level, other.level()) == ("fixed", "ignored"):
+            yield Trace("adaptation", "result == 'question'")
 
 
 def _tighter_stops(own: Routes, theirs: Routes) -> Iterator[Trace]:
@@ -121,15 +134,22 @@ def _tighter_stops(own: Routes, theirs: Routes) -> Iterator[Trace]:
 
 def most_calls(settings: WorkflowSettings) -> Mapping[str, int]:
     routes = Routes(settings.read_document())
+    lead = None if settings.level() == "ignored" else lead_of(routes.graph.document)
+    if lead and settings.level() == "adaptive":  # it may add steps, of any tier that has a model
+        blocks = settings.blocks_in_reach([*TIERS, *settings.pins.values()])
+        return dict.fromkeys(sorted(blocks), settings.max_steps * (settings.calls_per_dispatch + 1))
     graph, limits = routes.graph, {loop.id: most_passes(loop, routes) for loop in routes.loops}
-    repeated = {loop.id: _repeated_by(loop, graph) for loop in graph.loops.values()}
+    repeated = {loop.id: repeated_by(loop, graph) for loop in graph.loops.values()}
     calls: Counter[str] = Counter()
     for node in graph.nodes.values():
-        if is_played_by_model(node):
+        if isinstance(node, AgentNode | CheckNode):
             passes = math.prod(limit for loop, limit in limits.items() if node.id in repeated[loop])
             retries = max((edge.retry.max for edge in graph.entering(node.id) if edge.retry), default=0)
             dispatches = min(passes * (1 + retries + is_critic(node)), settings.max_steps, *_budgets(node, graph))
-            calls[_block(settings, node)] += int(dispatches) * settings.calls_per_dispatch
+            if is_played_by_model(node):
+                calls[_block(settings, node)] += int(dispatches) * settings.calls_per_dispatch
+            if lead:
+                calls[_block(settings, lead)] += int(dispatches)
     return calls
 
 
@@ -137,24 +157,10 @@ def _block(settings: WorkflowSettings, node: AgentNode) -> str:
     return settings.model_block(node, [*TIERS, *settings.pins.values()])
 
 
-def _budgets(node: AgentNode, graph: Topology) -> list[float]:
+def _budgets(node: AgentNode | CheckNode, graph: Topology) -> list[float]:
     """Those on dispatches that never start afresh."""
     stops = (stop for loop in graph.loops_of(node.id) if graph.parent(loop) is None for stop in loop.stops)
     return [stop.limit for stop in stops if isinstance(stop, BudgetStop) and stop.measure == "dispatches"]
-
-
-def _repeated_by(loop: Loop, graph: Topology) -> set[str]:
-    """Its members, and whatever lies beyond an edge that can be taken in every round."""
-
-    def ends_it(edge: Edge) -> bool:
-        goes_round = any(each.id in loop.back and each.when in ("always", PASS) for each in graph.leaving(edge.from_))
-        return edge.when == PASS and not goes_round
-
-    def onward(node: str) -> list[str]:
-        hops = [stop.then for each in graph.loops_of(node) for stop in each.stops if stop.then and each is not loop]
-        return [*hops, *(edge.to for edge in graph.leaving(node) if node not in loop.members or not ends_it(edge))]
-
-    return reach(loop.members, onward)
 
 
 @declare(
@@ -177,7 +183,9 @@ def play_workflow(session: Session) -> Json:
     settings: WorkflowSettings = declaration_of(play_workflow).read(as_dict(session.config))
     item = session.item or {"files": {}}
     place, notes = Scratch(item["files"]), Notes(f"{settings.read_document().id}-r{session.replicate}")
-    outcomes, files = run_workflow(session, settings, place, RegisteredAnswers(settings.answers), notes)
+    lead = lead_of(settings.read_document())  # if it asks and no answer is registered, the session stays halted
+    people = RegisteredAnswers({lead.id: HALT, **settings.answers} if lead else settings.answers)
+    outcomes, files = run_workflow(session, settings, place, people, notes)
     session.attach("changes.json", asdict(changes_between(item["files"], files)))
     solved = None
     if settings.final_check:
