@@ -12,7 +12,7 @@ from support.crew import DONE, Crew, agent, budget, cap, check, critic, document
 from support.lab import REPO
 from support.server import completion, schema_of
 
-GO_ON = {"reason": "Fine.", "decision": "continue", "summary": "", "patch": []}
+GO_ON = {"reason": "Fine.", "decision": "continue"}
 REBRIEF = update("Node", "builder", brief="NEW-WORDS. Brief of <builder>.")
 POLISH = [add(agent("polisher")), update("Edge", "critic-done", to="polisher"), connect("polisher", "done")]
 

@@ -82,7 +82,7 @@ class Lead:
         reason, summary = (clip(data.get(key, "").strip(), _LONGEST_REMARK) for key in ("reason", "summary"))
         if data["decision"] == "continue" or is_fixed:
             return Decision("unchanged" if data["decision"] == "continue" else "question", reason, spent=spent)
-        patch, summary = data["patch"], summary or reason
+        patch, summary = data.get("patch", []), summary or reason
         # The ruling is journalled, so that a run replays as it went even after the rules have changed.
         ruling = self._session.step("amendment", lambda: self._rule(document, patch, summary, job.files, upsets))
         kind, faults = ruling["kind"], tuple(ruling["faults"])
@@ -152,9 +152,9 @@ def _instructions(document: Document) -> str:
             may,
             *lines,
             'Under "decision", write continue, or change.',
-            'Under "summary", say what is to change. Leave it empty to continue.',
+            'Only for a change, add "summary", which says what is to change, and "patch".',
             f'Under "patch", list the changes, each with an "op" and its arguments: {ops}. '
-            '"set" holds fields as the workflow writes them, and null deletes one. Leave the list empty to continue.',
+            '"set" holds fields as the workflow writes them, and null deletes one.',
         ]
     )
 
@@ -166,7 +166,7 @@ def _schema(is_fixed: bool, most_chars: int | None) -> Json:
         named = {"op": _TEXT | {"enum": list(OPS)}}
         op = {"type": "object", "properties": named, "required": ["op"], "additionalProperties": True}
         fields |= {"summary": prose, "patch": {"type": "array", "items": op, "maxItems": _MAX_OPS}}
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, "required": ["reason", "decision"], "additionalProperties": False}
 
 
 def _usable(reply: Reply) -> Json | None:
