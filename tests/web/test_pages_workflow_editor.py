@@ -1,6 +1,7 @@
 """The workflow editor and a run's page, in Chromium."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from playwright.sync_api import expect
 
 from goalgraph import load
 from goalgraph.cli.main import main
-from goalgraph.workflow.document.canonical import canonical_text
+from goalgraph.workflow.document.canonical import canonical_json, canonical_text
 from goalgraph.workflow.document.files import from_json, parse_document
 from goalgraph.workflow.templates.library import instantiate, shipped_templates, template_block
+from support.amendments import LEAD, add, connect, remove, update
 from support.browser import MARKUP, assert_stays_text, button, confirm, downloaded, overflow, refusals, visiting
 from support.crew import DONE, agent, cap, check, document, edge, gate, reviewed, writes
 from support.editor import Editor
@@ -20,7 +22,13 @@ from support.server import schema_of
 
 SAMPLES = sorted(REPO.parent.glob("shared/data/grooph/valid/*.grooph.json"))
 TEMPLATE = shipped_templates()["review-loop"]
-OURS = instantiate(TEMPLATE, {slot.key: slot.example for slot in template_block(TEMPLATE).slots}).json
+OURS = canonical_json(instantiate(TEMPLATE, {slot.key: slot.example for slot in template_block(TEMPLATE).slots}))
+# With a gate before the end, as grooph's has.
+OURS["nodes"].append(gate(options=["approve", "reject"]))
+OURS["edges"] = [each | {"to": "gate"} if each["to"] == "done" else each for each in OURS["edges"]]
+OURS["edges"] += [edge("gate", "done", "pass"), edge("gate", "builder", "fail")]
+OURS["loops"][0]["members"].append("gate")
+OURS["loops"][0]["back"].append("gate-builder")
 REVIEW_LOOP = next((json.loads(path.read_bytes()) for path in SAMPLES if path.name.startswith("review-loop")), OURS)
 # What JavaScript's JSON would reorder, round or drop, in keys that the format lacks and in those that it has.
 AWKWARD = (
@@ -274,15 +282,30 @@ def test_a_template_is_filled_in_and_compared_in_a_study_file_that_runs(editor, 
     assert sessions.groupby("arm")["success"].sum().to_dict() == {"green": 2, "flow": 0}
 
 
-def test_a_run_of_the_command_line_is_shown_with_the_command_that_goes_on(editor, served, monkeypatch, capsys):
-    flow = document([check("look", "true"), gate(), DONE], [edge("look", "gate"), edge("gate", "done")], id="by-hand")
+def test_a_run_of_the_command_line_is_shown_with_its_changes_and_the_command_that_goes_on(
+    editor, served, monkeypatch, capsys
+):
+    edges = [edge("lead", "look"), edge("look", "gate", "pass"), edge("gate", "done")]
+    flow = document([LEAD, check("look", "true"), gate(), DONE], edges, id="by-hand")
+    helping = [add(agent("helper")), update("Edge", "lead-look", to="helper"), connect("helper", "look")]
+    changes = [{"summary": MARKUP, "patch": helping}, {"summary": "Ask nobody.", "patch": [remove("Node", "gate")]}]
+
+    def respond(body):
+        decision = {"decision": "change", **changes.pop(0)} if schema_of(body) and changes else {"decision": "continue"}
+        return json.dumps({"reason": "It is slow.", **decision})
+
+    served.models.respond = respond
     monkeypatch.chdir(served.folder)
     Path("by-hand.json").write_text(json.dumps(flow))
-    assert main(["workflow", "run", "by-hand.json", "model=scripted", "--allow-commands"]) == 1
+    assert main(["workflow", "run", "by-hand.json", *served.models.overrides, "--allow-commands"]) == 1
     Path("by-hand.json").unlink()
     page = editor.page
     page.goto("/workflows")
     page.get_by_role("link", name="by-hand / main").click()
+    assert_stays_text(page, "[aria-label=Amendments]")
+    expect(page.get_by_role("region", name="Proposals")).to_contain_text(re.compile("Ask nobody.*gate", re.DOTALL))
+    expect(page.locator(".drawing [data-id=helper] .tag")).to_have_text("1")
+
     expect(page.locator("#next")).to_contain_text("other models than the app has")
     expect(button(page, "approve")).to_have_count(0)
     _, *words = shlex.split(page.locator("#next pre.code").text_content().splitlines()[-1])

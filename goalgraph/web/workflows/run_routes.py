@@ -24,7 +24,6 @@ from goalgraph.web.workflows.runs import folder_of, has_ended, is_simulated, not
 from goalgraph.web.workflows.saved import ENDING
 from goalgraph.web.workflows.state import TheLauncher, TheLibrary
 from goalgraph.workflow.document.canonical import canonical_text
-from goalgraph.workflow.document.nodes import is_played_by_model
 from goalgraph.workflow.engine.run_folder import RunFolder, StoredRun, stored_runs
 from goalgraph.workflow.engine.settings import WorkflowSettings
 from goalgraph.workflow.views.canvas import canvas
@@ -73,8 +72,8 @@ class ListedRun:
 def terms_of_a_run(key: str, library: TheLibrary, launcher: TheLauncher) -> Response:
     """What the user must see before starting one."""
     saved, defaults = library.read(key), launcher.defaults
-    document, settings = saved.document, WorkflowSettings(workflow="")
-    blocks = {settings.model_block(node, defaults.roles) for node in document.nodes if is_played_by_model(node)}
+    document = saved.document
+    blocks = WorkflowSettings(workflow=canonical_text(document)).blocks_in_reach(defaults.roles)
     names = (f"run-{number}" for number in count(1))
     return as_json(
         {

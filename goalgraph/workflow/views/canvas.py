@@ -128,7 +128,7 @@ class _Figures:
 
     def _corner(self, item: Card | Frame | Arrow) -> Point:
         if box := self._placed.boxes.get(item):
-            return box.x + box.width - 4, box.y
+            return box.x + box.width + (4 if isinstance(item, Arrow) else -4), box.y
         assert isinstance(item, Arrow)
         x, y = self._placed.strokes[item].head[1]
         return x + 20, y
