@@ -290,3 +290,12 @@ def test_a_run_and_a_study_from_before_leads_were_heard_carry_on_as_they_began(l
     lab.run("model=scripted", "runner=serial", study="led")
     assert [row["llm_calls"] for row in lab.export(study="led")] == ["2", "2"]
     assert "2 sessions played again" in lab.command("verify", "led").out
+
+
+def test_a_plan_that_was_posted_before_then_is_still_the_plan(lab):
+    shutil.copytree(REPO / "tests/samples/workflow_lead_1", lab.path, dirs_exist_ok=True)
+    lab.write("registrations/led-main.md", (lab.folder("led") / "registration.md").read_text())
+    shutil.rmtree(lab.path / "mlruns")
+    assert lab.command("run", "led", "model=scripted", "adaptation=adaptive").status == 2
+    lab.run("model=scripted", "runner=serial", study="led")
+    assert [row["llm_calls"] for row in lab.export(study="led")] == ["2", "2"]

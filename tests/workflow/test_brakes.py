@@ -8,7 +8,6 @@ from random import Random
 
 from goalgraph.errors import BadInputError
 from goalgraph.session import Reply
-from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.engine.brakes import loosened
 from goalgraph.workflow.engine.notes import Notes
@@ -30,7 +29,7 @@ def judged(flow, patch):
     """What the oracle finds, and what the product does."""
     before = from_json(flow)
     after = patched(before, patch)
-    return faults(flow, canonical_json(after)), loosened(before, after)
+    return faults(flow, after.json), loosened(before, after)
 
 
 def is_runnable(document):
@@ -74,15 +73,15 @@ def test_no_series_of_blind_amendments_loosens_a_brake():
     for seed in range(40 * TIMES):
         rng = Random(seed)
         first = flow = guarded(rng)
-        copy = from_json(flow)
+        copy = given = from_json(flow)
         for _ in range(15):
             try:
                 amended = patched(copy, patch := blind(rng, flow))
             except BadInputError:
                 continue
             if is_runnable(amended):
-                after = canonical_json(amended)
-                is_held = bool(loosened(copy, amended) or loosened(from_json(first), amended))
+                after = amended.json
+                is_held = bool(loosened(copy, amended) or loosened(given, amended))
                 found = faults(flow, after) | faults(first, after)
                 assert is_held or not found, (seed, found, json.dumps(patch))
                 tally["loosening" if found else "held in doubt" if is_held else "accepted"] += 1

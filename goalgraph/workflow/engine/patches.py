@@ -6,7 +6,6 @@ from typing import Any
 
 from goalgraph.errors import BadInputError
 from goalgraph.session import Json
-from goalgraph.workflow.document.canonical import canonical_json
 from goalgraph.workflow.document.files import parse_document
 from goalgraph.workflow.document.model import Document
 
@@ -42,7 +41,7 @@ def patched(document: Document, patch: list[Json]) -> Document:
         BadInputError: An op cannot be applied, or leaves the document out of shape.
     """
     for number, op in enumerate(patch, 1):
-        data = canonical_json(document)
+        data = json.loads(json.dumps(document.json))
         try:
             _apply(data, _checked(op))
         except ValueError as error:
