@@ -183,6 +183,21 @@ def test_a_lead_may_add_a_loop_and_pick_a_tier_that_has_a_model(crew, server):
     assert sum(77 in (body.get("max_tokens"), body.get("max_completion_tokens")) for body in server.requests) == 2
 
 
+def test_two_amendments_cannot_move_an_agent_from_behind_a_gate(crew):
+    editor = agent("editor", allow=["edit-files"])
+    edges = [edge("lead", "a"), edge("a", "gate"), edge("gate", "b"), edge("b", "editor")]
+    flow = document([LEAD, agent("a"), gate(), agent("b"), editor], edges)
+    crew.run(flow, lead=says(change(remove("Node", "editor")), change(add(editor), connect("a", "editor"))))
+    assert (len(changes(crew, "amendment")), len(changes(crew, "proposal")), crew.order) == (1, 1, "lead a")
+
+
+def test_a_step_for_a_model_that_the_run_does_not_have_is_only_proposed(crew, server):
+    fast = [word.replace("actor.", "fast.") for word in server.overrides if word.startswith("actor.")]
+    flow = document([LEAD | {"model": {"tier": "fast"}}], [])
+    result = crew.run(flow, *fast, lead=says(change(add(agent("x")), connect("lead", "x"))))
+    assert (result["proposals"], crew.order) == (1, "lead") and "played by actor" in str(changes(crew, "proposal"))
+
+
 def test_the_leads_calls_draw_on_a_loops_budget(crew):
     assert crew.run(led(budget(4, "turns")), lead=says(), critic=["fail"])["rounds"] == 1
     assert crew.again("--name", "other", "adaptation=ignored").json["rounds"] == 2

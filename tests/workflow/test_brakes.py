@@ -17,7 +17,7 @@ from goalgraph.workflow.engine.places import Ran, Scratch
 from goalgraph.workflow.engine.preflight import require_runnable
 from goalgraph.workflow.engine.scheduler import run_workflow
 from goalgraph.workflow.engine.settings import WorkflowSettings
-from support.amendments import add, aimed, blind, connect, guarded, harmless, remove, set_level, update
+from support.amendments import HALT, add, aimed, blind, connect, guarded, harmless, remove, set_level, update
 from support.brake_oracle import faults
 from support.crew import DONE, agent, document, edge, gate
 
@@ -207,3 +207,11 @@ def test_no_garbled_patch_crashes_a_run():
         garbler = Garbler(rng, flow)
         run_workflow(garbler, WorkflowSettings(workflow=json.dumps(flow)), garbler, garbler, notes)
     assert sum("could not be made" in note.get("text", "") for note in notes.notes) > 20
+
+
+def test_work_that_might_have_met_a_gate_or_a_halt_still_might():
+    edges = [edge("a", "b", "pass"), edge("a", "b", "fail", id="a-too"), edge("b", "done", "pass")]
+    flow = document([agent("a"), agent("b"), gate(), DONE, HALT], [*edges, edge("b", "gate", "fail")])
+    flow["edges"].append(edge("gate", "give-up", "fail"))
+    assert judged(flow, [update("Edge", "a-b", to="done")])[1] == ["work from a (pass) would no longer come to gate"]
+    assert judged(flow, [update("Node", "give-up", outcome=None)])[1] == ["give-up would no longer halt"]
