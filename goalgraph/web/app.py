@@ -16,8 +16,9 @@ from goalgraph.web.chats.workspace import Workspace
 from goalgraph.web.failures import Failure, add_failure_handlers
 from goalgraph.web.guard import Guard
 from goalgraph.web.responses import render
-from goalgraph.web.studies import labels, overview
+from goalgraph.web.studies import labels, logs, overview
 from goalgraph.web.studies import routes as studies
+from goalgraph.web.studies.cases import Source
 from goalgraph.web.studies.status import Statuses
 from goalgraph.web.studies.stored_cases import Shelf
 from goalgraph.web.workflows import routes as workflows
@@ -38,9 +39,9 @@ _SHELLS = (
 )
 
 
-def create_app(workspace: Workspace, access: Access) -> FastAPI:
+def create_app(workspace: Workspace, access: Access, opened_logs: Source | None = None) -> FastAPI:
     app = FastAPI(title="GoalGraph", version=__version__, description=_ABOUT, docs_url=None, redoc_url=None)
-    app.state.workspace, app.state.access = workspace, access
+    app.state.workspace, app.state.access, app.state.logs = workspace, access, opened_logs
     app.add_middleware(Guard, access=access)
     add_failure_handlers(app, workspace.log)
     bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []  # only describes what the guard asks for
@@ -60,7 +61,7 @@ def add_pages(app: FastAPI, store: Path) -> None:
     app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)
     for path, name in _SHELLS:
         app.add_api_route(path, _shell(name), include_in_schema=False)
-    for router in (overview.router, labels.router, studies.router, workflows.router):
+    for router in (overview.router, labels.router, studies.router, logs.router, workflows.router):
         app.include_router(router, include_in_schema=False)
 
 

@@ -14,6 +14,7 @@ from goalgraph.web.access import access_for
 from goalgraph.web.app import create_app
 from goalgraph.web.chats.settings.defaults import read_defaults
 from goalgraph.web.chats.workspace import Workspace
+from goalgraph.web.studies.cases import Source
 
 TOKEN_VARIABLE = "GOALGRAPH_TOKEN"
 
@@ -33,12 +34,13 @@ def serve(
     overrides: Mapping[str, str],
     tell: Callable[[str], None],
     bundle: Path | None = None,
+    logs: Source | None = None,
 ) -> None:
     given = _given_token()
     access = access_for(host, names, given)
     defaults = read_defaults(overrides)
     with _listen(host, port) as listener, closing(Workspace(defaults)) as workspace:
-        app = create_app(workspace, access)
+        app = create_app(workspace, access, logs)
         # No access log: the link with the token would be in it.
         server = _Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3))
         server.workspace = workspace
@@ -48,6 +50,8 @@ def serve(
         tell(f"GoalGraph is at {address}/{query}\nIt keeps its chats in {workspace.store}. Ctrl-C ends it.")
         if bundle:
             tell(f"{bundle} is at {address}/studies. That folder is temporary, and goes when the app ends.")
+        if logs:
+            tell(f"The logs are at {address}{logs.heading.url}")
         if (defaults.runner.max_calls, defaults.runner.max_tokens) != (None, None):
             tell("The caps on calls and tokens in conf/ hold for studies and workflows. A chat's cap is on cost.")
         if access.names:

@@ -34,7 +34,7 @@ _TOTALS = ("total", "totals", "grand_total", "mean", "average", "overall")
 
 def read_source(paths: Sequence[Path], request: Request) -> Source:
     formats = {}
-    for path in _files(paths):
+    for path in files_in(paths):
         with reading(path):
             formats[path] = format_of(path)
     tables = [path for path, kind in formats.items() if kind == "table"]
@@ -48,7 +48,7 @@ def read_source(paths: Sequence[Path], request: Request) -> Source:
     return _joined(tables, request) if len(tables) > 1 else _alone(tables[0], request)
 
 
-def _files(paths: Sequence[Path]) -> list[Path]:
+def files_in(paths: Sequence[Path]) -> list[Path]:
     found: dict[Path, Path] = {}
     for given in paths:
         with reading(given):

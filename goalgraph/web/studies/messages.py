@@ -99,10 +99,10 @@ def shared_opening(conversations: Sequence[Sequence[Message]]) -> list[Message]:
     return shared
 
 
-def usage_in_words(usage: Usage) -> str:
+def tokens_in_words(usage: Usage) -> str:
     thought = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
     tokens = f"{'about ' * bool(usage.estimated_calls)}{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{tokens}{thought} · cost {usage.cost_in_words()}"
+    return f"{tokens}{thought}"
 
 
 def piece_of(part: str | Json, url: str | None) -> Piece:
@@ -192,7 +192,8 @@ def _arguments(given: object) -> str:
 
 def _reply(call: Json) -> Message:
     reply, asked = reply_from_json(call["reply"]), call["asked"]
-    about = [call.get("branch"), reply.model, usage_in_words(Usage.of(reply))]
+    usage = Usage.of(reply)
+    about = [call.get("branch"), reply.model, tokens_in_words(usage), reply.cost and usage.cost_in_words()]
     about += [call.get("seconds") and f"{call['seconds']:g} s", call.get("abandoned") and ABANDONED]
     return Message(
         role=asked["role"],

@@ -41,7 +41,7 @@ TheStatuses = Annotated[Statuses, Depends(_statuses)]
 def studies_page(request: Request, statuses: TheStatuses) -> Response:
     store = Path(request.app.state.study_store)
     listed = [(study, *_status_or_fault(statuses, study)) for study in studies_of(store)]
-    return render("studies/list.html", listed=listed, store=store)
+    return render("studies/list.html", listed=listed, store=store, logs=request.app.state.logs)
 
 
 @router.get("/{study}/{name}")

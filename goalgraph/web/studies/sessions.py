@@ -28,7 +28,7 @@ from goalgraph.store.scores import Dissent, edition_in
 from goalgraph.web.chats.errors import NotFoundError
 from goalgraph.web.studies.cases import Score, Scoring, Transcript
 from goalgraph.web.studies.catalogue import StoredStudy
-from goalgraph.web.studies.messages import messages_of_journal, piece_of, usage_in_words
+from goalgraph.web.studies.messages import messages_of_journal, piece_of, tokens_in_words
 from goalgraph_analysis.report.wording import counted
 
 _CALLS = ("call", "step", "failure")
@@ -86,12 +86,12 @@ class StoredSession:
 
     @cached_property
     def transcript(self) -> Transcript:
-        record = self.record
+        usage = self.record.usage
         return Transcript(
             item=item_fields(self.study, self.assignment.item_index),
             messages=messages_of_journal(self.played, self.url),
             scorings=list(self._scorings()),
-            usage=f"{counted(record.usage.calls, 'call')} · {usage_in_words(record.usage)}",
+            usage=f"{counted(usage.calls, 'call')} · {tokens_in_words(usage)} · cost {usage.cost_in_words()}",
             failure=self._failure(),
             notes=list(self._notes()),
         )
@@ -173,7 +173,7 @@ class StoredSession:
             is_late = name in plan.earlier_scorers and edition not in (
                 each.edition for each in plan.editions_of(name)[:1]
             )
-            title = f"Scorer {name}{', as amended' * is_late}{': ' * bool(arms)}{' against '.join(arms)}"
+            title = f"{name}{', as amended' * is_late}{': ' * bool(arms)}{' against '.join(arms)}"
             score, last = next((each for each in entries if each["kind"] == "score"), {}), entries[-1]
             values, reasons = score.get("values", {}), score.get("reasons", {})
             scores = [Score(each, values.get(each), reasons.get(each, "")) for each in values | reasons]

@@ -18,7 +18,6 @@ from goalgraph.web.studies.catalogue import StoredStudy
 from goalgraph.web.studies.sessions import StoredSession, item_fields
 from goalgraph.web.studies.stamps import Stamp, stamp_of
 
-_MEASURED = ("turns", "llm_calls", "input_tokens", "output_tokens", "reasoning_tokens", "cost")
 _MAX_STUDIES = _MAX_SEARCHES = 4  # that are kept
 
 
@@ -88,7 +87,7 @@ class StoredCases:
         """A tested score that an amendment changed is followed by its new value."""
         tested = [each["metric"] for each in self.study.plan.hypotheses]
         tested = [name for each in tested for name in (each, amended(each)) if name == each or name in self._own]
-        return list(dict.fromkeys([*tested, *self._own, *_MEASURED]))
+        return list(dict.fromkeys([*tested, *self._own, *self.study.plan.measured_outcomes()]))
 
     @property
     def labels(self) -> Sequence[str]:

@@ -87,9 +87,7 @@ def _samples(path: Path, several: bool, corpus: dict[str, None]) -> Iterator[Sam
             if "filter" not in record:  # older releases write each filter's rows in turn, unnamed
                 met[item] += 1
             scores = {}
-            for name in record.get("metrics") or record:
-                if name in _NOT_METRICS:
-                    continue
+            for name in metrics_in(record):
                 if isnan(score := as_score(record.get(name))) and isinstance(record.get(name), list | dict | str):
                     corpus[name] = None
                 else:
@@ -98,6 +96,10 @@ def _samples(path: Path, several: bool, corpus: dict[str, None]) -> Iterator[Sam
             content = digest([record.get("doc"), record.get("doc_hash")]), digest(str(record.get("target")))
             whole = hash((task, content)) if record.get("doc") else UNKNOWN
             yield Sample(f"{task}/{item}" if several else item, "finished", scores, fields, *content, whole)
+
+
+def metrics_in(record: Json) -> list[str]:
+    return [name for name in record.get("metrics") or record if name not in _NOT_METRICS]
 
 
 def _results(samples: Path) -> Json:

@@ -59,6 +59,10 @@ def source_of_runs(runs: Sequence[Run], request: Request) -> Source:
 def _check(runs: Sequence[Run], request: Request) -> None:
     if request.arm != "arm" or request.lost or request.sheet:
         raise TableError("A log is one arm, and says which samples failed. Leave out --arm, --lost and --sheet.")
+    check_one_tool(runs)
+
+
+def check_one_tool(runs: Sequence[Run]) -> None:
     for run in runs:
         if run.tool != runs[0].tool:
             raise TableError(
