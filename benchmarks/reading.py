@@ -47,7 +47,7 @@ def steps(page: Page, url: str) -> Iterator[tuple[str, Callable[[], object], str
     yield "Click 1: the items where the arms disagree", link.click, "#cases tbody tr"
     yield "Click 2: two transcripts", page.locator("#cases tbody th a").first.click, ".side + .side .bubble"
     yield "The next two, by the keyboard", lambda: page.keyboard.press("j"), "#place:has-text('2 of')"
-    yield "Back to the grid", page.locator("#place a").click, "#cases tbody tr"
+    yield "Back to the grid", page.locator("#place a").first.click, "#cases tbody tr"
     page.get_by_role("searchbox").fill("WORD2718 care word31")
     yield "A search of every transcript", lambda: page.keyboard.press("Enter"), "#cases .excerpt"
 

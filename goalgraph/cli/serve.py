@@ -15,7 +15,7 @@ def add_serve_command(commands: Commands) -> None:
     parser = add_command(commands, "serve", _serve, summary, example)
     add_overrides(
         parser,
-        "store=FOLDER, or a setting for new chats; a bundle to open, FILE.zip; or logs of Inspect, lm-eval or tau-bench",
+        "store=FOLDER, or a setting for new chats; or to open, a bundle or other tools' logs",
     )
     parser.add_argument("--port", type=int, default=5000, help="default: 5000; 0 picks a free one")
     parser.add_argument(

@@ -1,5 +1,6 @@
 """Listens, and ends without waiting for any model."""
 
+import gc
 import os
 import re
 import socket
@@ -56,6 +57,7 @@ def serve(
             tell("The caps on calls and tokens in conf/ hold for studies and workflows. A chat's cap is on cost.")
         if access.names:
             tell("Whoever has the token can spend your keys, and the connection is not encrypted.")
+        gc.freeze()  # or reading a large study would have the collector walk every module, several times
         with suppress(KeyboardInterrupt):
             server.run([listener])
 

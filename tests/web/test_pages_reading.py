@@ -23,13 +23,15 @@ WIDTH = "picture => picture.decode().then(() => picture.naturalWidth)"
 SHARED = REPO.parent / "shared/data/eval-logs"
 # `plain` and `tooled` disagree on q1 and q2, and the other way on q3. The rest of the questions each have a mishap.
 STUDY = """
-import json, urllib.request
+import http.client, json
+from contextlib import closing
 
 def post(model, messages):
     tools = [{"type": "function", "function": {"name": "look_up", "parameters": {"type": "object"}}}]
     body = json.dumps({"model": model.name, "messages": messages, "tools": tools}).encode()
-    request = urllib.request.Request(f"{model.base_url}/chat/completions", body, {"Authorization": f"Bearer {model.api_key}"})
-    return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["choices"][0]["message"]
+    with closing(http.client.HTTPConnection(model.base_url.split("/")[2])) as connection:
+        connection.request("POST", "/v1/chat/completions", body, {"Authorization": f"Bearer {model.api_key}"})
+        return json.load(connection.getresponse())["choices"][0]["message"]
 
 def play(session):
     question, style = session.item["question"], session.config.style
@@ -49,7 +51,7 @@ study = Study(
     subject=play,
     items=[{"id": f"q{n}", "question": f"Which capital is number {n}?"} for n in range(7)],
     arms={name: {"style": name} for name in ("plain", "tooled", "terse")},
-    scorers={"right": Judge("Is it Paris?", of="answer"), "short": lambda session, outcomes: len(outcomes["answer"]) < 9},
+    scorers={"right": Judge("Is it Paris?", of="answer"), "short": lambda session, own: len(own["answer"]) < 9},
     hypotheses=[Difference("right", higher="tooled", lower="plain")],
 )
 """

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from goalgraph.errors import RunError
@@ -16,12 +18,13 @@ from goalgraph.store.calls import flaw_of
 from goalgraph.store.folder import Folder
 from goalgraph.store.records import SessionRecord, summarise
 from goalgraph.store.scores import Scoring, read_comparisons, read_scoring
-from goalgraph.web.studies.cases import Words, has_words
+from goalgraph.web.studies.cases import Words
 
 _END, _CALL = b'\n{"kind":"end",', b'{"kind":"call",'
 _ODD_ENDING = re.compile(rb'"finish_reason":(?! ?"(?:stop|tool_calls)")')
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-_PLAIN = re.compile(r"[ !#-\[\]-~]+")  # what JSON writes as it is
+_PLAIN = re.compile(r"[ !#-\[\]-~]+")
+_WHAT_WAS_GIVEN = itemgetter("scorer", "edition", "values")
 _LONGEST_KEPT = 200  # characters of an outcome
 # The fields of an entry that hold what was said or found, and those within them that are only plumbing.
 _SAID = ("outcomes", "reasons", "reason", "error", "result", "argv", "stdout", "stderr")
@@ -60,6 +63,7 @@ class BriefReader:
         self._folder, self._plan, self._sessions = folder, plan, str(folder.sessions)
         self._scorers = {arm: plan.scorers_of(arm) for arm in (*plan.arms, *plan.stages)}
         self._scorings: dict[tuple[str, str], Scoring] = {}
+        self._decode = json.JSONDecoder().raw_decode
 
     def brief(self, place: Place, size: int, *, is_as_sealed: bool) -> Brief:
         """One that has changed since it was sealed is read whole, in case it is damaged."""
@@ -91,21 +95,31 @@ class BriefReader:
 
     def text(self, place: Place, size: int) -> str:
         with suppress(OSError):
-            return _text_of(self._read(place, size))
+            return "\n".join(map(self._said_in, self._read(place, size).split(b"\n")[:-1]))
         return ""
 
     def contains(self, place: Place, size: int, words: Words) -> bool:
-        """A journal is parsed only if its bytes have the words that they would have to."""
-        with suppress(OSError):
+        """A line is parsed only if its bytes may hold a word that has yet to be found."""
+        try:
             data = self._read(place, size)
-            lower = data.lower()
-            if (
-                b"\\u" in data
-                or not data.isascii()
-                or all(each.encode() in lower for each in words if _PLAIN.fullmatch(each))
-            ):
-                return has_words(_text_of(data), words)
+        except OSError:
+            return False
+        wanted, lower = dict(_as_stored(words)), data.lower()
+        if not all(each in lower for each in wanted.values()):
+            return False
+        for line, lowered in zip(data.split(b"\n")[:-1], lower.split(b"\n"), strict=False):
+            if any(each in lowered for each in wanted.values()):
+                said = self._said_in(line).lower()
+                if not (wanted := {word: each for word, each in wanted.items() if word not in said}):
+                    return True
         return False
+
+    def _said_in(self, line: bytes) -> str:
+        """As it is stored, a journal has each message once."""
+        try:
+            return "\n".join(strings_in(_said(self._decode(line.decode())[0])))
+        except _MALFORMED:
+            return ""
 
     def _read(self, place: Place, size: int) -> bytes:
         """Paths and file objects would take as long as all the rest."""
@@ -122,24 +136,18 @@ class BriefReader:
         """Its outcomes and scores, if it has finished."""
         if (at := data.find(_END)) < 0:
             return None
-        with suppress(*_MALFORMED):
-            end, *rest = _parsed([each for each in data[at + 1 :].split(b"\n")[:-1] if not each.startswith(_CALL)])
+        try:
+            lines = [each for each in data[at + 1 :].split(b"\n")[:-1] if not each.startswith(_CALL)]
+            end, *rest = self._decode(f"[{b','.join(lines).decode()}]")[0]
             if not (names := self._scorers[place.arm]):
                 return end["outcomes"], None
             scores = [each for each in rest if each["kind"] == "score"]
-            key = (
-                place.arm,
-                repr([(each["scorer"], each["edition"], each["values"], each.get("flaws")) for each in scores]),
-            )
+            key = place.arm, repr([(*_WHAT_WAS_GIVEN(each), each.get("flaws")) for each in scores])
             if (scoring := self._scorings.get(key)) is None:
                 scoring = self._scorings[key] = read_scoring(scores, self._plan, names)[0]
             return (end["outcomes"], scoring) if scoring.is_settled else None
-        return None
-
-
-def _parsed(lines: list[bytes]) -> list[Json]:
-    entries: list[Json] = json.loads(f"[{b','.join(lines).decode()}]")
-    return entries
+        except _MALFORMED:
+            return None
 
 
 def _state(record: SessionRecord) -> str:
@@ -149,7 +157,7 @@ def _state(record: SessionRecord) -> str:
 def _kept(outcomes: Json) -> Json:
     """A long text is kept as its start, and a hash by which it still differs from others."""
     for name, value in outcomes.items():
-        if isinstance(value, list | dict):
+        if type(value) in (list, dict):
             value = outcomes[name] = json.dumps(value, ensure_ascii=False)
         if isinstance(value, str) and len(value) > _LONGEST_KEPT:
             outcomes[name] = f"{value[:_LONGEST_KEPT]}… {hash(value):x}"
@@ -167,23 +175,19 @@ def _flaws(data: bytes) -> tuple[str, ...]:
     return flaws
 
 
-def _text_of(data: bytes) -> str:
-    """As it is stored, a journal has each message once."""
-    said: list[object] = []
-    for line in data.split(b"\n")[:-1]:
-        try:
-            entry = json.loads(line.decode())
-            if entry["kind"] == "call":
-                reply = entry["reply"]
-                said += [each for each in entry["asked"]["messages"] if type(each) is dict]
-                said += reply["reasoning"], reply["text"], reply.get("refusal"), reply["tool_calls"]
-            elif entry["kind"] == "row":
-                said += [each for name, each in entry["row"].items() if type(each) is str and name != "answered_by"]
-            elif entry["kind"] != "start":
-                said += [entry[name] for name in _SAID if name in entry]
-        except _MALFORMED:
-            break
-    return "\n".join(strings_in(said))
+@lru_cache(maxsize=1)
+def _as_stored(words: Words) -> tuple[tuple[str, bytes], ...]:
+    """Each with its longest part that JSON writes as it is."""
+    return tuple((word, max(_PLAIN.findall(word), key=len, default="").encode()) for word in words)
+
+
+def _said(entry: Json) -> list[object]:
+    if entry["kind"] == "call":
+        reply, new = entry["reply"], [each for each in entry["asked"]["messages"] if type(each) is dict]
+        return [new, reply["reasoning"], reply["text"], reply.get("refusal"), reply["tool_calls"]]
+    if entry["kind"] == "row":
+        return [each for name, each in entry["row"].items() if type(each) is str and name != "answered_by"]
+    return [entry[name] for name in _SAID if name in entry]
 
 
 def strings_in(value: object) -> Iterator[str]:

@@ -9,7 +9,7 @@ from goalgraph.web.studies.messages import Message
 from goalgraph_analysis.report.wording import number
 
 Value = bool | float | str | None
-Words = tuple[str, ...]  # in lower case, as `casefold` gives it
+Words = tuple[str, ...]  # in lower case
 
 
 class Case(NamedTuple):
@@ -116,8 +116,8 @@ class Source(Protocol):
 
 
 def has_words(text: str, words: Words) -> bool:
-    folded = text.casefold()
-    return all(word in folded for word in words)
+    lower = text.lower()
+    return all(word in lower for word in words)
 
 
 def question_in(fields: dict[str, str]) -> str:

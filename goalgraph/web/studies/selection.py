@@ -59,7 +59,7 @@ class Query:
 
     @property
     def words(self) -> Words:
-        return tuple(sorted(set(self.q.casefold().split())))
+        return tuple(sorted(set(self.q.lower().split())))
 
     @property
     def picks_sessions(self) -> bool:

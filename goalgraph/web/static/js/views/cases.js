@@ -19,6 +19,10 @@ addEventListener("pageshow", ({ persisted }) => {
   byId("cases").ariaBusy = null;
 });
 
+// A choice may have been made before this script ran.
+const isChanged = (select) => select.selectedIndex !== Math.max(0, [...select].findIndex((each) => each.defaultSelected));
+if ([...form.querySelectorAll("select")].some(isChanged)) form.requestSubmit();
+
 const focused = byId(sessionStorage.getItem(FOCUS));
 sessionStorage.removeItem(FOCUS);
 focused?.focus();

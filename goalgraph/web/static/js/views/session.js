@@ -1,11 +1,9 @@
 // A session of a study turn by turn, or two side by side, with their graphs as they stood at the chosen turn.
-import { Explorer } from "/static/explorer/explorer.js";
 import { byId, emptyState, fill, h, icon } from "../parts/dom.js";
 import { options } from "../parts/fields.js";
 import { refreshLiveParts } from "../parts/fragments.js";
 import { download, get, keepUp, oneAtATime } from "../parts/http.js";
 import { Replay } from "../parts/replay.js";
-import "./neighbours.js";
 import { sessionTurn } from "./session_turn.js";
 
 const root = byId("session");
@@ -17,7 +15,9 @@ const graphs = h("section.card.graphs", { ariaLabel: "Graphs" }, views, replay.e
 const viewers = new Map();
 const drawn = [];
 
-function addViewer(session) {
+/** The explorer is loaded only for a session that has a graph. */
+async function addViewer(session) {
+  const { Explorer } = await import("/static/explorer/explorer.js");
   const [choice, area] = [h("select", { ariaLabel: `Graph of ${session.arm}` }), h("div")];
   const explorer = new Explorer(area);
   let last = null;
@@ -65,7 +65,7 @@ async function load() {
     list.insertBefore(pairOf(sessions, index + 1), list.children[index]);
   }
   for (const session of sessions.filter((each) => each.views.length)) {
-    if (!viewers.has(session.url)) addViewer(session);
+    if (!viewers.has(session.url)) await addViewer(session);
     const { choice } = viewers.get(session.url);
     if (choice.length !== session.views.length)
       fill(

@@ -24,6 +24,7 @@ async function analyse() {
 
 keepUp(async () => (await refreshLiveParts(), true), 1000);
 if (results) {
+  fetch(`${location.pathname}/cases`).catch(() => {}); // so that the server has read the sessions before they are asked for
   await analyse();
   keepUp(analyse, 500);
 }
