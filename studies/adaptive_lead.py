@@ -2,7 +2,7 @@
 
 It starts only with allow_commands=on, for the grep that marks each answer. No code that a model wrote is run.
 
-Existing data: part of a pilot with SmolLM2-135M-Instruct, in which no reply of the adaptive lead was usable.
+Existing data: a few trial sessions with SmolLM2-135M-Instruct, whose lead never made an amendment.
 
 Task: 24 products of two numbers.
 
