@@ -1,6 +1,6 @@
 """From a large study's page to two transcripts that disagree, in Chromium: `python benchmarks/reading.py [FOLDER]`.
 
-Every round starts a new server and a new browser profile, so each page is a first visit. The study is kept in FOLDER,
+Every round starts a new server and a new browser profile, so nothing has been read before. The study is kept in FOLDER,
 if one is given, and is not run again. It needs chromium on the PATH.
 """
 
@@ -8,7 +8,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +16,13 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 ROUNDS = 3
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Milliseconds from the click or the key until the page is loaded and painted. Playwright's own waits would add to it.
+LOADED = """async () => {
+  const [visit] = performance.getEntriesByType("navigation");
+  const painted = await new Promise((done) =>
+    new PerformanceObserver((list) => done(list.getEntries()[0].startTime)).observe({ type: "paint", buffered: true }));
+  return Math.max(visit.loadEventStart, painted);
+}"""
 STUDY = '''"""A load test, not an experiment."""
 from random import Random
 
@@ -50,6 +56,8 @@ def steps(page: Page, url: str) -> Iterator[tuple[str, Callable[[], object], str
     yield "Back to the grid", page.locator("#place a").first.click, "#cases tbody tr"
     page.get_by_role("searchbox").fill("WORD2718 care word31")
     yield "A search of every transcript", lambda: page.keyboard.press("Enter"), "#cases .excerpt"
+    page.get_by_role("searchbox").fill("word")
+    yield "A search for what all of them have", lambda: page.keyboard.press("Enter"), "#cases mark:text-is('word')"
 
 
 def visit(browser: Browser, folder: Path) -> dict[str, float]:
@@ -60,11 +68,10 @@ def visit(browser: Browser, folder: Path) -> dict[str, float]:
             page, seconds = browser.new_page(viewport={"width": 1280, "height": 800}), {}
             page.goto(f"{url}/static/logo.svg")  # the server is up
             for name, act, shown in steps(page, url):
-                began = time.perf_counter()
                 act()
                 page.locator(shown).first.wait_for()
                 page.wait_for_load_state()
-                seconds[name] = time.perf_counter() - began
+                seconds[name] = page.evaluate(LOADED) / 1000
             page.close()
             return seconds
         finally:

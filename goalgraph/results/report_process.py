@@ -81,10 +81,12 @@ class ReportWriter:
 
 
 def build_apart(folder: Folder) -> Report | None:
-    """What `build_report` gives, made in another process. None if that fails."""
+    """What `build_report` gives, made in another process, which gives way to the pages. None if that fails."""
     with suppress(OSError, subprocess.CalledProcessError):
         asked = pickle.dumps(("build_report", folder))
-        report: Report = pickle.loads(subprocess.run(_COMMAND, input=asked, capture_output=True, check=True).stdout)
+        report: Report = pickle.loads(
+            subprocess.run(("nice", *_COMMAND), input=asked, capture_output=True, check=True).stdout
+        )
         return report
     return None
 

@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, Response
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 import goalgraph.agent.graph
 from goalgraph.version import __version__
@@ -39,6 +40,15 @@ _SHELLS = (
 )
 
 
+class _Static(StaticFiles):
+    """A page has twenty of these. A minute spares them while someone reads, and does not outlast an upgrade."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "private, max-age=60"
+        return response
+
+
 def create_app(workspace: Workspace, access: Access, opened_logs: Source | None = None) -> FastAPI:
     app = FastAPI(title="GoalGraph", version=__version__, description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.workspace, app.state.access, app.state.logs = workspace, access, opened_logs
@@ -56,8 +66,8 @@ def create_app(workspace: Workspace, access: Access, opened_logs: Source | None 
 def add_pages(app: FastAPI, store: Path) -> None:
     app.state.study_store, app.state.study_statuses = store, Statuses()
     app.state.study_shelf = Shelf()
-    app.mount("/static/explorer", StaticFiles(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static/explorer", _Static(directory=Path(goalgraph.agent.graph.__file__).parent / "explorer"))
+    app.mount("/static", _Static(directory=_STATIC))
     app.add_api_route("/favicon.ico", lambda: FileResponse(_STATIC / "logo.svg"), include_in_schema=False)
     for path, name in _SHELLS:
         app.add_api_route(path, _shell(name), include_in_schema=False)

@@ -16,6 +16,7 @@ from goalgraph.web.app import create_app
 from goalgraph.web.chats.settings.defaults import read_defaults
 from goalgraph.web.chats.workspace import Workspace
 from goalgraph.web.studies.cases import Source
+from goalgraph.web.studies.status import load_what_results_need
 
 TOKEN_VARIABLE = "GOALGRAPH_TOKEN"
 
@@ -42,6 +43,7 @@ def serve(
     defaults = read_defaults(overrides)
     with _listen(host, port) as listener, closing(Workspace(defaults)) as workspace:
         app = create_app(workspace, access, logs)
+        load_what_results_need(workspace.store)
         # No access log: the link with the token would be in it.
         server = _Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3))
         server.workspace = workspace

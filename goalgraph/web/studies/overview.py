@@ -68,13 +68,14 @@ def study_page(stored: TheStudy, statuses: TheStatuses) -> Response:
 
 @router.get("/{study}/{name}/results")
 def results_part(stored: TheStudy, statuses: TheStatuses) -> Response:
-    from goalgraph_analysis.report import stopping
-    from goalgraph_analysis.report.figures import draw_figures
-
     try:
         report = statuses.report(stored)
     except _MALFORMED as error:
         raise RunError(_malformed(stored, error)) from error
+    # Only now, since loading pandas would hold up the reader's first click.
+    from goalgraph_analysis.report import stopping
+    from goalgraph_analysis.report.figures import draw_figures
+
     parts = {"wording": wording, "tables": tables, "grid": grid, "pass_rates": pass_rates, "stopping": stopping}
     figures = draw_figures(report.analysis)
     return render("studies/results.html", study=stored, report=report, figures=figures, embedded=embedded, **parts)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
 from threading import Lock
 from typing import get_args
 
@@ -12,7 +14,7 @@ from goalgraph.results.report_process import build_apart
 from goalgraph.session import Json
 from goalgraph.store.folder import Folder
 from goalgraph.store.last_run import LastRun, last_run
-from goalgraph.web.studies.catalogue import StoredStudy
+from goalgraph.web.studies.catalogue import StoredStudy, studies_of
 from goalgraph.web.studies.progress import Progress, State, progress_of
 from goalgraph.web.studies.stamps import Stamp, stamp_of
 from goalgraph_analysis.report.content import Report
@@ -80,6 +82,12 @@ class Statuses:
             others = [each for each in self._reports.items() if each[0] != folder]
             self._reports = dict([*others, (folder, kept)][-_MAX_REPORTS:])
             return kept[1]
+
+
+def load_what_results_need(store: Path) -> None:
+    """Where a study is large. Loaded later, pandas would hold up whichever of its pages was being read by then."""
+    if any(len(each.folder.session_ids()) > _MAX_SESSIONS_IN_A_THREAD for each in studies_of(store)):
+        import_module("goalgraph_analysis.report.figures")
 
 
 def _built(folder: Folder, files: int) -> Report:
