@@ -256,6 +256,7 @@ def test_the_grids_state_is_its_address(page):
         ("q=misses atlas", "q3"),
         ("q=nice atlas", ""),
         ("q=finish_reason", ""),
+        ("q=rubric", ""),
         ("q=capacity", "q5"),
         ("q=Q2", "q2"),
     ],
@@ -284,6 +285,18 @@ def test_repeats_a_preference_and_a_conversation_that_says_the_same_thing_again(
     )
     expect(page.locator(".side > .conversation .afresh")).to_have_text(["A new prompt, with 1 message from above"])
     expect(page.locator(".scoring")).to_contain_text("It is first.")
+
+
+def test_without_items_a_row_is_a_replicate_and_outcomes_are_named_as_in_the_export(runs, http):
+    with chdir(runs.path):
+        design = 'arms={"a": {}, "b": {"x": 1}}, replicates=2, stages={"warm": Stage(sessions=1)}'
+        runs.study(f'def play(session):\n    return {{"cost": 7}}\n\nstudy = Study(subject=play, {design})', "bare")
+        runs.command("run", "bare")
+    address = "/studies/bare/main"
+    assert grid(http, f"{address}/cases?outcome=own.cost") == {"0": ["7", "7"], "1": ["7", "7"], "0 of warm": ["7"]}
+    assert grid(http, f"{address}/cases?outcome=cost")["0"] == ["0", "0"]
+    assert "It has no messages" in http.get(f"{address}/sessions/warm-r0").text
+    assert http.get(f"{address}/sessions/a-r0?beside=b-r1").status_code == 404
 
 
 def test_an_open_grid_shows_new_sessions_and_an_amended_score(page, runs, http):

@@ -10,9 +10,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from goalgraph.errors import RunError
-from goalgraph.plan.plan import Plan
-from goalgraph.runtime.journal import before_damage, parse_lines, read_lines, reply_from_json
+from goalgraph.plan.plan import MEASURED_OUTCOMES, Plan
+from goalgraph.runtime.journal import parse_lines, reply_from_json
 from goalgraph.runtime.session import Assignment
+from goalgraph.runtime.usage import LEFT_TO_THE_SUBJECT
 from goalgraph.session import Json
 from goalgraph.store.calls import flaw_of
 from goalgraph.store.folder import Folder
@@ -20,7 +21,7 @@ from goalgraph.store.records import SessionRecord, summarise
 from goalgraph.store.scores import Scoring, read_comparisons, read_scoring
 from goalgraph.web.studies.cases import Words
 
-_END, _CALL = b'\n{"kind":"end",', b'{"kind":"call",'
+_END, _CALL, _SCORE = b'\n{"kind":"end",', b'{"kind":"call",', b'{"kind":"score",'
 _ODD_ENDING = re.compile(rb'"finish_reason":(?! ?"(?:stop|tool_calls)")')
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _PLAIN = re.compile(r"[ !#-\[\]-~]+")
@@ -63,6 +64,8 @@ class BriefReader:
         self._folder, self._plan, self._sessions = folder, plan, str(folder.sessions)
         self._scorers = {arm: plan.scorers_of(arm) for arm in (*plan.arms, *plan.stages)}
         self._scorings: dict[tuple[str, str], Scoring] = {}
+        self._sides: dict[str, dict[str, Scoring]] = {}
+        self._taken = MEASURED_OUTCOMES.keys() - LEFT_TO_THE_SUBJECT - plan.columns_read()
         self._decode = json.JSONDecoder().raw_decode
 
     def brief(self, place: Place, size: int, *, is_as_sealed: bool) -> Brief:
@@ -70,19 +73,22 @@ class BriefReader:
         with suppress(OSError, RunError, *_MALFORMED):
             data = self._read(place, size)
             if is_as_sealed and (quick := self._from_its_end(place, data)):
-                return Brief(size, "finished", _kept(quick[0]), quick[1], _flaws(data))
+                return Brief(size, "finished", self._own(quick[0]), quick[1], _flaws(data))
             record = self._summarised(place, data)
             if not record.damaged_line:
-                return Brief(size, _state(record), _kept(record.outcomes or {}), record.scoring, _flaws(data))
+                return Brief(size, _state(record), self._own(record.outcomes or {}), record.scoring, _flaws(data))
         return Brief(size, "damaged", {})
 
-    def comparisons(self, place: Place) -> dict[str, Scoring]:
-        """Each arm's side of what its block's journal holds."""
-        with suppress(OSError, RunError, *_MALFORMED):
-            entries = before_damage(read_lines(self._folder.block(place.assignment)))
-            scores = [each for each in entries if each["kind"] == "score"]
-            arms = {arm for each in scores for arm in each["arms"]}
-            return {arm: read_comparisons(scores, self._plan, arm, arms) for arm in arms}
+    def comparisons(self, block: str, size: int) -> dict[str, Scoring]:
+        """Each arm's side of the scores in a block's journal, which goes by its path from the study's folder."""
+        with suppress(OSError, *_MALFORMED):
+            lines = _start_of(f"{self._folder.path}/{block}", size).split(b"\n")[:-1]
+            scores = [self._decode(each.decode())[0] for each in lines if each.startswith(_SCORE)]
+            key = repr([(*_WHAT_WAS_GIVEN(each), each["arms"]) for each in scores])
+            if key not in self._sides:
+                arms = {arm for each in scores for arm in each["arms"]}
+                self._sides[key] = {arm: read_comparisons(scores, self._plan, arm, arms) for arm in arms}
+            return self._sides[key]
         return {}
 
     def measured(self, place: Place, size: int) -> Json:
@@ -122,12 +128,13 @@ class BriefReader:
             return ""
 
     def _read(self, place: Place, size: int) -> bytes:
-        """Paths and file objects would take as long as all the rest."""
-        descriptor = os.open(f"{self._sessions}/{place.id}.jsonl", os.O_RDONLY)
-        try:
-            return os.read(descriptor, size)
-        finally:
-            os.close(descriptor)
+        return _start_of(f"{self._sessions}/{place.id}.jsonl", size)
+
+    def _own(self, outcomes: Json) -> Json:
+        """Named as in an export, where a measured outcome has the same name."""
+        if not self._taken.isdisjoint(outcomes):
+            outcomes = {f"own.{name}" if name in self._taken else name: value for name, value in outcomes.items()}
+        return _kept(outcomes)
 
     def _summarised(self, place: Place, data: bytes) -> SessionRecord:
         return summarise(place.assignment, parse_lines(data, self._folder.journal(place.id)), self._plan)
@@ -148,6 +155,15 @@ class BriefReader:
             return (end["outcomes"], scoring) if scoring.is_settled else None
         except _MALFORMED:
             return None
+
+
+def _start_of(path: str, size: int) -> bytes:
+    """Paths and file objects would take as long as all the rest."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
 
 
 def _state(record: SessionRecord) -> str:
@@ -182,7 +198,8 @@ def _as_stored(words: Words) -> tuple[tuple[str, bytes], ...]:
 
 
 def _said(entry: Json) -> list[object]:
-    if entry["kind"] == "call":
+    """A judge's prompt is left out, since every session has its rubric."""
+    if entry["kind"] == "call" and "scorer" not in entry:
         reply, new = entry["reply"], [each for each in entry["asked"]["messages"] if type(each) is dict]
         return [new, reply["reasoning"], reply["text"], reply.get("refusal"), reply["tool_calls"]]
     if entry["kind"] == "row":

@@ -135,7 +135,8 @@ def _excerpt(text: str, words: Words) -> tuple[str, str, str] | None:
     if not words or not (found := re.search(re.escape(max(words, key=len)), text, re.IGNORECASE)):
         return None
     start, end = found.span()
-    return "…" * (start > _BEFORE) + text[max(0, start - _BEFORE) : start], found[0], text[end : end + _AFTER]
+    before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+    return "…" * (len(before) > _BEFORE) + before[-_BEFORE:], found[0], after[:_AFTER] + "…" * (len(after) > _AFTER)
 
 
 def _address(selection: Selection, cases: Sequence[Case]) -> str:

@@ -42,6 +42,12 @@ class _Readings:
         return {each.id: each for each in sorted(every, key=lambda each: each.replicate)}
 
     @cached_property
+    def block_names(self) -> dict[tuple[int, int | None], str]:
+        """By replicate and item, the path of each block's journal from the study's folder."""
+        folder, blocks = self.study.folder, {(each.replicate, each.item): each for each in self.places.values()}
+        return {key: "/".join(folder.block(each.assignment).parts[-2:]) for key, each in blocks.items()}
+
+    @cached_property
     def rows(self) -> tuple[dict[str, int], list[str]]:
         """Each session's row, and each row's name. Without items to tell apart, a row is a replicate."""
         plan, ids = self.study.plan, self.study.items.ids
@@ -137,12 +143,11 @@ class StoredCases:
 
     def _read_blocks(self) -> dict[str, Scoring]:
         """Each session's side of any `Preference`."""
-        readings, folder, found = self.readings, self.study.folder, {}
-        for place in readings.places.values() if folder.blocks.exists() else ():
-            name = f"{folder.blocks.name}/{folder.block(place.assignment).name}"
-            if size := self.stamp.sizes.get(name):
+        readings, found = self.readings, {}
+        for place in readings.places.values() if self.study.folder.blocks.exists() else ():
+            if size := self.stamp.sizes.get(name := readings.block_names[place.replicate, place.item]):
                 if name not in readings.blocks or readings.blocks[name][0] != size:
-                    readings.blocks[name] = size, readings.reader.comparisons(place)
+                    readings.blocks[name] = size, readings.reader.comparisons(name, size)
                 if side := readings.blocks[name][1].get(place.arm):
                     found[place.id] = side
         return found
