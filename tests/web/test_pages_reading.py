@@ -289,9 +289,10 @@ def test_repeats_a_preference_and_a_conversation_that_says_the_same_thing_again(
 
 def test_without_items_a_row_is_a_replicate_and_outcomes_are_named_as_in_the_export(runs, http):
     with chdir(runs.path):
-        design = 'arms={"a": {}, "b": {"x": 1}}, replicates=2, stages={"warm": Stage(sessions=1)}'
-        runs.study(f'def play(session):\n    return {{"cost": 7}}\n\nstudy = Study(subject=play, {design})', "bare")
-        runs.command("run", "bare")
+        play = 'def play(session):\n    return {"cost": 7, "y": session.config.x}'
+        design = 'arms={"a": {}, "b": {"x": 1}}, base={"x": 0}, replicates=2, stages={"warm": Stage(sessions=1)}'
+        runs.study(f"{play}\nstudy = Study(subject=play, {design})", "bare")
+        runs.run(study="bare")
     address = "/studies/bare/main"
     assert grid(http, f"{address}/cases?outcome=own.cost") == {"0": ["7", "7"], "1": ["7", "7"], "0 of warm": ["7"]}
     assert grid(http, f"{address}/cases?outcome=cost")["0"] == ["0", "0"]
