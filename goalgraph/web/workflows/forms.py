@@ -5,11 +5,8 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter
-
 from goalgraph.session import Json
-from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.schema import _key
+from goalgraph.workflow.document.model import document_adapter
 from goalgraph.workflow.templates.slots import PARTS
 
 _NOT_IN_A_FORM = ("grooph", "notes", "layout", *PARTS)
@@ -57,8 +54,8 @@ def forms() -> Json:
 
     A form has a `type`, which says what other keys it has, and a `blank`: the value that a new one starts with.
     """
-    schema = TypeAdapter(list[Document], config=ConfigDict(alias_generator=_key)).json_schema()
-    whole = _form(schema["items"], schema["$defs"], "")
+    schema = document_adapter().json_schema()
+    whole = _form(schema, schema["$defs"], "")
     fields = {field["key"]: field for field in whole["fields"] if field["key"] != "json"}
     own = [field for key, field in fields.items() if key not in _NOT_IN_A_FORM]
     document = {"type": "object", "fields": own, "hidden": _NOT_IN_A_FORM}

@@ -8,15 +8,14 @@ from decimal import Decimal
 from typing import Any
 
 from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.schema import Shape, fields_of, model_of, shape_of
+from goalgraph.workflow.document.schema import known_parts
 
-_ANY = shape_of(Any)
 _ARRAY_INDEX = re.compile("0|[1-9][0-9]{0,9}")
 
 
 def canonical_text(document: Document, *, layout: bool = True) -> str:
     data = {key: value for key, value in document.json.items() if layout or key != "layout"}
-    return _text(data, shape_of(Document), "\n") + "\n"
+    return _text(data, document, "\n") + "\n"
 
 
 def canonical_json(document: Document) -> dict[str, Any]:
@@ -41,19 +40,17 @@ def utf16(text: str) -> bytes:
     return text.encode("utf-16-be", "surrogatepass")
 
 
-def _text(value: Any, shape: Shape, margin: str) -> str:
+def _text(value: Any, part: Any, margin: str) -> str:
+    """`part` is what the JSON `value` was read as, which knows the order of its keys."""
     inner = margin + "  "
     if isinstance(value, list):
-        item = shape.parts[0] if shape.parts else _ANY
-        return _block("[", [_text(each, item, inner) for each in value], "]", margin)
+        items = zip(value, part if isinstance(part, tuple) else value, strict=True)
+        return _block("[", [_text(*each, inner) for each in items], "]", margin)
     if isinstance(value, dict):
-        fields = fields_of(model_of(shape, value))
-        other = shape.parts[1] if shape.base is Mapping else _ANY
-        keys = [key for key in fields if key in value] + sorted(value.keys() - fields.keys(), key=utf16)
-        lines = [
-            f"{_string(key)}: {_text(value[key], fields[key].shape if key in fields else other, inner)}"
-            for key in _indices_first(keys)
-        ]
+        known = known_parts(part) or {}
+        parts = part if isinstance(part, Mapping) else known
+        keys = [key for key in known if key in value] + sorted(value.keys() - known.keys(), key=utf16)
+        lines = [f"{_string(key)}: {_text(value[key], parts.get(key), inner)}" for key in _indices_first(keys)]
         return _block("{", lines, "}", margin)
     if isinstance(value, str):
         return _string(value)

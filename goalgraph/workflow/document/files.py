@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 from typing import Any, NoReturn
 
+from pydantic import ValidationError
+
 from goalgraph._util.files import write_whole
 from goalgraph.errors import BadInputError
-from goalgraph.workflow.document.building import Builder
 from goalgraph.workflow.document.issues import DocumentError, printable, schema_issue
-from goalgraph.workflow.document.model import Document
-from goalgraph.workflow.document.schema import shape_of
+from goalgraph.workflow.document.model import Document, document_adapter
+from goalgraph.workflow.document.schema import issues_of
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 64
@@ -52,10 +53,10 @@ def from_json(data: Any, name: str = "The document") -> Document:
     if isinstance(data, dict):
         _check_caps(data, name)
     _check_depth(data, name)
-    builder = Builder()
-    document: Document = builder.build(shape_of(Document), data)
-    if builder.faults:
-        raise DocumentError(builder.faults, name)
+    try:
+        document = document_adapter().validate_python(data)
+    except ValidationError as error:
+        raise DocumentError(issues_of(error, data), name) from None
     object.__setattr__(document, "json", data)
     return document
 

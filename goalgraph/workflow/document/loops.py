@@ -1,20 +1,23 @@
 """Loops, with their bars and their six kinds of stop."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from goalgraph.workflow.document.leaves import Id, Limit, Measure, Positive
+from pydantic import Field
+
+from goalgraph.workflow.document.leaves import Id, Limit, Measure, Number, Positive
+from goalgraph.workflow.document.schema import Part
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class Evidence(Part):
     kind: Literal["file", "url", "metric", "checklist", "answer-key", "artifact"]
     ref: str
     note: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bar:
+class Bar(Part):
     name: str
     inspects: tuple[Evidence, ...]
     acceptance: str
@@ -23,14 +26,14 @@ class Bar:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HumanStop:
+class HumanStop(Part):
     kind: Literal["human"]
     every: Positive | None = None
     then: Id | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class BudgetStop:
+class BudgetStop(Part):
     kind: Literal["budget"]
     measure: Measure
     limit: Limit
@@ -38,29 +41,29 @@ class BudgetStop:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BarPassedStop:
+class BarPassedStop(Part):
     kind: Literal["bar-passed"]
     then: Id | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiminishingReturnsStop:
+class DiminishingReturnsStop(Part):
     kind: Literal["diminishing-returns"]
     rounds: Positive
     metric: str | None = None
-    threshold: float | None = None
+    threshold: Number | None = None
     then: Id | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvidenceInvalidStop:
+class EvidenceInvalidStop(Part):
     kind: Literal["evidence-invalid"]
     rounds: Positive
     then: Id | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaxIterationsStop:
+class MaxIterationsStop(Part):
     kind: Literal["max-iterations"]
     n: Positive
     then: Id | None = None
@@ -70,11 +73,11 @@ Stop = HumanStop | BudgetStop | BarPassedStop | DiminishingReturnsStop | Evidenc
 
 
 @dataclass(frozen=True, kw_only=True)
-class Loop:
+class Loop(Part):
     id: Id
     name: str
     members: tuple[Id, ...]
     back: tuple[Id, ...]
     mode: Literal["grind", "judgment"] | None = None
     bar: Bar | None = None
-    stops: tuple[Stop, ...]
+    stops: tuple[Annotated[Stop, Field(discriminator="kind")], ...]

@@ -6,11 +6,27 @@ is required, and a field's key is its name in camel case without a trailing unde
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from goalgraph.workflow.document.leaves import Count, Filled, Id, Line, Measure, Origin, Scope, SlotKey
+from pydantic import Field, StrictBool, TypeAdapter
+
+from goalgraph.workflow.document.leaves import (
+    Count,
+    Filled,
+    Id,
+    Line,
+    Measure,
+    Number,
+    Origin,
+    Scope,
+    SlotKey,
+    Zero,
+    one_fault,
+)
 from goalgraph.workflow.document.loops import Loop
 from goalgraph.workflow.document.nodes import AgentNode, Custom, Edge, Node
+from goalgraph.workflow.document.schema import Part, choices_in
 
 PolicyKind = Literal[
     "critic-isolation",
@@ -20,48 +36,49 @@ PolicyKind = Literal[
     "no-live-graph-rewrite",
     "evidence-required",
 ]
+Parameter = Annotated[str | Number | StrictBool, one_fault("a string, a number, true or false")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Policy:
+class Policy(Part):
     id: Id
-    kind: PolicyKind | Custom
+    kind: Annotated[PolicyKind | Custom, one_fault(f'{choices_in(PolicyKind)} or an object with "custom"')]
     scope: Scope
-    params: Mapping[str, str | float | bool] = field(default_factory=dict)
+    params: Mapping[str, Parameter] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group:
+class Group(Part):
     id: Id
     name: str
     members: tuple[Id, ...]
-    coupled: bool = False
+    coupled: StrictBool = False
     description: Line | None = None
     from_: Origin | None = None
     with_: Mapping[SlotKey, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost:
+class Cost(Part):
     measure: Measure
-    amount: float
+    amount: Number
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proposal:
+class Proposal(Part):
     summary: str
     patch: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Amendment:
+class Amendment(Part):
     summary: str
     reason: str
     patch: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunNote:
+class RunNote(Part):
     id: Id
     run: str
     at: Scope
@@ -80,28 +97,28 @@ class RunNote:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profile:
+class Profile(Part):
     cost: Literal["low", "medium", "high"]
     speed: Literal["fast", "medium", "slow"]
     rigor: Literal["light", "standard", "high"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Slot:
+class Slot(Part):
     key: str
     ask: str
     example: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Credit:
+class Credit(Part):
     name: str
     url: str
     note: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Template:
+class Template(Part):
     kind: Literal["graph", "fragment"]
     title: str
     summary: str
@@ -115,34 +132,34 @@ class Template:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(Part):
     harness: Filled
 
 
 @dataclass(frozen=True, kw_only=True)
-class Constraints:
+class Constraints(Part):
     budget: str | None = None
     time: str | None = None
     other: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lineage:
+class Lineage(Part):
     pattern: str | None = None
     from_: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Position:
-    x: float
-    y: float
-    w: float | None = None
-    h: float | None = None
+class Position(Part):
+    x: Number
+    y: Number
+    w: Number | None = None
+    h: Number | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Document:
-    grooph: Literal[0]
+class Document(Part):
+    grooph: Zero
     id: Id
     name: str
     version: Count
@@ -153,7 +170,7 @@ class Document:
     lineage: Lineage | None = None
     template: Template | None = None
     description: str | None = None
-    nodes: tuple[Node, ...]
+    nodes: tuple[Annotated[Node, Field(discriminator="kind")], ...]
     edges: tuple[Edge, ...]
     loops: tuple[Loop, ...]
     policies: tuple[Policy, ...] = ()
@@ -174,3 +191,9 @@ class Document:
         """Of the graph and of everything in it, which share one set of names."""
         kinds = (self.nodes, self.edges, self.loops, self.groups, self.policies, self.notes)
         return [self.id, *(part.id for parts in kinds for part in parts)]
+
+
+@cache
+def document_adapter() -> TypeAdapter[Document]:
+    """It checks JSON, and gives the JSON Schema."""
+    return TypeAdapter(Document)

@@ -2,38 +2,42 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeGuard
+from typing import Annotated, Literal, TypeGuard
 
-from goalgraph.workflow.document.leaves import Count, Id, Line, Outputs, Positive, Token
+from pydantic import StrictBool
+
+from goalgraph.workflow.document.leaves import Count, Id, Line, Number, Outputs, Positive, Token, one_fault
+from goalgraph.workflow.document.schema import Part, choices_in
 
 Role = Literal["lead", "planner", "builder", "critic", "tester", "researcher", "red-team", "judge", "synthesizer"]
+When = Literal["always", "pass", "fail"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Custom:
+class Custom(Part):
     custom: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class Model(Part):
     tier: Literal["frontier", "strong", "fast"]
     pin: Mapping[str, Token] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Node:
+class _Node(Part):
     id: Id
     kind: str
     name: str
     description: str | None = None
-    coupled: bool = False
+    coupled: StrictBool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentNode(_Node):
     kind: Literal["agent"]
     by: Literal["agent", "person"] = "agent"
-    role: Role | Custom
+    role: Annotated[Role | Custom, one_fault(f'{choices_in(Role)} or an object with "custom"')]
     model: Model | None = None
     effort: Literal["low", "medium", "high", "max"] | None = None
     brief: str
@@ -58,11 +62,11 @@ class GateNode(_Node):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check:
+class Check(Part):
     kind: Literal["command", "tests", "diff", "metric", "evidence"]
     run: str | None = None
     pass_: str
-    threshold: float | None = None
+    threshold: Number | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,31 +92,31 @@ Node = AgentNode | GateNode | CheckNode | MergeNode | StopNode
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class Verdict(Part):
     verdict: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Concurrency:
+class Concurrency(Part):
     max: Positive
 
 
 @dataclass(frozen=True, kw_only=True)
-class Retry:
+class Retry(Part):
     max: Count
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edge:
+class Edge(Part):
     id: Id
     from_: Id
     to: Id
-    when: Literal["always", "pass", "fail"] | Verdict = "always"
+    when: Annotated[When | Verdict, one_fault(f'{choices_in(When)} or an object with "verdict"')] = "always"
     isolation: Literal["fresh", "shared"] = "fresh"
     concurrency: Concurrency | None = None
     retry: Retry | None = None
     evidence: tuple[str, ...] = ()
-    approval: bool = False
+    approval: StrictBool = False
     label: str | None = None
 
 

@@ -8,9 +8,8 @@ from goalgraph.errors import hint
 from goalgraph.workflow.document.canonical import canonical_text, utf16
 from goalgraph.workflow.document.issues import Findings, quoted
 from goalgraph.workflow.document.leaves import is_blank
-from goalgraph.workflow.document.model import Document
 from goalgraph.workflow.document.nodes import is_person
-from goalgraph.workflow.document.schema import Shape, fields_of, model_of, pointer_to, shape_of
+from goalgraph.workflow.document.schema import known_parts, pointer_to
 from goalgraph.workflow.document.topology import Topology, continuations
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.templates.slots import unfilled_slots
@@ -43,26 +42,24 @@ def _reached(graph: Topology) -> set[str]:
 
 
 def unknown_keys(graph: Topology) -> Findings:
-    found = _unknown(graph.document.json, shape_of(Document), "", graph.document.id)
+    found = _unknown(graph.document.json, graph.document, "", graph.document.id)
     for index, (pointer, key, known, holder) in enumerate(found):
         advice = f". {hint(key, known)}" if index < _MAX_HINTS else ""
         yield f"{pointer}: unknown key, which is kept and not read{advice}", [holder]
 
 
-def _unknown(value: Any, shape: Shape, pointer: str, holder: str) -> Iterator[tuple[str, str, Iterable[str], str]]:
-    if shape.base is tuple:
-        for index, item in enumerate(value):
-            yield from _unknown(item, shape.parts[0], pointer_to(pointer, index), holder)
-    elif shape.base is Mapping:
+def _unknown(value: Any, part: Any, pointer: str, holder: str) -> Iterator[tuple[str, str, Iterable[str], str]]:
+    """`part` is what the JSON `value` was read as."""
+    if isinstance(part, tuple | Mapping):
+        for key in part if isinstance(part, Mapping) else range(len(part)):
+            yield from _unknown(value[key], part[key], pointer_to(pointer, key), holder)
+    elif known := known_parts(part):
+        holder = known.get("id", holder)
         for key, item in value.items():
-            yield from _unknown(item, shape.parts[1], pointer_to(pointer, key), holder)
-    elif isinstance(value, dict) and (fields := fields_of(model_of(shape, value))):
-        holder = value["id"] if "id" in fields else holder
-        for key, item in value.items():
-            if key in fields:
-                yield from _unknown(item, fields[key].shape, pointer_to(pointer, key), holder)
+            if key in known:
+                yield from _unknown(item, known[key], pointer_to(pointer, key), holder)
             else:
-                yield pointer_to(pointer, key), key, fields, holder
+                yield pointer_to(pointer, key), key, known, holder
 
 
 def too_large(graph: Topology) -> Findings:
