@@ -90,13 +90,31 @@ def _place(arguments: Namespace) -> None:
     _note_what_is_left(document, template)
 
 
-def _values(words: Sequence[str]) -> dict[str, str]:
+def _export(arguments: Namespace) -> None:
+    from goalgraph.workflow.packages.folder import leftovers, write_package
+    from goalgraph.workflow.packages.package import compile_package
+
+    words = [word.strip() for listed in arguments.models or () for word in listed.split(",")]
+    document, folder = read_document(Path(arguments.file)), arguments.output
+    package = compile_package(document, arguments.harness, _values(words, "tier"), arguments.file)
+    written = write_package(package, folder, overwrite=arguments.overwrite)
+    for issue in package.warnings:
+        _note(str(issue))
+    for path in (folder / name for name in package.files):
+        _note(f"Wrote {path}" if path in written else f"{path} is unchanged")
+    for path in leftovers(package, folder):
+        _note(f"{path} is no part of this package. Remove it if its node is gone.")
+    _note(f"To run it, start the harness in {folder}, and give it the text of {package.kickoff}.")
+
+
+def _values(words: Sequence[str], noun: str = "slot") -> dict[str, str]:
     values: dict[str, str] = {}
     for key, equals, value in (word.partition("=") for word in words):
         if not equals:
-            raise BadInputError(printable(f"Write a slot's value as SLOT=VALUE, in quotes if it has spaces: '{key}'."))
+            advice = f"Write a {noun}'s value as {noun.upper()}=VALUE, in quotes if it has spaces: '{key}'."
+            raise BadInputError(printable(advice))
         if values.setdefault(key, value) != value:
-            raise BadInputError(printable(f"The slot '{key}' is given two values. Keep one."))
+            raise BadInputError(printable(f"The {noun} '{key}' is given two values. Keep one."))
     return values
 
 
@@ -145,4 +163,5 @@ ACTIONS: dict[str, Callable[[Namespace], int | None]] = {
     "templates": _templates,
     "new": _new,
     "place": _place,
+    "export": _export,
 }

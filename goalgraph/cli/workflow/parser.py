@@ -32,7 +32,8 @@ def add_workflow_command(commands: Commands) -> None:
     action("templates", "list the templates that come with GoalGraph, and their slots", "")
     new = action("new", "start a document from a template", "debate question='Tabs or spaces?' -o tabs.grooph.json")
     place = action("place", "put a template inside a document", "debate --into plan.grooph.json --as pick --write")
-    for each in (validate, canonicalize, outline, picture, mermaid):
+    export = action("export", "write a coding harness's instructions", "fix.grooph.json --harness claude-code -o .")
+    for each in (validate, canonicalize, outline, picture, mermaid, export):
         each.add_argument("file", metavar="FILE", help="a .grooph.json document")
     importing.add_argument("file", metavar="FILE", help="Mermaid text, or Markdown with a mermaid block")
     validate.add_argument("--loops", action="store_true", help="add advice about loops and stops, as warnings")
@@ -49,6 +50,12 @@ def add_workflow_command(commands: Commands) -> None:
         each.add_argument("--write", action="store_true", help="rewrite FILE instead of printing")
     for each in (outline, picture, mermaid, importing, new):
         each.add_argument("-o", "--output", type=Path, metavar="FILE", help="write this file instead of printing")
+    export.add_argument("--harness", required=True, choices=("claude-code", "codex"), help="the document's target")
+    export.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="the project's folder")
+    export.add_argument(
+        "--models", action="append", metavar="TIER=MODEL,...", help="the model for frontier, strong or fast"
+    )
+    export.add_argument("--overwrite", action="store_true", help="replace files that differ from the package's")
     _add_run(actions)
 
 

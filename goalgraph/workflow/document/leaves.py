@@ -10,6 +10,7 @@ from pydantic_core import PydanticCustomError
 # What JavaScript trims, and matches as \s. Python's own set differs at both ends.
 SPACE = "\t\n\v\f\r \xa0\u1680" + "".join(map(chr, range(0x2000, 0x200B))) + "\u2028\u2029\u202f\u205f\u3000\ufeff"
 ID = "[a-z][a-z0-9-]*"
+TOKEN = r"[A-Za-z0-9][A-Za-z0-9._:/\[\]-]*"
 SLOT_KEY = f"[^{{}}{SPACE}]+"
 
 
@@ -62,9 +63,7 @@ Id = Annotated[str, _matching(ID, "an id: a lower-case letter, then lower-case l
 Scope = Annotated[str, _matching(f"graph|(loop|node|edge):{ID}", '"graph", "loop:ID", "node:ID" or "edge:ID"')]
 Origin = Annotated[str, _matching(f"{ID}@[1-9][0-9]*", 'a template\'s id and version, such as "review-loop@1"')]
 SlotKey = Annotated[str, _matching(SLOT_KEY, "a slot's key, with no braces or spaces")]
-Token = Annotated[
-    str, _matching(r"[A-Za-z0-9][A-Za-z0-9._:/\[\]-]*", "a letter or digit, then letters, digits and . _ - : / [ ]")
-]
+Token = Annotated[str, _matching(TOKEN, "a letter or digit, then letters, digits and . _ - : / [ ]")]
 Line = Annotated[str, _matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]+", "one line of text")]
 Filled = Annotated[str, _meeting("some text", len)]
 Outputs = Annotated[tuple[str, ...], _meeting("at least one output", len)]

@@ -1,0 +1,1 @@
+"""Packages: a document as the instructions that a coding harness reads."""
