@@ -48,12 +48,11 @@ COMMANDS = [(page, line) for page in PAGES for block in blocks_on(page) for line
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_on(page) and page not in TESTED_ELSEWHERE])
 def test_a_reader_can_follow(page, lab, monkeypatch):
-    if page == "games.md" and not find_spec("textworld"):
-        pytest.skip("needs the textworld extra")
+    skipped = [*NOT_RUN] if find_spec("textworld") else [*NOT_RUN, "goalgraph sweep task=textworld"]
     shutil.copytree(REPO / "examples", lab.path / "examples")
     for name, content in DOWNLOADS.items():
         lab.write(name, json.dumps(content))
-    Reader(lab, monkeypatch, skipped=NOT_RUN, added=ADDED, reply=REPLIES.get(page)).follow(blocks_on(page))
+    Reader(lab, monkeypatch, skipped=skipped, added=ADDED, reply=REPLIES.get(page)).follow(blocks_on(page))
 
 
 def test_a_goalgraph_command_that_is_not_run_still_parses():

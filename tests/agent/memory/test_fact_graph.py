@@ -1,4 +1,4 @@
-"""The fact graph. A test named for a defect shows that we lack that one of AriGraph's; see docs/memory-results.md."""
+"""The fact graph. A test named for a defect shows that we lack that one of AriGraph's (docs/observation-memory.md)."""
 
 import json
 from pathlib import Path

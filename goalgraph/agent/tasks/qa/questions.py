@@ -35,7 +35,9 @@ class QuestionFile:
 def read_questions(path: Path | None) -> QuestionFile:
     if path is None or not path.is_file():
         missing = "" if path is None else f"There is no file {path}. "
-        raise ValueError(f"{missing}Set task_data to a HotpotQA (.json) or MuSiQue (.jsonl) file; see docs/qa.md.")
+        raise ValueError(
+            f"{missing}Set task_data to a HotpotQA (.json) or MuSiQue (.jsonl) file; see docs/observation-memory.md."
+        )
     status = path.stat()
     with _READING:
         return _read(path.resolve(), status.st_mtime_ns, status.st_size)
