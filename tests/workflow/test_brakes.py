@@ -6,6 +6,8 @@ from collections import Counter
 from copy import deepcopy
 from random import Random
 
+import pytest
+
 from goalgraph.errors import BadInputError
 from goalgraph.session import Reply
 from goalgraph.workflow.document.files import from_json
@@ -188,6 +190,19 @@ def test_a_gate_cannot_be_delayed_until_a_parallel_branch_has_succeeded():
     flow = document([agent("a"), gate(), DONE], [edge("a", "gate"), edge("a", "done")])
     assert judged(flow, [add(agent("x")), update("Edge", "a-gate", to="x"), connect("x", "gate")])[1]
     assert not judged(flow, [add(agent("x")), connect("x", "a")])[1]
+
+
+@pytest.mark.parametrize("way", ["critic-gate", "herald-done"])
+def test_files_that_were_judged_cannot_be_changed_by_a_new_step(way):
+    flow = next(flow for seed in range(99) if "critic-gate" in str(flow := guarded(Random(seed))))
+
+    def held(way, **powers):
+        [target] = [each["to"] for each in flow["edges"] if each["id"] == way]
+        patch = [add(agent("x", **powers)), update("Edge", way, to="x"), connect("x", target)]
+        return [fault for fault in judged(flow, patch)[1] if fault.startswith("x could change the files after")]
+
+    assert held(way, allow=["edit-files"]) and held(way, allow=["write-outputs"], outputs=["total.py"])
+    assert held(way, allow=["read-files"]) == held("planner-builder", allow=["edit-files"]) == []
 
 
 def test_no_garbled_patch_crashes_a_run():

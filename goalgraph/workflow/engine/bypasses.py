@@ -13,6 +13,7 @@ from goalgraph.workflow.document.nodes import AgentNode, CheckNode, Edge, GateNo
 from goalgraph.workflow.document.topology import Topology
 from goalgraph.workflow.document.walks import reach
 from goalgraph.workflow.engine.agents import verdicts_of
+from goalgraph.workflow.engine.evidence import Access
 from goalgraph.workflow.engine.jobs import DONE, FAIL, INVALID, PASS, Result
 from goalgraph.workflow.engine.people import Answer, edges_taken, gate_result, options_of
 
@@ -47,6 +48,9 @@ def bypasses(old: Topology, new: Topology) -> Iterator[str]:
         gained -= halts
         if opened := gained and gained - _open_to(place, before, zones):
             yield f"work from {source} could come to {', '.join(sorted(opened))} by a way around a brake"
+        is_judged = place.id in guards or place.id in old.loops
+        if is_judged and not before.last_writers(was) and (writers := after.last_writers(now)):
+            yield f"{', '.join(writers)} could change the files after {place.id} has judged them"
     if before.links_from({"", *old.nodes}) != after.links_from({"", *new.nodes}):
         for guard, nodes in sorted((*before.races(), *after.races()), key=lambda race: race[0]):
             if before.links_from(nodes) != after.links_from(nodes):
@@ -114,6 +118,17 @@ class _Ways:
         found = reach(self._steps(place), lambda each: self._next.get(each, ()))
         succeeds = self._ends_quietly(place) or any(map(self._is_success, found))
         return found | {_SUCCESS} if succeeds else found
+
+    def last_writers(self, zone: set[str]) -> list[str]:
+        """The agents among these whose changes can go on to a success, or to a person, with no critic or check."""
+
+        def goes_unchecked(name: str) -> bool:
+            onward = {each for result in self._results(name) for each in self.free_from(_Place(name, result))}
+            nodes = map(self.graph.nodes.get, onward & self.guards)
+            return _SUCCESS in onward or not all(isinstance(n, CheckNode) or is_critic(n) or is_halt(n) for n in nodes)
+
+        agents = (node for node in self.graph.document.agents if node.id in zone - self.guards)
+        return [node.id for node in agents if Access(node, self.graph).writes and goes_unchecked(node.id)]
 
     def following(self, name: str, *, back: bool = False) -> list[str]:
         """What comes straight after a node or an approval, on any result."""

@@ -55,6 +55,7 @@ class Access:
         self.reads = "read-files" in self._granted
         may_write = self.edits or "write-outputs" in self._granted
         self.outputs = list(dict.fromkeys(filter(None, map(output_path, node.outputs)))) if may_write else []
+        self.writes = self.edits or bool(self.outputs)
 
     @property
     def picks_paths(self) -> bool:
