@@ -32,8 +32,6 @@ TESTED_ELSEWHERE = {"demonstration.md"}
 ADDED = {
     "goalgraph run": "runner.mlflow=off",
     "goalgraph sweep": "runner.mlflow=off replicates=1",
-    "goalgraph register window": "replicates=2",
-    "goalgraph run window": "replicates=2",
     "goalgraph run paved": "replicates=1",
     "goalgraph run arigraph_qa": "replicates=1 fact_min_similarity=0",  # the stand-in's facts are like nothing
 }
