@@ -93,6 +93,7 @@ class _Message(NamedTuple):
     hash: str
     text: str
     words: int
+    is_system: bool
     is_plain: bool
     has_reasoning: bool
     is_all_text: bool
@@ -204,6 +205,7 @@ class CallReader:
             hash=hashed,
             text=text,
             words=len(text.split()),
+            is_system=message.get("role") in ("system", "developer"),
             is_plain=message.keys() == {"role", "content"} and isinstance(content, str),
             has_reasoning=has_reasoning or "</think>" in text,
             is_all_text=not (has_files or has_reasoning),
@@ -296,6 +298,8 @@ def _least_growth(old: list[_Message], new: list[_Message]) -> float | None:
     gone, added = ([each for each, same in zip_longest(own[start:], kept) if not same] for own in (old, new))
     # Chat templates drop the reasoning of earlier turns, and rightly. Images and tool calls have tokens but no words.
     is_uncertain = any(map(_HAS_REASONING, new)) or not all(map(_IS_ALL_TEXT, new))
+    # A system message displaces the template's own, which may be long.
+    is_uncertain |= bool(old) and new[0].is_system and not old[0].is_system
     if len(new) < len(old) or is_uncertain or not all(each.is_plain for each in gone):
         return None
     if not gone:

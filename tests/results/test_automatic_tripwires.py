@@ -352,3 +352,22 @@ def test_counts_that_level_off_across_sessions_of_one_call_are_a_plateau(limit, 
         return PromptSize(words, round(1.3 * kept), 6 * words, words // 40)
 
     assert bool(find_truncated([[counted(words)] for words in range(130, 600, 7)])) == cut
+
+
+def test_a_templates_own_system_prompt_is_no_truncation(lab, server):
+    """SmolLM3's writes 200 tokens where a prompt has no system message, so a longer prompt can count fewer."""
+
+    def respond(body):
+        words = sum(len(message["content"].split()) for message in body["messages"])
+        return completion("So", usage=(10 + 2 * words + 200 * (body["messages"][0]["role"] != "system"), 1))
+
+    server.respond = respond
+    lab.study("""
+        def play(session):
+            question = {"role": "user", "content": "Why?"}
+            session.ask("actor", [question])
+            session.ask("actor", [{"role": "system", "content": "Be brief. " * 20}, question])
+
+        study = Study(subject=play, arms={"a": {}})
+    """)
+    assert not tripped(lab, *server.overrides, name="main")
