@@ -4,10 +4,12 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from tokenizers import Tokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
@@ -44,9 +46,9 @@ def tokenizer():
     return load_cached_first(AutoTokenizer.from_pretrained, NAME)
 
 
-def with_template(engine, template):
+def with_template(engine, template, tokenizer=None):
     """Another engine on the same weights."""
-    tokenizer = copy(engine._loaded.tokenizer)
+    tokenizer = copy(tokenizer or engine._loaded.tokenizer)
     tokenizer.chat_template = template
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine_module, "load_model", lambda name, **_: replace(engine._loaded, tokenizer=tokenizer))
@@ -60,11 +62,23 @@ def thinker(engine):
     thinker.close()
 
 
+@pytest.fixture(scope="module")
+def tagger(engine, tokenizer):
+    """One whose template and tokens are for calls between tags. Two of SmolLM2's spare tokens become the tags."""
+    spec = (
+        tokenizer.backend_tokenizer.to_str().replace("<repo_name>", "<tool_call>").replace("<reponame>", "</tool_call>")
+    )
+    tagged = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(spec), eos_token=tokenizer.eos_token)
+    tagger = with_template(engine, Path(__file__).with_name("tools_and_thinking.jinja").read_text(), tagged)
+    yield tagger
+    tagger.close()
+
+
 @pytest.fixture
 def wants(monkeypatch, tokenizer):
     """Put in the weights' place a model that would write a given text, as this one was not trained to think."""
 
-    def script(text):
+    def script(text, tokenizer=tokenizer):
         def read(model, chunks):
             (chunk,) = chunks
             chunk.cache.tokens.extend(chunk.tokens)
@@ -290,6 +304,49 @@ def test_tool_choice_holds_whatever_the_model_would_rather_do(engine, wants, set
     assert reply.finish_reason == ("tool_calls" if called else "stop")
     assert len({call.id for call in reply.tool_calls}) == len(called)
     assert called == ["any"] or [call.name for call in reply.tool_calls] == called
+
+
+def tagged(name):
+    return f'<tool_call>\n{{"name": "{name}", "arguments": {{"city": "Oslo"}}}}\n</tool_call>'
+
+
+@pytest.mark.parametrize(
+    ("settings", "wanted", "text", "called"),
+    [
+        ({}, 'First, "2 + 2".\nSo 4.', 'First, "2 + 2".\nSo 4.', []),
+        ({}, f"Let me look.\n{tagged('time')}\n{tagged('weather')}", "Let me look.", ["time"]),
+        ({"parallel_tool_calls": True}, f"{tagged('time')}\n{tagged('weather')}", "", ["time", "weather"]),
+        ({"tool_choice": "weather"}, tagged("time"), "", ["weather"]),
+        ({"tool_choice": "none", "max_tokens": 1}, tagged("time"), None, []),
+        ({"reasoning_effort": "medium"}, f"Hm.\n</think>\n\nSo: {tagged('time')}", "So:", ["time"]),
+    ],
+)
+def test_a_model_with_tags_of_its_own_writes_freely_beside_its_calls(tagger, wants, settings, wanted, text, called):
+    wants(wanted, tagger._loaded.tokenizer)
+    reply = tagger.complete(replace(ask("Hi", "tags", **{"max_tokens": 80} | settings), tools=TOOLS))
+    assert [call.name for call in reply.tool_calls] == called
+    assert all(call.arguments["city"] in ("Oslo", "Lima") for call in reply.tool_calls)
+    assert reply.text == text or (text is None and "tool_call" not in reply.text)
+
+
+def test_it_is_shown_the_tools_and_its_earlier_calls_in_its_own_format(tagger, wants):
+    wants("Noon.", tagger._loaded.tokenizer)
+    call = {"id": "a", "type": "function", "function": {"name": "time", "arguments": '{"city":"Oslo"}'}}
+    request = ask("Hi", "history")
+    later = [{"role": "assistant", "content": None, "tool_calls": [call]}, {"role": "tool", "content": "12:00"}]
+    tagger.complete(replace(request, messages=request.messages + later, tools=TOOLS))
+    read = tagger._loaded.tokenizer.decode(tagger._caches["history"][request.role].tokens)
+    assert all(part in read for part in ("<tools>", tagged("time"), "<tool_response>\n12:00"))
+
+
+@pytest.mark.parametrize("kind", ["engine", "tagger"])
+def test_a_tool_s_parameters_may_refer_to_their_own_definitions(request, kind):
+    """As those that pydantic writes for a nested model do."""
+    nested = {"$defs": {"City": CITY}, "properties": {"to": {"$ref": "#/$defs/City"}}, "required": ["to"]}
+    tools = [{"type": "function", "function": {"name": "go", "parameters": nested}}]
+    asked = replace(ask("Go to Oslo.", "nested", max_tokens=60, tool_choice="go"), tools=tools)
+    [call] = request.getfixturevalue(kind).complete(asked).tool_calls
+    assert call.arguments["to"]["city"] in ("Oslo", "Lima")
 
 
 def test_with_tools_stops_and_logprobs_are_the_answer_s_alone(engine, wants):

@@ -10,16 +10,17 @@ from llguidance.hf import from_tokenizer
 from goalgraph._util.structured import split_reasoning
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request, before_stop
-from goalgraph.models.local.generation import Generation, Marks, json_matcher
+from goalgraph.models.local.generation import Generation, Marks, matcher_of
 from goalgraph.models.local.loading import load_model
 from goalgraph.models.local.output import Output, Phase
 from goalgraph.models.local.packed import PrefixCache, read_chunks
 from goalgraph.models.local.template import CLOSING, OPENING, QUESTION, ChatTemplate, last_tag
-from goalgraph.models.local.tools import as_written, choice_schema, plain_messages, read_choice
+from goalgraph.models.local.tools import Choice, schema_grammar, tools_for
 from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply, ToolCall
 
 _USE_A_SERVER = "Name a gguf/ model, or your own server's as openai/NAME with an api_base."
+_ANY_TOOL = {"type": "function", "function": {"name": "any", "description": "", "parameters": {"properties": {}}}}
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,11 @@ class Engine:
         self._template = ChatTemplate(tokenizer.get_chat_template(), lambda given: self._render([*QUESTION], given))
         texts = (OPENING, f"\n{CLOSING}", self._template.gap() if self._template.has_think_tags else "")
         self._marks = Marks(self._loaded.end_tokens, *(tokenizer.encode(t, add_special_tokens=False) for t in texts))
+        try:
+            offer = self._render([*QUESTION], {"tools": [_ANY_TOOL]})
+        except TemplateError:
+            offer = ""
+        self._tools = tools_for(offer, self._vocabulary, tokenizer.get_added_vocab())
 
     def _render(self, messages: list[Json], variables: Json) -> str:
         with self._tokenizer_lock:
@@ -100,10 +106,10 @@ class Engine:
     def _encode(self, request: Request) -> _Prompt:
         _refuse_all_but_text(request.messages)
         variables, template = self._variables(request.settings), self._template
-        messages = plain_messages(request.messages, request.tools, parallel=bool(request.settings.parallel_tool_calls))
+        messages, tools = self._tools.prompt(request)
         with self._tokenizer_lock:
             tokens: list[int] = self._loaded.tokenizer.apply_chat_template(
-                messages, add_generation_prompt=True, return_dict=False, **variables
+                messages, add_generation_prompt=True, return_dict=False, **variables, **tools
             )
         if not template.has_think_tags:
             return _Prompt(tokens, thinks=False, is_open=False)
@@ -117,18 +123,12 @@ class Engine:
         return _Prompt(tokens, template.thinks(variables) if is_as_set else tag != CLOSING, is_open=tag == OPENING)
 
     def _reply(self, request: Request, input_tokens: int, output: Output, finish_reason: str) -> Reply:
-        if output.has_thought:
-            content = output.answer()
-        else:
-            with self._tokenizer_lock:
-                content = self._loaded.tokenizer.decode(output.tokens, clean_up_tokenization_spaces=False)
-        calls: tuple[ToolCall, ...] = ()
-        is_choice, structured = bool(request.tools) and finish_reason == "stop", request.schema is not None
-        if is_choice:
-            content, calls = read_choice(content, f"call_{len(request.messages)}", structured=structured)
-        content = before_stop(content, request.settings.stop)
+        choice = self._choice(request, output, finish_reason)
+        ids = [f"call_{len(request.messages)}" + f"_{n}" * (len(choice.calls) > 1) for n in range(len(choice.calls))]
+        calls = tuple(ToolCall(call_id, *call) for call_id, call in zip(ids, choice.calls, strict=True))
+        content = before_stop(choice.text, request.settings.stop)
         reasoning, text = (output.thought(), content.strip()) if output.has_thought else split_reasoning(content)
-        written = as_written(content, structured=structured) if is_choice else ("", content)
+        written = choice.before, before_stop(choice.spelt, request.settings.stop)
         return Reply(
             text=text,
             reasoning=reasoning,
@@ -142,6 +142,15 @@ class Engine:
             cost=0.0,
         )
 
+    def _choice(self, request: Request, output: Output, finish_reason: str) -> Choice:
+        if request.tools and finish_reason == "stop":
+            return self._tools.read(output, request)
+        if output.has_thought:
+            return Choice(output.answer(), [], spelt=output.answer())
+        with self._tokenizer_lock:
+            text = self._loaded.tokenizer.decode(output.tokens, clean_up_tokenization_spaces=False)
+        return Choice(text, [], spelt=text)
+
     def _start(self, request: Request, prompt: _Prompt, cache: PrefixCache) -> Generation:
         settings, room = request.settings, self._loaded.context_length - len(prompt.tokens)
         if room < 1:
@@ -149,23 +158,25 @@ class Engine:
                 f"the prompt has {len(prompt.tokens)} tokens, and the model reads {self._loaded.context_length}",
                 Fault.FINAL,
             )
-        schema = request.schema
-        if request.tools:
-            parallel = bool(settings.parallel_tool_calls)
-            schema = choice_schema(request.tools, schema, settings.tool_choice, parallel=parallel)
-        phase = Phase.UNDECIDED if prompt.thinks or schema is None else Phase.ANSWERING
+        grammar = self._grammar(request)
+        phase = Phase.UNDECIDED if prompt.thinks or grammar is None else Phase.ANSWERING
         generation = Generation(
             request,
             prompt.tokens,
-            Output(self._vocabulary, Phase.THINKING if prompt.is_open else phase, constrained=schema is not None),
+            Output(self._vocabulary, Phase.THINKING if prompt.is_open else phase, constrained=grammar is not None),
             cache=cache,
-            matcher=None if schema is None else json_matcher(self._vocabulary, schema),
+            matcher=None if grammar is None else matcher_of(self._vocabulary, grammar),
             marks=self._marks,
             most_tokens=min(settings.max_tokens or room, room),
         )
         if not generation.finish_reason.done():
             self._arrivals.put(generation)
         return generation
+
+    def _grammar(self, request: Request) -> str | None:
+        if request.tools:
+            return self._tools.grammar(request)
+        return None if request.schema is None else schema_grammar(request.schema)
 
     def _serve(self) -> None:
         """Requests join the batch as they arrive and leave as they finish."""

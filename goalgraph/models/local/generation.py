@@ -12,18 +12,13 @@ from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, Top
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.local.output import Output, Phase
 from goalgraph.models.local.packed import Chunk, PrefixCache
-from goalgraph.session import Json
 
 # A long prompt is read in pieces of a fixed size, so that its result does not depend on what else is running.
 _LONGEST_CHUNK = 256
 
 
-def json_matcher(vocabulary: LLTokenizer, schema: Json) -> LLMatcher:
-    """Admits only the tokens that keep a reply within `schema`."""
-    # Fixed spacing lets the matcher write the keys and punctuation itself, and saves their decoding steps.
-    grammar = LLMatcher.grammar_from_json_schema(
-        schema, defaults={"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
-    )
+def matcher_of(vocabulary: LLTokenizer, grammar: str) -> LLMatcher:
+    """Admits only the tokens that keep a reply within the grammar."""
     matcher = LLMatcher(vocabulary, grammar, log_level=0)
     if matcher.is_error():
         raise CallError(f"the embedded engine cannot enforce this schema: {matcher.get_error()}", Fault.FATAL)
@@ -63,7 +58,7 @@ class Generation:
         self._matcher = matcher
         self._marks = marks
         self._most_tokens = most_tokens
-        # With tools the output is JSON around the answer, so a stop is looked for once the answer is taken out.
+        # With tools the output may hold calls, so a stop is looked for once the answer is taken out.
         self._stops = () if request.tools else request.settings.stop or ()
         self._unread = prompt[cache.keep_prefix_of(prompt) :]
         self._forced = self._enforce([]) if output.phase is Phase.ANSWERING else self._close_if_spent()

@@ -80,6 +80,9 @@ class Output:
     def answer(self) -> str:
         return self._answer().decode(errors="replace")
 
+    def answer_tokens(self) -> list[int]:
+        return [token for token, (at, _) in zip(self.tokens, self._spans, strict=True) if at >= self._answer_start]
+
     def reasoning_tokens(self) -> int:
         """Those between the tags."""
         start = self._thought_start or 0
