@@ -6,7 +6,7 @@ LOWEST := .venv/lowest
 .PHONY: demo test test-lowest bench install lock
 
 demo: $(INSTALLED)
-	$(BIN)/goalgraph run demo
+	$(BIN)/goalgraph run pushback
 
 # Tests start many commands, each of which would compile our source again where Python is told to keep no bytecode.
 # xdist would leave the files with the fewest tests until last, and those are the slowest.

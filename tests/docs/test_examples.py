@@ -48,6 +48,7 @@ COMMANDS = [(page, line) for page in PAGES for block in blocks_on(page) for line
 def test_a_reader_can_follow(page, lab, monkeypatch):
     skipped = [*NOT_RUN] if find_spec("textworld") else [*NOT_RUN, "goalgraph sweep task=textworld"]
     shutil.copytree(REPO / "examples", lab.path / "examples")
+    shutil.copytree(REPO / "studies" / "pushback", lab.path / "studies" / "pushback")
     for name, content in DOWNLOADS.items():
         lab.write(name, json.dumps(content))
     Reader(lab, monkeypatch, skipped=skipped, added=ADDED, reply=REPLIES.get(page)).follow(blocks_on(page))

@@ -322,7 +322,7 @@ def test_models_for_a_chat_and_for_one_agent(page, models):
 
 def test_an_empty_store_says_how_to_fill_it(page):
     page.goto("/studies")
-    expect(page.locator("#studies")).to_contain_text("goalgraph run demo")
+    expect(page.locator("#studies")).to_contain_text("goalgraph run pushback")
 
 
 def test_the_reference_lists_every_route(page):

@@ -300,6 +300,17 @@ def test_without_items_a_row_is_a_replicate_and_outcomes_are_named_as_in_the_exp
     assert http.get(f"{address}/sessions/a-r0?beside=b-r1").status_code == 404
 
 
+def test_a_short_item_with_no_question_is_shown_whole(runs, http):
+    with chdir(runs.path):
+        items = '[{"land": "Peru", "city": "Lima"}, {"land": "Fiji", "city": "Lautoka"}]'
+        runs.study(
+            f'def play(session):\n    return {{"y": 1}}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items={items})',
+            "short",
+        )
+        runs.run(study="short")
+    assert "land: Fiji, city: Lautoka" in http.get("/studies/short/main/cases").text
+
+
 def test_an_open_grid_shows_new_sessions_and_an_amended_score(page, runs, http):
     folder = shutil.copytree(runs.folder(), runs.folder(name="live"))
     journal, address = folder / "sessions/plain-r0-i2.jsonl", "/studies/trial/live/cases"

@@ -121,9 +121,11 @@ def has_words(text: str, words: Words) -> bool:
 
 
 def question_in(fields: dict[str, str]) -> str:
-    """The field that is named as a question is, or else the longest."""
+    """The field that is named as a question is, or else the longest; or all of them, if together they are short."""
     named = (fields[name] for name in ("question", "input", "prompt", "problem", "instruction") if fields.get(name))
-    return next(named, None) or max(fields.values(), key=len, default="")
+    every = ", ".join(f"{name}: {text}" for name, text in fields.items())
+    is_short = len(fields) > 1 and len(every) <= 100
+    return next(named, None) or (every if is_short else max(fields.values(), key=len, default=""))
 
 
 def cell(value: object) -> str:
