@@ -303,10 +303,8 @@ def test_without_items_a_row_is_a_replicate_and_outcomes_are_named_as_in_the_exp
 def test_a_short_item_with_no_question_is_shown_whole(runs, http):
     with chdir(runs.path):
         items = '[{"land": "Peru", "city": "Lima"}, {"land": "Fiji", "city": "Lautoka"}]'
-        runs.study(
-            f'def play(session):\n    return {{"y": 1}}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items={items})',
-            "short",
-        )
+        play = 'def play(session):\n    return {"y": 1}'
+        runs.study(f'{play}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items={items})', "short")
         runs.run(study="short")
     assert "land: Fiji, city: Lautoka" in http.get("/studies/short/main/cases").text
 
