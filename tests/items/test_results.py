@@ -157,9 +157,9 @@ def test_the_web_app_shows_items_and_scores(rescored):
     assert listed.count("4 of 4 finished") == 4
     assert (turns["state"], [each["calls"] for each in turns["turns"]]) == ("finished", [1])
     shown = (
-        "item 000",
+        "Item 000",
         "=&lt;i&gt;0",
-        "right: false",
+        "right: no",
         "Scorer right, as amended",
         "&lt;b&gt;Courteous",
         "Is it polite?",

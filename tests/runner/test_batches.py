@@ -9,7 +9,7 @@ import pytest
 
 from goalgraph.runner import rounds, submission
 from goalgraph.web.studies.catalogue import find_study
-from goalgraph.web.studies.progress import progress_of
+from goalgraph.web.studies.status import Statuses
 from support.lab import REPO, wait_until
 from support.providers import Answer, StandIn, openai_batches
 from support.providers.rules import RefusedError
@@ -241,7 +241,7 @@ def test_waiting_sessions_are_unfinished_and_bind_the_plan(lab, provider):
     assert f"4 calls in: {next(iter(provider.batches))}" in result.err
     assert "Not ready: 0 of 4 calls" in lab.run(SUBMIT, expect=1).err
     assert {(row["finished"], row["lost"]) for row in lab.export()} == {("False", "False")}
-    assert progress_of(find_study(lab.path / "mlruns", "trial", "main")).states["a-r0"] == "begun"
+    assert Statuses().of(find_study(lab.path / "mlruns", "trial", "main")).progress.counts == {"begun": 4}
     assert (lab.command("verify", "trial").status, lab.command("report", "trial").status) == (0, 1)
     assert "other settings" in lab.command("amend", "trial", "turns=3", "--reason", "more").err
     lab.study(STUDY.replace('"content": said', '"content": said + "?"'))

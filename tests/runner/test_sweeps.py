@@ -131,6 +131,9 @@ def test_a_sweep_of_the_first_release_verifies_and_grows(lab):
     assert "replay: 2 sessions played again" in lab.command("verify", "sweep").out
     old = lab.command("report", "sweep", "--json").json
     grown = lab.command(*words, "max_turns=1,2,3").json
-    assert (grown["name"], grown["cells"][:2]) == (old["name"], old["cells"])
+    assert grown["name"] == old["name"]
+    for now, was in zip(grown["cells"][:2], old["cells"], strict=True):
+        assert now["arm"] == was["arm"] and now["outcomes"].items() >= was["outcomes"].items()
+        assert now["outcomes"]["template_hits"]["missing"] == 1  # which that release did not measure
     checked = lab.command("verify", "sweep")
     assert (checked.status, "replay: 3 sessions played again" in checked.out) == (0, True), checked.out

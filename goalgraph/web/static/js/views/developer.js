@@ -33,6 +33,9 @@ const refresh = oneAtATime(async () => {
   lastRefresh = performance.now();
 });
 
+// The next poll tries again, says what is wrong, and takes that back once it is mended.
+const refreshQuietly = () => refresh().catch(() => {});
+
 keepUp(async () => {
   const seconds = Number(byId("every").value);
   if (seconds && performance.now() - lastRefresh >= 1000 * seconds) await refresh();
@@ -43,8 +46,8 @@ byId("chat").onchange = () => {
   keepTo(byId("chat").value);
   return refresh();
 };
-byId("every").onchange = refresh;
+byId("every").onchange = refreshQuietly;
 byId("clear").onclick = () => post("/clear_logs").then(refresh);
 byId("save-state").onclick = () => save(new Blob([byId("state").textContent]), "state.json");
 byId("save-log").onclick = () => save(new Blob([byId("log").textContent]), "goalgraph.log");
-refresh().catch(() => {}); // the next poll tries again, and says what is wrong
+refreshQuietly();
