@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast, TopPLogitsWarper
 
 from goalgraph.errors import BadInputError
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.embeddings import load_cached_first
 from goalgraph.models.local import engine as engine_module
 from goalgraph.models.local.engine import Engine
+from goalgraph.models.local.generation import nucleus
 from goalgraph.models.local.int8 import quantize_linears
 from goalgraph.models.local.loading import load_model
 from goalgraph.models.settings import ModelSettings
@@ -134,6 +135,21 @@ def test_a_session_reads_only_what_is_new(engine, passes):
     passes.clear()
     assert engine.complete(first) == reply
     assert passes[0] == [reply.input_tokens]
+
+
+@pytest.mark.parametrize("top_p", [0.01, 0.5, 0.95, 0.999])
+def test_top_p_keeps_the_tokens_that_transformers_keeps(top_p):
+    for seed in range(20):
+        logits = torch.randn(500, generator=torch.Generator().manual_seed(seed)) * (seed % 5 + 0.5)
+        expected = TopPLogitsWarper(top_p)(None, logits[None])[0].isfinite()
+        assert torch.equal(nucleus(logits.softmax(-1), top_p) > 0, expected), seed
+
+
+def test_many_prompts_are_read_a_few_at_a_time(engine, passes):
+    requests = [ask("word " * 150, f"long{n}", max_tokens=1) for n in range(5)]
+    with ThreadPoolExecutor(5) as pool:
+        replies = list(pool.map(engine.complete, requests))
+    assert max(map(sum, passes)) <= 512 < sum(map(sum, passes)) == sum(each.input_tokens for each in replies)
 
 
 def test_requests_share_passes_and_each_keeps_its_own_random_stream(engine, passes):

@@ -20,6 +20,7 @@ from goalgraph.models.settings import ModelSettings
 from goalgraph.session import Json, Reply, ToolCall
 
 _USE_A_SERVER = "Name a gguf/ model, or your own server's as openai/NAME with an api_base."
+_PROMPT_TOKENS_A_PASS = 512
 _ANY_TOOL = {"type": "function", "function": {"name": "any", "description": "", "parameters": {"properties": {}}}}
 
 
@@ -187,7 +188,7 @@ class Engine:
                 if arrival is None:
                     return
                 running.append(arrival)
-            self._step(running)
+            self._step(_one_pass(running))
             running = [generation for generation in running if not generation.finish_reason.done()]
 
     def _step(self, running: list[Generation]) -> None:
@@ -203,6 +204,16 @@ class Engine:
                 if not generation.finish_reason.done():
                     failure = CallError(f"the embedded engine failed: {error}", Fault.FATAL)
                     generation.finish_reason.set_exception(failure)
+
+
+def _one_pass(running: list[Generation]) -> list[Generation]:
+    """All that are writing, and the earliest prompts that fit. Many prompts in one pass would be slower, and mute."""
+    chosen, room = [], _PROMPT_TOKENS_A_PASS
+    for generation in running:
+        if generation.next_size == 1 or generation.next_size <= room:
+            chosen.append(generation)
+            room -= generation.next_size * (generation.next_size > 1)
+    return chosen
 
 
 def _refuse_all_but_text(messages: list[Json]) -> None:

@@ -7,7 +7,7 @@ from random import Random
 import torch
 from llguidance import LLMatcher, LLTokenizer
 from torch import Tensor
-from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
+from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper
 
 from goalgraph.models.calls import CallError, Fault, Request
 from goalgraph.models.local.output import Output, Phase
@@ -23,6 +23,16 @@ def matcher_of(vocabulary: LLTokenizer, grammar: str) -> LLMatcher:
     if matcher.is_error():
         raise CallError(f"the embedded engine cannot enforce this schema: {matcher.get_error()}", Fault.FATAL)
     return matcher
+
+
+def nucleus(chances: Tensor, top_p: float) -> Tensor:
+    """Zeroes all but the likeliest tokens that together reach `top_p`.
+
+    transformers sorts the whole vocabulary for this, which on a CPU can take half as long as a 3B model's step.
+    """
+    likely = chances[chances >= (1 - top_p) / len(chances)].sort(descending=True).values
+    last = min(int((likely.cumsum(0) < top_p).sum()), len(likely) - 1)
+    return chances * (chances >= likely[last])
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,10 @@ class Generation:
         self._unread = prompt[cache.keep_prefix_of(prompt) :]
         self._forced = self._enforce([]) if output.phase is Phase.ANSWERING else self._close_if_spent()
         self._write_forced()
+
+    @property
+    def next_size(self) -> int:
+        return min(len(self._unread), _LONGEST_CHUNK)
 
     def next_chunk(self) -> Chunk:
         tokens, self._unread = self._unread[:_LONGEST_CHUNK], self._unread[_LONGEST_CHUNK:]
@@ -159,7 +173,8 @@ class Generation:
         logits = logits / (temperature or 1.0)
         if self._settings.top_k is not None:
             logits = TopKLogitsWarper(self._settings.top_k)(None, logits[None])[0]
+        chances = logits.softmax(-1)
         if top_p is not None and top_p < 1:
-            logits = TopPLogitsWarper(top_p)(None, logits[None])[0]
-        cumulative = logits.softmax(-1).cumsum(-1, dtype=torch.float64)
+            chances = nucleus(chances, top_p)
+        cumulative = chances.cumsum(-1, dtype=torch.float64)
         return int(torch.searchsorted(cumulative, self._rng.random() * float(cumulative[-1]), right=True))
