@@ -1,7 +1,7 @@
 """Turns a study file and its overrides into all that a run needs, refusing whatever cannot work."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -16,6 +16,7 @@ from goalgraph._util.used_code import used_code
 from goalgraph.errors import BadInputError
 from goalgraph.factors import Cell, cells_of
 from goalgraph.items import ItemSet, read_items
+from goalgraph.items.dataset import ids_of
 from goalgraph.models.parameters import ignores_temperature
 from goalgraph.models.settings import OWN_DEFAULTS, ModelSettings, models_of
 from goalgraph.plan.checks import check_arms_named, check_plan, check_size
@@ -120,7 +121,7 @@ def prepare(
         runner=composition.runner,
         source=file.path if has_own_code else None,
         overrides={key: text for key, text in overrides.items() if key.partition(".")[0] not in RUN_SETTINGS},
-        notes=list(_notes(file, plan)),
+        notes=list(_notes(file, plan, items.values if items else [])),
         source_sha256=code_hashes([file.path], whole=True) if file.path else {},
         opened={name: each for name, each in file.opened.items() if has_own_code and name not in plan.files},
         automatic=composition.automatic,
@@ -235,10 +236,18 @@ def _kept_from_pilot(plan: Plan) -> list[int]:
     return [index for index, each in enumerate(units) if each not in piloted]
 
 
-def _notes(file: StudyFile, plan: Plan) -> Iterator[str]:
+def equal_items_note(plan: Plan, items: Sequence[Any]) -> str:
+    """For a plan that has some. Without ids, an item is named by its index."""
+    units, names = plan.item_units(), ids_of(items, plan.item_source) or range(plan.item_count or 0)
+    repeats = [f"{names[index]} repeats {names[first]}" for index, first in enumerate(units) if first != index]
+    named = ", ".join(repeats[:3]) + ", and so on" * (len(repeats) > 3)
+    differ = f"Only {len(set(units)):,} of the {len(units):,} items differ"
+    return f"{differ}: {named}. Equal items are one unit in every test."
+
+
+def _notes(file: StudyFile, plan: Plan, items: Sequence[Any]) -> Iterator[str]:
     if plan.has_equal_items():
-        distinct = len(set(plan.item_units()))
-        yield f"Only {distinct:,} of the {plan.item_count:,} items differ. Equal items are one unit in every test."
+        yield equal_items_note(plan, items)
     for given in file.study.tests:
         if _for_unit(given, plan.unit) is not given:
             yield (

@@ -282,6 +282,6 @@ def _limit_met(plan: Plan, arm: str, flawed: Flawed) -> str | None:
     if flawed.flaw == "refused":
         return None
     if flawed.own_limit is not None:
-        return "the max_tokens given to ask"
+        return "the max_tokens that your own code asks for"
     setting = f"{flawed.role}.max_tokens"
     return setting if plan.settings_of(arm).get(setting) else None

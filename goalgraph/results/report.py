@@ -10,6 +10,7 @@ from goalgraph._util.files import write_whole
 from goalgraph._util.hashes import lines_sha256
 from goalgraph._util.values import show
 from goalgraph.plan.plan import Plan
+from goalgraph.plan.prepare import equal_items_note
 from goalgraph.plan.settings import shared_settings
 from goalgraph.results.analysis import analyse_records
 from goalgraph.results.description import difference_table, items_in_words, size_in_words
@@ -154,6 +155,7 @@ def build_report(
             *_misfits(records),
             *_clashes(records),
             *_design_cautions(plan),
+            *([equal_items_note(plan, items.values)] if plan.has_equal_items() else []),
             *_unreadable_siblings(folder),
         ],
         deviations=deviations(folder, history) + tampering + damage,

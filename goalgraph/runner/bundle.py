@@ -44,7 +44,8 @@ _MAX_LEAKS = 20  # that are named
 _README = f"""This is a pre-registered study, bundled by GoalGraph {__version__}. With GoalGraph installed:
 
   goalgraph verify FILE.zip            checks its hashes and recomputes its figures, running none of its code
-  goalgraph verify FILE.zip --replay   also runs its code, as you, to play each session again from its journal
+  goalgraph verify FILE.zip --replay   also runs its code, as you, to play and score each session again from its journal
+                                       (one that served an outside agent or ran a command is only scored again)
   goalgraph report FILE.zip            makes its report anew
   goalgraph serve FILE.zip             shows its sessions in a browser
 

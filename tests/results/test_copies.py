@@ -1,5 +1,7 @@
 """Sessions that are copies by construction, and equal items, count once."""
 
+import shlex
+
 import pytest
 
 from support.quiz import QUIZ, asked, solving, verdicts
@@ -91,3 +93,13 @@ def test_a_call_that_samples_undoes_a_greedy_setting(lab, server):
     server.respond = by_arm
     lab.study(giving(ONE_PROMPT, "temperature=1"))
     assert sizes(lab.run(*server.overrides, "actor.temperature=0")) == [30, 30]
+
+
+def test_a_run_names_its_equal_items_and_its_last_command_makes_a_bundle(lab):
+    items = [{"id": name, "q": question} for name, question in zip("abc", "xyx", strict=True)]
+    play = 'def play(session):\n    return {"y": 1}'
+    lab.study(f'{play}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items=Items({items}, id="id"))')
+    shown = lab.run().out
+    assert "Only 2 of the 3 items differ: c repeats a." in (lab.folder() / "report.md").read_text()
+    _, *words = shlex.split(shown.partition("One file for a reviewer: ")[2].splitlines()[0])
+    assert (lab.command(*words).status, (lab.path / "trial.zip").exists()) == (0, True)

@@ -97,7 +97,7 @@ def _checks(analysis: Analysis) -> str:
     """Lines, since a table would be cut apart by the length of what they look for."""
     notable, held = tables.split_checks(analysis)
     lines = [
-        f"  Automatic tripwire {name} on {arm}: {state}{count and f', {count} sessions'}. Looks for: {expects}"
+        f"  Automatic tripwire {name} on {arm}: {state}{count and f', met by {count} sessions'}. Looks for: {expects}"
         for name, arm, state, count, expects in tables.check_rows(analysis, notable)
     ]
     if held:

@@ -36,10 +36,15 @@ def show_run(finished: Run, *, as_json: bool) -> int:
     if finished.is_copying and (failure := failure_of(folder)):
         print(f"goalgraph: MLflow is behind the journals, which are whole. {printable(failure)}\n", file=sys.stderr)
     lines = [f"Report: open {_near(folder.report)} in a browser", paper_line(folder, _near(folder.path))]
+    store = [] if folder.store == Path("mlruns").resolve() else [f"store={_near(folder.store)}"]
+    lines.append(f"To read every case: {shlex.join([_command('goalgraph'), 'serve', *store])}")
+    if report.analysis.status == "complete" and read_registration(folder).plan.kind == "registered":
+        bundle = [_command("goalgraph"), "bundle", folder.study, "--name", folder.name, *store]
+        bundle += ["--output", f"{folder.study}.zip"]
+        lines.append(f"One file for a reviewer: {shlex.join(bundle)}")
     if finished.is_copying:
-        store = [] if folder.store == Path("mlruns").resolve() else [f"store={_near(folder.store)}"]
         server = [f"runner.tracking_uri={finished.tracking_uri}"] * bool(finished.tracking_uri)
-        wait = shlex.join(["goalgraph", "mlflow", *store, *server])
+        wait = shlex.join([_command("goalgraph"), "mlflow", *store, *server])
         lines.append(f"MLflow's copy is being made in the background. To wait for it: {wait}")
     if finished.is_copying or (folder.store / "mlflow.db").exists():
         lines.append(mlflow_line(folder.store, finished.tracking_uri))
@@ -55,7 +60,7 @@ def show_transcripts(folder: Folder, file: TextIO) -> None:
 
 
 def mlflow_line(store: Path, server: str | None) -> str:
-    command = [_mlflow_command(), "ui", "--backend-store-uri", tracking_uri(_near(store))]
+    command = [_command("mlflow"), "ui", "--backend-store-uri", tracking_uri(_near(store))]
     quietly = "MLFLOW_DISABLE_TELEMETRY=true " * (os.name == "posix")
     return f"MLflow: {server or quietly + shlex.join(command)}"
 
@@ -66,8 +71,8 @@ def _near(path: Path) -> Path:
     return path.relative_to(here) if path.is_relative_to(here) else path
 
 
-def _mlflow_command() -> str:
-    """After `make demo`, the environment that holds MLflow is not on the PATH."""
+def _command(name: str) -> str:
+    """After `make demo`, the environment that holds it is not on the PATH."""
     scripts = Path(sys.executable).parent
     on_path = str(scripts) in os.environ.get("PATH", "").split(os.pathsep)
-    return "mlflow" if on_path or not (scripts / "mlflow").exists() else str(_near(scripts / "mlflow"))
+    return name if on_path or not (scripts / name).exists() else str(_near(scripts / name))
