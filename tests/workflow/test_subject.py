@@ -121,6 +121,15 @@ def test_a_final_check_that_cannot_start_leaves_solved_missing_not_false(crew, l
     assert lab.export()[0]["solved"] == ""
 
 
+def test_plan_runs_no_command_and_still_gives_the_most_that_the_agents_can_spend(crew, lab):
+    touch = f"touch {lab.path / 'ran'}"
+    flow = document([check("first", touch), agent("builder")], [edge("first", "builder")])
+    study(crew, "replicates=3", {"allow_commands": True, "final_check": touch}, only=flow)
+    planned = lab.command("plan", "trial")
+    assert planned.status == 0 and not (lab.path / "ran").exists()
+    assert ["only", "12"] in [line.split()[:2] for line in planned.out.splitlines()]
+
+
 def test_the_shipped_study_needs_commands_allowed(lab):
     result = lab.command("run", "isolated_critic")
     assert result.status == 2 and "not a sandbox" in result.err

@@ -15,7 +15,7 @@ from goalgraph.session import Json, Session
 from goalgraph.workflow.engine.files import Changes, Files, changes_between, scan, write
 
 _KEPT_AT_EACH_END = 8_000
-_NOT_STARTED = (126, 127)
+_NOT_PERMITTED, _NOT_FOUND = 126, 127  # as a shell reports them
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Ran:
 
     @property
     def started(self) -> bool:
-        return self.status not in _NOT_STARTED
+        return self.status not in (_NOT_PERMITTED, _NOT_FOUND)
 
     @property
     def broken(self) -> bool:
@@ -48,7 +48,10 @@ def run_command(command: str, folder: Path, seconds: float, interrupted: Event |
         return time.monotonic() > deadline
 
     environment = plain_environment(["HOME", "TMPDIR"])
-    status = run_program(["/bin/sh", "-c", command], folder, environment, should_end=is_over, stdout=output.add)
+    try:
+        status = run_program(["/bin/sh", "-c", command], folder, environment, should_end=is_over, stdout=output.add)
+    except PermissionError as error:  # as in a rehearsal, which must play on to its end to give a ceiling
+        return Ran(_NOT_PERMITTED, str(error))
     # The folder's own name would make two sessions' prompts differ by chance.
     return Ran(status, redact(output.text()).replace(f"{folder.resolve()}/", "").strip())
 
