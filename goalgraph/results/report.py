@@ -21,7 +21,7 @@ from goalgraph.results.paper_folder import write_paper
 from goalgraph.results.plan_versions import plan_versions
 from goalgraph.results.preregistration import render_record
 from goalgraph.results.scorers import scorer_cautions, scorer_facts
-from goalgraph.results.shown_settings import shown_arms
+from goalgraph.results.shown_settings import is_of_agent, shown_arms
 from goalgraph.results.transcript import format_transcript
 from goalgraph.runtime.journal import artifacts_in, read_bytes, read_lines
 from goalgraph.runtime.usage import Usage
@@ -152,7 +152,7 @@ def build_report(
             *_unread_labels(folder),
             *limit_cautions(plan, records),
             *abandonment_cautions(plan, records),
-            *_misfits(records),
+            *_misfits(plan, records),
             *_clashes(records),
             *_design_cautions(plan),
             *([equal_items_note(plan, items.values)] if plan.has_equal_items() else []),
@@ -278,18 +278,19 @@ def _crashes(records: Sequence[SessionRecord]) -> list[str]:
     return [f"{who} {counted(count, 'session')}: {error}" for (who, error), count in errors.most_common(_MAX_REASONS)]
 
 
-def _misfits(records: Sequence[SessionRecord]) -> list[str]:
+def _misfits(plan: Plan, records: Sequence[SessionRecord]) -> list[str]:
     """Keeping to a schema is part of what an actor is tested on, so these trip nothing."""
     arms = Counter(
         each.assignment.arm
         for each in records
         if ("actor", "unusable") in {(call.role, call.flaw) for call in each.calls}
     )
-    return [
-        f"In {counted(count, 'session')} of {arm}, a reply of the actor's missed its schema. "
-        "A model that grades must be asked as the judge, so that its failures are not scored."
-        for arm, count in arms.items()
-    ]
+    if not arms:
+        return []
+    where = ", ".join(f"{counted(count, 'session')} of {arm}" for arm, count in arms.items())
+    advice = " A model that grades must be asked as the judge, so that its failures are not scored."
+    is_ours = is_of_agent(plan) or plan.subject == "play_workflow"  # these choose for themselves whom to ask
+    return [f"A reply of the actor's missed its schema in {where}.{advice * (not is_ours)}"]
 
 
 def _salvages(records: Sequence[SessionRecord]) -> list[str]:

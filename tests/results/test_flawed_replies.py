@@ -140,6 +140,17 @@ def test_a_failing_judge_spoils_the_outcomes_that_use_it_and_no_other(lab, serve
     assert lab.command("report", "trial", "--json").json == result.json
 
 
+@pytest.mark.parametrize("is_own", [True, False])
+def test_missed_schemas_are_told_once_and_only_an_own_subject_is_advised(lab, server, is_own):
+    server.respond = lambda body: "Looks fine!"
+    own = (JUDGED % ("actor", server.url, "")).replace("range(40)", "range(1)")
+    agent = 'study = Study(arms={"a": {"max_turns": 1}, "b": {"max_turns": 2}}, base={"task": "constraints"})'
+    lab.study(own if is_own else agent)
+    report = lab.command("run", "trial", "--json", *server.overrides).json
+    [caution] = [each for each in report["cautions"] if "missed its schema" in each]
+    assert "in 1 session of a, 1 session of b." in caution and ("A model that grades" in caution) == is_own
+
+
 def test_a_judge_that_never_works_spoils_no_more(lab, server):
     server.respond = judging(lambda prompt, item: True)
     lab.study(JUDGED % ("judge", server.url, f"{OK}, {SOLVED}"))
