@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, Response
 from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -51,10 +52,11 @@ class PageRoute(APIRoute):
         async def handle_as_page(request: Request) -> Response:
             try:
                 return await handle(request)
-            except (BadInputError, RunError) as error:
+            except (BadInputError, RunError, RequestValidationError) as error:
                 if "text/html" not in request.headers.get("accept", ""):
                     raise
                 status, problem = explain(error)
-                return render("problem.html", status, section=self.path.split("/")[1].title(), problem=problem)
+                section = "Workflows" if request.url.path.startswith("/workflows") else "Studies"
+                return render("problem.html", status, section=section, problem=problem)
 
         return handle_as_page

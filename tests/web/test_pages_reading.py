@@ -271,6 +271,11 @@ def test_an_address_that_names_what_is_not_there_is_refused(http, query):
     assert (answer.status_code, query in answer.text) == (400, True)
 
 
+def test_a_page_number_that_is_none_is_refused_in_a_page(http):
+    answer = http.get(f"{GRID}?page=x", headers={"accept": "text/html"})
+    assert (answer.status_code, "Back to Studies" in answer.text) == (400, True)
+
+
 def test_repeats_a_preference_and_a_conversation_that_says_the_same_thing_again(page, http):
     address = "/studies/repeated/main/cases"
     assert grid(http, address) == {"0": ["1", "1", "0", "0"], "1": ["1", "1", "0", "0"]}

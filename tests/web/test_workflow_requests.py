@@ -206,3 +206,11 @@ def test_a_damaged_run_hides_no_other_and_no_address_leaves_the_store(http, serv
     assert "is damaged" in http.get("/workflows/runs/damaged/main").text
     for path in ("runs/%2E%2E/app", "runs/damaged/%2E%2E", "saved/%2E%2E"):
         assert http.get(f"/workflows/{path}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("address", "back"),
+    [("/workflows/runs/no/such", "/workflows"), ("/evals/cases", "/studies")],
+)
+def test_a_page_that_cannot_be_shown_leads_back_to_one_that_can(http, address, back):
+    assert f'href="{back}">Back to' in http.get(address, headers={"accept": "text/html"}).text
