@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from goalgraph.errors import RunError
 from goalgraph.workflow.document.files import from_json
 from goalgraph.workflow.engine.run_folder import stored_runs
 from goalgraph.workflow.rules.validation import validate
@@ -46,9 +47,13 @@ def test_the_notes_are_groophs_and_the_path_is_what_work_went_along(crew):
 def test_a_released_run_is_read_as_it_is_and_a_bad_line_is_counted(lab):
     shutil.copytree(REPO / "tests/samples/workflow_run_1", lab.path, dirs_exist_ok=True)
     [folder] = stored_runs(lab.path / "mlruns")
-    folder.notes.write_text(folder.notes.read_text() + '[]\n{"id"\n{"half a li')
+    mistyped = json.dumps({"id": "n-0008", "run": "main", "at": "graph", "gaps": 4})
+    folder.notes.write_text(folder.notes.read_text() + mistyped + '\n[]\n{"id"\n{"half a li')
     run = folder.read()
-    assert (run.status, run.document.id, run.path, len(run.notes), run.malformed) == ("waiting", "note", None, 7, 2)
+    assert (run.status, run.document.id, run.path, len(run.notes), run.malformed) == ("waiting", "note", None, 7, 3)
+    (folder.path / "graph.grooph.json").write_text("{")
+    with pytest.raises(RunError, match=r"graph\.grooph\.json is damaged"):
+        folder.read()
 
 
 def test_a_session_that_meets_a_limit_keeps_its_notes_and_a_document_may_be_given_as_text(crew, lab, server):

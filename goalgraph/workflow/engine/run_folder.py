@@ -84,16 +84,22 @@ class RunFolder:
         """None for a run that has not begun. It writes nothing, so it is safe while the run goes on."""
         if (start := self.read_start()) is None:
             return None
-        copy, (number, question) = self.path / COPY, self.read_question() or (None, None)
+        number, question = self.read_question() or (None, None)
         try:
             first = parse_document(start.binding["workflow"], str(self._start))
-            document = read_document(copy) if copy.exists() else first
         except (BadInputError, KeyError, TypeError):
             raise RunError(f"The workflow in {self.path} is damaged. Restore run.json, and resume the run.") from None
         notes = list(map(_note_in, _whole_lines(self.notes) or ()))
         usable = [note for note in notes if note]
         path = _whole_lines(self.path / PATH)
-        return StoredRun(start, first, document, usable, len(notes) - len(usable), path, question, number)
+        return StoredRun(start, first, self._read_copy(first), usable, len(notes) - len(usable), path, question, number)
+
+    def _read_copy(self, first: Document) -> Document:
+        copy = self.path / COPY
+        try:
+            return read_document(copy) if copy.exists() else first
+        except BadInputError:
+            raise RunError(f"{copy} is damaged. Resume the run in a terminal, which writes it again.") from None
 
     def read_question(self) -> tuple[int, Question] | None:
         """The one that the run is waiting at, with its number. One that a kill cut short was never shown."""
@@ -191,7 +197,7 @@ def _note_in(line: str) -> Json | None:
     with suppress(ValueError, RecursionError):
         note = json.loads(line)
         if isinstance(note, dict) and all(isinstance(note.get(key), str) for key in ("id", "run", "at")):
-            return note
+            return note if all(isinstance(note.get(key, []), list) for key in ("evidence", "gaps")) else None
     return None
 
 
