@@ -242,6 +242,7 @@ def test_the_grids_state_is_its_address(page):
         ("differ=any&a=terse&b=tooled", "q3"),
         ("differ=any&outcome=answer&a=terse&b=plain", "q1 q2 q4"),
         ("value=no", "q1 q2 q3"),
+        ("value== no", "q1 q2 q3"),
         ("value=no&arm=tooled", "q3"),
         ("outcome=llm_calls&value=>2&arm=plain", ""),
         ("outcome=llm_calls&value=>=2&arm=plain", "q0 q1 q2 q3 q4"),

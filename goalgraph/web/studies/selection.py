@@ -25,7 +25,7 @@ FLAWS = MappingProxyType(
         "missing": "no value",
     }
 )
-_COMPARISON = re.compile(r"(<=|>=|!=|<|>)\s*(.*)")
+_COMPARISON = re.compile(r"(<=|>=|!=|==?|<|>)\s*(.*)")
 _OPERATORS = MappingProxyType({"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt})
 _UNDER_WAY = ("finished", "waiting", "begun", "spared")
 _MAX_CROSSED = 30  # repeats of each arm
@@ -38,7 +38,7 @@ class Query:
     Attributes:
         a: With `b`, the two arms that are compared.
         differ: `any`; `a` or `b`, for the arm that is higher; or `repeats`, for those of one arm.
-        value: With `flaw`, `q` and `arm`, what one session of a row must have. It may begin with `<`, `>=` or `!=`.
+        value: With `flaw`, `q` and `arm`, what one session of a row must have. It may begin with `=`, `<` or `!=`.
         q: Words of its transcript.
         sort: `a` or `b`, for that arm's lead; or `high:ARM` or `low:ARM`.
     """
@@ -199,8 +199,9 @@ def _condition(text: str) -> Callable[[Value], bool]:
     number = _as_number(wanted)
     if sign in _OPERATORS and number is not None:
         return lambda value: isinstance(value, int | float) and _OPERATORS[sign](value, number)
-    wanted = (wanted if sign == "!=" else text).casefold()
-    return lambda value: (value == number or cell(value).strip().casefold() == wanted) != (sign == "!=")
+    # A value may itself begin with a sign, as a formula does.
+    texts = {text.casefold(), (text if sign in _OPERATORS else wanted).casefold()}
+    return lambda value: (value == number or cell(value).strip().casefold() in texts) != (sign == "!=")
 
 
 def _as_number(text: str) -> float | None:
