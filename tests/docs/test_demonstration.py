@@ -1,4 +1,4 @@
-"""What docs/demonstration.md and results/ say of the three real studies follows from their journals."""
+"""What docs/demonstration.md and results/ say of the real studies follows from their journals."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ import tarfile
 
 import pytest
 
+import goalgraph
 from goalgraph.agent.graph.graphml import read_graph
 from goalgraph.agent.tasks.language.sentences import words
 from support.lab import REPO
@@ -44,6 +45,24 @@ def test_a_study_verifies_and_its_table_and_figures_are_those_published(reviewer
         assert old.items() <= new.items()
     results = json.loads((reviewer.folder(study) / "results.json").read_bytes())
     claims = [results["fingerprint"][:12], *map(row_of, results["hypotheses"])]
+    assert [claim for claim in claims if claim not in PAGE] == []
+
+
+def test_the_outside_agents_bundle_verifies_and_has_the_published_figures(reviewer):
+    bundle = REPO / "results" / "calculator_agent.zip"
+    verified = reviewer.command("verify", str(bundle))
+    assert (verified.status, "your page: it began as the plan in" in verified.out) == (0, True), verified.out
+    results = goalgraph.load(bundle)
+    claims = []
+    for arm, rows in results.sessions.query("finished").groupby("arm"):
+        given = rows["answer"].fillna("").str.findall(r"\d+\.\d+").str[-1].astype(float)
+        near, tokens = ((given - rows["item.target"]).abs() <= 1).sum(), rows[["input_tokens", "output_tokens"]].mean()
+        claims.append(
+            "| `{}` | {} of {} | {} | {:.0f}, {:.0f} |".format(arm, rows["correct"].sum(), len(rows), near, *tokens)
+        )
+    [result] = reviewer.command("report", str(bundle), "--json").json["hypotheses"]
+    figures = (result["effect"], result["ci_level"], *result["ci"], result["p_adjusted"])
+    claims += ["{:.2f} ({:.2%} interval {:.2f} to {:.2f}; p = {:.2g},".format(*figures), f"was {result['verdict']}"]
     assert [claim for claim in claims if claim not in PAGE] == []
 
 
