@@ -44,7 +44,7 @@ def test_every_turn_graph_and_verdict_is_in_mlflow(lab):
     words = ["model=scripted", "replicates=2", "max_turns=5", "runner.mlflow=on", "store=caf\u00e9 100%"]
     result = lab.command("run", "demo", *words)
     assert result.status == 0, result.err
-    report_line, _, waiting_line, mlflow_line = result.out.splitlines()[-4:]
+    report_line, *_, waiting_line, mlflow_line = result.out.splitlines()[-6:]
     assert "report.html" in report_line
     assert caught_up(lab, *shlex.split(waiting_line.partition("goalgraph mlflow")[2])).out.endswith(f"{mlflow_line}\n")
     client = MlflowClient(shlex.split(mlflow_line)[-1])

@@ -120,7 +120,7 @@ def test_processes_give_equal_rows_though_one_is_killed_and_the_run_is_killed(la
     with held_after(server, 20):
         process = lab.spawn(*command)
         wait_until(lambda: len(server.requests) == 22)
-        os.kill(max(set(workers_of(lab)) - {each.pid for each in orphans}), signal.SIGKILL)
+        os.kill(max(set(workers_of(lab)) - {process.pid, *(each.pid for each in orphans)}), signal.SIGKILL)
     assert "A worker died" in end_of(process)
     assert CALLS + 2 < len(server.requests) <= CALLS + 4
     assert_as_in_threads(lab)

@@ -37,11 +37,8 @@ def show_run(finished: Run, *, as_json: bool) -> int:
         print(f"goalgraph: MLflow is behind the journals, which are whole. {printable(failure)}\n", file=sys.stderr)
     lines = [f"Report: open {_near(folder.report)} in a browser", paper_line(folder, _near(folder.path))]
     store = [] if folder.store == Path("mlruns").resolve() else [f"store={_near(folder.store)}"]
-    lines.append(f"To read every case: {shlex.join([_command('goalgraph'), 'serve', *store])}")
-    if report.analysis.status == "complete" and read_registration(folder).plan.kind == "registered":
-        bundle = [_command("goalgraph"), "bundle", folder.study, "--name", folder.name, *store]
-        bundle += ["--output", f"{folder.study}.zip"]
-        lines.append(f"One file for a reviewer: {shlex.join(bundle)}")
+    if folder.registration.exists():  # of a bundle, only the reports are kept
+        lines += _next_steps(finished, store)
     if finished.is_copying:
         server = [f"runner.tracking_uri={finished.tracking_uri}"] * bool(finished.tracking_uri)
         wait = shlex.join([_command("goalgraph"), "mlflow", *store, *server])
@@ -50,6 +47,15 @@ def show_run(finished: Run, *, as_json: bool) -> int:
         lines.append(mlflow_line(folder.store, finished.tracking_uri))
     print("\n".join(lines), file=sys.stderr if as_json else sys.stdout)
     return {"complete": 0, "incomplete": 1, "invalid": 3}[report.analysis.status]
+
+
+def _next_steps(finished: Run, store: list[str]) -> list[str]:
+    goalgraph, folder, report = _command("goalgraph"), finished.folder, finished.report
+    steps = [f"To read every case: {shlex.join([goalgraph, 'serve', *store])}"]
+    if report.analysis.status == "complete" and report.kind == "registered":
+        bundle = [goalgraph, "bundle", folder.study, "--name", folder.name, *store, "--output", f"{folder.study}.zip"]
+        steps.append(f"One file for a reviewer: {shlex.join(bundle)}")
+    return steps
 
 
 def show_transcripts(folder: Folder, file: TextIO) -> None:
