@@ -241,10 +241,12 @@ def test_a_fallback_of_another_format_answers_in_the_agents(tmp_path, server, ac
     assert (server.paths, server.requests[1]["max_tokens"]) == (["/v1/messages", f"/v1{CHAT}"], 9)
 
 
-def slowly(server):
+def held_until(server, is_due):
+    """The model answers on an event, since a fixed delay can end just as a client gives up."""
+
     def respond(body):
         number = len(server.requests)
-        time.sleep(0.4)
+        wait_until(is_due)
         return f"Reply {number}"
 
     server.respond = respond
@@ -252,23 +254,31 @@ def slowly(server):
 
 @pytest.mark.parametrize("retries", ["openai", "anthropic", "own"])
 def test_a_retry_after_a_time_out_is_not_paid_for(tmp_path, server, actor, retries):
-    slowly(server)
+    tries = []
+    held_until(server, lambda: len(tries) == 2)
+
+    def only_the_first_is_hasty(request):
+        wait_until(lambda: server.requests or not tries)
+        request.extensions["timeout"] |= {"read": 60 if tries else 0.2}
+        tries.append(request)
 
     def agent(model):
+        sdk = anthropic if retries == "anthropic" else openai
+        http = sdk.DefaultHttpxClient(verify=False, event_hooks={"request": [only_the_first_is_hasty]})
+        given = {"base_url": model.base_url, "api_key": model.api_key, "http_client": http}
         if retries == "anthropic":
-            client = anthropic.Anthropic(base_url=model.base_url, api_key=model.api_key, timeout=0.2, max_retries=5)
-            return client.messages.create(model="x", messages=HELLO, max_tokens=9).content[0].text
-        client = client_of(model, timeout=0.2, max_retries=5 * (retries == "openai"))
-        for _ in range(6):
-            with suppress(openai.APITimeoutError):
-                return client.create(model="x", messages=HELLO).choices[0].message.content
-        return None
+            return anthropic.Anthropic(**given).messages.create(model="x", messages=HELLO, max_tokens=9).content[0].text
+        client = openai.OpenAI(**given, max_retries=int(retries == "openai")).chat.completions
+        if retries == "own":
+            with pytest.raises(openai.APITimeoutError):
+                client.create(model="x", messages=HELLO)
+        return client.create(model="x", messages=HELLO).choices[0].message.content
 
-    assert (played(tmp_path, agent, actor=actor)[0], len(server.requests)) == ("Reply 1", 1)
+    assert (played(tmp_path, agent, actor=actor)[0], len(server.requests), len(tries)) == ("Reply 1", 1, 2)
 
 
 def test_equal_requests_are_each_a_call_unless_one_says_that_it_is_a_retry(tmp_path, server, actor):
-    slowly(server)
+    held_until(server, lambda: len(server.requests) >= 2)
 
     def agent(model):
         def ask(retries):
@@ -282,11 +292,16 @@ def test_equal_requests_are_each_a_call_unless_one_says_that_it_is_a_retry(tmp_p
 
 
 def test_a_time_out_that_the_agent_swallows_loses_the_session_and_keeps_the_reply(tmp_path, server, actor):
-    slowly(server)
+    gave_up = []
+    held_until(server, lambda: gave_up and time.monotonic() > gave_up[0] + 0.3)
 
     def agent(model):
         with suppress(openai.APITimeoutError):
-            return client_of(model, timeout=0.2, max_retries=0).create(model="x", messages=HELLO).choices[0]
+            client = client_of(model, timeout=60 if gave_up else 0.2, max_retries=0)
+            return client.create(model="x", messages=HELLO).choices[0]
+        wait_until(lambda: server.requests)
+        gave_up.append(time.monotonic())
+        return None
 
     with pytest.raises(CallError, match="timed out"):
         played(tmp_path, agent, actor=actor)
