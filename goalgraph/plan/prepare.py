@@ -242,7 +242,9 @@ def equal_items_note(plan: Plan, items: Sequence[Any]) -> str:
     repeats = [f"{names[index]} repeats {names[first]}" for index, first in enumerate(units) if first != index]
     named = ", ".join(repeats[:3]) + ", and so on" * (len(repeats) > 3)
     differ = f"Only {len(set(units)):,} of the {len(units):,} items differ"
-    return f"{differ}: {named}. Equal items are one unit in every test."
+    only_ids = any(items[index] != items[first] for index, first in enumerate(units) if index < len(items))
+    advice = " Ids are not compared: if your subject looks the task up by one, copy it to another field." * only_ids
+    return f"{differ}: {named}. Equal items are one unit in every test.{advice}"
 
 
 def _notes(file: StudyFile, plan: Plan, items: Sequence[Any]) -> Iterator[str]:
