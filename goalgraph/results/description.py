@@ -13,6 +13,8 @@ from goalgraph_analysis.report.content import Table
 from goalgraph_analysis.report.terminal import format_table
 from goalgraph_analysis.report.wording import counted, printable
 
+FEW_UNITS = 30  # below this, no test of a difference has 80% power for a medium one
+FEW_CLUSTERS = 6  # below this, flipping their signs cannot reach p = 0.05
 _LONGEST_VALUE = 200
 _GLUE = "\0"  # stands in for the spaces that a line may not break at
 
@@ -43,6 +45,26 @@ def items_in_words(plan: Plan) -> str:
         source["cluster"]
     )
     return ", ".join(parts + [f"named by '{source['id']}'"] * bool(source["id"]))
+
+
+def unit_noun(plan: Plan) -> str:
+    return "item" if counts_items(plan) else plan.design().unit
+
+
+def counts_items(plan: Plan) -> bool:
+    design = plan.design()
+    return design.unit == "item" or (design.shared_items and plan.replicates == 1)
+
+
+def few_units_warning(plan: Plan) -> str:
+    """It gives no power, since working that out would keep the first call waiting."""
+    if plan.kind != "registered" or plan.simulated or not plan.hypotheses:
+        return ""
+    clusters, units = len(plan.cluster_sizes()), plan.units_per_arm()
+    if units >= FEW_UNITS and not 0 < clusters < FEW_CLUSTERS:
+        return ""
+    size = f"{counted(units, unit_noun(plan))} an arm" + f" in {counted(clusters, 'cluster')}" * bool(clusters)
+    return f"Warning: with {size}, only a large effect can show, if any. `goalgraph plan` says how many you need.\n"
 
 
 def describe_run(prepared: PreparedStudy, folder: Folder | None) -> str:

@@ -12,6 +12,7 @@ from goalgraph.models.settings import models_of
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
 from goalgraph.plan.settings import differing_settings
+from goalgraph.results.description import counts_items, unit_noun
 from goalgraph.results.shown_settings import has_judge, shown
 from goalgraph.runtime.usage import Usage
 from goalgraph.store.folder import Folder
@@ -84,15 +85,6 @@ def yes_or_no_outcomes(records: Sequence[SessionRecord]) -> set[str]:
     return {name for name, _ in kinds if (name, False) not in kinds}
 
 
-def unit_noun(plan: Plan) -> str:
-    return "item" if _counts_items(plan) else plan.design().unit
-
-
-def _counts_items(plan: Plan) -> bool:
-    design = plan.design()
-    return design.unit == "item" or (design.shared_items and plan.replicates == 1)
-
-
 def _best_pilot(plan: Plan, newest_first: Mapping[Folder, Plan]) -> Pilot | None:
     """The latest with data. One of a single block, or with other settings, gives way to an earlier one that is not."""
     changes = {folder: _changes(plan, each) for folder, each in newest_first.items()}
@@ -163,7 +155,7 @@ def _size(plan: Plan, pilot: Pilot, hypothesis: Hypothesis, yes_or_no: bool) -> 
         return f"it has values for fewer than two {'cluster' if design.has_clusters else noun}s"
     if not found.at(1):
         return f"the difference in {metric} never varied in it, which gives no estimate of the variance"
-    repeats, sizes = plan.replicates if _counts_items(plan) else None, plan.cluster_sizes() * design.has_clusters
+    repeats, sizes = plan.replicates if counts_items(plan) else None, plan.cluster_sizes() * design.has_clusters
     is_rate = yes_or_no or design.needs_yes_or_no(hypothesis)
     return size_from_pilot(Planned(design, hypothesis, plan.units_per_arm(), noun, repeats, sizes, is_rate), found)
 
@@ -171,7 +163,7 @@ def _size(plan: Plan, pilot: Pilot, hypothesis: Hypothesis, yes_or_no: bool) -> 
 def _sessions(plan: Plan, pilot: Pilot, metric: str) -> pd.DataFrame:
     """The pilot's, in the plan's units. A chain's mean is one value, since its sessions are no repeats."""
     items, clusters, rows = pilot.plan.item_units(), pilot.plan.item_clusters, []
-    by_item, has_clusters = _counts_items(plan), plan.design().has_clusters
+    by_item, has_clusters = counts_items(plan), plan.design().has_clusters
     for record in (each for each in pilot.records if each.finished and each.assignment.arm in plan.arms):
         value, at = record.results().get(metric), record.assignment
         if not (isinstance(value, int | float) and isfinite(as_float(value))):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
-from goalgraph.runner.pilot_outlook import unit_noun
+from goalgraph.results.description import unit_noun
 from goalgraph.session import declaration_of
 from goalgraph_analysis.hypotheses import Difference, Hypothesis
 from goalgraph_analysis.look_power import LookPlan, assess_looks

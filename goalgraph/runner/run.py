@@ -16,7 +16,7 @@ from goalgraph.models.clients import check_model_name
 from goalgraph.models.gateway import Gateway
 from goalgraph.plan.plan import Plan
 from goalgraph.plan.prepare import PreparedStudy
-from goalgraph.results.description import describe_run
+from goalgraph.results.description import describe_run, few_units_warning
 from goalgraph.results.mlflow_writer import following
 from goalgraph.results.preregistration import refuse_conflict_with_page
 from goalgraph.results.report_process import ReportWriter
@@ -61,7 +61,7 @@ def run_study(prepared: PreparedStudy, name: str | None = None) -> Run:
     is_new, prepared = not folder.registration.exists(), fitted_to(folder, prepared)
     if is_new:
         _refuse_waste(folder, prepared, is_named=name is not None)
-        _tell(describe_run(prepared, folder))
+        _tell("\n".join(filter(None, [describe_run(prepared, folder), few_units_warning(prepared.plan)])))
     prepared = _within_file_limit(prepared)
     runner = prepared.runner
     with ExitStack() as stack:

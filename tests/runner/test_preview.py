@@ -5,6 +5,10 @@ import re
 import pytest
 
 import goalgraph
+from goalgraph import Difference, Fisher, MannWhitney, McNemar, SignFlip
+from goalgraph.results.description import FEW_UNITS
+from goalgraph_analysis.design import Design
+from goalgraph_analysis.power import assess_power
 from support.lab import ASKS_THREE_TIMES
 from support.server import completion
 
@@ -20,6 +24,33 @@ def test_plan_shows_arms_power_and_weak_points_and_touches_nothing(lab, server):
         assert part in result.out
     assert "differ in aim_system, graph_memory_mode at once" in result.out
     assert "In full, the model judges itself" in result.out
+
+
+@pytest.mark.parametrize(
+    ("size", "words", "warning"),
+    [
+        ("items=range(3)", [], "with 3 items an arm, only a large effect"),
+        ("items=Items([{'n': n, 'c': n % 5} for n in range(30)], cluster='c')", [], "30 items an arm in 5 clusters"),
+        ("items=range(30)", [], None),
+        ("items=range(3)", ["--pilot"], None),
+    ],
+)
+def test_a_run_warns_of_a_small_study_before_it_spends(lab, server, size, words, warning):
+    lab.study(f"""
+        def play(session):
+            return {{"long": len(session.ask("actor", [{{"role": "user", "content": session.arm}}]).text) > 9}}
+        study = Study(subject=play, {size}, arms={{"a": {{}}, "b": {{}}}},
+                      hypotheses=[Difference("long", higher="a", lower="b")])
+    """)
+    said = lab.command("run", "trial", *words, *server.overrides, "runner.max_calls=1").err
+    assert warning in said if warning else "large effect" not in said
+
+
+def test_that_warning_is_true_of_each_test_of_a_difference():
+    sides = {"higher": "a", "lower": "b"}
+    for test in (Difference, Fisher, MannWhitney, McNemar, SignFlip):
+        design = Design(hypotheses=(test("y", **sides),), arms=("a", "b"), shared_items=True)
+        assert assess_power(design, FEW_UNITS - 1)[0].needed >= FEW_UNITS
 
 
 def test_a_sound_plan_gets_no_warning(lab):
