@@ -37,6 +37,10 @@ def test_items_go_by_the_gap_in_their_means_and_show_their_widest_repeat(lab):
     assert [each.split()[1] for each in shown] == ["1", "2", "0", "4"]
     assert "first prompt Question 2 1 a: 9 (mean 5 over 2 repeats) a-r1-i2" in shown[1]
     assert re.search(r"b: 0 .* a: -2 ", shown[3])
+    markdown = (lab.folder() / "report.md").read_text()
+    assert "### points0: a above b, in 4 of 6 items" in markdown
+    assert re.findall(r"^#### \w+ (\d)", markdown, re.MULTILINE) == ["1", "2", "0", "4"]
+    assert "a: 9 (mean 5 over 2 repeats) (a-r1-i2)\n\n```text\n" in markdown
 
 
 def test_many_hypotheses_share_a_bounded_number_of_cases(lab):

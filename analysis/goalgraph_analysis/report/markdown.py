@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from goalgraph_analysis.report import grid, pass_rates, stopping, tables, wording
-from goalgraph_analysis.report.content import Report, Table
+from goalgraph_analysis.report.content import Case, Report, Table
 from goalgraph_analysis.report.methods import methods
 
 # Markup anywhere; an underscore at a word's edge; what starts a list or a rule; what makes a bare link.
@@ -68,6 +68,7 @@ def _sections(report: Report) -> dict[str, list[str]]:
         "Tripwires": [_table(tables.tripwire_table(analysis)), _table(tables.check_table(analysis, analysis.checks))],
         "Deviations": [_list(report.deviations)],
         "Arms": [_table(tables.with_dead_marked(report.differences, analysis)), *designs],
+        "Where the arms disagree": _disagreements(report),
         "Exploratory: all outcomes": [_table(tables.means_table(analysis))],
         "Cost": [_table(tables.with_dead_marked(report.spending, analysis))],
         "Methods": [escape(methods(analysis))],
@@ -77,6 +78,24 @@ def _sections(report: Report) -> dict[str, list[str]]:
         ],
         "Other runs of this study": [_list(report.related)],
     }
+
+
+def _disagreements(report: Report) -> list[str]:
+    parts = [escape(wording.disagreements_key(report.analysis))] * bool(report.disagreements)
+    for each in report.disagreements:
+        share = f"{each.count:,} of {wording.counted(each.compared, each.unit)}"
+        parts.append(f"### {escape(f'{each.metric}: {each.higher} above {each.lower}, in {share}')}")
+        parts += [part for case in each.cases for part in _case(case, report)]
+    return parts
+
+
+def _case(case: Case, report: Report) -> list[str]:
+    parts = [f"#### {escape(case.name)}", _list(f"{name}: {text}" for name, text in case.question.items())]
+    for each in case.answers:
+        parts.append(escape(f"{wording.arm_name(each.arm, report.analysis)}: {each.value} ({each.session})"))
+        parts.append(_verbatim(each.reply) if each.reply else "It has no reply.")
+        parts += [escape(f"The scorer's reason: {each.reason}")] * bool(each.reason)
+    return parts + [escape(f"The judge's reasons. {case.reason}")] * bool(case.reason)
 
 
 def escape(text: str) -> str:

@@ -93,6 +93,15 @@ def arm_name(arm: str, analysis: Analysis) -> str:
     return marked(arm, arm, analysis)
 
 
+def disagreements_key(analysis: Analysis) -> str:
+    levels = " Of two levels, any two cells that are otherwise alike are compared." * bool(analysis.design.cells)
+    return (
+        "These are the extremes, and no evidence of how large an effect is. Each way, they are those with the widest "
+        "gap between two compared arms, in the mean over any repeats; equal gaps are drawn with the study's seed."
+        f"{levels} Long texts lose their middle."
+    )
+
+
 def stopped_sooner(analysis: Analysis) -> dict[str, int]:
     """The last look of each arm that stopped while another went on."""
     if analysis.looks is None:
