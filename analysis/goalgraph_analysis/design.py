@@ -143,7 +143,8 @@ class Design:
                 f"{hypothesis.label} has repeats={hypothesis.repeats!r}, which needs items that are each played "
                 "several times. Give the study items and replicates above 1, without chain or fixed_items."
             )
-        if isinstance(hypothesis.expect, int | float) and tuple(self.ranges.get(hypothesis.metric, (0, 1))) != (0, 1):
+        ends = hypothesis.range or self.ranges.get(hypothesis.metric, (0, 1))
+        if isinstance(hypothesis.expect, int | float) and tuple(ends) != (0, 1):
             raise ValueError(
                 f"In {hypothesis.label}, one number in expect is a difference in rates, and {hypothesis.metric} is "
                 "not a rate. Give (difference, standard deviation of the differences)."

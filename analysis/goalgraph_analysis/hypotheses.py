@@ -150,6 +150,9 @@ class Hypothesis:
     def _check_margin(self, within: object, ends: object) -> None:
         if not (_is_number(within) and within > 0):
             raise ValueError(f"In {self.label}, within is a number above 0 in the metric's units, not {within!r}.")
+        self._check_range(ends)
+
+    def _check_range(self, ends: object) -> None:
         if ends is not None and not (_is_pair_of_numbers(ends) and ends[0] < ends[1]):
             raise ValueError(f"In {self.label}, range is (least, greatest), such as (0, 10), not {ends!r}.")
 
@@ -253,6 +256,7 @@ class Difference(Directional):
         lower: The arm or level predicted to be lower.
         repeats: How an item's k repeats count: by their `"mean"`, or by whether `"any"` succeeds (pass@k) or
             `"all"` do (pass^k).
+        range: The least and greatest value that the metric can take, which bounds what a small sample may have missed.
         expect: For power only: a difference in rates, or (mean difference, standard deviation of the differences).
     """
 
@@ -260,8 +264,10 @@ class Difference(Directional):
     paired = True
 
     repeats: Literal["mean", "any", "all"] = "mean"
+    range: tuple[float, float] | None = None
 
     def _check_terms(self) -> None:
+        self._check_range(self.range)
         self._check_choice("repeats", "mean", "any", "all")
 
     def _check_expect(self) -> None:

@@ -8,7 +8,7 @@ from math import inf, isfinite
 import numpy as np
 
 from goalgraph_analysis.design import Design
-from goalgraph_analysis.hypotheses import Equivalence, Hypothesis, NonInferior
+from goalgraph_analysis.hypotheses import Difference, Equivalence, Hypothesis, NonInferior
 from goalgraph_analysis.results import Interval
 from goalgraph_analysis.stats.averages import median
 from goalgraph_analysis.units import Floats
@@ -35,7 +35,7 @@ class Scale:
 
 
 def stated_range(design: Design, hypothesis: Hypothesis) -> Interval | None:
-    own = hypothesis.range if isinstance(hypothesis, Equivalence | NonInferior) else None
+    own = hypothesis.range if isinstance(hypothesis, Difference | Equivalence | NonInferior) else None
     stated = own or design.ranges.get(hypothesis.metric)
     return Interval(*map(float, stated)) if stated else None
 

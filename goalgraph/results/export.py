@@ -59,7 +59,8 @@ def read_export(folder: Folder) -> Export:
 
 def _ranges(design: Design) -> dict[str, tuple[float, float]]:
     tested = (each.metric for each in design.hypotheses if isinstance(each, Difference | NonInferior))
-    return {metric: design.ranges[metric] for metric in tested if metric in design.ranges}
+    own = {each.metric: each.range for each in design.hypotheses if isinstance(each, Difference) and each.range}
+    return {metric: design.ranges[metric] for metric in tested if metric in design.ranges} | own
 
 
 def _tripped(analysis: Analysis) -> dict[str, str]:

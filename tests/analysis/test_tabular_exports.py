@@ -276,6 +276,22 @@ def test_an_export_with_no_items_gives_the_registered_p_of_an_outcome_with_a_kno
     assert {key: found[key] for key in ("p", "ci", "pairs")} == {key: registered[key] for key in ("p", "ci", "pairs")}
 
 
+def test_a_difference_allows_for_its_own_range_and_so_does_its_export(lab):
+    lab.study("""
+        def play(session):
+            return dict.fromkeys(("wide", "narrow"), 50 + session.item % 3 + 4 * (session.arm == "a"))
+        tests = [Difference(name, higher="a", lower="b", range=ends)
+                 for name, ends in (("wide", (0, 1000)), ("narrow", (50, 56)))]
+        study = Study(subject=play, items=range(12), arms={"a": {}, "b": {}}, hypotheses=tests)
+    """)
+    wide, narrow = lab.run().json["hypotheses"]
+    assert (wide["in_most_blocks"], narrow["in_most_blocks"], narrow["verdict"]) == (True, False, "supported")
+    export(lab)
+    for registered in (wide, narrow):
+        (found,) = analyze(lab, f"--compare a b --difference {registered['metric']}").json["hypotheses"]
+        assert (found["p"], found["p_of_means"], found["ci"]) == tuple(map(registered.get, ("p", "p_of_means", "ci")))
+
+
 def test_an_export_states_the_range_of_a_scale(lab):
     rows = [
         f'{arm}{n},{arm},i{n},f,"{{""polite"": [1, 5]}}",{2 + n % 3 + (arm == "a")}' for arm in "ab" for n in range(9)
