@@ -10,6 +10,7 @@ import pytest
 from goalgraph.cli.main import _parse
 from goalgraph.plan.compose import parse_overrides
 from support.lab import REPO
+from support.logs import graded, inspect_log, lm_eval_samples, trajectories
 from support.manual import PAGES, Reader, blocks_of, blocks_on
 
 # Commands, by how they start, that no test can run.
@@ -51,6 +52,10 @@ def test_a_reader_can_follow(page, lab, monkeypatch):
     shutil.copytree(REPO / "studies" / "pushback", lab.path / "studies" / "pushback")
     for name, content in DOWNLOADS.items():
         lab.write(name, json.dumps(content))
+    for run, grades in (("new", "CCI"), ("old", "CII")):
+        inspect_log(lab, f"{run}.eval", graded(grades), model=run)
+        lm_eval_samples(lab, f"out/{run}", "sums", [{"exact_match": each == "C"} for each in grades], "strict-match")
+    trajectories(lab, "gpt-4o-airline.json", [[1, 0], [1, 1]])
     Reader(lab, monkeypatch, skipped=skipped, added=ADDED, reply=REPLIES.get(page)).follow(blocks_on(page))
 
 

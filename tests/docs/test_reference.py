@@ -43,6 +43,7 @@ def longest(text_type):
     [
         ("studies.md", [field.name for field in fields(Study)]),
         ("studies.md", [path.stem for path in (REPO / "studies").glob("*.py")]),
+        ("settings.md", [path.stem for path in (REPO / "conf").glob("*/*.yaml")]),
         ("own-subject.md", list(signature(declare).parameters)),
         ("settings.md", [*AgentSettings.model_fields, *ModelSettings.model_fields]),
         ("settings.md", [f"runner.{name}" for name in RunnerSettings.model_fields]),
