@@ -66,6 +66,25 @@ def test_the_outside_agents_bundle_verifies_and_has_the_published_figures(review
     assert [claim for claim in claims if claim not in PAGE] == []
 
 
+def test_the_3b_models_looping_replays_and_has_the_published_figures(reviewer):
+    bundle = REPO / "results" / "looping_3b.zip"
+    verified = reviewer.command("verify", str(bundle), "--replay")
+    assert verified.status == 0, verified.out
+    assert "your page: it began as the plan in" in verified.out and "30 sessions played again" in verified.out
+    results = goalgraph.load(bundle)
+    arms, [result] = results.sessions.query("finished").groupby("arm"), results.hypotheses.to_dict("records")
+    ratings = results.turns.groupby("keeper_verdict")["judge_rating"].mean()
+    claims = [
+        "| {off:.2f}, {full:.2f} |".format(**arms["near_dup_rate"].mean()),
+        "| {off:.1f}, {full:.1f} |".format(**arms["longest_streak"].mean()),
+        "| {off}, {full} |".format(**arms["solved"].sum()),
+        "({accepted:.1f} against {rejected:.1f} of 7)".format(**ratings),
+        "{effect:.2f} ({ci_level:.2%} interval {ci_low:.2f} to {ci_high:.2f})".format(**result),
+        "{verdict}, and stopped as futile".format(**result),
+    ]
+    assert [claim for claim in claims if claim not in PAGE] == []
+
+
 def test_the_count_of_copied_proofs(reviewer):
     donor = read_graph(DONORS / "scripted_constraints.graphml")
     proofs = [set(words(donor.info(node).proof_move)) for node in donor.live_nodes()]
