@@ -31,8 +31,7 @@ class Items:
     Args:
         source: The path of a JSON Lines, JSON, CSV, TSV or Parquet file, from the study file's folder; a DataFrame; or
             an iterable of mappings.
-        id: The field that names each item. No two may have the same. Items that differ only in it, or without it in
-            a field named `id`, are one unit.
+        id: The field that names each item. No two may have the same. Items that differ only in it are one unit.
         cluster: The field that items share when they are not independent, such as a passage or a customer.
         sample: How many to draw with the study's seed. Clusters are drawn whole, until there are at least that many.
     """
@@ -224,7 +223,7 @@ def _drawn(keys: list[str], clusters: list[str] | None, size: int, seed: int) ->
 
 def _content(item: Json, items: Items) -> Json:
     """Without its id, unless that is all that it says, as when the subject looks the task up by it."""
-    rest = _without(item, items.id or "id")
+    rest = _without(item, items.id)
     return rest if any(each != {} for each in _without(rest, items.cluster).values()) else item
 
 

@@ -141,8 +141,7 @@ def test_items_that_differ_only_in_their_id_are_equal_unless_it_is_all_that_they
     assert distinct([{"n": n, "q": n % 2} for n in range(6)], id="n") == 2
     assert distinct([{"meta": {"n": n}, "q": n % 2} for n in range(6)], id="meta.n") == 2
     assert distinct([{"n": n, "repo": n % 2} for n in range(6)], id="n", cluster="repo") == 6
-    assert [distinct([{name: n, "q": n % 2} for n in range(6)]) for name in ("id", "ID", "n")] == [2, 2, 6]
-    assert distinct([{"id": n} for n in range(6)]) == 6
+    assert distinct([{"id": n, "target": n % 2} for n in range(6)]) == 6  # undeclared, it may be the task itself
 
 
 @pytest.mark.parametrize("named", [{}, {"id": "n", "cluster": "c"}])

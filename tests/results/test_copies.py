@@ -98,7 +98,7 @@ def test_a_call_that_samples_undoes_a_greedy_setting(lab, server):
 def test_a_run_names_its_equal_items_and_its_last_command_makes_a_bundle(lab):
     items = [{"id": name, "q": question} for name, question in zip("abc", "xyx", strict=True)]
     play = 'def play(session):\n    return {"y": 1}'
-    lab.study(f'{play}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items=Items({items}))')
+    lab.study(f'{play}\nstudy = Study(subject=play, arms={{"a": {{}}}}, items=Items({items}, id="id"))')
     shown = lab.run().err
     assert "Ids are not compared" in shown
     assert "Only 2 of the 3 items differ: c repeats a." in (lab.folder() / "report.md").read_text()
