@@ -47,6 +47,7 @@ def test_equal_calls_run_at_once_get_a_reply_each_and_replay(lab, server):
     assert len({body["seed"] for body in server.requests}) == 12
     assert [row["llm_calls"] for row in lab.export("--turns")] == ["6", "6"]
     assert "2 sessions played again" in lab.command("verify", "trial").out
+    server.respond = seeded_reply  # two sessions at once could leave a last group short of the barrier
     lab.run("store=at_once", *server.overrides)
     assert lab.export("--turns", "store=at_once") == lab.export("--turns")
 
